@@ -3,29 +3,9 @@ package journal
 import (
 	"cmp"
 	"context"
-	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
-
-// forgetfulFS can keep pebble from reusing an old log file, whose contents would outlast any compaction.
-type forgetfulFS struct {
-	vfs.FS
-	forgetting atomic.Bool
-}
-
-func (fs *forgetfulFS) Unwrap() vfs.FS { return fs.FS }
-
-func (fs *forgetfulFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	if !fs.forgetting.Load() {
-		return fs.FS.ReuseForWrite(old, name, category)
-	}
-	if err := fs.Remove(old); err != nil {
-		return nil, err
-	}
-	return fs.Create(name, category)
-}
 
 // Compact rewrites the store's files, so that none holds what has been overwritten or deleted.
 func (s *Store) Compact() error {

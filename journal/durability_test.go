@@ -59,6 +59,37 @@ func TestPowerLossKeepsWhatWasAcknowledged(t *testing.T) {
 	}
 }
 
+// A log that was not closed ends in padding, which recovery must accept however often it is itself cut short.
+func TestPowerLossDuringRecoveryKeepsWhatWasAcknowledged(t *testing.T) {
+	disk := vfs.NewCrashableMem()
+	kept := note(t, journaltest.Open(t, journal.Options{FS: disk}), "first")
+	disk = disk.CrashClone(vfs.CrashCloneCfg{})
+
+	var mu sync.Mutex
+	var crashes []*vfs.MemFS
+	random := rand.New(rand.NewPCG(3, 4))
+	recovered := journaltest.Open(t, journal.Options{FS: hookSyncs(disk, func() error {
+		mu.Lock()
+		defer mu.Unlock()
+		for _, percent := range []int{0, 100} {
+			crashes = append(crashes, disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: percent, RNG: random}))
+		}
+		return nil
+	})})
+	note(t, recovered, "second")
+
+	mu.Lock()
+	defer mu.Unlock()
+	if len(crashes) < 10 {
+		t.Fatalf("only %d moments were tried", len(crashes))
+	}
+	for _, crash := range crashes {
+		if _, err := journaltest.Open(t, journal.Options{FS: crash}).Get(kept.Hash); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
 // hookSyncs calls hook before each sync of disk, which fails if hook does.
 func hookSyncs(disk vfs.FS, hook func() error) vfs.FS {
 	return errorfs.Wrap(disk, errorfs.InjectorFunc(func(op errorfs.Op) error {

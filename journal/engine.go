@@ -32,7 +32,7 @@ const (
 // writes runs on a goroutine of its own, and its caller waits for either the result or the failure.
 type engine struct {
 	db      *pebble.DB
-	fs      *forgetfulFS
+	fs      *logFS
 	dir     string
 	scratch bool
 	opened  atomic.Bool
@@ -43,7 +43,7 @@ type engine struct {
 }
 
 func openEngine(dir string, o Options) (*engine, error) {
-	g := &engine{fs: &forgetfulFS{FS: cmp.Or(o.FS, vfs.Default)}, dir: dir, scratch: o.Scratch, failed: make(chan struct{})}
+	g := &engine{fs: &logFS{FS: cmp.Or(o.FS, vfs.Default), padding: !o.Brief}, dir: dir, scratch: o.Scratch, failed: make(chan struct{})}
 	options := &pebble.Options{
 		FS:     g.fs,
 		Logger: g,

@@ -52,8 +52,10 @@ func (d *daemon) watch(ctx context.Context) {
 			d.report("watch the folder", err)
 			w.scan.Reset(quiet)
 		case <-w.capture.C:
+			w.awaitLull(ctx)
 			w.captureSaved()
 		case <-w.scan.C:
+			w.awaitLull(ctx)
 			w.scanAll()
 		}
 	}
