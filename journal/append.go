@@ -37,7 +37,11 @@ type Part struct {
 
 // Append signs the drafts, in order, and returns their events once all are durable.
 // Concurrent calls share one fsync.
-func (s *Store) Append(drafts ...Draft) ([]*Event, error) {
+func (s *Store) Append(drafts ...Draft) ([]*Event, error) { return s.AppendWith(nil, drafts...) }
+
+// AppendWith is [Store.Append], and makes the changes of a batch along with the new events.
+// The batch may be nil, and is not used again.
+func (s *Store) AppendWith(local *Batch, drafts ...Draft) ([]*Event, error) {
 	if s.End() == 0 && s.ID() != (Hash{}) {
 		return nil, errors.New("journal: cannot append before the journal's first event has arrived")
 	}
@@ -58,7 +62,10 @@ func (s *Store) Append(drafts ...Draft) ([]*Event, error) {
 				return err
 			}
 		}
-		return nil
+		if local == nil {
+			return nil
+		}
+		return errors.Join(tx.batch.Apply(local.batch, nil), local.batch.Close())
 	})
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	voi "github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 	"github.com/oklog/ulid/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/awp/awp/internal/keys"
 )
@@ -138,12 +139,18 @@ func Sign[T Body](fields T, key ed25519.PrivateKey) (Signed[T], error) {
 	}
 	digest := digestOf(whole)
 	r.Integrity = Integrity{digest, DID(key), signatureEncoding.EncodeToString(voi.Sign(voi.PrivateKey(key), signedBytes(digest)))}
-	whole = fmt.Appendf(whole[:len(whole)-1], `,"integrity":%s}`, JSON(r.Integrity))
-	if err := cmp.Or(whole.Canonicalize(), r.Type.checkSize(len(whole))); err != nil {
+	r.canonical = r.Integrity.insertInto(whole)
+	if err := r.Type.checkSize(len(r.canonical)); err != nil {
 		return Signed[T]{}, err
 	}
-	r.canonical = whole
 	return Signed[T]{r, fields}, nil
+}
+
+// insertInto keeps a record canonical without sorting it again: no body has a field between "id" and "integrity".
+func (i Integrity) insertInto(canonical []byte) []byte {
+	id := gjson.GetBytes(canonical, "id")
+	end := id.Index + len(id.Raw)
+	return fmt.Appendf(nil, `%s,"integrity":{"digest":"%s","signature":"%s","signer":"%s"}%s`, canonical[:end], i.Digest, i.Signature, i.Signer, canonical[end:])
 }
 
 func (t Type) depth() int {

@@ -105,6 +105,9 @@ func TestAnyChangeFailsVerification(t *testing.T) {
 	sequence := must(wap.Sign(wap.Sequence{Name: "s", Goal: "g", Experiences: []string{e.Integrity.Digest}, Outcome: wap.JSON("failed")}, actorKey))
 	changes := 0
 	for _, r := range []wap.Record{e.Record, e.Body.Commitment.Record, e.Body.Receipts[0].Record, sequence.Record} {
+		if canonical := must(wap.Canonical(r.Bytes())); string(canonical) != string(r.Bytes()) {
+			t.Errorf("a new %s is not canonical: %s", r.Type, r.Bytes())
+		}
 		if v := wap.Verify(r.Bytes(), nil); len(v) != 1 || v[0].Problem != "" {
 			t.Fatalf("an unchanged %s: %+v", r.Type, v)
 		}

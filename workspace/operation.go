@@ -181,6 +181,10 @@ func (j *job) identify(draft journal.Draft, about string) journal.Draft {
 
 // append journals changes, or none of them if one would be void.
 func (j *job) append(changes ...projection.Change) ([]*journal.Event, error) {
+	return j.appendWith(nil, changes...)
+}
+
+func (j *job) appendWith(local *journal.Batch, changes ...projection.Change) ([]*journal.Event, error) {
 	member, err := j.member()
 	if err != nil {
 		return nil, err
@@ -195,7 +199,7 @@ func (j *job) append(changes ...projection.Change) ([]*journal.Event, error) {
 		}
 		drafts[i] = j.identify(j.actor.author.Event(change), change.Describe())
 	}
-	return j.store.Append(drafts...)
+	return j.store.AppendWith(local, drafts...)
 }
 
 // appendValid is [job.append] for changes that a file may refuse. The caller holds the mutex.

@@ -147,17 +147,12 @@ var fileOperation = define("wap.file", needsReplica, func(j *job, order filingOr
 	if order.Watch != nil {
 		order.Watch.Origin = j.origin
 		batch.Set(j.watches(), key, codec.Encode(order.Watch))
+	} else {
+		batch.Delete(j.watches(), key)
 	}
-	if err := batch.Commit(false); err != nil { // the event's fsync covers it
-		return journal.Hash{}, err
-	}
-	events, err := j.append(order.Filing)
+	events, err := j.appendWith(batch, order.Filing)
 	if err != nil {
 		return journal.Hash{}, err
-	}
-	if order.Watch == nil {
-		batch.Delete(j.watches(), key)
-		_ = batch.Commit(false) // or else the next sweep finds it closed
 	}
 	return events[0].Hash, nil
 })
