@@ -113,7 +113,11 @@ func (tx *transaction) list(key []byte) ([]byte, error) {
 	if list, ok := tx.lists[string(key)]; ok {
 		return list, nil
 	}
-	return tx.engine.get(key)
+	list, err := tx.engine.get(key)
+	if err == nil {
+		tx.lists[string(key)] = list
+	}
+	return list, err
 }
 
 func (tx *transaction) extend(key, list []byte, index uint64) {

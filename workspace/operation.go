@@ -12,6 +12,7 @@ import (
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
 )
 
@@ -181,25 +182,28 @@ func (j *job) identify(draft journal.Draft, about string) journal.Draft {
 
 // append journals changes, or none of them if one would be void.
 func (j *job) append(changes ...projection.Change) ([]*journal.Event, error) {
-	return j.appendWith(nil, changes...)
-}
-
-func (j *job) appendWith(local *journal.Batch, changes ...projection.Change) ([]*journal.Event, error) {
 	member, err := j.member()
 	if err != nil {
 		return nil, err
 	}
 	drafts := make([]journal.Draft, len(changes))
 	for i, change := range changes {
-		if err := change.Check(); err != nil {
-			return nil, failf(CodeInvalid, "%v", err)
-		}
-		if _, err := projection.Permit(member, change); err != nil {
-			return nil, failf(CodeForbidden, "%s: %v", change.Target(), err)
+		if err := permit(member, change); err != nil {
+			return nil, err
 		}
 		drafts[i] = j.identify(j.actor.author.Event(change), change.Describe())
 	}
-	return j.store.AppendWith(local, drafts...)
+	return j.store.Append(drafts...)
+}
+
+func permit(member *authority.Member, change projection.Change) error {
+	_, err := projection.Permit(member, change)
+	if err == nil {
+		return nil
+	} else if err := change.Check(); err != nil {
+		return failf(CodeInvalid, "%v", err)
+	}
+	return failf(CodeForbidden, "%s: %v", change.Target(), err)
 }
 
 // appendValid is [job.append] for changes that a file may refuse. The caller holds the mutex.

@@ -143,6 +143,13 @@ var fileOperation = define("wap.file", needsReplica, func(j *job, order filingOr
 	if j.daemon != nil {
 		j.daemon.lastFiled.Store(time.Now().UnixNano())
 	}
+	member, err := j.member()
+	if err == nil {
+		err = permit(member, order.Filing)
+	}
+	if err != nil {
+		return journal.Hash{}, err
+	}
 	key, batch := watchKey(j.actor, order.Filing.Path), j.store.NewBatch()
 	if order.Watch != nil {
 		order.Watch.Origin = j.origin
@@ -150,7 +157,7 @@ var fileOperation = define("wap.file", needsReplica, func(j *job, order filingOr
 	} else {
 		batch.Delete(j.watches(), key)
 	}
-	events, err := j.appendWith(batch, order.Filing)
+	events, err := j.store.AppendWith(batch, j.identify(j.actor.author.Event(order.Filing), order.Filing.Path))
 	if err != nil {
 		return journal.Hash{}, err
 	}

@@ -110,7 +110,7 @@ func (f Filing) Describe() string {
 
 // Check implements [projection.Change]. The record itself is judged when it is applied, as a redaction may have changed it.
 func (f Filing) Check() error {
-	if !IsShared(f.Path) && !IsPrivate(f.Path) || len(f.Record) > wap.MaxSize || bytes.ContainsAny(f.Record, "\r\n") {
+	if !IsShared(f.Path) && !IsPrivate(f.Path) || len(f.Record) > wap.MaxSize || bytes.IndexByte(f.Record, '\n') >= 0 || bytes.IndexByte(f.Record, '\r') >= 0 {
 		return errors.New("it is not one line for a file under " + folder)
 	}
 	return nil
