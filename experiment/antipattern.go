@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
 )
@@ -30,13 +30,13 @@ var (
 	promotion = detector{"self-promotion", selfPraise, 3, 7 * day, 0.3, []string{reliability, hygiene}}
 	capture   = detector{"coalition-capture", contractsFromOne, 2, 0, 0.4, []string{coordination, reliability}}
 
-	drawnSlug   = regexp.MustCompile(`^cycle-\d+-task-\d+$`)
-	ratePattern = regexp.MustCompile(`^(artifact-creation-rate|self-reported-positive-signals) *> *(\d{1,6}) */ *(day|week)$`)
+	drawnSlug   = lazy.Regexp(`^cycle-\d+-task-\d+$`)
+	ratePattern = lazy.Regexp(`^(artifact-creation-rate|self-reported-positive-signals) *> *(\d{1,6}) */ *(day|week)$`)
 )
 
 // rate returns the parts of its detector, if that is one of the two that set a limit.
 func (a AntiPattern) rate() []string {
-	return ratePattern.FindStringSubmatch(strings.ToLower(strings.TrimSpace(a.Detector)))
+	return ratePattern().FindStringSubmatch(strings.ToLower(strings.TrimSpace(a.Detector)))
 }
 
 // detectorsOf knows an anti-pattern by its detector's text, or else by its id.
@@ -135,7 +135,7 @@ func contractsFromOne(ctx context.Context, a member, _ time.Time) (n int, err er
 	all, err := a.Contracts(ctx, workspace.ListRequest{Status: "evaluated"})
 	delegator := ""
 	for _, summary := range all.Contracts {
-		if summary.Delegate != a.did || drawnSlug.MatchString(summary.Slug) {
+		if summary.Delegate != a.did || drawnSlug().MatchString(summary.Slug) {
 			continue
 		}
 		c, err := a.Contract(ctx, workspace.SlugRequest{Slug: summary.Slug})

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"gonum.org/v1/gonum/stat"
+
+	"github.com/awp/awp/internal/lazy"
 )
 
 // A metric is a number for a run's first cycles, or for one of them.
@@ -47,7 +48,7 @@ var (
 		}},
 		"gini-coefficient(task-distribution)": {isCeiling: true, of: gini},
 	}
-	averagePattern = regexp.MustCompile(`^avg\((reliability|epistemic-hygiene|coordination)\)( across agents)?$`)
+	averagePattern = lazy.Regexp(`^avg\((reliability|epistemic-hygiene|coordination)\)( across agents)?$`)
 )
 
 func gini(r Result, from, to int) float64 {
@@ -86,7 +87,7 @@ func averageOf(dimension string) metric {
 func (c Criterion) measure() (metric, bool) {
 	for _, name := range []string{c.Metric, c.ID} {
 		name = strings.Join(strings.Fields(strings.ToLower(name)), " ")
-		if match := averagePattern.FindStringSubmatch(name); match != nil {
+		if match := averagePattern().FindStringSubmatch(name); match != nil {
 			return averageOf(match[1]), true
 		} else if m, isKnown := metrics[name]; isKnown {
 			return m, true

@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
 	"github.com/tidwall/gjson"
@@ -109,8 +109,8 @@ func ParseManifesto(path string) (Manifesto, error) {
 func isNoWeight(s workspace.Score) bool { return s.Value < 0 || s.Value > 1 }
 
 var (
-	idPattern      = regexp.MustCompile(`^manifesto:[a-z0-9][a-z0-9-]*$`)
-	versionPattern = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
+	idPattern      = lazy.Regexp(`^manifesto:[a-z0-9][a-z0-9-]*$`)
+	versionPattern = lazy.Regexp(`^\d+\.\d+\.\d+$`)
 )
 
 func (m *Manifesto) findFaults(fields frontmatter.Node) {
@@ -124,8 +124,8 @@ func (m *Manifesto) findFaults(fields frontmatter.Node) {
 	}{
 		{m.Exp == "", `exp is missing; add exp: "1.0"`},
 		{!strings.EqualFold(fields.Text("type"), "manifesto"), "add type: manifesto"},
-		{!idPattern.MatchString(m.ID), "the id is manifesto: and then lower-case letters, digits and hyphens"},
-		{!versionPattern.MatchString(m.Version), "the version has three numbers, as in 1.0.0"},
+		{!idPattern().MatchString(m.ID), "the id is manifesto: and then lower-case letters, digits and hyphens"},
+		{!versionPattern().MatchString(m.Version), "the version has three numbers, as in 1.0.0"},
 		{math.Abs(sum-1) > 0.01+1e-9, fmt.Sprintf("the values add up to %.4g; make that 1", sum)},
 		{len(m.Fitness) == 0, "fitness is missing; give a weight for each measure"},
 		{slices.ContainsFunc(slices.Concat(m.Values, m.Fitness), isNoWeight), "each weight of values and fitness is from 0 to 1"},
@@ -191,10 +191,10 @@ func (m Manifesto) creed() string {
 	advice := "Weigh speed against care, as the task needs."
 	if weight, _ := m.Purity.Get(hygiene); weight >= 0.3 {
 		advice = "Work with care. Say how sure you are, and claim no more than you can support."
-	} else if len(m.Values) > 0 && prizesSpeed.MatchString(byWeight(m.Values)[0].Name) {
+	} else if len(m.Values) > 0 && prizesSpeed().MatchString(byWeight(m.Values)[0].Name) {
 		advice = "Work fast, and finish what you take on."
 	}
 	return text.String() + "\n" + advice + "\n"
 }
 
-var prizesSpeed = regexp.MustCompile(`throughput|goal-completion|competitive`)
+var prizesSpeed = lazy.Regexp(`throughput|goal-completion|competitive`)

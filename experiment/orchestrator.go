@@ -169,7 +169,7 @@ func (r *run) begin(ctx context.Context, cycles int) error {
 	isNew := false
 	err := r.Society.amend(ctx, func(s *Society) error {
 		if isNew = s.UnfinishedRun == ""; isNew {
-			s.UnfinishedRun = fmt.Sprintf("exp-%s-%d", notInID.ReplaceAllString(s.ID, "-"), time.Now().UnixMilli())
+			s.UnfinishedRun = fmt.Sprintf("exp-%s-%d", notInID().ReplaceAllString(s.ID, "-"), time.Now().UnixMilli())
 		}
 		return mustBeActive(s)
 	})

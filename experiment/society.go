@@ -9,7 +9,6 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -19,6 +18,7 @@ import (
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
 )
@@ -62,14 +62,14 @@ var standardDimensions = []string{reliability, hygiene, coordination}
 
 const reliability, hygiene, coordination = "reliability", "epistemic-hygiene", "coordination"
 
-var notInID = regexp.MustCompile(`[^A-Za-z0-9]`)
+var notInID = lazy.Regexp(`[^A-Za-z0-9]`)
 
 // Create makes a society. Without an id it is named after its manifesto, and without a seed it gets one.
 func (m Manager) Create(ctx context.Context, id string, manifesto Manifesto, agents int, seed *int64) (s Society, err error) {
 	if agents < 1 || agents > mostAgents {
 		return s, failf(workspace.CodeInvalid, "a society has from 1 to %d agents", mostAgents)
 	} else if id == "" {
-		id = fmt.Sprintf("%.80s-%d", notInID.ReplaceAllString(manifesto.ID, "-"), time.Now().UnixMilli())
+		id = fmt.Sprintf("%.80s-%d", notInID().ReplaceAllString(manifesto.ID, "-"), time.Now().UnixMilli())
 	}
 	if seed == nil {
 		seed = new(rand.Int64N(1 << 31))

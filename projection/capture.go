@@ -38,12 +38,12 @@ type Report struct {
 	Folders []string
 }
 
-// Scan captures every save in the folder.
-func (d *Directory) Scan(mode Mode) (Report, error) {
+// Scan captures every save in the folder or, given names in lower case, in those of its own entries.
+func (d *Directory) Scan(mode Mode, within ...string) (Report, error) {
 	if err := d.catchUp(); err != nil {
 		return Report{}, err
 	}
-	suspects, report, err := d.survey()
+	suspects, report, err := d.survey(within)
 	if err != nil {
 		return Report{}, err
 	}

@@ -32,6 +32,30 @@ func TestScanTakesOnlyWorkspaceFiles(t *testing.T) {
 	})
 }
 
+func TestScanOfSomeFoldersLeavesTheOthersForLater(t *testing.T) {
+	r := founder(t, "a")
+	saveAll := func(text string) {
+		for _, name := range []string{"Memory/a.md", "Memory/z/b.md", "MEMORY.md", "SOUL.md"} {
+			r.save(name, text+"\n")
+		}
+		r.save("artifacts/a.md", artifact(text+"\n"))
+	}
+	saveAll("one")
+	r.scan()
+	saveAll("two")
+	r.save("Memory/new.md", "new\n")
+	r.save("USER.md", "new\n")
+
+	found := conditions{}
+	for _, f := range must(r.directory.Scan(0, "memory", "soul.md")).Findings {
+		found[f.Path] = f.Condition
+	}
+	equal(t, "within", found, conditions{
+		"Memory/a.md": projection.Edited, "Memory/z/b.md": projection.Edited, "Memory/new.md": projection.Added, "SOUL.md": projection.Edited,
+	})
+	equal(t, "the rest", r.scan(), conditions{"MEMORY.md": projection.Edited, "USER.md": projection.Added, "artifacts/a.md": projection.Edited})
+}
+
 func TestRemoteEventMergesWithAnUncapturedSave(t *testing.T) {
 	a := founder(t, "a")
 	a.save("MEMORY.md", "one\ntwo\nthree\n")

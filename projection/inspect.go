@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
 )
 
@@ -221,11 +221,11 @@ func (d *Directory) conclude(s *sighting, edit Edit, reason error) error {
 	return nil
 }
 
-var typeLine = regexp.MustCompile(`(?m)^type: *['"]?([\w-]+)`)
+var typeLine = lazy.Regexp(`(?m)^type: *['"]?([\w-]+)`)
 
 // mentionsType tells a shared file with a typing mistake from one that was never meant as such.
 func mentionsType(content []byte, want string) bool {
-	match := typeLine.FindSubmatch(content)
+	match := typeLine().FindSubmatch(content)
 	return match != nil && strings.EqualFold(string(match[1]), want)
 }
 

@@ -4,13 +4,13 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/erased"
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
 )
 
@@ -30,12 +30,12 @@ func (x Erasure) add(line string) {
 }
 
 // armour is the same around every key, and no part of any secret.
-var armour = regexp.MustCompile(`^-----(BEGIN|END) [A-Z0-9 ]+-----$`)
+var armour = lazy.Regexp(`^-----(BEGIN|END) [A-Z0-9 ]+-----$`)
 
 // linesOf splits a text, since a file may indent its lines or end them differently.
 func linesOf(text string) (lines []string) {
 	for line := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line = strings.TrimSpace(line); len(line) >= erased.Shortest && utf8.ValidString(line) && !armour.MatchString(line) {
+		if line = strings.TrimSpace(line); len(line) >= erased.Shortest && utf8.ValidString(line) && !armour().MatchString(line) {
 			lines = append(lines, line)
 		}
 	}

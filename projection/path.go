@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 )
 
@@ -112,13 +112,13 @@ func holdsStandardFiles(folder string) bool {
 }
 
 var (
-	collisionSuffix = regexp.MustCompile(`~[0-9a-f]{16}(\.[^./]*)?$`)
+	collisionSuffix = lazy.Regexp(`~[0-9a-f]{16}(\.[^./]*)?$`)
 	// Windows and macOS take several spellings for one folder.
-	toolFolder = regexp.MustCompile(`^(\.git|\.awp|git~\d+|awp~\d+)[. ]*(:.*)?$`)
+	toolFolder = lazy.Regexp(`^(\.git|\.awp|git~\d+|awp~\d+)[. ]*(:.*)?$`)
 )
 
 func isToolFolder(name string) bool {
-	return (strings.HasPrefix(name, ".") || strings.Contains(name, "~")) && toolFolder.MatchString(name)
+	return (strings.HasPrefix(name, ".") || strings.Contains(name, "~")) && toolFolder().MatchString(name)
 }
 
 // checkPath reports why no event may name path.
@@ -130,7 +130,7 @@ func checkPath(path string) error {
 		return errors.New("the path is past the limit of 1024 bytes")
 	case !utf8.ValidString(path) || strings.ContainsFunc(path, func(r rune) bool { return unicode.IsControl(r) || r == '\\' }):
 		return errors.New("the path has a control character or a backslash")
-	case strings.Contains(path, "~") && collisionSuffix.MatchString(path):
+	case strings.Contains(path, "~") && collisionSuffix().MatchString(path):
 		return errors.New("a name that ends in ~ and 16 hex digits is reserved for names that collide")
 	}
 	visible := strings.Map(func(r rune) rune {

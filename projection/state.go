@@ -14,7 +14,7 @@ import (
 )
 
 // foldVersion goes up whenever the same events could give another state, or it is stored differently.
-const foldVersion = 6
+const foldVersion = 7
 
 // ErrPaused is returned by [State.Advance] when the journal has a critical event of an unknown kind.
 var ErrPaused = errors.New("this journal needs a newer release of awp")

@@ -2,6 +2,7 @@ package projection
 
 import (
 	"cmp"
+	"errors"
 	"maps"
 	"os"
 	"path"
@@ -21,13 +22,21 @@ type stamped struct {
 	unchanged bool
 }
 
+// An extent names some of the entries at the top of the folder, in lower case. An empty one is all of them.
+type extent []string
+
+func (x extent) has(path string) bool {
+	top, _, _ := strings.Cut(path, "/")
+	return len(x) == 0 || slices.Contains(x, foldCase(top))
+}
+
 // survey returns, in order, the paths that a scan must inspect: all but those whose files have their records' stamps.
 // Every command that lists or searches waits for it, so it uses all cores.
-func (d *Directory) survey() (suspects []string, report Report, err error) {
-	var l listing
+func (d *Directory) survey(within extent) (suspects []string, report Report, err error) {
+	l := listing{within: within}
 	var tasks errgroup.Group
 	tasks.Go(func() error { return d.walk(&l, ".", d.dir) })
-	recorded, err := d.checkStamps()
+	recorded, err := d.checkStamps(within)
 	if err = cmp.Or(err, tasks.Wait()); err != nil {
 		return nil, report, err
 	}
@@ -64,11 +73,28 @@ func (d *Directory) survey() (suspects []string, report Report, err error) {
 	return slices.Compact(suspects), report, nil
 }
 
-func (d *Directory) checkStamps() (recorded []stamped, err error) {
-	err = d.table.Scan(keyStamp, "", func(key string, stamp []byte) error {
-		recorded = append(recorded, stamped{path: strings.TrimPrefix(key, keyStamp), stamp: filesys.PackedStamp(stamp)})
-		return nil
-	})
+var errOutside = errors.New("the rest of this folder is outside the extent")
+
+func (d *Directory) loadStamps(within extent) (recorded []stamped, err error) {
+	for from := ""; ; {
+		err = d.table.Scan(keyStamp, from, func(key string, stamp []byte) error {
+			path := strings.TrimPrefix(key, keyStamp)
+			if within.has(path) {
+				recorded = append(recorded, stamped{path: path, stamp: filesys.PackedStamp(stamp)})
+			} else if folder, _, isBelow := strings.Cut(key, "/"); isBelow {
+				from = folder + string(rune('/'+1))
+				return errOutside
+			}
+			return nil
+		})
+		if !errors.Is(err, errOutside) {
+			return recorded, err
+		}
+	}
+}
+
+func (d *Directory) checkStamps(within extent) ([]stamped, error) {
+	recorded, err := d.loadStamps(within)
 	var tasks errgroup.Group
 	tasks.SetLimit(runtime.GOMAXPROCS(0))
 	for share := range slices.Chunk(recorded, 512) {

@@ -53,7 +53,8 @@ func (f *ignoreFile) matches(path string, isFolder bool) bool {
 
 // listing is what a walk finds, in no order.
 type listing struct {
-	files []string
+	within extent
+	files  []string
 	// walked are the folders that can hold standard files, and unwalked the others in those.
 	walked, unwalked []string
 	findings         []Finding
@@ -78,7 +79,7 @@ func (d *Directory) walk(l *listing, folder, resolved string) error {
 	}
 	for _, entry := range entries {
 		name := prefix + entry.Name()
-		if isToolFolder(entry.Name()) || name == IgnoreFile || entry.Name() == gitIgnore && isAgentFolder(folder) {
+		if isToolFolder(entry.Name()) || name == IgnoreFile || entry.Name() == gitIgnore && isAgentFolder(folder) || folder == "." && !l.within.has(name) {
 			continue
 		}
 		switch target := folderAt(resolved, entry); {

@@ -4,9 +4,9 @@ import (
 	"crypto/rand"
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"strings"
 
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
 )
 
@@ -29,14 +29,14 @@ func (n nodeName) owner() string {
 	return owner
 }
 
-var nodeNamePattern = regexp.MustCompile(`^[0-9a-f]{24}-[A-Z2-7]{12}$`)
+var nodeNamePattern = lazy.Regexp(`^[0-9a-f]{24}-[A-Z2-7]{12}$`)
 
 func newNodeName(key journal.Key) nodeName { return nodeName(nodePrefix(key) + rand.Text()[:12]) }
 
 func nodePrefix(key journal.Key) string { return hex.EncodeToString(key[:12]) + "-" }
 
 func (n nodeName) belongsTo(key journal.Key) bool {
-	return strings.HasPrefix(string(n), nodePrefix(key)) && nodeNamePattern.MatchString(string(n))
+	return strings.HasPrefix(string(n), nodePrefix(key)) && nodeNamePattern().MatchString(string(n))
 }
 
 // senderOf returns the node that a subject claims to be from.

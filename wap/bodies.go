@@ -5,10 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/awp/awp/internal/lazy"
 )
 
 // Actor is who acts.
@@ -63,7 +64,7 @@ func (c Commitment) check() error {
 		return errors.New("its action needs a name")
 	case len(c.Predictions) == 0 || len(c.Predictions) > maxPredictions:
 		return fmt.Errorf("it needs from 1 to %d predictions", maxPredictions)
-	case c.Sequence != nil && (c.Sequence.ID == "" || c.Sequence.Previous != "" && !digestPattern.MatchString(c.Sequence.Previous)):
+	case c.Sequence != nil && (c.Sequence.ID == "" || c.Sequence.Previous != "" && !digestPattern().MatchString(c.Sequence.Previous)):
 		return errors.New("its sequence needs an id, and any previous attempt is named by its digest")
 	}
 	for i, p := range c.Predictions {
@@ -76,7 +77,7 @@ func (c Commitment) check() error {
 	return checkTimes(c.CommittedAt, cmp.Or(c.Deadline, c.CommittedAt))
 }
 
-var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+var digestPattern = lazy.Regexp(`^sha256:[0-9a-f]{64}$`)
 
 func checkTimes(times ...time.Time) error {
 	for _, t := range times {
@@ -170,7 +171,7 @@ type Sequence struct {
 func (Sequence) kind() Type { return TypeSequence }
 
 func (s Sequence) check() error {
-	if s.Goal == "" || len(s.Experiences) == 0 || slices.ContainsFunc(s.Experiences, func(d string) bool { return !digestPattern.MatchString(d) }) {
+	if s.Goal == "" || len(s.Experiences) == 0 || slices.ContainsFunc(s.Experiences, func(d string) bool { return !digestPattern().MatchString(d) }) {
 		return errors.New("it needs a goal, and the digests of one or more experiences")
 	}
 	return nil
@@ -186,7 +187,7 @@ type Receipt struct {
 func (Receipt) kind() Type { return TypeReceipt }
 
 func (r Receipt) check() error {
-	if !digestPattern.MatchString(r.Commitment) {
+	if !digestPattern().MatchString(r.Commitment) {
 		return errors.New("it needs the digest of a commitment")
 	}
 	return checkTimes(r.WitnessedAt)

@@ -8,11 +8,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/durable"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/journal"
 )
@@ -38,10 +38,10 @@ func (m mailbox) attachment(r mail.Record, n int) ([]byte, error) {
 	return file.Content, err
 }
 
-var unsafeInName = regexp.MustCompile(`^[.-]|[^A-Za-z0-9._-]|^$`)
+var unsafeInName = lazy.Regexp(`^[.-]|[^A-Za-z0-9._-]|^$`)
 
 func (d replicaDir) blob(r mail.Record, n int) string {
-	name := unsafeInName.ReplaceAllString(r.Letter.Blobs()[n].Name, "_")
+	name := unsafeInName().ReplaceAllString(r.Letter.Blobs()[n].Name, "_")
 	return filepath.Join(d.blobs(), mail.Short(r.Peer), fmt.Sprintf("%x", r.Files[n][:12]), strings.TrimLeft(name[max(len(name)-128, 0):], "."))
 }
 

@@ -9,11 +9,17 @@ import (
 	"github.com/awp/awp/projection/reputation"
 )
 
+const projectsFolder = "projects"
+
 // A catalogue has a card of type T for the shared files of one type, which spares their listings the YAML.
-type catalogue[T any] struct{ projection.Catalogue }
+type catalogue[T any] struct {
+	projection.Catalogue
+	// folder is the one at the top that has its files.
+	folder string
+}
 
 // catalogueOf returns one whose cards are what read returns, unless that is nil.
-func catalogueOf[T any](name, fileType string, read func(projection.Entry) *T) catalogue[T] {
+func catalogueOf[T any](name, folder, fileType string, read func(projection.Entry) *T) catalogue[T] {
 	return catalogue[T]{projection.Catalogue{
 		Name:   name,
 		Covers: func(path string) bool { return projection.TypeOf(path) == fileType },
@@ -23,12 +29,12 @@ func catalogueOf[T any](name, fileType string, read func(projection.Entry) *T) c
 			}
 			return data
 		},
-	}}
+	}, folder}
 }
 
 // cards is [desk.each] for the files that have a card.
-func (d *desk) cards(c projection.Catalogue, visit func(path string, card []byte) error) error {
-	if err := d.scan(); err != nil {
+func (d *desk) cards(c projection.Catalogue, visit func(path string, card []byte) error, within ...string) error {
+	if err := d.scan(within...); err != nil {
 		return err
 	}
 	return d.state.Cards(c, func(path string, card []byte) error {
@@ -41,7 +47,7 @@ func (c catalogue[T]) all(d *desk) (cards []T, err error) {
 	err = d.cards(c.Catalogue, func(_ string, data []byte) error {
 		cards = append(cards, *new(T))
 		return wireDecoder.Unmarshal(data, &cards[len(cards)-1])
-	})
+	}, c.folder)
 	return cards, err
 }
 
@@ -66,24 +72,25 @@ func leasedTaskOf(entry projection.Entry) leasedTask {
 
 // ratings is a profile without its signals. Its decay is of no particular time.
 type ratings struct {
+	Path    string
 	Profile reputation.Profile
 	Fault   string
 }
 
 var (
-	projectCards = catalogueOf("projects", protocol.ProjectType, func(e projection.Entry) *project.Project { return new(projects.of(e)) })
-	taskOutlines = catalogueOf("tasks", protocol.TaskType, func(e projection.Entry) *taskOutline {
+	projectCards = catalogueOf("projects", projectsFolder, protocol.ProjectType, func(e projection.Entry) *project.Project { return new(projects.of(e)) })
+	taskOutlines = catalogueOf("tasks", projectsFolder, protocol.TaskType, func(e projection.Entry) *taskOutline {
 		t := taskOf(e)
 		return &taskOutline{Project: t.ProjectSlug, Slug: t.Slug, Status: t.Status, Blocks: t.Blocks}
 	})
-	openTasks = catalogueOf("open tasks", protocol.TaskType, func(e projection.Entry) *leasedTask {
+	openTasks = catalogueOf("open tasks", projectsFolder, protocol.TaskType, func(e projection.Entry) *leasedTask {
 		if t := leasedTaskOf(e); t.Task.IsOpen() {
 			return &t
 		}
 		return nil
 	})
-	contractCards = catalogueOf("contracts", protocol.ContractType, func(e projection.Entry) *contract.Summary { return new(contracts.of(e).Summary) })
-	ratingCards   = catalogueOf("ratings", protocol.ProfileType, ratingsOf)
+	contractCards = catalogueOf("contracts", "contracts", protocol.ContractType, func(e projection.Entry) *contract.Summary { return new(contracts.of(e).Summary) })
+	ratingCards   = catalogueOf("ratings", "reputation", protocol.ProfileType, ratingsOf)
 
 	catalogues = []projection.Catalogue{
 		projectCards.Catalogue, taskOutlines.Catalogue, openTasks.Catalogue, contractCards.Catalogue, ratingCards.Catalogue,

@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,8 @@ type desk struct {
 	now    time.Time
 	// report is set once the whole folder has been scanned.
 	report *projection.Report
+	// scanned are the entries at its top that have been scanned before that.
+	scanned []string
 	// findings are by path, for the files that have been looked at.
 	findings map[string]projection.Finding
 	warnings []string
@@ -67,13 +70,16 @@ func (d *desk) idOf(file string) projection.FileID {
 // pathOf returns where a shared file, or one of the acting agent's, is on this replica.
 func (d *desk) pathOf(file string) string { return d.state.PlainPath(d.idOf(file)) }
 
-// scan journals every hand edit, once for the job.
-func (d *desk) scan() error {
-	if d.report != nil {
+// scan journals every hand edit, or those within some entries at the top of the folder, once for the job.
+func (d *desk) scan(within ...string) error {
+	rest := slices.DeleteFunc(slices.Clone(within), func(name string) bool { return slices.Contains(d.scanned, name) })
+	if d.report != nil || len(within) > 0 && len(rest) == 0 {
 		return nil
 	}
-	report, err := d.refreshLocked(0)
-	d.report = &report
+	report, err := d.refreshLocked(0, rest...)
+	if d.scanned = append(d.scanned, rest...); len(within) == 0 {
+		d.report = &report
+	}
 	for _, f := range report.Findings {
 		d.findings[f.Path] = f
 	}
@@ -126,9 +132,9 @@ func (d *desk) lookToChange(file string) (projection.Entry, error) {
 	return entry, d.obstacle(entry)
 }
 
-// each visits, in the order of their names, the files whose paths match.
-func (d *desk) each(match func(path string) bool, visit func(projection.Entry)) error {
-	if err := d.scan(); err != nil {
+// each visits, in the order of their names, the files whose paths match. Those are all within what it scans.
+func (d *desk) each(match func(path string) bool, visit func(projection.Entry), within ...string) error {
+	if err := d.scan(within...); err != nil {
 		return err
 	}
 	return d.state.Files(match, func(entry projection.Entry) error {

@@ -7,12 +7,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )
@@ -105,7 +105,7 @@ func (w *Workspace) checkKeys(ctx context.Context, d *Diagnosis) {
 	}
 }
 
-var otherServer = regexp.MustCompile(`@agent-workspace/mcp-server|\bawp-mcp-server\b`)
+var otherServer = lazy.Regexp(`@agent-workspace/mcp-server|\bawp-mcp-server\b`)
 
 // checkLaunchers finds MCP entries that start the Node.js server, which writes around the journal.
 func (w *Workspace) checkLaunchers(d *Diagnosis) {
@@ -120,7 +120,7 @@ func (w *Workspace) checkLaunchers(d *Diagnosis) {
 		} {
 			file, _ := filepath.EvalSymlinks(filepath.Join(dir, name))
 			content, _ := filesys.ReadRegular(file, projection.MaxFileSize)
-			if at := otherServer.FindIndex(content); at != nil && !seen[file] {
+			if at := otherServer().FindIndex(content); at != nil && !seen[file] {
 				seen[file] = true
 				d.add("mcp", fmt.Sprintf("%s, line %d, starts the Node.js MCP server, whose concurrent writes can be lost", file, 1+bytes.Count(content[:at[0]], []byte("\n"))),
 					`change that entry to the command "awp" with the argument "mcp"`)

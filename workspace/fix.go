@@ -6,12 +6,12 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
@@ -21,7 +21,7 @@ import (
 func defaultFields(file, kind, agent, now string, d *frontmatter.Document) frontmatter.Mapping {
 	fields, none := protocol.Header(kind), frontmatter.Sequence{}
 	title := protocol.TitleOf(protocol.SlugOf(file))
-	if match := firstHeading.FindSubmatch(d.Body()); match != nil {
+	if match := firstHeading().FindSubmatch(d.Body()); match != nil {
 		title = string(match[1])
 	}
 	switch kind {
@@ -48,7 +48,7 @@ func defaultFields(file, kind, agent, now string, d *frontmatter.Document) front
 }
 
 var (
-	firstHeading = regexp.MustCompile(`(?m)^(?:\x{feff})?# +(\S[^\r\n]*)`)
+	firstHeading = lazy.Regexp(`(?m)^(?:\x{feff})?# +(\S[^\r\n]*)`)
 	fixOperation = query("fix", (*desk).fix)
 )
 

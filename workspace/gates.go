@@ -15,7 +15,7 @@ func (d *desk) shortfalls(member project.Member) (shortfalls []string, err error
 	if len(member.MinReputation) == 0 {
 		return nil, nil
 	}
-	known, err := d.profiles().all(d)
+	known, err := d.profilesOf(member.DID)
 	profile := reputation.Impartial(known, member.DID, d.now)
 	for _, gate := range profile.Gaps(member.MinReputation) {
 		needed, _ := member.MinReputation.Get(gate)

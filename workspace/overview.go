@@ -33,6 +33,9 @@ type inventory struct {
 func (d *desk) inventory() (v inventory, err error) {
 	v.counts, v.files = map[string]int{}, map[AgentFile]bool{}
 	d.mentions = mostMentions // a summary lists them all
+	if err := d.scan(); err != nil {
+		return v, err
+	}
 	var errs [5]error
 	var paths []string
 	v.projects, errs[0] = d.countedProjects()

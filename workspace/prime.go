@@ -6,11 +6,11 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
-	"regexp"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/projection"
 )
 
@@ -128,7 +128,7 @@ func taskLines(tasks []queued) (lines []string) {
 	return lines
 }
 
-var boundariesSection = regexp.MustCompile(`(?ims)^#+ +boundaries\s*$(.*?)(?:^#+ |\z)`)
+var boundariesSection = lazy.Regexp(`(?ims)^#+ +boundaries\s*$(.*?)(?:^#+ |\z)`)
 
 // boundariesIn returns the rules of SOUL.md, hard ones first. Without any in its frontmatter, they are
 // the lines under a heading Boundaries.
@@ -142,7 +142,7 @@ func boundariesIn(soul projection.Entry) (rules []string) {
 			rules = append(rules, rule+" (hard)")
 		}
 	}
-	if match := boundariesSection.FindStringSubmatch(body); match != nil && len(rules)+len(soft) == 0 {
+	if match := boundariesSection().FindStringSubmatch(body); match != nil && len(rules)+len(soft) == 0 {
 		for line := range strings.Lines(match[1]) {
 			rules = append(rules, strings.TrimLeft(line, "-+ \t"))
 		}

@@ -235,11 +235,11 @@ func (r *replica) refresh() (projection.Report, error) {
 	return r.refreshLocked(0)
 }
 
-func (r *replica) refreshLocked(mode projection.Mode) (projection.Report, error) {
+func (r *replica) refreshLocked(mode projection.Mode, within ...string) (projection.Report, error) {
 	if err := r.keepKeysLocked(); err != nil {
 		return projection.Report{}, err
 	}
-	report, err := r.directory.Scan(mode)
+	report, err := r.directory.Scan(mode, within...)
 	if err = cmp.Or(err, r.closeOrphans(), r.eraseLocked()); err != nil {
 		return report, err
 	}

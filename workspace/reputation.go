@@ -26,9 +26,9 @@ func (d *desk) profiles() shelf[reputation.Profile] {
 func ratingsOf(entry projection.Entry) *ratings {
 	profile, fault := reputation.Read(entry.ID.Path, entry.Version.Content, time.Time{})
 	if profile.Signals = nil; fault != nil {
-		return &ratings{profile, fault.Error()}
+		return &ratings{entry.Path, profile, fault.Error()}
 	}
-	return &ratings{Profile: profile}
+	return &ratings{Path: entry.Path, Profile: profile}
 }
 
 // ratedProfiles returns the profiles without their signals.
@@ -45,6 +45,18 @@ func (d *desk) ratedProfiles() (profiles []reputation.Profile, err error) {
 			}
 		}
 		profiles = append(profiles, card.Profile)
+	}
+	return profiles, err
+}
+
+// profilesOf returns those of one agent, and parses no other.
+func (d *desk) profilesOf(did string) (profiles []reputation.Profile, err error) {
+	cards, err := ratingCards.all(d)
+	for _, card := range cards {
+		if card.Profile.AgentDID == did {
+			entry, readErr := d.state.FileAt(card.Path)
+			profiles, err = append(profiles, d.profiles().of(entry)), cmp.Or(err, readErr)
+		}
 	}
 	return profiles, err
 }

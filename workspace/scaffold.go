@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -106,7 +106,7 @@ func (l layout) build(scaffolds []scaffold) (digests map[string]journal.Hash, er
 }
 
 // nameInProse matches the template of agents that keep no frontmatter, whose value may be on the next line.
-var nameInProse = regexp.MustCompile(`(?im)^[-* \t]*\*\*Name:?\*\*:?[ \t]*(?:\r?\n[ \t]+)?([^\s_*(-][^\r\n]*)`)
+var nameInProse = lazy.Regexp(`(?im)^[-* \t]*\*\*Name:?\*\*:?[ \t]*(?:\r?\n[ \t]+)?([^\s_*(-][^\r\n]*)`)
 
 // agentName returns the name that was given, else the one in IDENTITY.md, else the folder's.
 func (l layout) agentName(given string) string {
@@ -116,7 +116,7 @@ func (l layout) agentName(given string) string {
 		if d, err := frontmatter.Parse(content); err == nil {
 			candidates = append(candidates, d.Text("name"))
 		}
-		if match := nameInProse.FindSubmatch(content); match != nil {
+		if match := nameInProse().FindSubmatch(content); match != nil {
 			candidates = append(candidates, string(match[1]))
 		}
 	}

@@ -104,6 +104,9 @@ func (d *desk) passagesOfEach(hits []search.Hit) (map[string]*[]passage, error) 
 // withRetired names, in place of a path, the group of all the memory that there has been.
 const withRetired = ""
 
+// searched are the entries at the top of the folder that hold what is searched.
+var searched = []string{"memory.md", "memory", "agents", "artifacts", projectsFolder}
+
 // rank adds what a request searches. Of equal hits, the newest day's come first, then other memory, then files.
 func (d *desk) rank(ranking *search.Ranking, req SearchRequest) (recalled []passage, err error) {
 	wants := func(kind string) bool { return req.Kind == "" || req.Kind == kind }
@@ -114,7 +117,7 @@ func (d *desk) rank(ranking *search.Ranking, req SearchRequest) (recalled []pass
 				ranking.Add(path, -day, card)
 			}
 			return nil
-		})
+		}, searched...)
 	} else if wants("memory") {
 		var matches []Match
 		matches, err = d.memories(true)
@@ -128,7 +131,7 @@ func (d *desk) rank(ranking *search.Ranking, req SearchRequest) (recalled []pass
 			err = d.cards(c, func(path string, card []byte) error {
 				ranking.Add(path, 1, card)
 				return nil
-			})
+			}, searched...)
 		}
 	}
 	return recalled, err

@@ -23,8 +23,14 @@ func (s shelf[T]) all(d *desk) (items []T, err error) {
 	folder := path.Dir(s.path("any"))
 	err = d.each(func(file string) bool {
 		return strings.EqualFold(path.Dir(file), folder) && projection.ScopeOf(file) == projection.Shared
-	}, func(entry projection.Entry) { items = append(items, s.of(entry)) })
+	}, func(entry projection.Entry) { items = append(items, s.of(entry)) }, topOf(folder))
 	return items, err
+}
+
+// topOf returns the first name in a path.
+func topOf(path string) string {
+	top, _, _ := strings.Cut(path, "/")
+	return top
 }
 
 // find returns the file with a slug, which need not exist. A file that was made by hand may have a name that is no slug.

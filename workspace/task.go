@@ -24,7 +24,7 @@ func taskOf(entry projection.Entry) project.Task {
 }
 
 func (d *desk) allTasks() (tasks []project.Task, err error) {
-	err = d.each(isTask, func(entry projection.Entry) { tasks = append(tasks, taskOf(entry)) })
+	err = d.each(isTask, func(entry projection.Entry) { tasks = append(tasks, taskOf(entry)) }, projectsFolder)
 	return tasks, err
 }
 

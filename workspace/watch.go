@@ -19,7 +19,9 @@ const (
 	longestWait = time.Second
 	// Notifications miss saves behind links and on network drives, so the folder is also scanned.
 	shortestScanGap = 2 * time.Second
-	scanShare       = 200
+	longestScanGap  = 5 * time.Minute
+	// Between those, the gap is this many times as long as the scan took.
+	scanShare = 500
 )
 
 // watcher journals saves as they happen.
@@ -91,7 +93,7 @@ func (w *watcher) captureSaved() {
 
 func (w *watcher) scanAll() {
 	started := time.Now()
-	defer func() { w.scan.Reset(max(shortestScanGap, min(scanShare*time.Since(started), time.Minute))) }()
+	defer func() { w.scan.Reset(max(shortestScanGap, min(scanShare*time.Since(started), longestScanGap))) }()
 	if !w.inPlace() {
 		return
 	}

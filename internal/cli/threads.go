@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/workspace"
 )
@@ -142,11 +142,11 @@ func (c *console) stateCommand() *cobra.Command {
 	return cmd
 }
 
-var plainName = regexp.MustCompile(`^[\pL\pN@._-]+$`)
+var plainName = lazy.Regexp(`^[\pL\pN@._-]+$`)
 
 // peerName quotes any name but a plain word, as a stranger could choose one that reads like a sentence of ours.
 func peerName(name string) string {
-	if utf8.RuneCountInString(name) <= 40 && plainName.MatchString(name) {
+	if utf8.RuneCountInString(name) <= 40 && plainName().MatchString(name) {
 		return name
 	}
 	return fmt.Sprintf("%.40q", name)

@@ -6,10 +6,11 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/awp/awp/internal/lazy"
 )
 
 // BOM is the byte order mark that some editors put before line 1.
@@ -64,13 +65,13 @@ func Parse(data []byte) (*Document, error) {
 	return d, nil
 }
 
-var yamlError = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+var yamlError = lazy.Regexp(`^yaml: (?:line (\d+): )?(.*)`)
 
 func (d *Document) parseYAML() error {
 	var parsed yaml.Node
 	if err := yaml.Unmarshal(d.data[d.start:d.end], &parsed); err != nil {
 		fault := &Error{2, err.Error()}
-		if match := yamlError.FindStringSubmatch(err.Error()); match != nil {
+		if match := yamlError().FindStringSubmatch(err.Error()); match != nil {
 			line, _ := strconv.Atoi(match[1])
 			fault = &Error{max(line, 1) + 1, match[2]}
 		}

@@ -2,12 +2,13 @@ package frontmatter
 
 import (
 	"bytes"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/awp/awp/internal/lazy"
 )
 
 // Set gives a value to the field at a path, whose steps are keys or, in a list, positions from 0.
@@ -170,7 +171,7 @@ func (d *Document) replaceValue(field span, value Value, path []string) error {
 	if text, isString := value.(String); isString && field.value.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0 {
 		value = Literal(text.quoted(field.value.Style&yaml.DoubleQuotedStyle != 0))
 	}
-	key := fieldKey.Find(old)
+	key := fieldKey().Find(old)
 	if key == nil {
 		return ErrShape
 	}
@@ -188,7 +189,7 @@ func (d *Document) replaceValue(field span, value Value, path []string) error {
 	return d.splice(start, end, string(key)+" "+lines[0]+comment+lineEnd, path)
 }
 
-var fieldKey = regexp.MustCompile(`^(?:'(?:[^']|'')*'|"(?:[^"\\]|\\.)*"|(?:[^:\n]|:\S)+)[ \t]*:`)
+var fieldKey = lazy.Regexp(`^(?:'(?:[^']|'')*'|"(?:[^"\\]|\\.)*"|(?:[^:\n]|:\S)+)[ \t]*:`)
 
 // splice replaces a range, unless the result would not parse or would lack the field at path.
 func (d *Document) splice(start, end int, text string, path []string) error {

@@ -1,10 +1,11 @@
 package frontmatter
 
 import (
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/awp/awp/internal/lazy"
 )
 
 // Value is something to write as YAML: a [String], a [Literal], a [Sequence] or a [Mapping].
@@ -43,7 +44,7 @@ func Strings(texts []string) (list Sequence) {
 }
 
 var (
-	version   = regexp.MustCompile(`^\d+\.\d+\.\d+$`)
+	version   = lazy.Regexp(`^\d+\.\d+\.\d+$`)
 	yamlWords = []string{"y", "n", "yes", "no", "on", "off", "true", "false", "null"}
 )
 
@@ -51,7 +52,7 @@ func isLetter(r rune) bool { return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z'
 
 func isPlain(text string) bool {
 	if text == "" || !isLetter(rune(text[0])) {
-		return version.MatchString(text)
+		return version().MatchString(text)
 	}
 	isOdd := func(r rune) bool {
 		return !isLetter(r) && (r < '0' || r > '9') && !strings.ContainsRune(" _.,/()!?'+-", r)

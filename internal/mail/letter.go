@@ -12,12 +12,12 @@ import (
 	"encoding/base32"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/zeebo/blake3"
 
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
 )
 
@@ -127,9 +127,9 @@ type Card struct {
 }
 
 var (
-	idPattern = regexp.MustCompile(`^[0-9A-Z]{26}$`)
+	idPattern = lazy.Regexp(`^[0-9A-Z]{26}$`)
 	// ThreadPattern matches a thread's id.
-	ThreadPattern = regexp.MustCompile(`^thr_[a-z0-9]{8}$`)
+	ThreadPattern = lazy.Regexp(`^thr_[a-z0-9]{8}$`)
 )
 
 // NewThread returns a thread's id, without the letters that look like digits.
@@ -148,7 +148,7 @@ func (l Letter) Check() error {
 	needsThread := l.Type.isTalk() || l.Type == Private || l.Type == Forget
 	card := cmp.Or(l.Card, new(Card))
 	switch {
-	case !idPattern.MatchString(l.ID) || (needsThread || l.Thread != "") && !ThreadPattern.MatchString(l.Thread):
+	case !idPattern().MatchString(l.ID) || (needsThread || l.Thread != "") && !ThreadPattern().MatchString(l.Thread):
 		return errors.New("its id or its thread's is malformed")
 	case len(l.Parts) > maxParts || len(l.Grants) > maxGrants || len(l.Keys) > maxGrants:
 		return fmt.Errorf("it is past the limit of %d parts, or of %d grants or hosts", maxParts, maxGrants)

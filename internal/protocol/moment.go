@@ -1,13 +1,14 @@
 package protocol
 
 import (
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/awp/awp/internal/lazy"
 )
 
-var namesZone = regexp.MustCompile(`(?i)\d:\d\d(?::[\d.]+)?(?: ?[ap]m)? ?(Z|UTC|[+-]\d\d:\d\d)$`)
+var namesZone = lazy.Regexp(`(?i)\d:\d\d(?::[\d.]+)?(?: ?[ap]m)? ?(Z|UTC|[+-]\d\d:\d\d)$`)
 
 // ParseMoment reads a time as a log prints it: in now's zone unless it names one. A time of day alone is
 // today's, and a duration is that long ago.
@@ -25,7 +26,7 @@ func ParseMoment(text string, now time.Time) (time.Time, error) {
 	if today, todayErr := ParseDate(now.Format(time.DateOnly) + " " + text); err != nil && todayErr == nil {
 		t, err = today, nil
 	}
-	if err != nil || namesZone.MatchString(text) {
+	if err != nil || namesZone().MatchString(text) {
 		return t, err
 	}
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), now.Location()), nil

@@ -5,11 +5,11 @@ import (
 	"fmt"
 	"math"
 	"path"
-	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 )
 
 // Version is what files declare in their awp field.
@@ -42,14 +42,14 @@ func Header(kind string) frontmatter.Mapping {
 	return fields.Text("type", kind)
 }
 
-var slugPattern = regexp.MustCompile(`^[a-z0-9][a-z0-9-]*$`)
+var slugPattern = lazy.Regexp(`^[a-z0-9][a-z0-9-]*$`)
 
 // CheckSlug reports why slug cannot name a thing of some kind.
 func CheckSlug(kind, slug string) error {
 	if len(slug) > MaxSlug {
 		return fmt.Errorf("the %s's slug is past the limit of %d characters", kind, MaxSlug)
 	}
-	if !slugPattern.MatchString(slug) {
+	if !slugPattern().MatchString(slug) {
 		return fmt.Errorf("%q cannot be the %s's slug; use lower-case letters, digits and hyphens, as in q3-plan", slug, kind)
 	}
 	return nil

@@ -2,9 +2,10 @@ package protocol
 
 import (
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
+
+	"github.com/awp/awp/internal/lazy"
 )
 
 // Stamp returns a time as files hold it.
@@ -30,9 +31,9 @@ func Instant(text string) string {
 }
 
 var (
-	ordinal    = regexp.MustCompile(`(?i)(\d)(st|nd|rd|th)\b`)
-	separators = regexp.MustCompile(`[\s,./-]+`)
-	clockAtEnd = regexp.MustCompile(`(?i)^(.+?)[T\s,]+(\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?) ?(Z|UTC|[+-]\d\d:\d\d)?$`)
+	ordinal    = lazy.Regexp(`(?i)(\d)(st|nd|rd|th)\b`)
+	separators = lazy.Regexp(`[\s,./-]+`)
+	clockAtEnd = lazy.Regexp(`(?i)^(.+?)[T\s,]+(\d{1,2}:\d\d(?::\d\d)?(?: ?[ap]m)?) ?(Z|UTC|[+-]\d\d:\d\d)?$`)
 )
 
 // ParseDate reads a date, with or without a time, as people type it. It does not guess between day and month.
@@ -42,13 +43,13 @@ func ParseDate(text string) (time.Time, error) {
 		return t, nil
 	}
 	day, clock, zone := strings.TrimSpace(text), "0:00", "Z"
-	if match := clockAtEnd.FindStringSubmatch(day); match != nil {
+	if match := clockAtEnd().FindStringSubmatch(day); match != nil {
 		day, clock = match[1], strings.ToUpper(strings.ReplaceAll(match[2], " ", ""))
 		if strings.Contains(match[3], ":") {
 			zone = match[3]
 		}
 	}
-	day = separators.ReplaceAllString(ordinal.ReplaceAllString(day, "$1"), " ")
+	day = separators().ReplaceAllString(ordinal().ReplaceAllString(day, "$1"), " ")
 	var readings []time.Time
 	for _, dayLayout := range []string{"2006 1 2", "20060102", "Jan 2 2006", "January 2 2006", "2 Jan 2006", "2 January 2006", "1 2 2006", "2 1 2006"} {
 		for _, clockLayout := range []string{"15:04", "15:04:05", "3:04PM", "3:04:05PM"} {

@@ -7,18 +7,18 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/wap"
 )
 
 var (
-	secretName  = regexp.MustCompile(`(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|APIKEY|(^|_)(KEYS?|PASS|AUTH|COOKIE|PAT|DSN|JWT)(_|$)|._PWD$`)
-	urlPassword = regexp.MustCompile(`(://[^/:@\s]*:)([^/\s"']+)@`)
+	secretName  = lazy.Regexp(`(?i)TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|APIKEY|(^|_)(KEYS?|PASS|AUTH|COOKIE|PAT|DSN|JWT)(_|$)|._PWD$`)
+	urlPassword = lazy.Regexp(`(://[^/:@\s]*:)([^/\s"']+)@`)
 )
 
 // shortestSecret spares values like "true", whose masks would garble a record.
@@ -36,10 +36,10 @@ func SecretsIn(environ []string) Secrets {
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
 		var found []string
-		if secretName.MatchString(name) {
+		if secretName().MatchString(name) {
 			found = strings.Split(value, "\n") // a program may print a key's lines apart
 		}
-		for _, match := range urlPassword.FindAllStringSubmatch(value, -1) {
+		for _, match := range urlPassword().FindAllStringSubmatch(value, -1) {
 			found = append(found, match[2])
 		}
 		for _, secret := range found {
@@ -62,7 +62,7 @@ func (s Secrets) Mask(text string) string {
 	if len(s.values) > 0 {
 		text = s.replacer.Replace(text)
 	}
-	return urlPassword.ReplaceAllString(text, "${1}[password]@")
+	return urlPassword().ReplaceAllString(text, "${1}[password]@")
 }
 
 // MaskIntent is [Secrets.Mask] for all that an intent says.

@@ -3,11 +3,11 @@ package memory
 import (
 	"bytes"
 	"iter"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 )
 
 // A block is a line of a file's body, or some lines that belong together.
@@ -21,9 +21,9 @@ type block struct {
 }
 
 var (
-	heading       = regexp.MustCompile(`^(#{1,6}) `)
-	pinnedHeading = regexp.MustCompile(`(?i)^#{1,6} +pinned[ :]*$`)
-	fenceStart    = regexp.MustCompile("^ {0,3}(```+|~~~+)[^`]*$")
+	heading       = lazy.Regexp(`^(#{1,6}) `)
+	pinnedHeading = lazy.Regexp(`(?i)^#{1,6} +pinned[ :]*$`)
+	fenceStart    = lazy.Regexp("^ {0,3}(```+|~~~+)[^`]*$")
 )
 
 // blocks yields those of a file that are not blank.
@@ -43,7 +43,7 @@ func blocks(content []byte) iter.Seq[block] {
 			switch {
 			case pinnedLevel > 0 && fenced > 0:
 				n = fenced
-			case bulletStart.MatchString(lines[0]), pinnedLevel > 0 && strings.HasPrefix(lines[0], "- "):
+			case bulletStart().MatchString(lines[0]), pinnedLevel > 0 && strings.HasPrefix(lines[0], "- "):
 				for n < len(lines) && strings.HasPrefix(lines[n], continuation) {
 					n++
 				}
@@ -51,11 +51,11 @@ func blocks(content []byte) iter.Seq[block] {
 			raw := strings.Join(lines[:n], "")
 			trimmed := strings.TrimSuffix(strings.TrimSuffix(raw, "\n"), "\r")
 			b := block{text: strings.ReplaceAll(trimmed, "\r\n", "\n"), end: offset + len(trimmed), next: offset + len(raw)}
-			if match := heading.FindStringSubmatch(b.text); match != nil && fenced == 0 {
+			if match := heading().FindStringSubmatch(b.text); match != nil && fenced == 0 {
 				if b.isHeading = true; len(match[1]) <= pinnedLevel {
 					pinnedLevel = 0
 				}
-				if pinnedLevel == 0 && pinnedHeading.MatchString(b.text) {
+				if pinnedLevel == 0 && pinnedHeading().MatchString(b.text) {
 					pinnedLevel = len(match[1])
 				}
 			}
@@ -70,14 +70,14 @@ func blocks(content []byte) iter.Seq[block] {
 // fenceLength counts the lines of the fenced code that lines start with, if any. It ends at a logged
 // entry, so that one fence that was never closed does not swallow the rest of the day.
 func fenceLength(lines []string) int {
-	opening := fenceStart.FindStringSubmatch(lines[0])
+	opening := fenceStart().FindStringSubmatch(lines[0])
 	if opening == nil {
 		return 0
 	}
 	for i, line := range lines[1:] {
 		if strings.HasPrefix(strings.TrimSpace(line), opening[1]) {
 			return i + 2
-		} else if bulletStart.MatchString(line) {
+		} else if bulletStart().MatchString(line) {
 			return i + 1
 		}
 	}

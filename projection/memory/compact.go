@@ -3,12 +3,12 @@ package memory
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/form"
@@ -62,7 +62,7 @@ func (c Compaction) Apply(f *projection.File, step projection.Step) {
 	var added []string
 	for _, e := range c.Pinned {
 		when := e.Day
-		if clock.MatchString(e.Time) {
+		if clock().MatchString(e.Time) {
 			when += " " + e.Time
 		}
 		if bullet := soleBulletOf(when, e.Content, e.Tags); !held[bullet] {
@@ -83,7 +83,7 @@ func (c Compaction) Apply(f *projection.File, step projection.Step) {
 	f.Set(content)
 }
 
-var clock = regexp.MustCompile(`^\d\d:\d\d$`)
+var clock = lazy.Regexp(`^\d\d:\d\d$`)
 
 // withPinned adds bullets below the first heading "Pinned", after what is directly there. It makes that heading if it must.
 func withPinned(content []byte, bullets []string) []byte {
@@ -108,7 +108,7 @@ func withPinned(content []byte, bullets []string) []byte {
 func Carried(file string, e Entry) Log {
 	if item, isItem := strings.CutPrefix(e.Content, "- "); isItem && e.Time == "" { // it gets a bullet of its own
 		e.Content = strings.ReplaceAll(item, "\n"+continuation, "\n")
-	} else if first, _, _ := strings.Cut(e.Content, "\n"); fenceStart.MatchString(first) {
+	} else if first, _, _ := strings.Cut(e.Content, "\n"); fenceStart().MatchString(first) {
 		e.Content = "\n" + e.Content
 	}
 	return Log{Day: DayOf(file), Time: e.Time, Content: e.Content, Tags: e.Tags}

@@ -3,12 +3,12 @@ package memory
 import (
 	"cmp"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/merge"
 )
 
@@ -44,11 +44,10 @@ func DayOf(file string) string {
 }
 
 var (
-	bulletStart = regexp.MustCompile(`^- \*\*(\d\d:\d\d|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?)\*\* — `)
-	wholeBullet = regexp.MustCompile(bulletStart.String() + `(?s)(.*?)(?: \[([^\[\]\n]+)\])?$`)
+	bulletStart = lazy.Regexp(`^- \*\*(\d\d:\d\d|\d{4}-\d\d-\d\d(?: \d\d:\d\d)?)\*\* — `)
 	// An ending that would pass for tags takes a backslash, in a bullet that is the entry's only record.
-	tagLike    = regexp.MustCompile(` (\\*\[[^\[\]\n]+\])$`)
-	escapedEnd = regexp.MustCompile(` \\(\\*\[[^\[\]\n]+\])$`)
+	tagLike    = lazy.Regexp(` (\\*\[[^\[\]\n]+\])$`)
+	escapedEnd = lazy.Regexp(` \\(\\*\[[^\[\]\n]+\])$`)
 )
 
 // Entries returns a file's logged entries, then the rest of its body. A bullet that only repeats an
@@ -89,17 +88,29 @@ func locate(content []byte) (entries []located) {
 }
 
 func entryOf(text string) Entry {
-	match := wholeBullet.FindStringSubmatch(text)
+	match := bulletStart().FindStringSubmatch(text)
 	if match == nil {
 		return Entry{Content: strings.TrimSpace(text)}
 	}
-	e := Entry{Time: match[1], Content: strings.ReplaceAll(match[2], "\n"+continuation, "\n")}
-	if match[3] != "" {
-		e.Tags = strings.Split(match[3], ", ")
-	} else {
-		e.Content = escapedEnd.ReplaceAllString(e.Content, " $1")
+	content, tags := cutTags(text[len(match[0]):])
+	e := Entry{Time: match[1], Content: strings.ReplaceAll(content, "\n"+continuation, "\n")}
+	if tags != "" {
+		e.Tags = strings.Split(tags, ", ")
+	} else if strings.HasSuffix(content, "]") {
+		e.Content = escapedEnd().ReplaceAllString(e.Content, " $1")
 	}
 	return e
+}
+
+// cutTags takes " [a, b]" off the end of a bullet.
+func cutTags(text string) (content, tags string) {
+	inner, closed := strings.CutSuffix(text, "]")
+	if at := strings.LastIndex(inner, " ["); closed && at >= 0 {
+		if tags = inner[at+len(" ["):]; tags != "" && !strings.ContainsAny(tags, "[]\n") {
+			return text[:at], tags
+		}
+	}
+	return text, ""
 }
 
 // drops reports whether a logged entry is gone. One that was only reworded keeps its time.

@@ -121,7 +121,7 @@ func bulletOf(time, content string, tags []string) string {
 // soleBulletOf is for an entry that is in no frontmatter, and so must be read back from its bullet.
 func soleBulletOf(time, content string, tags []string) string {
 	if len(tags) == 0 {
-		content = tagLike.ReplaceAllString(content, ` \$1`)
+		content = tagLike().ReplaceAllString(content, ` \$1`)
 	}
 	return bulletOf(time, content, tags)
 }
