@@ -19,6 +19,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -81,11 +82,7 @@ func build(dir string, env ...string) error {
 
 // gather makes what every archive has. The completions come from the programs that run on this machine.
 func gather(dir, programs string) error {
-	errs := []error{os.CopyFS(filepath.Join(dir, "docs"), os.DirFS("docs")), os.Mkdir(filepath.Join(dir, "completions"), 0o777)}
-	for _, name := range []string{"README.md", "LICENSE"} {
-		text, err := os.ReadFile(name)
-		errs = append(errs, err, os.WriteFile(filepath.Join(dir, name), text, 0o666))
-	}
+	errs := []error{copyManual(dir, "README.md", "LICENSE", "docs"), os.Mkdir(filepath.Join(dir, "completions"), 0o777)}
 	for shell, name := range completions {
 		for _, program := range []string{"awp", "awp-replay"} {
 			script, err := exec.Command(filepath.Join(programs, program), "completion", shell).Output()
@@ -93,6 +90,29 @@ func gather(dir, programs string) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+var localLink = regexp.MustCompile(`\]\(([^):#]+)[#)]`)
+
+// copyManual copies some files and folders, and whatever their Markdown links to.
+func copyManual(dir string, paths ...string) (err error) {
+	copied := map[string]bool{}
+	for ; len(paths) > 0 && err == nil; paths = paths[1:] {
+		err = filepath.WalkDir(paths[0], func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() || copied[path] {
+				return err
+			}
+			text, err := os.ReadFile(path)
+			if copied[path] = true; filepath.Ext(path) == ".md" {
+				for _, link := range localLink.FindAllSubmatch(text, -1) {
+					paths = append(paths, filepath.Join(filepath.Dir(path), string(link[1])))
+				}
+			}
+			target := filepath.Join(dir, path)
+			return cmp.Or(err, os.MkdirAll(filepath.Dir(target), 0o777), os.WriteFile(target, text, 0o666))
+		})
+	}
+	return err
 }
 
 func pack(files fs.FS, system string) (extension string, _ []byte, err error) {
