@@ -88,7 +88,12 @@ func readKeyBackup(req KeyRequest) (backup keyBackup, err error) {
 	if err = cmp.Or(err, identityErr); err != nil {
 		return backup, invalid(err)
 	}
-	opened, err := age.Decrypt(armor.NewReader(bytes.NewReader(bytes.TrimPrefix(content, []byte(frontmatter.BOM)))), identity)
+	var lines bytes.Buffer // as a backup may have been pasted from a password manager or a terminal
+	for line := range bytes.Lines(bytes.TrimPrefix(content, []byte(frontmatter.BOM))) {
+		lines.Write(bytes.TrimSpace(line))
+		lines.WriteByte('\n')
+	}
+	opened, err := age.Decrypt(armor.NewReader(&lines), identity)
 	if err == nil {
 		err = json.NewDecoder(opened).Decode(&backup)
 	}
