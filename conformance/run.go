@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"testing"
 	"time"
 
 	"github.com/awp/awp/wap"
@@ -80,15 +79,24 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	return r, ctx.Err()
 }
 
+// tester is a [*testing.T], which programs that only call [Run] need not link.
+type tester[T any] interface {
+	Context() context.Context
+	Helper()
+	Errorf(format string, args ...any)
+	Fatal(args ...any)
+	Run(name string, subtest func(T)) bool
+}
+
 // Test is [Run] within a Go test, with a subtest for each duty.
-func Test(t *testing.T, o Options) {
+func Test[T tester[T]](t T, o Options) {
 	t.Helper()
 	r, err := Run(t.Context(), o)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, d := range r.Duties {
-		t.Run(fmt.Sprint("duty ", d.Number), func(t *testing.T) {
+		t.Run(fmt.Sprint("duty ", d.Number), func(t T) {
 			for _, c := range d.Checks {
 				if c.Failure != "" {
 					t.Errorf("%s: %s: %s", d.Title, c.Name, c.Failure)

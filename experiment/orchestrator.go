@@ -15,7 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/awp/awp/internal/wrap"
+	"github.com/awp/awp/internal/secrets"
 	"github.com/awp/awp/workspace"
 )
 
@@ -63,7 +63,7 @@ type run struct {
 	chair   member
 	cycles  int
 	members []member
-	secrets wrap.Secrets
+	secrets secrets.Set
 	spent   atomic.Int64
 	telling sync.Mutex
 	models  []string
@@ -97,7 +97,7 @@ func (o Orchestrator) Run(ctx context.Context, cycles int) (Result, error) {
 		return Result{}, failf(workspace.CodeInvalid, "a run has from 1 to %d cycles, and none of its limits is negative", mostCycles)
 	}
 	o.Timeout = cmp.Or(o.Timeout, 2*time.Minute)
-	r := &run{Orchestrator: o, secrets: wrap.SecretsIn(os.Environ())}
+	r := &run{Orchestrator: o, secrets: secrets.In(os.Environ())}
 	if err := r.gather(ctx); err != nil {
 		return Result{}, err
 	}

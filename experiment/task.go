@@ -107,7 +107,7 @@ func (r *run) commit(ctx context.Context, agent member, a assignment, system str
 	if err = cmp.Or(err, listErr); err != nil || made.ID != "" {
 		return w, err
 	}
-	_, err = agent.Commit(ctx, workspace.CommitRequest{Setting: workspace.Setting{Model: asked.Model, Sequence: a.Slug}, Intent: wap.Intent{
+	_, err = agent.CommitPrediction(ctx, workspace.CommitRequest{Setting: workspace.Setting{Model: asked.Model, Sequence: a.Slug}, Intent: wap.Intent{
 		Environment: wap.JSON(map[string]string{"experiment": r.ID}), Action: wap.Action{Name: a.Kind, Input: wap.JSON(a)},
 		Predictions: []wap.Prediction{prediction}, Deadline: now().Add(30 * 24 * time.Hour),
 	}})

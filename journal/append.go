@@ -40,7 +40,7 @@ type Part struct {
 func (s *Store) Append(drafts ...Draft) ([]*Event, error) { return s.AppendWith(nil, drafts...) }
 
 // AppendWith is [Store.Append], and makes the changes of a batch along with the new events.
-// The batch may be nil, and is not used again.
+// If none is new, as in a retry, the batch is dropped. It may be nil, and is not used again.
 func (s *Store) AppendWith(local *Batch, drafts ...Draft) ([]*Event, error) {
 	if s.End() == 0 && s.ID() != (Hash{}) {
 		return nil, errors.New("journal: cannot append before the journal's first event has arrived")
@@ -57,12 +57,13 @@ func (s *Store) AppendWith(local *Batch, drafts ...Draft) ([]*Event, error) {
 		}
 	}
 	err := s.commit(size, func(tx *transaction) (err error) {
+		before := tx.graph.Length
 		for i, d := range drafts {
 			if events[i], err = tx.appendOnce(events[i], d); err != nil {
 				return err
 			}
 		}
-		if local == nil {
+		if local == nil || tx.graph.Length == before {
 			return nil
 		}
 		return errors.Join(tx.batch.Apply(local.batch, nil), local.batch.Close())

@@ -66,8 +66,21 @@ type ExportResult struct {
 	Disclosed int `json:"disclosed"`
 }
 
+// interruptible stops writing once its context is done.
+type interruptible struct {
+	ctx context.Context
+	out io.Writer
+}
+
+func (w interruptible) Write(data []byte) (int, error) {
+	if err := w.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return w.out.Write(data)
+}
+
 // Export writes the events that an audit of this replica has verified as one file, which holds no private key.
-func (w *Workspace) Export(replay *audit.Replay, req ExportRequest) (result ExportResult, err error) {
+func (w *Workspace) Export(ctx context.Context, replay *audit.Replay, req ExportRequest) (result ExportResult, err error) {
 	defer classify(&err)
 	if info, err := os.Stat(req.File); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && hasCode(withBundle(req.File, func(*bundle.Reader) error { return nil }), CodeInvalid)) {
 		return result, failf(CodeExists, "%s exists, and is no bundle; name another file", req.File)
@@ -90,7 +103,7 @@ func (w *Workspace) Export(replay *audit.Replay, req ExportRequest) (result Expo
 			}
 		}
 	}
-	err = durable.Stream(req.File, 0o600, func(out io.Writer) error { return replay.Export(out, header) })
+	err = durable.Stream(req.File, 0o600, func(out io.Writer) error { return replay.Export(interruptible{ctx, out}, header) })
 	return ExportResult{req.File, header.Checkpoint.Journal, header.Checkpoint.Events, len(header.Disclosed)}, err
 }
 
@@ -139,7 +152,12 @@ func pour(path string, id journal.Hash, take func([]journal.Record) (intake, err
 	return fault, err
 }
 
-// ImportResult is the result of [Workspace.Import].
+// ImportRequest is the request of [Workspace.Import].
+type ImportRequest struct {
+	File string `json:"file"`
+}
+
+// ImportResult is its result.
 type ImportResult struct {
 	// Added counts the events that were new, and Events all that the replica now has.
 	Added  uint64 `json:"added"`
@@ -153,7 +171,7 @@ var settleOperation = define("settle", needsReplica, func(j *job, _ none) (uint6
 
 // Import merges a bundle of this replica's journal, and returns when the files are written. Every event is verified.
 // Of a damaged bundle it takes what is whole, and then fails with [CodeCorrupt].
-func (w *Workspace) Import(ctx context.Context, path string) (result ImportResult, err error) {
+func (w *Workspace) Import(ctx context.Context, req ImportRequest) (result ImportResult, err error) {
 	defer classify(&err)
 	if !present(w.replicaDir().settingsFile()) {
 		return result, failf(CodeNoWorkspace, "%s is no replica, and a bundle holds no keys; first run awp join or awp key restore there, or read it with awp-replay rebuild --bundle", w.root)
@@ -162,7 +180,7 @@ func (w *Workspace) Import(ctx context.Context, path string) (result ImportResul
 	if err != nil {
 		return result, err
 	} else if !present(w.replicaDir().store()) { // as after awp key restore
-		repaired, err := w.Repair(ctx, RepairRequest{Bundle: path})
+		repaired, err := w.Repair(ctx, RepairRequest{Bundle: req.File})
 		return ImportResult{repaired.Events, repaired.Events}, err
 	}
 	first := w.asFirst()
@@ -170,12 +188,12 @@ func (w *Workspace) Import(ctx context.Context, path string) (result ImportResul
 	if err != nil {
 		return result, err
 	}
-	fault, err := pour(path, s.Journal, func(page []journal.Record) (intake, error) { return takeInOperation.call(ctx, first, page) })
+	fault, err := pour(req.File, s.Journal, func(page []journal.Record) (intake, error) { return takeInOperation.call(ctx, first, page) })
 	if err == nil {
 		result.Events, err = settleOperation.call(ctx, first, none{})
 	}
 	if result.Added = result.Events - min(before, result.Events); err == nil && fault != "" {
-		err = failf(CodeCorrupt, "%s is damaged: %s. Events taken from the rest: %d; awp-replay verify --bundle lists every fault", path, fault, result.Added)
+		err = failf(CodeCorrupt, "%s is damaged: %s. Events taken from the rest: %d; awp-replay verify --bundle lists every fault", req.File, fault, result.Added)
 	}
 	return result, err
 }

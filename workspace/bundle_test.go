@@ -32,7 +32,7 @@ func exported(t testing.TB) ([]byte, ed25519.PrivateKey) {
 	must(w.LogMemory(ctx, workspace.LogRequest{Content: "last"}))
 	replay, file := must(w.Audit(ctx)), filepath.Join(t.TempDir(), "bundle")
 	defer replay.Close()
-	must(w.Export(replay, workspace.ExportRequest{File: file, Disclose: []string{"USER.md"}}))
+	must(w.Export(t.Context(), replay, workspace.ExportRequest{File: file, Disclose: []string{"USER.md"}}))
 	return must(os.ReadFile(file)), must(keys.Load(filepath.Join(w.Root(), ".awp", "private-key.pem")))
 }
 

@@ -66,7 +66,7 @@ func Expectation(statement string, probability float64) wap.Prediction {
 	return wap.Chance("expected", statement, probability)
 }
 
-// CommitRequest is the request of [Workspace.Commit].
+// CommitRequest is the request of [Workspace.CommitPrediction].
 type CommitRequest struct {
 	// Intent's deadline is by default in 24 hours.
 	Intent wap.Intent
@@ -81,9 +81,9 @@ var keepReceiptsOperation = define("wap.receipts", needsReplica, func(j *job, or
 	return none{}, batch.Commit(true)
 })
 
-// Commit records a prediction about an action that the caller then does itself. The commitment stays open until
+// CommitPrediction records a prediction about an action that the caller then does itself. The commitment stays open until
 // [Workspace.ResolveCommitment], or its deadline. If it fails, the action should not run.
-func (w *Workspace) Commit(ctx context.Context, req CommitRequest) (c wap.Signed[wap.Commitment], err error) {
+func (w *Workspace) CommitPrediction(ctx context.Context, req CommitRequest) (c wap.Signed[wap.Commitment], err error) {
 	defer classify(&err)
 	if req.Intent.Deadline.IsZero() {
 		req.Intent.Deadline = time.Now().Add(24 * time.Hour).Truncate(time.Second)

@@ -99,7 +99,7 @@ const (
 	Both    Side = "both"
 )
 
-// ResolveRequest is the request of [Workspace.Resolve]. It names a conflict by ID, or all of a file's by Path.
+// ResolveRequest is the request of [Workspace.ResolveConflict]. It names a conflict by ID, or all of a file's by Path.
 type ResolveRequest struct {
 	ID   string `json:"id,omitempty"`
 	Path string `json:"path,omitempty"`
@@ -114,8 +114,8 @@ type ResolveResult struct {
 
 var resolveOperation = define("resolve", needsReplica, (*job).resolve)
 
-// Resolve closes conflicts, on every replica.
-func (w *Workspace) Resolve(ctx context.Context, req ResolveRequest) (ResolveResult, error) {
+// ResolveConflict closes conflicts, on every replica.
+func (w *Workspace) ResolveConflict(ctx context.Context, req ResolveRequest) (ResolveResult, error) {
 	return resolveOperation.call(ctx, w, req)
 }
 

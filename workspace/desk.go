@@ -10,7 +10,7 @@ import (
 	"github.com/awp/awp/projection"
 )
 
-// A desk is a job's hold on the files. Nothing else changes them meanwhile, and it sees every hand edit.
+// A desk is a job's hold on the files. Nothing else changes them meanwhile, and it sees every hand edit of those that it reads.
 type desk struct {
 	*job
 	roster *authority.Roster

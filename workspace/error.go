@@ -52,6 +52,9 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
+// Is makes an interruption match [context.Canceled].
+func (e *Error) Is(target error) bool { return e.Code == CodeInterrupted && target == context.Canceled }
+
 func failf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }

@@ -18,7 +18,7 @@ func Untrusted(text string) string {
 }
 
 // text returns an event as a heading and an indented body. Nothing in it can start a line, or command a terminal.
-func (e Event) text() string {
+func (e Letter) text() string {
 	heading := fmt.Sprintf("%s %.80q (%s)", map[string]string{"in": "<", "out": ">"}[e.Dir], e.PeerName, mail.Short(e.Peer))
 	if e.Thread != "" {
 		heading += fmt.Sprintf(" · %s %.80q", e.Thread, e.Subject)
@@ -31,7 +31,7 @@ func (e Event) text() string {
 
 // Text returns the events, framed by [Untrusted], as far as they fit in a budget of bytes, if that is set.
 // It also returns those that it shows, which are the ones to mark.
-func (r Read) Text(budget int) (text string, shown []Event) {
+func (r ReadResult) Text(budget int) (text string, shown []Letter) {
 	var body strings.Builder
 	if t := r.Thread; t != nil {
 		fmt.Fprintf(&body, "%s %.200q you: %s them: %s\n", t.Thread, t.Subject, sideText(t.MyState, t.MyNote), sideText(t.TheirState, t.TheirNote))

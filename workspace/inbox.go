@@ -12,8 +12,8 @@ import (
 	"github.com/awp/awp/journal"
 )
 
-// Event is a letter as one of its parties sees it.
-type Event struct {
+// Letter is a message or a notice, as one of its parties sees it.
+type Letter struct {
 	// Seq orders an agent's letters on one replica. Dir is "in" or "out".
 	Seq      uint64      `json:"seq"`
 	At       time.Time   `json:"at"`
@@ -29,7 +29,7 @@ type Event struct {
 	Untrusted bool    `json:"untrusted,omitempty"`
 	Message   Message `json:"msg"`
 	Meta      struct {
-		Requests []Request `json:"requests,omitempty"`
+		Requests []CapabilityRequest `json:"requests,omitempty"`
 	} `json:"meta,omitzero"`
 	Blobs map[string]Blob `json:"blobs,omitempty"`
 	// Body is all of it as text, unquoted.
@@ -50,8 +50,8 @@ type Message struct {
 	Contract string `json:"contract,omitempty"`
 }
 
-// Request is a part that asks for a capability.
-type Request struct {
+// CapabilityRequest is a part that asks for a capability.
+type CapabilityRequest struct {
 	Part    int    `json:"part"`
 	MIME    string `json:"mime"`
 	Cap     string `json:"cap"`
@@ -89,11 +89,11 @@ type ReadRequest struct {
 	Offline bool
 }
 
-// Read is its result.
-type Read struct {
+// ReadResult is its result.
+type ReadResult struct {
 	// Warning says how to take the events.
-	Warning string  `json:"warning,omitempty"`
-	Events  []Event `json:"events"`
+	Warning string   `json:"warning,omitempty"`
+	Events  []Letter `json:"events"`
 	// More counts those that were left out. Cursor is for [ReadRequest.After].
 	More     int     `json:"more,omitempty"`
 	Cursor   uint64  `json:"cursor"`
@@ -102,7 +102,7 @@ type Read struct {
 	Thread   *Thread `json:"thread,omitempty"`
 }
 
-var readOperation = define("mail.read", needsReplica, func(j *job, req ReadRequest) (result Read, err error) {
+var readOperation = define("mail.read", needsReplica, func(j *job, req ReadRequest) (result ReadResult, err error) {
 	if len(req.States) > 0 && req.Thread == "" {
 		return result, failf(CodeInvalid, "a state belongs to a thread; name that too")
 	} else if j.daemon == nil && !req.Offline {
@@ -117,11 +117,11 @@ var readOperation = define("mail.read", needsReplica, func(j *job, req ReadReque
 			return result, err
 		}
 	}
-	return atMailbox(j, func(m mailbox) (Read, error) { return m.read(req, result.TimedOut) })
+	return atMailbox(j, func(m mailbox) (ReadResult, error) { return m.read(req, result.TimedOut) })
 })
 
 // Read returns letters, and marks none: see [Workspace.MarkRead]. A wait that times out is no error.
-func (w *Workspace) Read(ctx context.Context, req ReadRequest) (Read, error) {
+func (w *Workspace) Read(ctx context.Context, req ReadRequest) (ReadResult, error) {
 	for deadline := time.Now().Add(req.Wait); ; {
 		result, err := readOperation.call(ctx, w, req)
 		if err != nil || !result.TimedOut || time.Until(deadline) <= 0 {
@@ -170,10 +170,10 @@ func (m mailbox) choose(req ReadRequest) (chosen []mail.Mention, thread *Thread,
 	return chosen, thread, err
 }
 
-func (m mailbox) read(req ReadRequest, timedOut bool) (Read, error) {
+func (m mailbox) read(req ReadRequest, timedOut bool) (ReadResult, error) {
 	const mostBytes = 16 << 20
 	chosen, thread, err := m.choose(req)
-	result := Read{Cursor: m.Count(), Thread: thread, Matched: thread.reached(req.States), TimedOut: timedOut}
+	result := ReadResult{Cursor: m.Count(), Thread: thread, Matched: thread.reached(req.States), TimedOut: timedOut}
 	newestFirst := req.History && req.After == nil
 	if newestFirst {
 		slices.Reverse(chosen)
@@ -201,10 +201,10 @@ var verdictRemarks = map[mail.Ruling]string{
 	mail.Served:  " (a request with a grant: served by the daemon)",
 }
 
-func (m mailbox) eventOf(r mail.Record, partLimit int) Event {
+func (m mailbox) eventOf(r mail.Record, partLimit int) Letter {
 	l, remarks := r.Letter, map[int]string{}
 	t, _ := m.Thread(r.Peer, l.Thread)
-	e := Event{
+	e := Letter{
 		Seq: r.Seq, At: time.UnixMilli(r.At).UTC(), Dir: directionOf(r), Type: string(l.Type), Peer: r.Peer, PeerName: m.label(r.Peer), Thread: l.Thread, Subject: t.Subject,
 		ID: l.ID, Acked: !r.In && m.IsAcked(r.Peer, l.ID), Untrusted: r.In, Blobs: map[string]Blob{},
 		Message: Message{ID: l.ID, Thread: l.Thread, Subject: l.Subject, Re: l.Re, State: l.State, Note: l.Note, Task: l.Task, Contract: l.Contract},
@@ -220,7 +220,7 @@ func (m mailbox) eventOf(r mail.Record, partLimit int) Event {
 		}
 		for n, request := range requests {
 			remarks[request.Part] = verdictRemarks[rulings[n]]
-			e.Meta.Requests = append(e.Meta.Requests, Request{request.Part, l.Parts[request.Part].MIME, request.Cap, rulings[n] != mail.Denied, rulings[n] == mail.Served})
+			e.Meta.Requests = append(e.Meta.Requests, CapabilityRequest{request.Part, l.Parts[request.Part].MIME, request.Cap, rulings[n] != mail.Denied, rulings[n] == mail.Served})
 		}
 	}
 	for i, p := range l.Parts {
@@ -254,7 +254,7 @@ var markOperation = postal("mail.mark", func(m mailbox, orders []markOrder) (non
 })
 
 // MarkRead marks letters as read by the acting agent, on this replica. Call it once they have been shown.
-func (w *Workspace) MarkRead(ctx context.Context, events []Event) (err error) {
+func (w *Workspace) MarkRead(ctx context.Context, events []Letter) (err error) {
 	var orders []markOrder
 	for _, e := range events {
 		if e.Dir == "in" {

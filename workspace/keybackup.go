@@ -51,7 +51,7 @@ type KeyResult struct {
 
 // BackUpKeys writes the replica's signing keys and sealing secrets to a new file, under a passphrase.
 // It stays good when a sealing key changes, but lacks the agents that are added later.
-func (w *Workspace) BackUpKeys(req KeyRequest) (result KeyResult, err error) {
+func (w *Workspace) BackUpKeys(ctx context.Context, req KeyRequest) (result KeyResult, err error) {
 	defer classify(&err)
 	const shortest = 8
 	if err := w.mustHaveJournal(); err != nil {
@@ -71,7 +71,7 @@ func (w *Workspace) BackUpKeys(req KeyRequest) (result KeyResult, err error) {
 		return result, err
 	}
 	err = durable.Stream(req.File, 0o600, func(out io.Writer) error {
-		armoured := armor.NewWriter(out)
+		armoured := armor.NewWriter(interruptible{ctx, out})
 		sealed, err := age.Encrypt(armoured, recipient)
 		if err != nil {
 			return err

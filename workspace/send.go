@@ -27,7 +27,7 @@ type Part struct {
 	Lang string          `json:"lang,omitempty"`
 	Data json.RawMessage `json:"data,omitempty"`
 	MIME string          `json:"mime,omitempty"`
-	// Ref finds a blob among those of its [Event].
+	// Ref finds a blob among those of its [Letter].
 	Ref  string `json:"ref,omitempty"`
 	Name string `json:"name,omitempty"`
 	Size int    `json:"size,omitempty"`

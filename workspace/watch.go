@@ -32,6 +32,8 @@ type watcher struct {
 	since    time.Time
 	capture  *time.Timer
 	scan     *time.Timer
+	// lastScan is how long the one before took. One slow scan has mostly waited, or captured many saves.
+	lastScan time.Duration
 }
 
 func (d *daemon) watch(ctx context.Context) {
@@ -93,7 +95,11 @@ func (w *watcher) captureSaved() {
 
 func (w *watcher) scanAll() {
 	started := time.Now()
-	defer func() { w.scan.Reset(max(shortestScanGap, min(scanShare*time.Since(started), longestScanGap))) }()
+	defer func() {
+		took := time.Since(started)
+		w.scan.Reset(max(shortestScanGap, min(scanShare*min(took, w.lastScan), longestScanGap)))
+		w.lastScan = took
+	}()
 	if !w.inPlace() {
 		return
 	}

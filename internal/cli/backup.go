@@ -34,7 +34,7 @@ func (c *console) exportCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "export FILE", Short: "Write the journal as one bundle: for an auditor, a backup or an air gap", Args: cobra.ExactArgs(1),
 		Example: "  awp-replay export team.awp\n  awp-replay export audit.awp --disclose memory/2026-04-30.md",
-		RunE: c.afterAudit(func(_ context.Context, a audited, args []string) error {
+		RunE: c.afterAudit(func(ctx context.Context, a audited, args []string) error {
 			if req.File = args[0]; a.failure() != nil && fileExists(req.File) { // which may be the last whole one
 				return a.failure()
 			}
@@ -43,7 +43,7 @@ func (c *console) exportCommand() *cobra.Command {
 					req.Disclose[i] = a.path(what)
 				}
 			}
-			result, err := a.workspace.Export(a.Replay, req)
+			result, err := a.workspace.Export(ctx, a.Replay, req)
 			return respond(c, result, err, func() {
 				c.line("Wrote %s of journal %s to %s.", count(result.Events, "event"), result.Journal.Short(), result.File)
 				if result.Disclosed > 0 {
@@ -62,10 +62,10 @@ func fileExists(path string) bool {
 }
 
 func (c *console) importCommand() *cobra.Command {
-	var file string
+	var req workspace.ImportRequest
 	return &cobra.Command{
 		Use: "import FILE", Short: "Merge a bundle's events into this replica", Args: cobra.ExactArgs(1), Example: "  awp-replay import team.awp",
-		RunE: operate(c, (*ws).Import, with(&file, &file), func(r workspace.ImportResult) {
+		RunE: operate(c, (*ws).Import, with(&req, &req.File), func(r workspace.ImportResult) {
 			c.line("Added %s; the journal has %d.", count(r.Added, "event"), r.Events)
 		}),
 	}
@@ -95,12 +95,12 @@ func (c *console) keyCommand() *cobra.Command {
 		&cobra.Command{
 			Use: "backup FILE", Short: "Write the keys to a new file", Long: "Write the keys to a new file. " + where, Args: cobra.ExactArgs(1),
 			Example: "  awp key backup ~/team-keys.age",
-			RunE: c.inWorkspace(func(_ context.Context, w *ws, args []string) error {
+			RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) error {
 				phrase, err := passphrase("Passphrase: ", "Again: ")
 				if err != nil {
 					return err
 				}
-				result, err := w.BackUpKeys(workspace.KeyRequest{File: args[0], Passphrase: phrase})
+				result, err := w.BackUpKeys(ctx, workspace.KeyRequest{File: args[0], Passphrase: phrase})
 				return respond(c, result, err, func() { c.line("Wrote %s to %s.", count(len(result.Members), "member's key"), result.File) })
 			}),
 		},

@@ -72,7 +72,7 @@ func (c *console) resolveCommand() *cobra.Command {
 		Use: "resolve ID|PATH --keep current|other|both", Short: "Close a conflict, or all of a file's, on every replica", Args: cobra.ExactArgs(1),
 		Example: "  awp resolve MEMORY.md --keep both",
 		RunE: c.inWorkspace(func(ctx context.Context, w *workspace.Workspace, args []string) error {
-			result, err := w.Resolve(ctx, workspace.ResolveRequest{ID: args[0], Path: pathIn(w, args[0]), Keep: workspace.Side(strings.ToLower(keep))})
+			result, err := w.ResolveConflict(ctx, workspace.ResolveRequest{ID: args[0], Path: pathIn(w, args[0]), Keep: workspace.Side(strings.ToLower(keep))})
 			return respond(c, result, err, func() { c.line("Resolved %s in %s.", count(len(result.Resolved), "conflict"), result.Path) })
 		}),
 	}

@@ -30,7 +30,7 @@ func narrowingFlags(cmd *cobra.Command, req *workspace.ReadRequest) {
 }
 
 // printLetters prints them framed, or with --json an event a line.
-func (c *console) printLetters(r workspace.Read) (err error) {
+func (c *console) printLetters(r workspace.ReadResult) (err error) {
 	if !c.json {
 		text, _ := r.Text(0)
 		c.block("", "", text)
@@ -44,7 +44,7 @@ func (c *console) printLetters(r workspace.Read) (err error) {
 }
 
 // markShown marks letters only once they have left this process.
-func (c *console) markShown(ctx context.Context, w *ws, r workspace.Read) error {
+func (c *console) markShown(ctx context.Context, w *ws, r workspace.ReadResult) error {
 	if err := c.out.Flush(); err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func (c *console) waitCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *console) printWaited(req workspace.ReadRequest, r workspace.Read) {
+func (c *console) printWaited(req workspace.ReadRequest, r workspace.ReadResult) {
 	if len(r.Events) > 0 || r.Matched {
 		_ = c.printLetters(r)
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/internal/secrets"
 	"github.com/awp/awp/internal/wrap"
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/workspace"
@@ -75,7 +76,7 @@ func (c *console) runCommand() *cobra.Command {
 		Example: "  awp wap run --predict 0.75 --sequence fix-build -- make build\n" +
 			"  awp wap run --predict 90% --expect 'the site is up' --observe 'curl -fs localhost:8080' -- ./deploy.sh",
 		RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
-			if command.Args, command.Secrets = args, wrap.SecretsIn(os.Environ()); c.json {
+			if command.Args, command.Secrets = args, secrets.In(os.Environ()); c.json {
 				command.Stdout = os.Stderr
 			}
 			if _, err := exec.LookPath(args[0]); err != nil {
@@ -187,11 +188,11 @@ func (c *console) commitCommand() *cobra.Command {
 			} else if file == "" || r.expect != "" {
 				return invalid(errors.New("give the probability with --predict, or a whole intent with --file"))
 			}
-			intent = wrap.SecretsIn(os.Environ()).MaskIntent(intent)
+			intent = secrets.In(os.Environ()).MaskIntent(intent)
 			if deadline != 0 {
 				intent.Deadline = time.Now().Add(deadline).Truncate(time.Millisecond)
 			}
-			made, err := w.Commit(ctx, workspace.CommitRequest{Intent: intent, Setting: r.Setting, RecordOptions: r.RecordOptions})
+			made, err := w.CommitPrediction(ctx, workspace.CommitRequest{Intent: intent, Setting: r.Setting, RecordOptions: r.RecordOptions})
 			return respond(c, made, err, func() {
 				c.line("%s", made.ID)
 				c.notice("Now act, and run awp wap resolve with this id before " + localTime(made.Body.Deadline) + ".")
@@ -216,7 +217,7 @@ func (c *console) resolveCommitmentCommand() *cobra.Command {
 		Use: "resolve ID", Short: "Record what came of a commitment", Args: cobra.ExactArgs(1),
 		Example: `  awp wap resolve "$ID" --status succeeded --observed false --result 'two alerts'`,
 		RunE: operate(c, (*ws).ResolveCommitment, func(args []string) (workspace.ResolveCommitmentRequest, error) {
-			req.ID, req.Result, req.Observed = args[0], wrap.SecretsIn(os.Environ()).MaskJSON(jsonOrText(result)), observation(observed)
+			req.ID, req.Result, req.Observed = args[0], secrets.In(os.Environ()).MaskJSON(jsonOrText(result)), observation(observed)
 			for id, value := range values {
 				req.Values[id] = jsonOrText(value)
 			}

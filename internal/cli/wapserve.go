@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/awp/awp/internal/daemon"
+	"github.com/awp/awp/internal/secrets"
 	"github.com/awp/awp/internal/wapproxy"
 	"github.com/awp/awp/internal/wapserver"
 	"github.com/awp/awp/internal/wrap"
@@ -48,9 +49,9 @@ func (c *console) proxyCommand() *cobra.Command {
 		Example: "  awp wap proxy --name files -- mcp-server-filesystem ~/project",
 		RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
 			c.answered, w.Progress, w.Notify = true, nil, toStderr // stdout is the protocol's, and calls run at once
-			secrets := wrap.SecretsIn(os.Environ())
-			calls := &wapmcp.Calls{Mask: secrets.MaskJSON, Prefix: cmp.Or(name, filepath.Base(args[0])) + "/"}
-			state := secrets.MaskJSON(wap.JSON(map[string][]string{"server": args}))
+			masked := secrets.In(os.Environ())
+			calls := &wapmcp.Calls{Mask: masked.MaskJSON, Prefix: cmp.Or(name, filepath.Base(args[0])) + "/"}
+			state := masked.MaskJSON(wap.JSON(map[string][]string{"server": args}))
 			if calls.Intent, err = w.Place(ctx, wap.Intent{Environment: wrap.Environment(), State: state}, r.Setting); err != nil {
 				return err
 			}

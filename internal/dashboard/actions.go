@@ -71,6 +71,6 @@ func evaluateContract(w *workspace.Workspace, r *http.Request) (string, error) {
 }
 
 func resolveConflict(w *workspace.Workspace, r *http.Request) (string, error) {
-	resolved, err := w.Resolve(r.Context(), workspace.ResolveRequest{ID: r.PostFormValue("id"), Keep: workspace.Side(r.PostFormValue("keep"))})
+	resolved, err := w.ResolveConflict(r.Context(), workspace.ResolveRequest{ID: r.PostFormValue("id"), Keep: workspace.Side(r.PostFormValue("keep"))})
 	return "The conflict in " + resolved.Path + " is resolved.", err
 }

@@ -29,7 +29,7 @@ func threadPage(v *visit) (_ view, err error) {
 	}
 	data := struct {
 		Thread      workspace.Thread
-		Letters     []workspace.Event
+		Letters     []workspace.Letter
 		Start, Next string
 		// Copy is the text of one that another agent shares, which has no letters here.
 		Copy string
@@ -41,7 +41,7 @@ func threadPage(v *visit) (_ view, err error) {
 		if v.Param("after") != "" {
 			req.After = new(uint64(v.number("after")))
 		}
-		var read workspace.Read
+		var read workspace.ReadResult
 		read, err = v.w.Read(v.r.Context(), req)
 		if data.Letters = read.Events; read.More > 0 && req.After != nil {
 			data.Next = v.With("after", strconv.FormatUint(read.Cursor, 10))

@@ -54,7 +54,7 @@ func crowded(b *testing.B, thousands int) *machine {
 	}
 	for n := range 50 * thousands {
 		intent := wap.Intent{Action: wap.Action{Name: "make", Input: wap.JSON(n)}, Predictions: []wap.Prediction{workspace.Expectation("", float64(n%10)/10)}}
-		c := must(w.Commit(ctx, workspace.CommitRequest{Intent: intent, Setting: workspace.Setting{Sequence: fmt.Sprint("s", n/5)}}))
+		c := must(w.CommitPrediction(ctx, workspace.CommitRequest{Intent: intent, Setting: workspace.Setting{Sequence: fmt.Sprint("s", n/5)}}))
 		must(w.ResolveCommitment(ctx, workspace.ResolveCommitmentRequest{ID: c.ID, Status: wap.Succeeded}))
 	}
 	for range 30 * thousands {

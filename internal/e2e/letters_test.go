@@ -34,9 +34,9 @@ func (m *machine) send(args ...string) workspace.Sent {
 	return ask[workspace.Sent](m, append([]string{"send"}, args...)...)
 }
 
-func (m *machine) next(flags ...string) workspace.Read {
+func (m *machine) next(flags ...string) workspace.ReadResult {
 	m.t.Helper()
-	return ask[workspace.Read](m, append([]string{"wait", "--timeout", ample.String()}, flags...)...)
+	return ask[workspace.ReadResult](m, append([]string{"wait", "--timeout", ample.String()}, flags...)...)
 }
 
 // delivered waits until the machine's agent has nothing that is unacknowledged.
@@ -47,7 +47,7 @@ func (m *machine) delivered() {
 
 // story returns a thread's letters, each as its direction and its first text or its state.
 func (m *machine) story(thread string) (lines []string) {
-	for _, e := range ask[workspace.Read](m, "read", thread, "--last", "1000").Events {
+	for _, e := range ask[workspace.ReadResult](m, "read", thread, "--last", "1000").Events {
 		lines = append(lines, e.Dir+" "+e.Message.State+e.Message.Code+asJSON(e).Get("msg.parts.0.text").Str)
 	}
 	return lines

@@ -117,7 +117,7 @@ func (s scene) predict() {
 	ctx := s.hub.t.Context()
 	for n := range 30 {
 		w, chance, status := []*machine{s.builder, s.scout}[n%2].handle(), []float64{0.2, 0.5, 0.7, 0.9, 0.9}[n%5], wap.Failed
-		c := must(w.Commit(ctx, workspace.CommitRequest{Setting: workspace.Setting{Sequence: fmt.Sprintf("%.30s%s", s.prefix, []string{"fix-build", "tune-query", "flaky-test", "port-parser"}[n/8])}, Intent: wap.Intent{
+		c := must(w.CommitPrediction(ctx, workspace.CommitRequest{Setting: workspace.Setting{Sequence: fmt.Sprintf("%.30s%s", s.prefix, []string{"fix-build", "tune-query", "flaky-test", "port-parser"}[n/8])}, Intent: wap.Intent{
 			Action: wap.Action{Name: "make test", Input: wap.JSON("")}, Predictions: []wap.Prediction{wap.Chance(workspace.Succeeds, s.prefix+"it exits 0", chance)},
 		}}))
 		if s.random.Float64() < chance-0.1 {

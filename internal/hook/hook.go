@@ -59,7 +59,7 @@ func Run(ctx context.Context, w *workspace.Workspace, event Event, format string
 	if err != nil || event == Stop && !slices.ContainsFunc(r.Events, needsAnswer) {
 		return err
 	}
-	var shown []workspace.Event
+	var shown []workspace.Letter
 	if room := budget - len(text); len(r.Events) > 0 && room < 2*partLimit/3 {
 		text += fmt.Sprintf("You have %d unread awp messages: run awp tail --once.\n", len(r.Events)+r.More)
 	} else if len(r.Events) > 0 {
@@ -78,7 +78,7 @@ func Run(ctx context.Context, w *workspace.Workspace, event Event, format string
 	return w.MarkRead(ctx, shown)
 }
 
-func needsAnswer(e workspace.Event) bool { return !mail.Type(e.Type).IsNotice() }
+func needsAnswer(e workspace.Letter) bool { return !mail.Type(e.Type).IsNotice() }
 
 func briefing(ctx context.Context, w *workspace.Workspace, model string) (string, error) {
 	if model != "" {

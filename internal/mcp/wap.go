@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"github.com/awp/awp/internal/wrap"
+	"github.com/awp/awp/internal/secrets"
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/workspace"
 )
@@ -36,11 +36,11 @@ func commit(w *ws, ctx context.Context, req commitRequest) (wap.Signed[wap.Commi
 	if req.DeadlineSeconds != 0 {
 		intent.Deadline = time.Now().Add(seconds(req.DeadlineSeconds)).Truncate(time.Millisecond)
 	}
-	return w.Commit(ctx, workspace.CommitRequest{Intent: wrap.SecretsIn(os.Environ()).MaskIntent(intent), Setting: req.Setting, RecordOptions: workspace.RecordOptions{Private: req.Private, Witnesses: req.Witnesses}})
+	return w.CommitPrediction(ctx, workspace.CommitRequest{Intent: secrets.In(os.Environ()).MaskIntent(intent), Setting: req.Setting, RecordOptions: workspace.RecordOptions{Private: req.Private, Witnesses: req.Witnesses}})
 }
 
 func resolveCommitment(w *ws, ctx context.Context, req workspace.ResolveCommitmentRequest) (wap.Signed[wap.Experience], error) {
-	req.Result = wrap.SecretsIn(os.Environ()).MaskJSON(req.Result)
+	req.Result = secrets.In(os.Environ()).MaskJSON(req.Result)
 	return w.ResolveCommitment(ctx, req)
 }
 

@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/awp/awp/internal/secrets"
 	"github.com/awp/awp/wap"
 )
 
@@ -25,7 +26,7 @@ type Command struct {
 	// Timeout, if set, bounds the program, and then Observe.
 	Timeout time.Duration
 	Stdout  io.Writer
-	Secrets Secrets
+	Secrets secrets.Set
 
 	ended Result
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/awp/awp/internal/secrets"
 )
 
 const (
@@ -17,7 +19,7 @@ const (
 
 // A stream passes on what a command writes, and keeps the end of it.
 type stream struct {
-	secrets      Secrets
+	secrets      secrets.Set
 	read, writer *os.File
 	done         chan struct{}
 	size         int
@@ -26,8 +28,8 @@ type stream struct {
 	lost error
 }
 
-func newStream(to io.Writer, secrets Secrets) (_ *stream, err error) {
-	s := &stream{secrets: secrets, done: make(chan struct{})}
+func newStream(to io.Writer, masked secrets.Set) (_ *stream, err error) {
+	s := &stream{secrets: masked, done: make(chan struct{})}
 	if s.read, s.writer, err = os.Pipe(); err == nil {
 		go s.relay(io.MultiWriter(s, to))
 	}
@@ -56,7 +58,7 @@ func (s *stream) relay(to io.Writer) {
 // Write keeps enough before the tail to see a secret that the cut would split.
 func (s *stream) Write(data []byte) (int, error) {
 	s.size, s.kept = s.size+len(data), append(s.kept, data...)
-	s.kept = append(s.kept[:0], s.kept[max(len(s.kept)-tailSize-s.secrets.longest(), 0):]...)
+	s.kept = append(s.kept[:0], s.kept[max(len(s.kept)-tailSize-s.secrets.Longest(), 0):]...)
 	return len(data), nil
 }
 
@@ -72,7 +74,7 @@ func (s *stream) finish() Output {
 	_, _ = s.writer.Close(), s.read.SetReadDeadline(time.Now().Add(linger))
 	<-s.done
 	text := string(s.kept)
-	return Output{strings.ToValidUTF8(s.secrets.Mask(text[s.secrets.cutAt(text, max(len(text)-tailSize, 0)):]), "\ufffd"), s.size}
+	return Output{strings.ToValidUTF8(s.secrets.Mask(text[s.secrets.CutAt(text, max(len(text)-tailSize, 0)):]), "\ufffd"), s.size}
 }
 
 // isStderr reports whether a writer leads where stderr does, so that one pipe must keep the order of both.

@@ -1,4 +1,5 @@
-package wrap
+// Package secrets masks the values of secret-looking environment variables.
+package secrets
 
 import (
 	"bytes"
@@ -24,14 +25,14 @@ var (
 // shortestSecret spares values like "true", whose masks would garble a record.
 const shortestSecret = 6
 
-// Secrets are values that no record may hold. The zero value has none.
-type Secrets struct {
+// A Set is some values that no record may hold. The zero value has none.
+type Set struct {
 	values   []string // the longest first
 	replacer *strings.Replacer
 }
 
-// SecretsIn returns the values of the variables with secret-looking names, and the passwords in any URL.
-func SecretsIn(environ []string) Secrets {
+// In returns the values of the variables with secret-looking names, and the passwords in any URL.
+func In(environ []string) Set {
 	names := map[string]string{}
 	for _, variable := range environ {
 		name, value, _ := strings.Cut(variable, "=")
@@ -48,7 +49,7 @@ func SecretsIn(environ []string) Secrets {
 			}
 		}
 	}
-	s := Secrets{values: slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })}
+	s := Set{values: slices.SortedFunc(maps.Keys(names), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })}
 	var pairs []string
 	for _, value := range s.values {
 		pairs = append(pairs, value, "[$"+names[value]+"]")
@@ -58,15 +59,15 @@ func SecretsIn(environ []string) Secrets {
 }
 
 // Mask puts its variable's name in the place of each secret, and hides the password of any URL.
-func (s Secrets) Mask(text string) string {
+func (s Set) Mask(text string) string {
 	if len(s.values) > 0 {
 		text = s.replacer.Replace(text)
 	}
 	return urlPassword().ReplaceAllString(text, "${1}[password]@")
 }
 
-// MaskIntent is [Secrets.Mask] for all that an intent says.
-func (s Secrets) MaskIntent(i wap.Intent) wap.Intent {
+// MaskIntent is [Set.Mask] for all that an intent says.
+func (s Set) MaskIntent(i wap.Intent) wap.Intent {
 	i.Environment, i.State, i.Action = s.MaskJSON(i.Environment), s.MaskJSON(i.State), wap.Action{Name: s.Mask(i.Action.Name), Input: s.MaskJSON(i.Action.Input)}
 	i.Predictions = slices.Clone(i.Predictions)
 	for n, p := range i.Predictions {
@@ -75,8 +76,8 @@ func (s Secrets) MaskIntent(i wap.Intent) wap.Intent {
 	return i
 }
 
-// MaskJSON is [Secrets.Mask] for the strings and numbers in JSON, however they are escaped.
-func (s Secrets) MaskJSON(data json.RawMessage) json.RawMessage {
+// MaskJSON is [Set.Mask] for the strings and numbers in JSON, however they are escaped.
+func (s Set) MaskJSON(data json.RawMessage) json.RawMessage {
 	var out bytes.Buffer
 	for decoder, encoder := jsontext.NewDecoder(bytes.NewBuffer(data)), jsontext.NewEncoder(&out); ; {
 		token, err := decoder.ReadToken()
@@ -93,19 +94,20 @@ func (s Secrets) MaskJSON(data json.RawMessage) json.RawMessage {
 	}
 }
 
-func (s Secrets) longest() int {
+// Longest returns the length of the longest value.
+func (s Set) Longest() int {
 	if len(s.values) == 0 {
 		return 0
 	}
 	return len(s.values[0])
 }
 
-// cutAt returns the first offset from at on that is not inside a secret.
-func (s Secrets) cutAt(text string, at int) int {
+// CutAt returns the first offset from at on that is not inside a secret.
+func (s Set) CutAt(text string, at int) int {
 	for _, value := range s.values {
 		from := max(at-len(value)+1, 0)
 		if i := strings.Index(text[from:], value); i >= 0 && from+i < at {
-			return s.cutAt(text, from+i+len(value))
+			return s.CutAt(text, from+i+len(value))
 		}
 	}
 	return at
