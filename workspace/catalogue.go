@@ -38,7 +38,7 @@ func (d *desk) cards(c projection.Catalogue, visit func(path string, card []byte
 		return err
 	}
 	return d.state.Cards(c, func(path string, card []byte) error {
-		d.mention(path)
+		d.mentionListed(path)
 		return visit(path, card)
 	})
 }

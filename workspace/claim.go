@@ -5,11 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/awp/awp/internal/lease"
-	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/sync"
@@ -147,12 +145,7 @@ func (d *desk) planClaim(path string, grant lease.Grant, check func(*desk, queue
 	} else {
 		claim.Assigned = mine
 	}
-	if at := slices.IndexFunc(p.Members, func(m project.Member) bool { return m.DID == d.did() && m.Slug != "self" }); at >= 0 {
-		claim.Slug = p.Members[at].Slug
-	}
-	if claim.Slug = cmp.Or(claim.Slug, d.ownSlug()); protocol.CheckSlug("", claim.Slug) != nil {
-		claim.Slug = ""
-	}
+	claim.Slug = d.slugIn(p, d.did())
 	return claim, check(d, t, p)
 }
 

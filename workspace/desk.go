@@ -114,6 +114,15 @@ func (d *desk) mention(path string) {
 	}
 }
 
+// mentionListed also tells of a save that is held back, which a read of one file reports as an obstacle.
+func (d *desk) mentionListed(path string) {
+	if f := d.findings[path]; f.Condition == projection.Held && d.mentions < mostMentions {
+		d.mentions++
+		d.notify("Using the last good version: %s", Explain(f))
+	}
+	d.mention(path)
+}
+
 // obstacle reports a file on disk that the journal does not have as it is, and that nothing may replace.
 func (d *desk) obstacle(entry projection.Entry) error {
 	switch f := d.findings[entry.Path]; f.Condition {
@@ -138,7 +147,7 @@ func (d *desk) each(match func(path string) bool, visit func(projection.Entry), 
 		return err
 	}
 	return d.state.Files(match, func(entry projection.Entry) error {
-		d.mention(entry.Path)
+		d.mentionListed(entry.Path)
 		visit(entry)
 		return nil
 	})

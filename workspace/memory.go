@@ -39,11 +39,17 @@ func (w *Workspace) LogMemory(ctx context.Context, req LogRequest) (LogResult, e
 
 func (j *job) logMemory(entry memory.Log) (LogResult, error) {
 	path, err := atDesk(j, func(d *desk) (string, error) {
-		path := d.pathOf(entry.Target())
+		file, err := d.state.FileLike(d.idOf(entry.Target()))
+		if err != nil {
+			return "", err
+		} else if file.ID.Path != entry.Target() {
+			entry.Path = file.ID.Path
+		}
+		path := file.Path
 		if info, err := os.Stat(j.absolute(path)); err == nil && info.Size()+2*int64(len(entry.Content)) > projection.MaxFileSize {
 			return "", failf(CodeInvalid, "%s would pass the limit of %d MiB for a file; move some of it to another", path, projection.MaxFileSize>>20)
 		}
-		_, err := j.directory.Capture(0, path)
+		_, err = j.directory.Capture(0, path)
 		return path, err
 	})
 	if err != nil {

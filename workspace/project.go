@@ -101,7 +101,7 @@ func (w *Workspace) CloseProject(ctx context.Context, req SlugRequest) (ProjectR
 type ProjectMemberRequest struct {
 	ProjectSlug   string             `json:"projectSlug"`
 	Slug          string             `json:"slug" jsonschema:"the member's, as tasks name their assignee"`
-	DID           string             `json:"did,omitempty" jsonschema:"by default that of the reputation profile with this slug"`
+	DID           string             `json:"did,omitempty" jsonschema:"by default that of the profile or the agent with this slug"`
 	Role          string             `json:"role,omitempty" jsonschema:"by default contributor"`
 	MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN"`
 	Remove        bool               `json:"remove,omitempty"`
@@ -137,6 +137,11 @@ func (d *desk) setProjectMember(req ProjectMemberRequest) (changes, error) {
 	was := cmp.Or(change.From, &project.Member{DID: stored(profile).Text("agentDid"), Role: "contributor"})
 	change.To = &project.Member{
 		DID: cmp.Or(req.DID, was.DID), Role: cmp.Or(req.Role, was.Role), Slug: req.Slug, MinReputation: *cmp.Or(req.MinReputation, &was.MinReputation),
+	}
+	if agent := d.agentNamed(req.Slug); change.To.DID == "" && agent != nil {
+		change.To.DID = agent.ID.String()
+	} else if change.To.DID == "" && err == nil {
+		err = failf(CodeInvalid, "%s is neither a profile nor a member of the swarm; give its DID, with --did", req.Slug)
 	}
 	return changes{change}, err
 }

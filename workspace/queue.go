@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 )
 
@@ -160,29 +158,6 @@ func (d *desk) narrow(q queue) (err error) {
 		}
 	}
 	return err
-}
-
-// isMine reports whether a task is assigned to the acting agent: by DID or, where that is no member's, by slug.
-func (d *desk) isMine(t project.Task, p project.Project) bool {
-	dids := []string{t.Assignee}
-	for _, m := range p.Members {
-		if m.Slug == t.AssigneeSlug {
-			dids = append(dids, m.DID)
-		}
-	}
-	for _, did := range dids {
-		if key := new(journal.Key); did != "" && key.UnmarshalText([]byte(did)) == nil && d.roster.Member(*key) != nil {
-			return d.roster.Member(*key).Agent == d.me.Agent
-		}
-	}
-	return t.AssigneeSlug != "" && t.AssigneeSlug == d.ownSlug()
-}
-
-func (d *desk) ownSlug() string {
-	if d.slug == "" {
-		d.slug = path.Base(projection.Folders(d.roster)[d.me.Agent.ID])
-	}
-	return d.slug
 }
 
 func (q queue) ready() []queued {

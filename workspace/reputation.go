@@ -69,8 +69,8 @@ type SignalRequest struct {
 	Domain    string  `json:"domain,omitempty" jsonschema:"needed for domain-competence"`
 	Evidence  string  `json:"evidence,omitempty"`
 	Message   string  `json:"message,omitempty"`
-	AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile"`
-	AgentName string  `json:"agentName,omitempty" jsonschema:"needed for a new profile"`
+	AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile that is no member's"`
+	AgentName string  `json:"agentName,omitempty" jsonschema:"likewise"`
 }
 
 // SignalResult is its result.
@@ -127,11 +127,14 @@ func (d *desk) address(slug string, signal reputation.Signal) (reputation.Signal
 		signal.AgentDID, signal.AgentName = fields.Text("agentDid"), fields.Text("agentName")
 		return signal, nil
 	}
+	if agent := d.agentNamed(cmp.Or(signal.AgentDID, slug)); agent != nil {
+		signal.AgentDID, signal.AgentName = cmp.Or(signal.AgentDID, agent.ID.String()), cmp.Or(signal.AgentName, agent.Name)
+	}
 	if err := signal.Check(); err != nil {
 		return signal, invalid(err)
 	}
 	if protocol.Require("", signal.AgentDID) != nil || protocol.Require("", signal.AgentName) != nil {
-		return signal, failf(CodeNotFound, "there is no profile %s yet; give the agent's DID and name to make it", slug)
+		return signal, failf(CodeNotFound, "there is no profile %s yet, nor such a member; give the agent's DID and name to make it, with --agent-did and --agent-name", slug)
 	}
 	return signal, nil
 }

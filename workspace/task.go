@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"path"
 	"slices"
 	"strings"
 
@@ -80,8 +81,9 @@ func (d *desk) createTask(req TaskRequest) (changes, error) {
 		Deadline: req.Deadline, BlockedBy: distinct(project.FullIDs(slug, distinct(req.BlockedBy))),
 		OutputArtifact: req.OutputArtifact, ContractSlug: req.ContractSlug, Tags: distinct(req.Tags),
 	}
+	t.AssigneeSlug = cmp.Or(t.AssigneeSlug, d.slugIn(projects.of(parent), t.Assignee))
 	creation, fault := project.NewTask(t, req.Description, d.now)
-	creation.Path = strings.TrimSuffix(parent.ID.Path, ".md") + "/tasks/" + t.Slug + ".md" // in the letter case that the project has
+	creation.Path = strings.TrimSuffix(parent.ID.Path, path.Ext(parent.ID.Path)) + "/tasks/" + t.Slug + ".md" // in the letter case that the project has
 	parts, err := tasksOf(slug).create(d, creation, fault)
 	if err != nil {
 		return nil, err
@@ -128,6 +130,11 @@ func (d *desk) updateTask(req TaskUpdate) (changes, error) {
 		return nil, err
 	}
 	now, t := stored(entry), taskOf(entry)
+	if req.Assignee != nil && req.AssigneeSlug == nil {
+		if req.AssigneeSlug, err = d.slugAfter(t, *req.Assignee); err != nil {
+			return nil, err
+		}
+	}
 	unwanted := project.FullIDs(t.ProjectSlug, req.RemoveBlockedBy)
 	wanted := project.FullIDs(t.ProjectSlug, distinct(slices.Concat(*cmp.Or(req.BlockedBy, &t.BlockedBy), req.AddBlockedBy)))
 	wanted = slices.DeleteFunc(distinct(wanted), func(id string) bool { return slices.Contains(unwanted, id) })
@@ -159,7 +166,7 @@ func (d *desk) updateTask(req TaskUpdate) (changes, error) {
 type TasksRequest struct {
 	ProjectSlug  string `json:"projectSlug" jsonschema:"empty for every project"`
 	Status       string `json:"status,omitempty"`
-	AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug or a DID"`
+	AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name"`
 }
 
 // TasksResult is its result.
@@ -186,9 +193,11 @@ var tasksOperation = query("task.list", func(d *desk, req TasksRequest) (TasksRe
 	}
 	tasks, err := list()
 	tasks, fault := having(tasks, protocol.TaskStatus, req.Status, func(t project.Task) string { return t.Status })
-	return TasksResult{slices.DeleteFunc(tasks, func(t project.Task) bool {
-		return req.AssigneeSlug != "" && !strings.EqualFold(t.AssigneeSlug, req.AssigneeSlug) && t.Assignee != req.AssigneeSlug
-	})}, cmp.Or(err, fault)
+	if req.AssigneeSlug != "" {
+		isTheirs := d.assignedTo(req.AssigneeSlug)
+		tasks = slices.DeleteFunc(tasks, func(t project.Task) bool { return !isTheirs(t) })
+	}
+	return TasksResult{tasks}, cmp.Or(err, fault)
 })
 
 // Tasks lists the tasks of a project, or of all.

@@ -6,8 +6,10 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/awp/awp/workspace"
@@ -35,6 +37,20 @@ func serve(t *testing.T, w *workspace.Workspace) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAnEntryJoinsItsDayInAnyLetterCase(t *testing.T) {
+	dir, day := t.TempDir(), "Memory/"+time.Now().Format(time.DateOnly)+".md"
+	must(0, os.CopyFS(dir, fstest.MapFS{day: {Data: []byte("walrus\n")}}))
+	w := must(workspace.At(dir))
+	must(w.Init(t.Context(), workspace.InitRequest{}))
+	logged := must(w.LogMemory(t.Context(), workspace.LogRequest{Content: "hello"}))
+	if !strings.Contains(day, logged.Date) {
+		t.Skip("the day has just changed")
+	}
+	if content := string(must(os.ReadFile(filepath.Join(dir, day)))); logged.Path != day || !strings.HasSuffix(content, "hello\n") {
+		t.Errorf("logged to %s, and the day's file has %q", logged.Path, content)
+	}
 }
 
 // Everything that a daemon does, at once and in this process, where the race detector sees it.

@@ -78,7 +78,7 @@ func (c *console) projectMemberAddCommand() *cobra.Command {
 			return req, err
 		}, c.printProjectSaved),
 	}
-	cmd.Flags().StringVar(&req.DID, "did", "", "its `DID` (default: that of the reputation profile MEMBER)")
+	cmd.Flags().StringVar(&req.DID, "did", "", "its `DID` (default: that of the profile or the agent MEMBER)")
 	cmd.Flags().StringVar(&req.Role, "role", "", "its `ROLE` (default: contributor)")
 	listFlag(cmd, &gates, "min-reputation", "r", gateUsage)
 	return cmd

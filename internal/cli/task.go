@@ -92,7 +92,7 @@ func (c *console) taskListCommand() *cobra.Command {
 		RunE: operate(c, (*ws).Tasks, with(&req, &req.ProjectSlug), func(r workspace.TasksResult) { c.printTasks(r.Tasks, req.ProjectSlug == "") }),
 	}
 	statusFilter(cmd, &req.Status, protocol.TaskStatus)
-	cmd.Flags().StringVar(&req.AssigneeSlug, "assignee", "", "only those of this `SLUG` or DID")
+	cmd.Flags().StringVar(&req.AssigneeSlug, "assignee", "", "only those of this `SLUG`, DID or member")
 	return cmd
 }
 
@@ -116,13 +116,16 @@ func (c *console) graphCommand() *cobra.Command {
 		Example: "  awp task graph launch --check",
 		RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) error {
 			g, err := w.TaskGraph(ctx, workspace.GraphRequest{ProjectSlug: args[0]})
+			if err == nil && check && g.TaskCount == 0 { // or a mistyped project would pass
+				_, err = w.Project(ctx, workspace.SlugRequest{Slug: args[0]})
+			}
 			if err = respond(c, g.Graph, err, func() { c.printGraph(g) }); err == nil && check && !g.IsValid {
 				return invalid(errors.New("the tasks wait for each other in a cycle; awp task update --remove-blocked-by breaks it"))
 			}
 			return err
 		}),
 	}
-	cmd.Flags().BoolVar(&check, "check", false, "exit 1 if there is a cycle")
+	cmd.Flags().BoolVar(&check, "check", false, "exit 1 if there is a cycle, or no such project")
 	return cmd
 }
 

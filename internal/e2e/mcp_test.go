@@ -202,6 +202,15 @@ func TestCoreToolsAreFew(t *testing.T) {
 	contains(t, "once there is one", textOf(m.call("prime", `{}`)), "My Agent")
 }
 
+func TestAMisspeltParameterClaimsNothing(t *testing.T) {
+	t.Parallel()
+	m := initialised(t).withTasks("a")
+	client := m.model()
+	contains(t, "the refusal", textOf(client.call("task_next", `{"project":"other"}`)), "did you mean projectSlug?")
+	contains(t, "the queue", m.awp("task", "ready"), "p/a")
+	equal(t, "a client's own parameter fails", client.call("task_next", `{"sessionId":"x"}`).IsError, false)
+}
+
 func TestListsComeInPages(t *testing.T) {
 	t.Parallel()
 	m := initialised(t).model()

@@ -14,6 +14,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/workspace"
 )
@@ -156,9 +157,12 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 	}
 	var notices []string
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if t.schema.Properties[name] == nil {
-			notices = append(notices, fmt.Sprintf("The parameter %.60q is unknown, and was not used.", name))
+		if t.schema.Properties[name] != nil {
+			continue
+		} else if meant := t.misspelt(name); meant != "" && given[meant] == nil {
+			return nil, invalidArguments(fmt.Errorf("it has no parameter %.60q; did you mean %s?", name, meant))
 		}
+		notices = append(notices, fmt.Sprintf("The parameter %.60q is unknown, and was not used.", name))
 	}
 	w, err := open()
 	if err == nil {
@@ -172,6 +176,17 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 	}
 	const mostNotices = 5
 	return p.cut(r, t.lists, notices[:min(len(notices), mostNotices)]), nil
+}
+
+// misspelt returns the parameter that an unknown name seems to stand for, or "". Other names pass, as some clients add their own.
+func (t tool) misspelt(name string) string {
+	known := slices.Sorted(maps.Keys(t.schema.Properties))
+	for _, parameter := range known {
+		if len(name) > 3 && strings.HasPrefix(strings.ToLower(parameter), strings.ToLower(name)) {
+			return parameter
+		}
+	}
+	return protocol.Nearest(name, known)
 }
 
 func invalidArguments(err error) error {

@@ -2,6 +2,7 @@
 package memory
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -32,6 +33,8 @@ type Log struct {
 	Content string   `cbor:"3,keyasint"`
 	Tags    []string `cbor:"4,keyasint,omitempty"`
 	Pinned  bool     `cbor:"5,keyasint,omitempty"`
+	// Path is set where the day's file has other letter case than usual.
+	Path string `cbor:"6,keyasint,omitempty"`
 }
 
 // NewLog returns an entry made at a time, in that time's zone.
@@ -43,7 +46,9 @@ func NewLog(at time.Time, content string, tags []string) Log {
 func (Log) Kind() string { return "memory.log" }
 
 // Target implements [projection.Change].
-func (l Log) Target() string { return "memory/" + l.Day + ".md" }
+func (l Log) Target() string { return cmp.Or(l.Path, l.usualPath()) }
+
+func (l Log) usualPath() string { return "memory/" + l.Day + ".md" }
 
 // Describe implements [projection.Change].
 func (l Log) Describe() string { return fmt.Sprintf("logged %.60q in %s", l.Content, l.Target()) }
@@ -56,6 +61,8 @@ func (l Log) Check() error {
 	}
 	all := l.Content + strings.Join(l.Tags, " ")
 	switch {
+	case strings.ToLower(l.Target()) != l.usualPath():
+		return errors.New("the entry's file is not that of its day")
 	case len(all) > MaxEntrySize:
 		return fmt.Errorf("the entry is past the limit of %d MiB; keep long text in a file of its own", MaxEntrySize>>20)
 	case strings.TrimSpace(l.Content) == "":
