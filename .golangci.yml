@@ -57,6 +57,19 @@ linters:
             - pkg: github.com/awp/awp/projection
             - pkg: github.com/awp/awp/sync
             - pkg: github.com/awp/awp/workspace
+        faces:
+          files: ['!**/cmd/**', '!**/internal/**', '!$test']
+          deny:
+            - pkg: github.com/awp/awp/internal/cli
+            - pkg: github.com/awp/awp/internal/daemon
+            - pkg: github.com/awp/awp/internal/dashboard
+            - pkg: github.com/awp/awp/internal/demo
+            - pkg: github.com/awp/awp/internal/harness
+            - pkg: github.com/awp/awp/internal/hook
+            - pkg: github.com/awp/awp/internal/mcp
+            - pkg: github.com/awp/awp/internal/wapproxy
+            - pkg: github.com/awp/awp/internal/wapserver
+            - pkg: github.com/awp/awp/internal/wrap
     gocyclo:
       min-complexity: 22
     gosec:
