@@ -15,13 +15,13 @@ import (
 // agentNamed returns the agent that has a DID or, as people write in a DID's place, a name. Otherwise it returns nil.
 func (d *desk) agentNamed(text string) *authority.Agent {
 	var key journal.Key
-	if text == "" {
-		return nil
-	} else if !strings.HasPrefix(text, "did:") {
+	switch {
+	case text == "":
+	case !strings.HasPrefix(text, "did:"):
 		if named, err := d.membersNamed(text); err == nil {
 			return named[0].Agent
 		}
-	} else if key.UnmarshalText([]byte(text)) == nil && d.roster.Member(key) != nil {
+	case key.UnmarshalText([]byte(text)) == nil && d.roster.Member(key) != nil:
 		return d.roster.Member(key).Agent
 	}
 	return nil

@@ -96,16 +96,16 @@ var localLink = regexp.MustCompile(`\]\(([^):#]+)[#)]`)
 
 // copyManual copies some files and folders, and whatever their Markdown links to.
 func copyManual(dir string, paths ...string) (err error) {
-	copied := map[string]bool{}
+	source, copied := os.DirFS("."), map[string]bool{}
 	for ; len(paths) > 0 && err == nil; paths = paths[1:] {
-		err = filepath.WalkDir(paths[0], func(path string, entry fs.DirEntry, err error) error {
+		err = fs.WalkDir(source, paths[0], func(path string, entry fs.DirEntry, err error) error {
 			if err != nil || entry.IsDir() || copied[path] {
 				return err
 			}
-			text, err := os.ReadFile(path)
+			text, err := fs.ReadFile(source, path)
 			if copied[path] = true; filepath.Ext(path) == ".md" {
 				for _, link := range localLink.FindAllSubmatch(text, -1) {
-					paths = append(paths, filepath.Join(filepath.Dir(path), string(link[1])))
+					paths = append(paths, filepath.ToSlash(filepath.Join(filepath.Dir(path), string(link[1]))))
 				}
 			}
 			target := filepath.Join(dir, path)
