@@ -4,11 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
-	"runtime"
-	"sync"
-	"sync/atomic"
 
-	voi "github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
 	"github.com/oklog/ulid/v2"
 	"github.com/zeebo/blake3"
 
@@ -127,30 +123,7 @@ func (tx *transaction) chain(e *Event, signer ed25519.PrivateKey, parents []*pla
 	e.Clock = clockAfter(parents, e.Time)
 	e.wire.Header = codec.Encode(e.Header)
 	message := e.signedBytes()
-	e.Hash, tx.unsigned = blake3.Sum256(message), append(tx.unsigned, unsigned{e, signer, message})
+	e.Hash = blake3.Sum256(message)
+	tx.signing.add(&unsigned{&e.wire.Signature, signer, message})
 	return tx.write(e, tx.graph.link(e, parents, true), nil)
-}
-
-// unsigned is a new event. No hash covers a signature, so a group is chained first and then signed on all cores.
-type unsigned struct {
-	event   *Event
-	signer  ed25519.PrivateKey
-	message []byte
-}
-
-func (tx *transaction) signAll() {
-	var next atomic.Int64
-	work := func() {
-		for i := next.Add(1) - 1; i < int64(len(tx.unsigned)); i = next.Add(1) - 1 {
-			u := tx.unsigned[i]
-			u.event.wire.Signature = voi.Sign(voi.PrivateKey(u.signer), u.message)
-		}
-	}
-	const worthAHelper = 8
-	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0)-1, len(tx.unsigned)/worthAHelper) {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
 }

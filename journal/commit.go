@@ -21,12 +21,12 @@ type job struct {
 
 type transaction struct {
 	*Store
-	batch    *pebble.Batch
-	graph    *graph
-	added    map[Hash]*place
-	entries  map[uint64]*Event
-	lists    map[string][]byte
-	unsigned []unsigned
+	batch   *pebble.Batch
+	graph   *graph
+	added   map[Hash]*place
+	entries map[uint64]*Event
+	lists   map[string][]byte
+	signing *signing
 	// filled are the indexes of the events whose parts came late, and so may have masks waiting.
 	filled []uint64
 }
@@ -64,16 +64,17 @@ func (s *Store) drain() {
 func (s *Store) commitGroup(jobs []*job) error {
 	before := s.durable.Load()
 	tx := &transaction{
-		Store: s, batch: s.engine.db.NewBatch(), graph: before.clone(),
+		Store: s, batch: s.engine.db.NewBatch(), graph: before.clone(), signing: newSigning(),
 		added: map[Hash]*place{}, entries: map[uint64]*Event{}, lists: map[string][]byte{},
 	}
-	for _, j := range jobs {
-		if err := j.apply(tx); err != nil {
-			return err
-		}
+	var err error
+	for i := 0; i < len(jobs) && err == nil; i++ {
+		err = jobs[i].apply(tx)
+	}
+	if tx.signing.finish(); err != nil {
+		return err
 	}
 	if tx.graph.Length > before.Length || tx.graph.Maskings > before.Maskings {
-		tx.signAll()
 		if err := tx.storeEntries(before.Length); err != nil {
 			return err
 		}

@@ -65,6 +65,9 @@ func openEngine(dir string, o Options) (*engine, error) {
 	case o.Scratch:
 		options.MemTableSize, options.CacheSize = 16<<20, 80<<20 // the memtables come out of the cache
 	}
+	if !o.Brief {
+		options.Experimental.SpanPolicyFunc = splitByPrefix
+	}
 	if !o.ReadOnly {
 		if err := g.checkRoom(openReserve); err != nil {
 			return nil, err
@@ -79,6 +82,11 @@ func openEngine(dir string, o Options) (*engine, error) {
 	}
 	g.opened.Store(true)
 	return g, nil
+}
+
+// splitByPrefix gives each kind of key tables of its own. Those of the log then overlap no others, and are not rewritten.
+func splitByPrefix(first []byte) (pebble.SpanPolicy, []byte, error) {
+	return pebble.SpanPolicy{}, []byte{first[0] + 1}, nil
 }
 
 func (g *engine) Infof(string, ...any)  {}
