@@ -44,6 +44,9 @@ func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 // Short returns the prefix by which messages name an event.
 func (h Hash) Short() string { return hex.EncodeToString(h[:6]) }
 
+// MarshalBinary returns the hash's bytes, which CBOR would otherwise copy one at a time.
+func (h Hash) MarshalBinary() ([]byte, error) { return h[:], nil }
+
 // MarshalText returns the hash in hex.
 func (h Hash) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
 

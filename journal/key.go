@@ -20,6 +20,9 @@ func KeyOf(private ed25519.PrivateKey) Key { return Key(private[ed25519.SeedSize
 // String returns the key's did:key.
 func (k Key) String() string { return keys.DID(k) }
 
+// MarshalBinary is as [Hash.MarshalBinary].
+func (k Key) MarshalBinary() ([]byte, error) { return k[:], nil }
+
 // MarshalText returns the key's did:key.
 func (k Key) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 

@@ -27,8 +27,8 @@ func Canonical(data []byte) ([]byte, error) {
 }
 
 // checkJSON refuses what two languages might read differently, and what is nested too deep.
-func checkJSON(data []byte, depth int) error {
-	for decoder := jsontext.NewDecoder(bytes.NewBuffer(data)); ; {
+func checkJSON(data []byte, depth int, options ...jsontext.Options) error {
+	for decoder := jsontext.NewDecoder(bytes.NewBuffer(data), options...); ; {
 		token, err := decoder.ReadToken()
 		switch {
 		case err != nil:

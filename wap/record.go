@@ -134,7 +134,8 @@ func Sign[T Body](fields T, key ed25519.PrivateKey) (Signed[T], error) {
 		return Signed[T]{}, err
 	}
 	whole := jsontext.Value(fmt.Appendf(nil, `{"wap":%q,"type":%q,"id":%q,%s`, Profile, r.Type, r.ID, encoded[1:]))
-	if err := cmp.Or(checkJSON(whole, r.Type.depth()), whole.Canonicalize()); err != nil {
+	unique := jsontext.AllowDuplicateNames(true) // as Marshal has refused them
+	if err := cmp.Or(checkJSON(whole, r.Type.depth(), unique), whole.Canonicalize(unique)); err != nil {
 		return Signed[T]{}, err
 	}
 	digest := digestOf(whole)

@@ -20,6 +20,7 @@ import (
 type operation[In, Out any] struct {
 	name  string
 	needs need
+	run   func(*job, In) (Out, error)
 }
 
 // need says what an operation must have open.
@@ -52,7 +53,7 @@ func define[In, Out any](name string, needs need, run func(*job, In) (Out, error
 		}
 		return wireEncoder.Marshal(out)
 	}
-	return operation[In, Out]{name, needs}
+	return operation[In, Out]{name, needs, run}
 }
 
 // none is the request or result of an operation that has none.
@@ -79,11 +80,6 @@ func (op operation[In, Out]) call(ctx context.Context, w *Workspace, in In) (out
 
 // perform hands a request to the daemon, or else runs it here. If a daemon dies, it starts over.
 func (w *Workspace) perform(ctx context.Context, req request, needs need) (response, error) {
-	if req.Operation == fileOperation.name {
-		if res, answered := w.askOwnDaemon(ctx, req); answered {
-			return res, nil
-		}
-	}
 	for wait := (lockWait{layout: w.layout}); ; {
 		res, err := w.askDaemon(ctx, req)
 		if !errors.Is(err, errNoDaemon) {

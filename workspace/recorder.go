@@ -165,5 +165,5 @@ var fileOperation = define("wap.file", needsReplica, func(j *job, order filingOr
 })
 
 func (r *Recorder) persist(ctx context.Context, record wap.Record, w *watch) (journal.Hash, error) {
-	return fileOperation.call(ctx, r.w, filingOrder{experience.Filing{Path: experience.Path(record, r.options.Private), Record: record.Bytes()}, w})
+	return fileOperation.callDirectly(ctx, r.w, filingOrder{experience.Filing{Path: experience.Path(record, r.options.Private), Record: record.Bytes()}, w})
 }

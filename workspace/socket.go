@@ -68,16 +68,27 @@ func (l layout) listen() (listener *net.UnixListener, err error) {
 // ownDaemons are those that run in this process, by folder.
 var ownDaemons sync.Map
 
-// askOwnDaemon spares a request the socket. It is only for one that waits for nothing but the disk.
-func (w *Workspace) askOwnDaemon(ctx context.Context, req request) (res response, answered bool) {
+// callDirectly is [operation.call], but spares a daemon of this process the socket and the encoding.
+// It is only for an operation that waits for nothing but the disk, and has no notices.
+func (op operation[In, Out]) callDirectly(ctx context.Context, w *Workspace, in In) (out Out, err error) {
 	found, _ := ownDaemons.Load(w.root)
 	d, runs := found.(*daemon)
 	if !runs || ctx.Err() != nil || !d.direct.TryRLock() {
-		return res, false
+		return op.call(ctx, w, in)
 	}
 	defer d.direct.RUnlock()
 	d.asked()
-	return d.perform(ctx, req), true
+	started, j := time.Now(), &job{replica: d.replica, daemon: d, ctx: ctx, id: newID()}
+	if err = j.actAs(w.Agent); err == nil {
+		out, err = op.run(j, in)
+	}
+	var failure *Error
+	if err != nil {
+		failure = ErrorOf(err)
+		err = failure
+	}
+	d.monitor.count(op.name, failure, time.Since(started))
+	return out, err
 }
 
 func (d *daemon) perform(ctx context.Context, req request) response {
