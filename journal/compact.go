@@ -3,6 +3,7 @@ package journal
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -23,6 +24,16 @@ func (s *Store) Compact() error {
 				return g.explain(err)
 			}
 		}
+		defer g.awaitDeletions()
 		return g.explain(g.db.Compact(context.Background(), []byte{0}, []byte{0xff}, false))
 	})
+}
+
+// awaitDeletions gives pebble a while to delete the tables that it has replaced. One that is still being read goes later.
+func (g *engine) awaitDeletions() {
+	for deadline := time.Now().Add(5 * time.Second); time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
+		if tables := g.db.Metrics().Table; tables.ObsoleteCount+tables.ZombieCount == 0 {
+			return
+		}
+	}
 }

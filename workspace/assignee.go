@@ -45,7 +45,8 @@ func (d *desk) slugIn(p project.Project, did string) (slug string) {
 func (d *desk) slugAfter(t project.Task, assignee string) (*string, error) {
 	parent, err := d.look(project.Path(t.ProjectSlug))
 	slug := d.slugIn(projects.of(parent), assignee)
-	if completes := t.Assignee == "" && slug == ""; assignee != "" && (completes || assignee == t.Assignee) {
+	completes := t.Assignee == "" && slug == "" && d.agentNamed(assignee) == nil && d.agentNamed(t.AssigneeSlug) == nil // an outsider's slug with its DID
+	if assignee != "" && (completes || assignee == t.Assignee) {
 		return nil, err
 	}
 	return &slug, err

@@ -39,7 +39,7 @@ func (w *Workspace) LogMemory(ctx context.Context, req LogRequest) (LogResult, e
 
 func (j *job) logMemory(entry memory.Log) (LogResult, error) {
 	path, err := atDesk(j, func(d *desk) (string, error) {
-		file, err := d.state.FileLike(d.idOf(entry.Target()))
+		file, err := d.dayFile(entry.Target())
 		if err != nil {
 			return "", err
 		} else if file.ID.Path != entry.Target() {
@@ -65,4 +65,15 @@ func (j *job) logMemory(entry memory.Log) (LogResult, error) {
 	findings, err := j.directory.Write()
 	j.warnUnwritten(findings, err, path)
 	return LogResult{path, entry.Day, entry.Time, events[0].Hash}, nil
+}
+
+// dayFile returns a day's file in whatever letter case it has, even if that has only just been saved.
+func (d *desk) dayFile(usual string) (projection.Entry, error) {
+	file, err := d.state.FileLike(d.idOf(usual))
+	if err != nil || file.Exists {
+		return file, err
+	} else if err := d.scan(topOf(file.Path)); err != nil {
+		return file, err
+	}
+	return d.state.FileLike(d.idOf(usual))
 }

@@ -124,7 +124,7 @@ func memberOf(entry projection.Entry, slug string) *project.Member {
 
 func (d *desk) setProjectMember(req ProjectMemberRequest) (changes, error) {
 	entry, err := projects.take(d, req.ProjectSlug)
-	if err = cmp.Or(err, invalid(protocol.CheckSlug("member", req.Slug))); err != nil {
+	if err = cmp.Or(err, invalid(protocol.CheckSlug("member", req.Slug)), tidy(&req.DID, d.didOf)); err != nil {
 		return nil, err
 	}
 	change := project.Membership{Path: entry.ID.Path, Slug: req.Slug, From: memberOf(entry, req.Slug)}

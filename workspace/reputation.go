@@ -128,7 +128,7 @@ func (d *desk) address(slug string, signal reputation.Signal) (reputation.Signal
 		return signal, nil
 	}
 	if agent := d.agentNamed(cmp.Or(signal.AgentDID, slug)); agent != nil {
-		signal.AgentDID, signal.AgentName = cmp.Or(signal.AgentDID, agent.ID.String()), cmp.Or(signal.AgentName, agent.Name)
+		signal.AgentDID, signal.AgentName = agent.ID.String(), cmp.Or(signal.AgentName, agent.Name)
 	}
 	if err := signal.Check(); err != nil {
 		return signal, invalid(err)

@@ -149,6 +149,9 @@ func (d *desk) updateTask(req TaskUpdate) (changes, error) {
 	if update.AssigneeSlug != nil && req.Assignee == nil && t.Assignee != "" && t.AssigneeSlug != "" {
 		d.warn("the task's assignee is still %s; change that too, with --assignee", t.Assignee)
 	}
+	if update.Assignee != nil && t.Assignee != "" && t.Status == "in-progress" && req.Status == nil {
+		d.warn("the task is still in progress; --status pending puts it back in the queue")
+	}
 	if update.Token, err = d.fence(entry, req.Token, update); err != nil {
 		return nil, err
 	}

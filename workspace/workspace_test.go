@@ -41,9 +41,9 @@ func serve(t *testing.T, w *workspace.Workspace) {
 
 func TestAnEntryJoinsItsDayInAnyLetterCase(t *testing.T) {
 	dir, day := t.TempDir(), "Memory/"+time.Now().Format(time.DateOnly)+".md"
-	must(0, os.CopyFS(dir, fstest.MapFS{day: {Data: []byte("walrus\n")}}))
 	w := must(workspace.At(dir))
 	must(w.Init(t.Context(), workspace.InitRequest{}))
+	must(0, os.CopyFS(dir, fstest.MapFS{day: {Data: []byte("walrus\n")}}))
 	logged := must(w.LogMemory(t.Context(), workspace.LogRequest{Content: "hello"}))
 	if !strings.Contains(day, logged.Date) {
 		t.Skip("the day has just changed")

@@ -207,6 +207,7 @@ func TestAMisspeltParameterClaimsNothing(t *testing.T) {
 	m := initialised(t).withTasks("a")
 	client := m.model()
 	contains(t, "the refusal", textOf(client.call("task_next", `{"project":"other"}`)), "did you mean projectSlug?")
+	contains(t, "one in both cases", textOf(client.call("task_next", `{"projectSlug":"other","ProjectSlug":"p"}`)), "did you mean projectSlug?")
 	contains(t, "the queue", m.awp("task", "ready"), "p/a")
 	equal(t, "a client's own parameter fails", client.call("task_next", `{"sessionId":"x"}`).IsError, false)
 }

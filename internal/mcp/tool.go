@@ -159,7 +159,7 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if t.schema.Properties[name] != nil {
 			continue
-		} else if meant := t.misspelt(name); meant != "" && given[meant] == nil {
+		} else if meant := t.misspelt(name); meant != "" && (given[meant] == nil || strings.EqualFold(name, meant)) { // which JSON would take for it
 			return nil, invalidArguments(fmt.Errorf("it has no parameter %.60q; did you mean %s?", name, meant))
 		}
 		notices = append(notices, fmt.Sprintf("The parameter %.60q is unknown, and was not used.", name))
@@ -182,7 +182,7 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 func (t tool) misspelt(name string) string {
 	known := slices.Sorted(maps.Keys(t.schema.Properties))
 	for _, parameter := range known {
-		if len(name) > 3 && strings.HasPrefix(strings.ToLower(parameter), strings.ToLower(name)) {
+		if strings.EqualFold(parameter, name) || len(name) > 3 && strings.HasPrefix(strings.ToLower(parameter), strings.ToLower(name)) {
 			return parameter
 		}
 	}
