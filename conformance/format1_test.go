@@ -136,9 +136,12 @@ func TestFormat1BackupsRestore(t *testing.T) {
 
 	_, files := frozenReplica(t)
 	w := must(workspace.At(t.TempDir()))
-	pasted := filepath.Join(t.TempDir(), "keys.age")
-	must(0, os.WriteFile(pasted, bytes.ReplaceAll(must(os.ReadFile(format1+"keys.age")), []byte("\n"), []byte(" \r\n  ")), 0o600))
-	must(w.RestoreKeys(t.Context(), workspace.KeyRequest{File: pasted, Passphrase: "format one passphrase"}))
+	keys := must(w.RestoreKeys(t.Context(), workspace.KeyRequest{File: format1 + "keys.age", Passphrase: "format one passphrase"}))
 	must(w.Repair(t.Context(), workspace.RepairRequest{Bundle: format1 + "bundle.awp"}))
 	same(t, "files", visibleFiles(os.DirFS(w.Root())), files)
+
+	pasted := filepath.Join(t.TempDir(), "keys.age")
+	must(0, os.WriteFile(pasted, bytes.ReplaceAll(must(os.ReadFile(format1+"keys.age")), []byte("\n"), []byte(" \r\n  ")), 0o600))
+	again := must(must(workspace.At(t.TempDir())).RestoreKeys(t.Context(), workspace.KeyRequest{File: pasted, Passphrase: "format one passphrase"}))
+	same(t, "the members in a pasted backup", again.Members, keys.Members)
 }

@@ -36,7 +36,7 @@ func (fs *logFS) ReuseForWrite(old, name string, category vfs.DiskWriteCategory)
 }
 
 // paddedLog keeps zeros ahead of its end. A sync of bytes that overwrite them has no file size to store, and so
-// takes about half as long. Pebble reads zeros as the end of a log, as it does the old bytes in one that it reuses.
+// is faster. Pebble reads zeros as the end of a log, as it does the old bytes in one that it reuses.
 type paddedLog struct {
 	vfs.File
 	written, padded int64

@@ -159,6 +159,17 @@ func TestExecuteRunsNothingWithoutItsWitnesses(t *testing.T) {
 	}
 }
 
+// Sign leaves this to its encoder.
+func TestDuplicateNamesAreNotSigned(t *testing.T) {
+	for _, state := range []string{`{"a":1,"a":2}`, `[{"b":{"a":1,"\u0061":2}}]`} {
+		intent := fullAttempt().Intent
+		intent.State = json.RawMessage(state)
+		if _, err := wap.Commit(intent, actorKey); err == nil || !strings.Contains(err.Error(), "duplicate") {
+			t.Errorf("%s: %v", state, err)
+		}
+	}
+}
+
 func TestAResultThatNoRecordCanHoldStillGetsOne(t *testing.T) {
 	for _, result := range []string{`{"a":1,"a":2}`, `9007199254740993`, "\"\xff\"", `{`, strings.Repeat("[", 70) + strings.Repeat("]", 70), strconv.Quote(strings.Repeat("x", 3<<20))} {
 		a := fullAttempt()

@@ -33,7 +33,7 @@ func (d *desk) slugIn(p project.Project, did string) (slug string) {
 		slug = p.Members[at].Slug
 	}
 	if agent := d.agentNamed(did); slug == "" && agent != nil {
-		slug = path.Base(projection.Folders(d.roster)[agent.ID])
+		slug = d.slugOf(agent.ID)
 	}
 	if protocol.CheckSlug("", slug) != nil {
 		return ""
@@ -70,9 +70,14 @@ func (d *desk) isMine(t project.Task, p project.Project) bool {
 
 func (d *desk) ownSlug() string {
 	if d.slug == "" {
-		d.slug = path.Base(projection.Folders(d.roster)[d.me.Agent.ID])
+		d.slug = d.slugOf(d.me.Agent.ID)
 	}
 	return d.slug
+}
+
+// slugOf returns the name of an agent's folder.
+func (d *desk) slugOf(agent journal.Key) string {
+	return path.Base(projection.Folders(d.roster)[agent])
 }
 
 // assignedTo returns a test for the tasks of a slug, a DID or a member's name.

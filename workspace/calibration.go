@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/wap"
 )
@@ -172,7 +170,7 @@ func (d *desk) profileSlug(did string, known []reputation.Profile) string {
 		return known[i].Slug
 	}
 	key, _ := keys.ParseDID(did)
-	slug := path.Base(projection.Folders(d.roster)[key])
+	slug := d.slugOf(key)
 	if protocol.CheckSlug("", slug) != nil || slices.ContainsFunc(known, func(p reputation.Profile) bool { return p.Slug == slug }) {
 		slug = "agent-" + journal.Hash(blake3.Sum256([]byte(did))).Short()
 	}

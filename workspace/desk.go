@@ -108,17 +108,22 @@ const mostMentions = 3
 
 // mention tells of a file whose save is passed over as damage, since it may have been meant.
 func (d *desk) mention(path string) {
-	if f := d.findings[path]; f.Condition.IsDamage() && f.Condition != projection.Missing && d.mentions < mostMentions {
+	if f := d.findings[path]; f.Condition.IsDamage() && f.Condition != projection.Missing {
+		d.tellOf(f, "the journal's version")
+	}
+}
+
+func (d *desk) tellOf(f projection.Finding, used string) {
+	if d.mentions < mostMentions {
 		d.mentions++
-		d.notify("Using the journal's version: %s", Explain(f))
+		d.notify("Using %s: %s", used, Explain(f))
 	}
 }
 
 // mentionListed also tells of a save that is held back, which a read of one file reports as an obstacle.
 func (d *desk) mentionListed(path string) {
-	if f := d.findings[path]; f.Condition == projection.Held && d.mentions < mostMentions {
-		d.mentions++
-		d.notify("Using the last good version: %s", Explain(f))
+	if f := d.findings[path]; f.Condition == projection.Held {
+		d.tellOf(f, "the last good version")
 	}
 	d.mention(path)
 }

@@ -70,7 +70,7 @@ type SignalRequest struct {
 	Evidence  string  `json:"evidence,omitempty"`
 	Message   string  `json:"message,omitempty"`
 	AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile that is no member's"`
-	AgentName string  `json:"agentName,omitempty" jsonschema:"likewise"`
+	AgentName string  `json:"agentName,omitempty" jsonschema:"needed for a new profile that is no member's"`
 }
 
 // SignalResult is its result.

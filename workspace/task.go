@@ -81,7 +81,9 @@ func (d *desk) createTask(req TaskRequest) (changes, error) {
 		Deadline: req.Deadline, BlockedBy: distinct(project.FullIDs(slug, distinct(req.BlockedBy))),
 		OutputArtifact: req.OutputArtifact, ContractSlug: req.ContractSlug, Tags: distinct(req.Tags),
 	}
-	t.AssigneeSlug = cmp.Or(t.AssigneeSlug, d.slugIn(projects.of(parent), t.Assignee))
+	if t.Assignee != "" && t.AssigneeSlug == "" {
+		t.AssigneeSlug = d.slugIn(projects.of(parent), t.Assignee)
+	}
 	creation, fault := project.NewTask(t, req.Description, d.now)
 	creation.Path = strings.TrimSuffix(parent.ID.Path, path.Ext(parent.ID.Path)) + "/tasks/" + t.Slug + ".md" // in the letter case that the project has
 	parts, err := tasksOf(slug).create(d, creation, fault)

@@ -32,7 +32,7 @@ func (c *console) signalCommand() *cobra.Command {
 	cmd.Flags().StringVar(&req.Evidence, "evidence", "", "a `REFERENCE` to what it rests on")
 	cmd.Flags().StringVar(&req.Message, "message", "", "a `MESSAGE`")
 	cmd.Flags().StringVar(&req.AgentDID, "agent-did", "", "the agent's `DID`, for a new profile that is no member's")
-	cmd.Flags().StringVar(&req.AgentName, "agent-name", "", "the agent's `NAME`, likewise")
+	cmd.Flags().StringVar(&req.AgentName, "agent-name", "", "the agent's `NAME`, for a new profile that is no member's")
 	require(cmd, "dimension", "score")
 	return cmd
 }

@@ -182,7 +182,7 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 func (t tool) misspelt(name string) string {
 	known := slices.Sorted(maps.Keys(t.schema.Properties))
 	for _, parameter := range known {
-		if strings.EqualFold(parameter, name) || len(name) > 3 && strings.HasPrefix(strings.ToLower(parameter), strings.ToLower(name)) {
+		if len(name) > 3 && strings.HasPrefix(strings.ToLower(parameter), strings.ToLower(name)) {
 			return parameter
 		}
 	}

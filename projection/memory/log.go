@@ -61,7 +61,7 @@ func (l Log) Check() error {
 	}
 	all := l.Content + strings.Join(l.Tags, " ")
 	switch {
-	case strings.ToLower(l.Target()) != l.usualPath():
+	case l.Path != "" && strings.ToLower(l.Path) != l.usualPath():
 		return errors.New("the entry's file is not that of its day")
 	case len(all) > MaxEntrySize:
 		return fmt.Errorf("the entry is past the limit of %d MiB; keep long text in a file of its own", MaxEntrySize>>20)
