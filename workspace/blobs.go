@@ -12,9 +12,10 @@ import (
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/durable"
+	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/internal/lazy"
-	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 func (d replicaDir) blobs() string { return d.inside("blobs") }
@@ -42,7 +43,7 @@ var unsafeInName = lazy.Regexp(`^[.-]|[^A-Za-z0-9._-]|^$`)
 
 func (d replicaDir) blob(r mail.Record, n int) string {
 	name := unsafeInName().ReplaceAllString(r.Letter.Blobs()[n].Name, "_")
-	return filepath.Join(d.blobs(), mail.Short(r.Peer), fmt.Sprintf("%x", r.Files[n][:12]), strings.TrimLeft(name[max(len(name)-128, 0):], "."))
+	return filepath.Join(d.blobs(), keys.Short(r.Peer), fmt.Sprintf("%x", r.Files[n][:12]), strings.TrimLeft(name[max(len(name)-128, 0):], "."))
 }
 
 // dropRedactedBlobs leaves only the received files whose name and content are still the journal's. The caller holds the mutex.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // doDuties writes the letters that others have made due. serve, if set, starts on requests once their verdict is durable.

@@ -9,8 +9,9 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/awp/awp/internal/mail"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // Grant is its issuer's signed word that its subject may ask for some things, until it expires.
@@ -152,7 +153,7 @@ var introduceOperation = define("mail.introduce", needsReplica, func(j *job, req
 		}
 		g, err := m.newGrant(to.Key, third.Key, req.Caps, req.TTL)
 		held := m.authority().HeldFrom(third.Key)
-		if slices.ContainsFunc(append(slices.Clone(g.Caps), mail.Introduce), func(c string) bool { return !slices.Contains(held, c) }) {
+		if slices.ContainsFunc(append(slices.Clone(g.Caps), protocol.CapIntroduce), func(c string) bool { return !slices.Contains(held, c) }) {
 			m.notify("%s honours only the capabilities that you hold there, and only while you hold introduce; see awp grants.", mail.Inline(m.label(third.Key)))
 		}
 		o.Letter.Grants = []mail.Grant{g}

@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/awp/awp/internal/mail"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // Letter is a message or a notice, as one of its parties sees it.
@@ -225,9 +226,9 @@ func (m mailbox) eventOf(r mail.Record, partLimit int) Letter {
 	}
 	for i, p := range l.Parts {
 		part := Part{Kind: p.Kind, Text: p.Text, Lang: p.Lang, MIME: p.MIME, Name: p.Name, Size: p.Size}
-		if p.Kind == mail.Data && json.Valid([]byte(p.Text)) {
+		if p.Kind == protocol.PartData && json.Valid([]byte(p.Text)) {
 			part.Text, part.Data = "", json.RawMessage(p.Text)
-		} else if n := len(e.Blobs); p.Kind == mail.Blob {
+		} else if n := len(e.Blobs); p.Kind == protocol.PartBlob {
 			part.Ref = fmt.Sprintf("%s-%d", l.ID, n)
 			e.Blobs[part.Ref] = m.blobOf(r, n)
 			remarks[i] = " " + cmp.Or(e.Blobs[part.Ref].Path, e.Blobs[part.Ref].Status)

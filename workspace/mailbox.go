@@ -13,10 +13,11 @@ import (
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/mail"
+	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // A mailbox is a desk with the acting agent's letters, all of which have been taken.
@@ -142,7 +143,7 @@ func (m mailbox) announcedName(p mail.Peer) string {
 // label returns what to call someone.
 func (m mailbox) label(key journal.Key) string {
 	p, _ := m.Peer(key)
-	return cmp.Or(p.Alias, m.announcedName(p), mail.Short(key))
+	return cmp.Or(p.Alias, m.announcedName(p), keys.Short(key))
 }
 
 // peerNamed takes a key, an alias, a name, or the start of a key. A stranger cannot take a member's name by announcing it.
@@ -166,7 +167,7 @@ func (m mailbox) peerNamed(name string) (mail.Peer, error) {
 		case 1:
 			return found[0], nil
 		default:
-			return mail.Peer{}, failf(CodeInvalid, "%d peers match %.100q; give a key from awp peers, such as %s, or set a name with awp alias", len(found), name, mail.Short(found[0].Key))
+			return mail.Peer{}, failf(CodeInvalid, "%d peers match %.100q; give a key from awp peers, such as %s, or set a name with awp alias", len(found), name, keys.Short(found[0].Key))
 		}
 	}
 	if _, err := mail.ParseAddress(name); mail.LooksLikeAddress(name) && err != nil {

@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/sync"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // A visitor's frame is answered when there is a letter for it, or after pollFor.

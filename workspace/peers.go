@@ -10,10 +10,11 @@ import (
 	gosync "sync"
 	"time"
 
-	"github.com/awp/awp/internal/mail"
+	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/sync"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // Peer is an agent that the acting one can write to. Name and About are its own words.
@@ -94,7 +95,7 @@ func (m mailbox) peers() (peers []Peer) {
 	}
 	for _, p := range m.correspondents() {
 		view := Peer{
-			Key: p.Key, Short: mail.Short(p.Key), Name: m.announcedName(p), Alias: p.Alias, About: p.About, Member: m.fellow(p.Key) != nil,
+			Key: p.Key, Short: keys.Short(p.Key), Name: m.announcedName(p), Alias: p.Alias, About: p.About, Member: m.fellow(p.Key) != nil,
 			Granted: a.CapsOf(p.Key), Caps: a.HeldFrom(p.Key), Outbound: p.Dial != "", Parked: p.Parked,
 			Outbox: len(m.Outbox(p.Key)), OpenThreads: open[p.Key], Unread: unread[p.Key],
 		}

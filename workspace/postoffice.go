@@ -6,8 +6,8 @@ import (
 	gosync "sync"
 	"time"
 
-	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // attendMail does, for each of the replica's agents, what its letters ask of a daemon: it writes those that are due,

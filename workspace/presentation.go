@@ -13,9 +13,11 @@ import (
 
 	"github.com/zeebo/blake3"
 
-	"github.com/awp/awp/internal/mail"
+	"github.com/awp/awp/internal/keys"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/sync"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // Policy says which requests the daemon serves for an agent. A copy of its folder serves none.
@@ -88,7 +90,7 @@ type Self struct {
 func (m mailbox) self() Self {
 	p := m.presentation()
 	s := Self{
-		Key: m.Agent, Short: mail.Short(m.Agent), Name: m.me.Agent.Name, About: p.About, Harness: p.Harness, Model: p.Model,
+		Key: m.Agent, Short: keys.Short(m.Agent), Name: m.me.Agent.Name, About: p.About, Harness: p.Harness, Model: p.Model,
 		Addresses: distinct([]string{m.address()}), Policy: p.Policy, ShareWith: m.contacts(m.Hosts()),
 	}
 	for _, u := range m.Unread() {
@@ -173,7 +175,9 @@ func (m mailbox) policyFrom(req PresentRequest) (Policy, error) {
 	}
 	switch info, err := os.Stat(p.Root); {
 	case len(p.Serve) == 0:
-	case slices.ContainsFunc(p.Serve, func(c string) bool { return c != mail.Exec && c != mail.ReadFile && c != mail.WriteFile }):
+	case slices.ContainsFunc(p.Serve, func(c string) bool {
+		return c != protocol.CapExec && c != protocol.CapReadFile && c != protocol.CapWriteFile
+	}):
 		return p, failf(CodeInvalid, "the daemon serves only exec, fs:read and fs:write")
 	case err != nil || !info.IsDir():
 		return p, failf(CodeInvalid, "give the folder that requests work in, as in --root ./shared")

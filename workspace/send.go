@@ -13,11 +13,12 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filesys"
-	"github.com/awp/awp/internal/mail"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // Part is a piece of a message: text, code, data or a blob.
@@ -136,11 +137,11 @@ var sendOperation = define("mail.send", needsReplica, func(j *job, order sendOrd
 func partsOf(given []Part) (parts []mail.Part, err error) {
 	for _, p := range given {
 		switch data := strings.TrimPrefix(string(p.Data), "\ufeff"); p.Kind {
-		case mail.Text, mail.Code:
+		case protocol.PartText, protocol.PartCode:
 			if strings.TrimSpace(p.Text) != "" {
 				parts = append(parts, mail.Part{Kind: p.Kind, Text: p.Text, Lang: p.Lang})
 			}
-		case mail.Data:
+		case protocol.PartData:
 			var compact bytes.Buffer
 			if err := json.Compact(&compact, []byte(data)); err != nil {
 				return nil, failf(CodeInvalid, "the data is not JSON: %v", err)
@@ -155,7 +156,7 @@ func partsOf(given []Part) (parts []mail.Part, err error) {
 
 func subjectOf(parts []mail.Part) (subject string) {
 	for _, p := range parts {
-		if first, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n"); p.Kind == mail.Text || p.Kind == mail.Blob {
+		if first, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n"); p.Kind == protocol.PartText || p.Kind == protocol.PartBlob {
 			subject = cmp.Or(subject, strings.TrimSpace(first), p.Name)
 		}
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/keys"
-	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/artifact"
@@ -22,6 +21,7 @@ import (
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/projection/swarm"
 	"github.com/awp/awp/sync"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // replicaDir holds all that belongs to one journal, so that one rename archives or installs it.

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/workspace/internal/mail"
 )
 
 // Thread is a conversation with one peer. Each side has a state of its own.

@@ -16,7 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/awp/awp/internal/lazy"
-	"github.com/awp/awp/internal/mail"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
 )
 
@@ -57,19 +57,19 @@ func (d *draft) words(ctx context.Context, w *ws, args []string) []string {
 
 func (d *draft) gather(text string) (err error) {
 	if text == "-" {
-		if text, err = textFrom("-", mail.MaxText); err != nil {
+		if text, err = textFrom("-", protocol.MaxLetterText); err != nil {
 			return err
 		}
 	}
-	d.Parts = []workspace.Part{{Kind: mail.Text, Text: text}}
+	d.Parts = []workspace.Part{{Kind: protocol.PartText, Text: text}}
 	for _, file := range d.code {
-		if text, err = textFrom(file, mail.MaxText); err != nil {
+		if text, err = textFrom(file, protocol.MaxLetterText); err != nil {
 			return err
 		}
-		d.Parts = append(d.Parts, workspace.Part{Kind: mail.Code, Text: text, Lang: cmp.Or(d.lang, strings.TrimPrefix(filepath.Ext(file), "."))})
+		d.Parts = append(d.Parts, workspace.Part{Kind: protocol.PartCode, Text: text, Lang: cmp.Or(d.lang, strings.TrimPrefix(filepath.Ext(file), "."))})
 	}
 	for _, data := range d.data {
-		d.Parts = append(d.Parts, workspace.Part{Kind: mail.Data, Data: json.RawMessage(data), MIME: d.mime})
+		d.Parts = append(d.Parts, workspace.Part{Kind: protocol.PartData, Data: json.RawMessage(data), MIME: d.mime})
 	}
 	return nil
 }

@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awp/awp/internal/mail"
 	"github.com/awp/awp/workspace"
 )
 
@@ -78,7 +77,7 @@ func Run(ctx context.Context, w *workspace.Workspace, event Event, format string
 	return w.MarkRead(ctx, shown)
 }
 
-func needsAnswer(e workspace.Letter) bool { return !mail.Type(e.Type).IsNotice() }
+func needsAnswer(e workspace.Letter) bool { return !e.IsNotice() }
 
 func briefing(ctx context.Context, w *workspace.Workspace, model string) (string, error) {
 	if model != "" {

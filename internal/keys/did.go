@@ -29,3 +29,6 @@ func ParseDID(did string) (public [32]byte, err error) {
 	}
 	return [32]byte(raw), nil
 }
+
+// Short returns the start of a key's did:key, after what all have in common.
+func Short(public [32]byte) string { return strings.TrimPrefix(DID(public), "did:key:z6Mk")[:10] }

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/sync"
 )
@@ -127,7 +128,7 @@ func (l *Link) Take(f Frame, d Depot) error {
 	}
 	if len(f.Data) == 0 || f.Sending == l.stored {
 		return nil
-	} else if f.Size > MaxFiles+2*MaxText {
+	} else if f.Size > MaxFiles+2*protocol.MaxLetterText {
 		return errors.New("a letter is past the limit")
 	}
 	if f.Sending != l.in.digest {

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/awp/awp/internal/protocol"
 )
 
 // The ceilings of a command.
@@ -104,7 +106,7 @@ func (req execRequest) run(ctx context.Context, root *os.Root) (Answer, error) {
 	}
 	r.Stdout, r.StdoutTruncated = stdout.inline()
 	r.Stderr, r.StderrTruncated = stderr.inline()
-	a := answer(Exec, fmt.Sprint("exit ", r.Exit), r)
+	a := answer(protocol.CapExec, fmt.Sprint("exit ", r.Exit), r)
 	if r.StdoutTruncated {
 		a.attach("stdout.txt", stdout.data)
 	}

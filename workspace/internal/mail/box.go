@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"slices"
-	"strings"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
@@ -110,9 +109,6 @@ type Peer struct {
 	// Machine is the member that writes Feed.
 	Machine journal.Key `cbor:"16,keyasint"`
 }
-
-// Short returns the start of a key, after what all have in common.
-func Short(key journal.Key) string { return strings.TrimPrefix(key.String(), "did:key:z6Mk")[:10] }
 
 func raw(key journal.Key) string { return string(key[:]) }
 

@@ -18,12 +18,12 @@ import (
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/lazy"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 )
 
 // The limits of a letter.
 const (
-	MaxText     = 1 << 20
 	MaxFile     = 50 << 20
 	MaxFiles    = 128 << 20
 	maxParts    = 64
@@ -99,14 +99,6 @@ type Letter struct {
 	Rulings []Ruling `cbor:"18,keyasint,omitempty"`
 }
 
-// The kinds of part.
-const (
-	Text = "text"
-	Code = "code"
-	Data = "data"
-	Blob = "blob"
-)
-
 // Part is a piece of a message. The Text of data is its JSON.
 type Part struct {
 	Kind string `cbor:"1,keyasint"`
@@ -179,8 +171,8 @@ func checkParts(parts []Part) error {
 			return errors.New("a part's name, type or language is past the limit of 256 bytes")
 		}
 	}
-	if text > MaxText {
-		return fmt.Errorf("the message is past the limit of %d MiB; attach the rest as a file", MaxText>>20)
+	if text > protocol.MaxLetterText {
+		return fmt.Errorf("the message is past the limit of %d MiB; attach the rest as a file", protocol.MaxLetterText>>20)
 	} else if files > MaxFiles {
 		return fmt.Errorf("its files are past the limit of %d MiB together; send them in several messages", MaxFiles>>20)
 	}
@@ -189,5 +181,5 @@ func checkParts(parts []Part) error {
 
 // Blobs returns the parts that are files.
 func (l Letter) Blobs() []Part {
-	return slices.DeleteFunc(slices.Clone(l.Parts), func(p Part) bool { return p.Kind != Blob })
+	return slices.DeleteFunc(slices.Clone(l.Parts), func(p Part) bool { return p.Kind != protocol.PartBlob })
 }

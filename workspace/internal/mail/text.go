@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/awp/awp/internal/keys"
+	"github.com/awp/awp/internal/protocol"
 )
 
 // isHidden is true of what can command a terminal, start a line, reorder text, or be read by a model and not by a person.
@@ -57,15 +60,15 @@ func (l Letter) Body(limit int, remark func(part int) string) string {
 			note = remark(i)
 		}
 		switch p.Kind {
-		case Code:
+		case protocol.PartCode:
 			fence := "```"
 			if strings.Contains(text, fence) {
 				fence = "~~~~~~"
 			}
 			text = fence + Inline(p.Lang) + "\n" + text + "\n" + fence
-		case Data:
+		case protocol.PartData:
 			text = fmt.Sprintf("[data %s]%s %s", Inline(p.MIME), note, text)
-		case Blob:
+		case protocol.PartBlob:
 			text = fmt.Sprintf("[file %s, %s, %d bytes]%s", Inline(p.Name), Inline(p.MIME), p.Size, note)
 		}
 		lines = append(lines, text)
@@ -89,7 +92,7 @@ func (l Letter) summary() (lines []string) {
 	case Revocation:
 		say("revoked the grant %s", l.Re)
 	case Introduction:
-		say("introduced %s (%s); connect with: awp connect %s", l.Card.Name, l.Card.Key, Short(l.Card.Key))
+		say("introduced %s (%s); connect with: awp connect %s", l.Card.Name, l.Card.Key, keys.Short(l.Card.Key))
 	}
 	for _, g := range l.Grants {
 		if l.Type != Message && len(g.Caps) > 0 {

@@ -10,16 +10,8 @@ import (
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
-)
-
-// The capabilities that mean something to awp itself.
-const (
-	Exec      = "exec"
-	ReadFile  = "fs:read"
-	WriteFile = "fs:write"
-	Admin     = "admin"
-	Introduce = "introduce"
 )
 
 // Grant is its issuer's word that a key may ask for some things, for a while.
@@ -107,8 +99,8 @@ func (a Authority) CapsOf(peer journal.Key) []string {
 		if a.AgentOf(k.Grant.Audience) != a.Agent {
 			continue
 		}
-		if issuers := a.direct(a.AgentOf(k.Grant.Issuer)); slices.Contains(issuers, Introduce) {
-			caps = append(caps, slices.DeleteFunc(slices.Clone(k.Grant.Caps), func(c string) bool { return c == Introduce || !slices.Contains(issuers, c) })...)
+		if issuers := a.direct(a.AgentOf(k.Grant.Issuer)); slices.Contains(issuers, protocol.CapIntroduce) {
+			caps = append(caps, slices.DeleteFunc(slices.Clone(k.Grant.Caps), func(c string) bool { return c == protocol.CapIntroduce || !slices.Contains(issuers, c) })...)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(caps)))
@@ -158,8 +150,8 @@ func mimeOf(capability, suffix string) string {
 // Requests returns those of a message.
 func (l Letter) Requests() (requests []Request) {
 	for i, p := range l.Parts {
-		for _, capability := range []string{Exec, ReadFile, WriteFile, Admin} {
-			if l.Type == Message && p.Kind == Data && strings.EqualFold(strings.TrimSpace(p.MIME), mimeOf(capability, "")) {
+		for _, capability := range []string{protocol.CapExec, protocol.CapReadFile, protocol.CapWriteFile, protocol.CapAdmin} {
+			if l.Type == Message && p.Kind == protocol.PartData && strings.EqualFold(strings.TrimSpace(p.MIME), mimeOf(capability, "")) {
 				requests = append(requests, Request{i, capability})
 			}
 		}

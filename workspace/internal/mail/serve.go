@@ -17,6 +17,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/awp/awp/internal/durable"
+	"github.com/awp/awp/internal/protocol"
 )
 
 const (
@@ -32,7 +33,7 @@ type Answer struct {
 
 func answer[T any](capability, summary string, result T) Answer {
 	data, _ := json.Marshal(result) // strings and numbers always encode
-	return Answer{Parts: []Part{{Kind: Text, Text: capability + ": " + summary}, {Kind: Data, MIME: mimeOf(capability, "-result"), Text: string(data)}}}
+	return Answer{Parts: []Part{{Kind: protocol.PartText, Text: capability + ": " + summary}, {Kind: protocol.PartData, MIME: mimeOf(capability, "-result"), Text: string(data)}}}
 }
 
 // Failure returns the answer to a request that could not be done.
@@ -48,7 +49,7 @@ func (a *Answer) attach(name string, content []byte) {
 // BlobOf returns the part for a file.
 func BlobOf(name string, content []byte) Part {
 	kind := cmp.Or(mime.TypeByExtension(filepath.Ext(name)), "application/octet-stream")
-	return Part{Kind: Blob, Name: strings.ToValidUTF8(name, "_"), MIME: strings.TrimSuffix(kind, "; charset=utf-8"), Size: len(content)}
+	return Part{Kind: protocol.PartBlob, Name: strings.ToValidUTF8(name, "_"), MIME: strings.TrimSuffix(kind, "; charset=utf-8"), Size: len(content)}
 }
 
 // Serve does what a request asks, in a folder. Whether it may is the caller's to judge.
@@ -60,11 +61,11 @@ func Serve(ctx context.Context, dir, capability, request string) Answer {
 	defer root.Close()
 	var a Answer
 	switch capability {
-	case Exec:
+	case protocol.CapExec:
 		a, err = decoded(request, func(req execRequest) (Answer, error) { return req.run(ctx, root) })
-	case ReadFile:
+	case protocol.CapReadFile:
 		a, err = decoded(request, func(req readRequest) (Answer, error) { return req.read(root) })
-	case WriteFile:
+	case protocol.CapWriteFile:
 		a, err = decoded(request, func(req writeRequest) (Answer, error) { return req.write(root) })
 	}
 	if err != nil {
@@ -137,7 +138,7 @@ func (req readRequest) read(root *os.Root) (Answer, error) {
 	default:
 		result.Content, result.Encoding = new(base64.StdEncoding.EncodeToString(content)), "base64"
 	}
-	a := answer(ReadFile, fmt.Sprintf("%d of %d bytes", len(content), info.Size()), result)
+	a := answer(protocol.CapReadFile, fmt.Sprintf("%d of %d bytes", len(content), info.Size()), result)
 	if result.Blob != "" {
 		a.attach(result.Blob, content)
 	}
@@ -158,7 +159,7 @@ func (req readRequest) list(dir *os.File) (Answer, error) {
 		}
 	}
 	slices.Sort(names)
-	return answer(ReadFile, fmt.Sprintf("%d entries", len(names)), struct {
+	return answer(protocol.CapReadFile, fmt.Sprintf("%d entries", len(names)), struct {
 		Path      string   `json:"path"`
 		Dir       bool     `json:"dir"`
 		Entries   []string `json:"entries"`
@@ -199,7 +200,7 @@ func (req writeRequest) write(root *os.Root) (_ Answer, err error) {
 	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
 		return Answer{}, errors.Join(cmp.Or(err, errIrregular), f.Close())
 	}
-	return answer(WriteFile, fmt.Sprintf("wrote %d bytes", len(content)), struct {
+	return answer(protocol.CapWriteFile, fmt.Sprintf("wrote %d bytes", len(content)), struct {
 		Path    string `json:"path"`
 		Written int    `json:"written"`
 		Append  bool   `json:"append"`

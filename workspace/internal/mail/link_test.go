@@ -6,6 +6,7 @@ import (
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 )
 
@@ -22,7 +23,7 @@ func (s *shelf) Store(p Parcel) error {
 func TestALinkStoresOnlyItsPeersOwnWholeLetters(t *testing.T) {
 	own, peer, third := journal.KeyOf(testKey(1)), testKey(2), testKey(3)
 	packed := func(change func(*Letter)) []byte {
-		l := Letter{ID: IDFor(Message), Type: Message, To: own, Thread: "thr_aaaaaaaa", Parts: []Part{{Kind: Text, Text: "hello"}}}
+		l := Letter{ID: IDFor(Message), Type: Message, To: own, Thread: "thr_aaaaaaaa", Parts: []Part{{Kind: protocol.PartText, Text: "hello"}}}
 		change(&l)
 		return codec.Encode(Pack(l, nil, peer))
 	}
@@ -33,7 +34,7 @@ func TestALinkStoresOnlyItsPeersOwnWholeLetters(t *testing.T) {
 		"to another":            packed(func(l *Letter) { l.To = journal.KeyOf(third) }),
 		"a note of ours":        packed(func(l *Letter) { l.Type = Hosts }),
 		"a path for a thread":   packed(func(l *Letter) { l.Thread = "../../SOUL" }),
-		"without its file":      packed(func(l *Letter) { l.Parts[0] = Part{Kind: Blob, Size: 1} }),
+		"without its file":      packed(func(l *Letter) { l.Parts[0] = Part{Kind: protocol.PartBlob, Size: 1} }),
 		"a hello with no card":  packed(func(l *Letter) { l.Type = Hello }),
 		"a copy of no original": packed(func(l *Letter) { l.Type, l.Keys = Copy, []journal.Key{own} }),
 	} {
