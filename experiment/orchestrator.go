@@ -101,7 +101,7 @@ func (o Orchestrator) Run(ctx context.Context, cycles int) (Result, error) {
 	if err := r.gather(ctx); err != nil {
 		return Result{}, err
 	}
-	lock := flock.New(filepath.Join(r.chair.Root(), ".awp", "run", "experiment"))
+	lock := flock.New(filepath.Join(filepath.Dir(r.chair.LogFile()), "experiment"))
 	if won, err := lock.TryLock(); !won {
 		return Result{}, cmp.Or(err, failf(workspace.CodeBusy, "another process is running this society; wait for it, or stop it"))
 	}

@@ -161,6 +161,9 @@ func decodeEvent(data []byte) (*Event, error) {
 		return e, fmt.Errorf("not an event: %w", err)
 	}
 	e.Hash = blake3.Sum256(e.signedBytes())
+	if format, isThere := codec.LeadingNumber(e.wire.Header); isThere && format > Format { // whose header may have any other shape
+		return e, fmt.Errorf("format %d needs a newer release", format)
+	}
 	if e.Header, err = codec.Decode[Header](e.wire.Header); err != nil {
 		return e, fmt.Errorf("unreadable header: %w", err)
 	}
@@ -171,7 +174,7 @@ func decodeEvent(data []byte) (*Event, error) {
 func (e *Event) checkForm() error {
 	switch {
 	case e.Format != Format:
-		return fmt.Errorf("format %d needs a newer release", e.Format)
+		return fmt.Errorf("there is no format %d", e.Format)
 	case !bytes.Equal(codec.Encode(e.Header), e.wire.Header):
 		return errors.New("header is not in deterministic encoding")
 	case len(e.wire.Signature) != ed25519.SignatureSize:

@@ -11,6 +11,7 @@ import (
 
 	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/internal/lease"
+	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
@@ -61,7 +62,7 @@ func (s swarm) operate(r *replica, mark string) {
 		s.kept[profileFile] = append(s.kept[profileFile], mark)
 	case n < 4:
 		body := artifacts.Read(artifactFile, r.entry(artifactFile).Version.Content).Body
-		r.apply(artifacts.Commit{Path: artifactFile, Message: mark, Body: artifacts.NewRewrite(body, body+"body "+mark+"\n")})
+		r.apply(artifacts.Commit{Path: artifactFile, Message: mark, Body: rewrite(body, body+"body "+mark+"\n")})
 		s.kept[artifactFile] = append(s.kept[artifactFile], "message: '"+mark, "body "+mark)
 	case n < 7 && !r.entry(taskFile).Exists:
 		r.apply(must(project.NewTask(project.ReadTask(taskFile, nil), mark, r.now)))
@@ -186,7 +187,7 @@ func TestAnOperationBringsBackWhatWasRemovedMeanwhile(t *testing.T) {
 	a.apply(a.entry(profileFile).Removal())
 	b.now = b.now.Add(time.Hour)
 	body := artifacts.Read(artifactFile, b.entry(artifactFile).Version.Content).Body
-	b.apply(artifacts.Commit{Path: artifactFile, Body: artifacts.NewRewrite(body, body+"typed apart\n")})
+	b.apply(artifacts.Commit{Path: artifactFile, Body: rewrite(body, body+"typed apart\n")})
 	b.apply(signal("second"))
 	settle(a, b)
 	equal(t, "the text", strings.Count(a.read(artifactFile), "typed apart"), 1)
@@ -222,4 +223,8 @@ func TestTheOtherOfTwoCreationsComesBackAfterLaterChanges(t *testing.T) {
 	settle(a, b)
 	content := must(a.conflicts()[0].Reinstate([]byte(a.read(file)), false))
 	equal(t, "status and texts", []any{project.ReadTask(file, content).Status, bytes.Count(content, []byte("earlier text")), bytes.Count(content, []byte("later text"))}, []any{"review", 1, 0})
+}
+
+func rewrite(from, to string) *artifacts.Rewrite {
+	return &artifacts.Rewrite{Text: []byte(to), Undo: merge.Diff([]byte(to), []byte(from))}
 }

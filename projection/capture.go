@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"cmp"
 	"crypto/rand"
 	"slices"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
 )
 
@@ -29,6 +29,8 @@ const (
 	Force
 	// Union makes a new shared file keep the lines of one that the journal already has.
 	Union
+	// KeepMissing reports a deletion by hand as damage, and does not journal it yet.
+	KeepMissing
 )
 
 // Report is what [Directory.Scan] found.
@@ -47,17 +49,27 @@ func (d *Directory) Scan(mode Mode, within ...string) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
-	findings, err := d.Capture(mode, suspects...)
+	if len(within) == 0 && mode&DryRun == 0 {
+		if err := d.sortOut(suspects); err != nil {
+			return Report{}, err
+		}
+	}
+	findings, err := d.capture(mode, suspects)
+	d.adopting = d.adopting && (!d.sorted || len(within) > 0 || err != nil)
 	report.Findings = append(findings, report.Findings...)
 	slices.SortFunc(report.Findings, func(a, b Finding) int { return strings.Compare(a.Path, b.Path) })
 	return report, err
 }
 
 // Capture journals the saves at some paths, and folds them. It reports on each file that is not as it was left.
-func (d *Directory) Capture(mode Mode, paths ...string) (findings []Finding, err error) {
+func (d *Directory) Capture(mode Mode, paths ...string) ([]Finding, error) {
 	if err := d.catchUp(); err != nil {
 		return nil, err
 	}
+	return d.capture(mode, paths)
+}
+
+func (d *Directory) capture(mode Mode, paths []string) (findings []Finding, err error) {
 	err = d.captureGroups(mode, paths, func(group []*sighting) error {
 		for _, s := range group {
 			if s.Condition != accounted {
@@ -72,24 +84,21 @@ func (d *Directory) Capture(mode Mode, paths ...string) (findings []Finding, err
 // captureGroups captures paths a group at a time, and then hands each group on.
 func (d *Directory) captureGroups(mode Mode, paths []string, then func([]*sighting) error) error {
 	for total := len(paths); len(paths) > 0; {
-		var group []*sighting
-		added := map[string]string{}
-		for size := 0; len(paths) > 0 && len(group) < groupFiles && size < groupBytes; paths = paths[1:] {
-			s, err := d.inspect(paths[0], mode)
+		group, err := d.inspectGroup(mode, paths)
+		if err != nil {
+			return err
+		}
+		if !d.sorted && mode&DryRun == 0 && (d.upgrading || d.git.hasNews() || slices.ContainsFunc(group, (*sighting).needsWholeView)) {
+			suspects, _, err := d.survey(nil)
+			if err == nil {
+				err = d.sortOut(suspects)
+			}
 			if err != nil {
 				return err
 			}
-			if edit, isEdit := s.change.(Edit); isEdit && edit.creates() {
-				edit.Union = mode&Union != 0 && s.want.exists()
-				if other := added[foldCase(s.Path)]; other != "" {
-					s.change = nil
-					s.refuse(namesakeError(other))
-				} else {
-					s.change, added[foldCase(s.Path)] = edit, s.Path
-				}
-			}
-			group, size = append(group, s), size+max(len(s.content), s.want.Size)
+			continue
 		}
+		paths = paths[len(group):]
 		if mode&DryRun == 0 {
 			if err := d.journal(group); err != nil {
 				return err
@@ -105,6 +114,29 @@ func (d *Directory) captureGroups(mode Mode, paths []string, then func([]*sighti
 	return nil
 }
 
+// inspectGroup inspects the first of some paths, as many as make a group.
+func (d *Directory) inspectGroup(mode Mode, paths []string) (group []*sighting, err error) {
+	added := map[string]string{}
+	for size := 0; len(group) < min(len(paths), groupFiles) && size < groupBytes; {
+		s, err := d.inspect(paths[len(group)], mode)
+		if err != nil {
+			return nil, err
+		}
+		if save, isSave := s.change.(Save); isSave && !s.record.exists() {
+			save.Union = mode&(Union|Force) != 0 && s.want.exists()
+			if other := added[foldCase(s.Path)]; other != "" {
+				s.change = nil
+				s.refuse(namesakeError(other))
+			} else {
+				s.change, added[foldCase(s.Path)] = save, s.Path
+			}
+		}
+		s.steps = nil
+		group, size = append(group, s), size+max(len(s.content), s.want.Size)
+	}
+	return group, nil
+}
+
 // journal appends what a group of sightings calls for, and brings their records up to date.
 func (d *Directory) journal(group []*sighting) error {
 	batch := d.state.store.NewBatch()
@@ -114,7 +146,7 @@ func (d *Directory) journal(group []*sighting) error {
 			continue
 		}
 		draft := d.authorOf(s.file).Event(s.change)
-		if _, isEdit := s.change.(Edit); isEdit {
+		if _, isSave := s.change.(Save); isSave {
 			if draft.ID = s.id; draft.ID.IsZero() {
 				draft.ID = ulid.MustNew(ulid.Now(), rand.Reader)
 			}
@@ -137,7 +169,9 @@ func (d *Directory) journal(group []*sighting) error {
 		if s.change != nil {
 			event, events = events[0].Hash, events[1:]
 		}
-		d.account(batch, s, event)
+		if err := d.account(batch, s, event); err != nil {
+			return err
+		}
 	}
 	if err := batch.Commit(false); err != nil || len(drafts) == 0 {
 		return err
@@ -146,34 +180,67 @@ func (d *Directory) journal(group []*sighting) error {
 }
 
 // account records what is now known about a sighting, whose change, if it has one, became event.
-func (d *Directory) account(batch *journal.Batch, s *sighting, event journal.Hash) {
-	next := s.record
-	switch s.change.(type) {
+func (d *Directory) account(batch *journal.Batch, s *sighting, event journal.Hash) error {
+	switch change := s.change.(type) {
 	case Draft:
 		s.Draft = event
 		batch.Set(d.table, keyDraft+s.Path, codec.Encode(keptDraft{event, s.digest}))
-		return
+		return nil
 	case Removal:
-		next = record{}
-	case Edit:
-		next.placement = placement{s.file, s.digest, event, len(s.content)}
+		old := s.record
+		s.record = record{}
+		return d.bury(batch, s.Path, old, false)
+	case Save:
+		return d.accountSave(batch, s, placement{s.file, s.digest, event, len(s.content), change.After})
+	}
+	switch old := s.record; {
+	case s.stands:
+		batch.Set(d.table, keyStanding+s.Path, codec.Encode(s.standing))
+	case s.Condition != accounted:
+	case !s.present && old.exists():
+		s.record = record{}
+		return d.buryAsFolded(batch, s.Path, old)
+	case s.want.exists() && s.digest == s.want.Digest && (!old.exists() || old.Digest != s.digest):
+		file, err := d.state.File(s.want.File)
+		if err != nil {
+			return err
+		}
+		older, err := d.base(s.Path, old)
+		if err != nil {
+			return err
+		}
+		d.settle(batch, s, s.want)
+		return d.remember(batch, s.Path, old, older.Content, arrival{content: s.content, arrived: file.arrived, file: file})
+	case s.want.exists() && s.digest == s.want.Digest:
+		d.settle(batch, s, s.want)
 	default:
-		switch {
-		case s.Condition != accounted:
-			return
-		case !s.present:
-			next = record{}
-		case s.want.exists() && s.digest == s.want.Digest:
-			next.placement = s.want
+		d.settle(batch, s, old.placement)
+	}
+	return nil
+}
+
+func (d *Directory) accountSave(batch *journal.Batch, s *sighting, saved placement) error {
+	old := s.record
+	if s.basis.Digest == (digest{}) { // it has no base, and so is a version of whatever is there now
+		file, err := d.state.File(s.file)
+		if saved.After = cmp.Or(old.After, file.after); err != nil {
+			return err
 		}
 	}
-	if next.Stamp = (filesys.Stamp{}); s.present && s.info.Stamp.Settled() {
+	d.settle(batch, s, saved)
+	return d.remember(batch, s.Path, old, s.newest, arrival{content: s.content, arrived: s.basis.Arrived, authors: []journal.Key{d.authorOf(s.file).key}})
+}
+
+// settle makes a version, which the file has, the one on record.
+func (d *Directory) settle(batch *journal.Batch, s *sighting, version placement) {
+	next := record{placement: version}
+	if s.present && s.info.Stamp.Settled() {
 		next.Stamp = s.info.Stamp
 	}
-	if next.exists() && (!s.record.exists() || next.Digest != s.record.Digest) {
+	if next.exists() && (!s.record.exists() || next.Digest != s.record.Digest || s.change != nil) {
 		batch.Set(d.table, baseKey(s.Path, next.Digest), s.content)
 	}
-	if next != s.record {
+	if next != s.record || s.hadStanding || s.change != nil {
 		d.setRecord(batch, s.Path, s.record, next)
 		s.record = next
 	}

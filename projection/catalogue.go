@@ -16,6 +16,8 @@ type Catalogue struct {
 	Covers func(path string) bool
 	// Card returns that of a file, or nil if it needs none.
 	Card func(Entry) []byte
+	// OfGone is set if it is of the files that have been removed or moved, in place of those that exist.
+	OfGone bool
 }
 
 func (c Catalogue) prefix() string { return keyCard + c.Name + "\x00" }
@@ -57,7 +59,7 @@ func (s *State) Cards(c Catalogue, visit func(path string, card []byte) error) e
 
 func (s *State) cardAt(c Catalogue, path string) ([]byte, error) {
 	entry, err := s.FileAt(path)
-	if err != nil || !entry.Exists || entry.Path != path {
+	if err != nil || entry.Exists == c.OfGone || entry.Path != path {
 		return nil, err
 	}
 	return c.Card(entry), nil

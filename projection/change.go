@@ -41,6 +41,8 @@ type Step struct {
 	roster *authority.Roster
 	// sawLast reports whether the change's author knew of the one before it, in a file that has one.
 	sawLast func() bool
+	// textsOf returns what a save was made from, and what it is.
+	textsOf func(Save) (base, content []byte, err error)
 	// deliberate marks an edit that goes back on purpose, which an admin may do to any file.
 	deliberate bool
 }
@@ -66,7 +68,9 @@ func (s Step) AgentOf(member journal.Key) journal.Key {
 type Kind struct {
 	name     string
 	isLetter bool
-	decode   func(part int, data []byte) (Change, error)
+	// format is that of the journal which it came with, if that is not the first.
+	format int
+	decode func(part int, data []byte) (Change, error)
 }
 
 // KindOf returns the kind whose parts are of type T.
@@ -83,6 +87,12 @@ func CompoundKind[First, Rest Change]() Kind {
 	}}
 }
 
+// Since returns the kind as one that came with a format of the journal.
+func (k Kind) Since(format int) Kind {
+	k.format = format
+	return k
+}
+
 // An Area gives meaning to some of the files.
 type Area struct {
 	Kinds []Kind
@@ -91,9 +101,16 @@ type Area struct {
 	// Forbids, if set, says why a hand edit may not stand.
 	Forbids func(Revision) error
 	Rollups []Rollup
+	// References, if set, returns the paths that a shared file refers to. Relink then returns its content once one
+	// of those, or the file itself, has moved.
+	References func(path string, content []byte) []string
+	Relink     func(path string, content []byte, from, to string) []byte
 }
 
-var documents = Area{Kinds: []Kind{KindOf[Edit](), KindOf[Creation](), KindOf[Removal](), KindOf[Resolution](), KindOf[Draft](), KindOf[setAside]()}}
+var documents = Area{Kinds: []Kind{
+	KindOf[Edit](), KindOf[Creation](), KindOf[Removal](), KindOf[Resolution](), KindOf[Draft](), KindOf[setAside](),
+	KindOf[Save]().Since(2), CompoundKind[Move, Relink]().Since(2), KindOf[Relink]().Since(2),
+}}
 
 // An Author makes events of changes, sealing those that are private.
 type Author struct {
@@ -132,5 +149,13 @@ func (a *Author) Event(first Change, rest ...Change) journal.Draft {
 
 func mustBeSealed(c Change) bool {
 	_, isDraft := c.(Draft)
-	return isDraft || ScopeOf(c.Target()) == Private
+	return isDraft || scopeOfChange(c) == Private
+}
+
+// scopeOfChange returns the scope that a change states or, if its kind has none, the one of its path.
+func scopeOfChange(c Change) Scope {
+	if stating, states := c.(interface{ scope() Scope }); states {
+		return stating.scope()
+	}
+	return ScopeOf(c.Target())
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
@@ -12,12 +13,18 @@ import (
 
 // The keys of a directory's table. Unlike the state, it cannot be rebuilt from events.
 const (
-	keyBase    = "b" // path, digest → content
-	keyPending = "c" // path → pendingEdit
-	keyRecord  = "d" // path → record
-	keyDraft   = "h" // path → keptDraft
-	keyStamp   = "s" // path → the record's stamp again, as each scan reads them all
-	keySwap    = "w" // id → swap
+	keyBase     = "b" // path, digest → content
+	keyPending  = "c" // path → pendingEdit
+	keyRecord   = "d" // path → record
+	keyGhost    = "e" // path → ghost
+	keyGit      = "g" // → gitMark, from the first look at the whole folder on
+	keyDraft    = "h" // path → keptDraft
+	keyStanding = "j" // path → standing
+	keySpared   = "o" // path → the last void event whose text has been left there
+	keyStep     = "q" // path, number → trailStep
+	keyTrail    = "r" // path → trail
+	keyStamp    = "s" // path → the record's stamp again, as each scan reads them all
+	keySwap     = "w" // id → swap
 )
 
 // Directory keeps a folder in step with a [State]. Neither may be used concurrently.
@@ -33,6 +40,16 @@ type Directory struct {
 	foreign map[string]bool
 	swaps   map[string]*swap
 	ignore  ignoreFile
+	now     func() time.Time
+
+	// adopting is set until the first scan of a folder is over, and upgrading until the first look at one that format 1 has kept.
+	adopting, upgrading bool
+	due                 time.Time
+
+	// These last for one look. sorted is set once [Directory.sortOut] has run, and ids has the shared files by type and id.
+	git    gitView
+	sorted bool
+	ids    map[string]string
 }
 
 // record is the version of a file that was last written to a path, or captured from it.
@@ -49,7 +66,7 @@ func (p placement) exists() bool { return p.File.Path != "" }
 func OpenDirectory(state *State, author *Author, dir, spool string) (*Directory, error) {
 	d := &Directory{
 		state: state, authors: []*Author{author}, table: state.store.Table("directory"), spool: spool,
-		foreign: map[string]bool{}, swaps: map[string]*swap{},
+		foreign: map[string]bool{}, swaps: map[string]*swap{}, now: time.Now,
 	}
 	var err error
 	if d.dir, err = filepath.EvalSymlinks(dir); err != nil {
@@ -58,10 +75,23 @@ func OpenDirectory(state *State, author *Author, dir, spool string) (*Directory,
 	if err := d.loadSwaps(); err != nil {
 		return nil, err
 	}
+	if err := d.loadMarks(); err != nil {
+		return nil, err
+	}
 	if d.root, err = os.OpenRoot(d.dir); err != nil {
 		return nil, err
 	}
 	return d, nil
+}
+
+func (d *Directory) loadMarks() error {
+	mark, isMarked, err := get[gitMark](d.table, keyGit)
+	if d.git.gitMark = mark; isMarked || err != nil {
+		return err
+	}
+	d.upgrading, err = hasAny(d.table, keyRecord)
+	d.adopting = !d.upgrading
+	return err
 }
 
 // AddAuthor gives the directory a further local member, who signs the edits in its agent's folder.
@@ -84,6 +114,8 @@ func (d *Directory) absolute(path string) string { return filepath.Join(d.dir, p
 
 // catchUp comes before any look at the files, so that they are judged by all that is known.
 func (d *Directory) catchUp() error {
+	d.sorted, d.ids = false, nil
+	d.lookAtGit()
 	if err := errors.Join(d.state.Advance(), d.ignore.refresh(d.dir)); err != nil || len(d.swaps) == 0 {
 		return err
 	}
@@ -109,6 +141,7 @@ func (d *Directory) setRecord(batch *journal.Batch, path string, old, next recor
 		batch.Delete(d.table, baseKey(path, old.Digest))
 	}
 	batch.Delete(d.table, keyPending+path)
+	batch.Delete(d.table, keyStanding+path)
 	if next.exists() {
 		stamp := next.Stamp.Packed()
 		batch.Set(d.table, keyRecord+path, codec.Encode(next))

@@ -96,20 +96,18 @@ func TestOneLineChangedTwice(t *testing.T) {
 }
 
 func TestDamageDoesNotSpread(t *testing.T) {
-	for condition, damage := range map[projection.Condition]func(r *replica, name, earlier string){
-		projection.Missing:  func(r *replica, name, _ string) { r.check(os.Remove(r.path(name))) },
-		projection.Emptied:  func(r *replica, name, _ string) { r.save(name, "") },
-		projection.Torn:     func(r *replica, name, _ string) { r.save(name, r.read(name)[:40]) },
-		projection.Reverted: func(r *replica, name, earlier string) { r.save(name, earlier) },
+	for condition, damage := range map[projection.Condition]func(r *replica, name string){
+		projection.Missing: func(r *replica, name string) { r.check(os.RemoveAll(filepath.Dir(r.path(name)))) },
+		projection.Emptied: func(r *replica, name string) { r.save(name, "") },
+		projection.Torn:    func(r *replica, name string) { r.save(name, r.read(name)[:40]) },
 	} {
 		t.Run(string(condition), func(t *testing.T) {
 			r := founder(t, "a")
 			name := r.log("first")
-			earlier := r.read(name)
 			r.log("second")
 			whole, events := r.read(name), r.store.Count()
 
-			damage(r, name, earlier)
+			damage(r, name)
 			equal(t, "findings", r.scan(), conditions{name: condition})
 			equal(t, "events", r.store.Count(), events)
 			must(r.directory.Restore(name))
@@ -162,14 +160,20 @@ func TestBrokenSharedFileIsHeld(t *testing.T) {
 	equal(t, "mended", b.read("artifacts/x.md"), artifact("precious\none\ntwo\n"))
 }
 
-func TestStaleSaveStandsAndIsListed(t *testing.T) {
+func TestStaleSaveKeepsWhatWasLogged(t *testing.T) {
 	r := founder(t, "a")
 	name := r.log("first")
 	opened := r.read(name)
 	r.log("logged while the editor was open")
+	logged := r.read(name)
 	r.save(name, opened+"typed\n")
 	r.scan()
-	equal(t, "file", r.read(name), opened+"typed\n")
+	equal(t, "file", r.read(name), logged+"typed\n")
+	equal(t, "conflicts", len(r.conflicts()), 0)
+
+	r.save(name, opened)
+	r.scan()
+	equal(t, "file once an earlier version is saved", r.read(name), opened)
 	equal(t, "reason", r.conflicts()[0].Reason, projection.DroppedEntries)
 }
 
@@ -235,27 +239,22 @@ func TestFilePastTheLimitIsSkipped(t *testing.T) {
 	}
 }
 
-func TestWhatLookedDamagedIsSetAside(t *testing.T) {
-	for name, saved := range map[string]string{"reverted": "- [ ] call\nBob and Alice\n", "torn": "- [x] call\nBob"} {
-		t.Run(name, func(t *testing.T) {
-			a := founder(t, "a")
-			b := a.secondMachine()
-			for _, box := range []string{" ", "x"} {
-				a.save("MEMORY.md", "- ["+box+"] call\nBob and Alice\n")
-				settle(a, b)
-			}
-			b.save("MEMORY.md", saved)
-			a.save("MEMORY.md", "# Memory\n"+a.read("MEMORY.md"))
-			settle(a, b)
-			settle(a, b)
+func TestWhatLookedTornIsSetAside(t *testing.T) {
+	const whole, saved = "- [x] call\nBob and Alice\nCarol\n", "- [x] call\nBob"
+	a := founder(t, "a")
+	b := a.secondMachine()
+	a.save("MEMORY.md", whole)
+	settle(a, b)
+	b.save("MEMORY.md", saved)
+	a.save("MEMORY.md", "# Memory\n"+whole)
+	settle(a, b)
+	settle(a, b)
 
-			equal(t, "file", b.read("MEMORY.md"), "# Memory\n- [x] call\nBob and Alice\n")
-			equal(t, "conflicts", len(a.conflicts()), 1)
-			equal(t, "reason", a.conflicts()[0].Reason, projection.SetAside)
-			back := must(a.conflicts()[0].Reinstate([]byte(b.read("MEMORY.md")), false))
-			equal(t, "with the save put back", strings.TrimSpace(string(back)), strings.TrimSpace("# Memory\n"+saved))
-		})
-	}
+	equal(t, "file", b.read("MEMORY.md"), "# Memory\n"+whole)
+	equal(t, "conflicts", len(a.conflicts()), 1)
+	equal(t, "reason", a.conflicts()[0].Reason, projection.SetAside)
+	back := must(a.conflicts()[0].Reinstate([]byte(b.read("MEMORY.md")), false))
+	equal(t, "with the save put back", strings.TrimSpace(string(back)), "# Memory\n"+saved)
 }
 
 func TestAFileThatWasNeverAddedStaysOut(t *testing.T) {

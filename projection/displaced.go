@@ -13,6 +13,7 @@ import (
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 )
 
@@ -25,7 +26,9 @@ func (d *Directory) finish(batch *journal.Batch, swaps []*swap) error {
 			return err
 		}
 		if !s.Lingering {
-			d.setRecord(batch, s.Path, s.Old, s.New)
+			if err := d.land(batch, s); err != nil {
+				return err
+			}
 		}
 		if !next[i].Lingering {
 			batch.Delete(d.table, keySwap+s.ID)
@@ -42,9 +45,33 @@ func (d *Directory) finish(batch *journal.Batch, swaps []*swap) error {
 		}
 		if !s.New.exists() {
 			d.pruneAgentFolder(path.Dir(s.Path))
+			d.pruneTaskFolder(s.Path)
 		}
 	}
 	return nil
+}
+
+// land makes what a swap wrote the version on record.
+func (d *Directory) land(batch *journal.Batch, s *swap) error {
+	if !s.New.exists() {
+		d.setRecord(batch, s.Path, s.Old, s.New)
+		return d.buryAsFolded(batch, s.Path, s.Old)
+	}
+	older, err := d.base(s.Path, s.Old)
+	if err != nil {
+		return err
+	}
+	newer, err := d.base(s.Path, s.New)
+	if err != nil {
+		return err
+	}
+	if s.file.ID != s.New.File { // after a crash
+		if s.file, err = d.state.File(s.New.File); err != nil {
+			return err
+		}
+	}
+	d.setRecord(batch, s.Path, s.Old, s.New)
+	return d.remember(batch, s.Path, s.Old, older.Content, arrival{content: newer.Content, arrived: s.file.arrived, file: s.file})
 }
 
 // captureDisplaced journals a save that the swap displaced, and returns the swap as it then stands.
@@ -73,15 +100,24 @@ func (d *Directory) captureDisplaced(s swap) (swap, error) {
 		return s, nil
 	}
 	s.Seen = found.digest
-	if err := d.judge(found, s.Base); err != nil || found.change == nil {
+	if !wasLingering && s.Old.exists() { // the trail still ends at the old version
+		if err := d.loadTrail(found); err != nil {
+			return s, err
+		}
+	}
+	if err := d.examine(found, s.Base); err != nil || found.change == nil {
 		return s, err
 	}
 	draft := d.authorOf(found.file).Event(found.change)
 	id := digestOf(append([]byte(s.ID), found.digest[:]...)) // the same again after a crash
 	draft.ID = ulid.ULID(id[:len(draft.ID)])
 	events, err := d.state.store.Append(draft)
-	if _, isEdit := found.change.(Edit); isEdit && err == nil {
-		s.Base = Version{events[0].Hash, found.content}
+	if _, isSave := found.change.(Save); !isSave || err != nil {
+		return s, err
+	}
+	s.Base = Version{events[0].Hash, found.content}
+	if !wasLingering && s.Old.exists() {
+		err = d.rememberAside(s.Path, s.Old, found.newest, found.content, d.authorOf(found.file).key)
 	}
 	return s, err
 }
@@ -118,6 +154,15 @@ func (d *Directory) pruneAgentFolder(folder string) {
 	if entries, _ := fs.ReadDir(d.root.FS(), folder); len(entries) == 1 && entries[0].Name() == gitIgnore {
 		_ = d.root.RemoveAll(folder)
 		_ = d.root.Remove(agentsFolder) // unless it holds more
+	}
+}
+
+// pruneTaskFolder removes a project's folder once its last task has gone.
+func (d *Directory) pruneTaskFolder(task string) {
+	for folder := path.Dir(task); TypeOf(task) == protocol.TaskType && path.Dir(folder) != "."; folder = path.Dir(folder) {
+		if info, err := d.root.Lstat(folder); err != nil || !info.IsDir() || d.root.Remove(folder) != nil {
+			return
+		}
 	}
 }
 

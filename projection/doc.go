@@ -3,13 +3,13 @@
 // Each part of an event is one [Change] to one file. A file is its changes applied in the fold order,
 // and applying one is pure: no clock, disk, network or map order. So replicas with the same events, local
 // agents and fold version hold the same bytes. An [Area] adds kinds of change; those for plain documents
-// ([Edit], [Removal], [Resolution]) are built in.
+// ([Save], [Move], [Removal], [Resolution]) are built in.
 //
 // [State] keeps the result in the journal's store, as a cache that it rebuilds when it must. It enforces
 // every rule itself, since a member may run any code: a change that breaks one is void, on every replica
 // alike. A late event refolds only its own files.
 //
-// [Directory] keeps a folder in step with a State. It remembers what it last wrote to each file. A file that
-// differs from that is an edit, and is journaled with its base before anything replaces it. A file that is
-// missing, emptied, torn or back at an earlier version is damage, which is reported and does not spread.
+// [Directory] keeps a folder in step with a State. It remembers the versions that each file has lately had there.
+// A file that differs from the last is a save, and is journaled against the closest of them before anything replaces
+// it. One that has gone is a move or a deletion. What looks like an accident, or is git's doing, is reported and does not spread.
 package projection

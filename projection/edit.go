@@ -8,7 +8,6 @@ import (
 
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/journal/authority"
 )
 
 // Version is a file's content as one replica had it.
@@ -18,8 +17,7 @@ type Version struct {
 	Content []byte
 }
 
-// Edit gives a file the content that someone saved. It carries its own base, so it merges the same
-// way whatever else has arrived or been voided.
+// Edit is the [Save] of format 1, which holds the whole content. It lives on inside a [Resolution].
 type Edit struct {
 	Path    string `cbor:"1,keyasint"`
 	Content []byte `cbor:"2,keyasint"`
@@ -75,7 +73,7 @@ func (e Edit) Apply(f *File, step Step) {
 		return
 	}
 	if e.creates() && !e.Union && ScopeOf(e.Path) == Shared {
-		e.overrule(f, CreatedTwice, step)
+		f.overrule(step, CreatedTwice, e.Content, e.creates())
 		return
 	}
 	var base []byte
@@ -84,47 +82,23 @@ func (e Edit) Apply(f *File, step Step) {
 	}
 	merged, clashes := merge.ThreeWay(base, f.Content, e.Content)
 	if !bytes.Equal(merged, e.Content) && checkContent(e.Path, merged) != nil {
-		e.overrule(f, ChangedTwice, step)
+		f.overrule(step, ChangedTwice, e.Content, e.creates())
 		return
 	}
-	if !e.mayReplace(f, merged, step) {
+	if !f.mayBecome(step, merged, e.creates()) {
 		return
 	}
 	for _, clash := range clashes {
 		f.addConflict(e.Path, ChangedTwice, step.Event, Passage(clash))
 	}
 	changes := e.lineChanges(step.Event.Author)
-	if !step.deliberate && slices.ContainsFunc(step.areas, func(a Area) bool { return a.Drops != nil && a.Drops(e.Path, base, e.Content) }) {
+	if !step.deliberate && drops(step.areas, e.Path, base, e.Content) {
 		f.addConflict(e.Path, DroppedEntries, step.Event, e.passages()...)
 	} else if changes.undo(f.Newest) {
 		f.addConflict(e.Path, UndidChange, step.Event, e.passages()...)
 	}
 	f.Set(merged)
 	f.Newest = changes.abridged()
-}
-
-// mayReplace judges by what the file really holds, since an edit's base is only its author's word.
-func (e Edit) mayReplace(f *File, content []byte, step Step) bool {
-	if step.deliberate && step.Member.Role >= authority.Admin && !f.Final {
-		return true
-	}
-	err := forbidden(step.areas, Revision{e.Path, f.Content, content, step.Member, e.creates()})
-	if err != nil {
-		f.Refuse(step, err)
-	}
-	// The author may not have known what made it forbidden, so its text stays in sight.
-	if err != nil && !step.deliberate {
-		f.addConflict(e.Path, Forbidden, step.Event, Passage{1, f.Content, content})
-	}
-	return err == nil
-}
-
-// overrule replaces the whole file, and keeps what it held as a conflict.
-func (e Edit) overrule(f *File, reason Reason, step Step) {
-	if !bytes.Equal(f.Content, e.Content) && e.mayReplace(f, e.Content, step) {
-		f.addConflict(e.Path, reason, step.Event, Passage{1, e.Content, f.Content})
-		f.Set(e.Content)
-	}
 }
 
 func (e Edit) allPassages() (passages []Passage) {

@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -171,6 +172,25 @@ func (p plainPart) breaks(ranges []journal.Range) error {
 	return after.Check()
 }
 
+// savedTexts returns the base and the text of a part that is a save, and is valid in that.
+func (s *State) savedTexts(e *journal.Event, i int, part plainPart) (save Save, base, text []byte, isSave bool) {
+	change, _ := part.decode(part.text)
+	c, isSave := change.(saver)
+	if !isSave {
+		return save, nil, nil, false
+	}
+	base, saved, err := s.resolve(c.save(), e, i, longestChain)
+	return c.save(), base, saved.text, err == nil && c.save().checkText(saved.text) == nil
+}
+
+// breaksSave is [plainPart.breaks] for the text of a save, of which the part has only some lines.
+func (s *State) breaksSave(x Erasure, e *journal.Event, i int, part plainPart) error {
+	if save, _, text, isSave := s.savedTexts(e, i, part); isSave {
+		return save.checkText(without([]erased.Set{x.text}, text))
+	}
+	return nil
+}
+
 // An Occurrence is a part that has some of an erasure's text.
 type Occurrence struct {
 	journal.Mark
@@ -197,8 +217,10 @@ func (s *State) occurrences(x Erasure, e *journal.Event) (found []Occurrence, un
 			masked := plainPart{text: erased.Mask(part.text, part.offset, ranges), decode: part.decode}
 			file, becomes = fileOf(author, part.path()), fileOf(author, masked.path())
 		}
-		if !x.Confined() || slices.Contains(x.Files, digestOf([]byte(file.Path))) {
-			found = append(found, Occurrence{e.Mark(i, ranges), &journal.Event{Header: e.Header, Hash: e.Hash}, file, becomes, part.breaks(ranges)})
+		paths, _ := s.pathsOf(file)
+		if !x.Confined() || slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(x.Files, digestOf([]byte(path))) }) {
+			breaks := cmp.Or(part.breaks(ranges), s.breaksSave(x, e, i, part))
+			found = append(found, Occurrence{e.Mark(i, ranges), &journal.Event{Header: e.Header, Hash: e.Hash}, file, becomes, breaks})
 		}
 	}
 	return found, unread
@@ -257,13 +279,30 @@ func (s *State) reaches(r reach, o Occurrence) bool {
 	return r.Open
 }
 
-// withoutErased returns a file's content with filler for the erased text in it.
-func (s *State) withoutErased(id FileID, content []byte) ([]byte, error) {
-	err := each(s.erasures, keyErasure, func(_ string, x storedErasure) error {
-		if x.Reach.covers(id) {
-			content = erased.Mask(content, 0, x.Text.Find(content, 0))
+// erasuresOf returns the texts that are erased from a file, under any of its paths.
+func (s *State) erasuresOf(id FileID) (texts []erased.Set, err error) {
+	paths, err := s.pathsOf(id)
+	if err != nil {
+		return nil, err
+	}
+	err = each(s.erasures, keyErasure, func(_ string, x storedErasure) error {
+		if slices.ContainsFunc(paths, func(path string) bool { return x.Reach.covers(FileID{id.Owner, path}) }) {
+			texts = append(texts, x.Text)
 		}
 		return nil
 	})
-	return content, err
+	return texts, err
+}
+
+func without(texts []erased.Set, content []byte) []byte {
+	for _, text := range texts {
+		content = erased.Mask(content, 0, text.Find(content, 0))
+	}
+	return content
+}
+
+// withoutErased returns a file's content with filler for the erased text in it.
+func (s *State) withoutErased(id FileID, content []byte) ([]byte, error) {
+	texts, err := s.erasuresOf(id)
+	return without(texts, content), err
 }

@@ -21,6 +21,16 @@ type FileID struct {
 	Path  string
 }
 
+func (id FileID) scope() Scope {
+	switch {
+	case id.Owner == journal.Key{}:
+		return Shared
+	case ScopeOf(id.Path) == Public:
+		return Public
+	}
+	return Private
+}
+
 // group is the key prefix of the files whose paths differ only in letter case.
 func (id FileID) group() string { return string(id.Owner[:]) + foldCase(id.Path) + "\x00" }
 

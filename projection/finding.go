@@ -19,7 +19,7 @@ const (
 	Skipped Condition = "skipped"
 	// Unrelated is a file or folder that is left alone.
 	Unrelated Condition = "unrelated"
-	// Added and Edited are saves that are journaled, and Deleted is the one deletion that is.
+	// Added and Edited are saves that are journaled, and Deleted is a deletion that is.
 	Added   Condition = "added"
 	Edited  Condition = "edited"
 	Deleted Condition = "deleted"
@@ -42,4 +42,11 @@ type Finding struct {
 	Detail    string    `json:"detail,omitempty"`
 	// Draft is the event that keeps a held save, if one does.
 	Draft journal.Hash `json:"draft,omitzero"`
+	// Restorable is set for a held file that has no draft, but whose text git or a void event keeps.
+	Restorable bool `json:"restorable,omitempty"`
+}
+
+// IsReplaceable reports whether a restore may replace the file, as no text would be lost.
+func (f Finding) IsReplaceable() bool {
+	return f.Condition.IsDamage() || f.Restorable || f.Draft != journal.Hash{}
 }

@@ -42,6 +42,15 @@ type Placed struct {
 // Part returns its position in its event.
 func (p Placed) Part() int { return p.part }
 
+// destination returns where a move leads. A nil change is none.
+func (p *Placed) destination() (to FileID, isMove bool) {
+	if p == nil {
+		return to, false
+	}
+	m, isMove := p.Change.(Move)
+	return FileID{p.File.Owner, m.To}, isMove
+}
+
 // order sorts as the fold does.
 func (p Placed) order() string {
 	return string(append(append(binary.BigEndian.AppendUint64(nil, p.event.Clock), p.event.Hash[:]...), byte(p.part)))
@@ -120,14 +129,17 @@ func (s *State) readPart(e *journal.Event, i int, kind Kind, member *authority.M
 
 // Permit returns the file that a member's change is to, or why the change would be void.
 func Permit(member *authority.Member, c Change) (FileID, error) {
-	id := fileOf(member, c.Target())
+	id := FileID{member.Agent.ID, c.Target()}
+	if scopeOfChange(c) == Shared {
+		id.Owner = journal.Key{}
+	}
 	if _, isDraft := c.(Draft); isDraft {
 		return id, nil
 	}
 	if err := checkPath(id.Path); err != nil {
 		return id, err
 	}
-	if ScopeOf(id.Path) == Shared && member.Role < authority.Writer {
+	if id.scope() == Shared && member.Role < authority.Writer {
 		return id, fmt.Errorf("%w: a reader may not change shared files", ErrForbidden)
 	}
 	return id, c.Check()

@@ -3,6 +3,7 @@ package projection
 import (
 	"encoding/binary"
 	"errors"
+	"strings"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
@@ -10,6 +11,9 @@ import (
 )
 
 const threadsFolder = "threads"
+
+// isView reports whether a file only shows letters, so that no save changes it.
+func (id FileID) isView() bool { return strings.HasPrefix(id.Path, threadsFolder+"/") }
 
 // A Letter is a [Change] that is sealed to other agents besides its author's. Each of them that is local has it
 // in a file of its own under threads/, which no other change can name. Its Target is not used.

@@ -82,6 +82,10 @@ func (s *State) ErasureOfEvent(e *journal.Event) (Erasure, error) {
 				known[line], known[strings.Trim(value, `'"`)] = true, true
 			}
 		}
+		if _, base, text, isSave := s.savedTexts(e, i, part); isSave {
+			x.addNew(text[frontmatter.BodyOffset(text):], known, base)
+			continue
+		}
 		for start, text := range codec.Strings(part.text) {
 			body := text
 			if d, err := frontmatter.Parse(text); err == nil {
@@ -91,33 +95,44 @@ func (s *State) ErasureOfEvent(e *journal.Event) (Erasure, error) {
 			if !utf8.Valid(body) || string(text) == path || part.breaks([]journal.Range{{Start: uint64(end - len(body)), End: uint64(end)}}) != nil {
 				continue
 			}
-			for _, line := range linesOf(string(body)) {
-				if !known[line] {
-					x.add(line)
-				}
-			}
+			x.addNew(body, known, nil)
 		}
 	}
 	return x.unlessEmpty()
 }
 
+// addNew takes the lines of a text that are neither known nor in its base.
+func (x Erasure) addNew(text []byte, known map[string]bool, base []byte) {
+	for _, line := range linesOf(string(base)) {
+		known[line] = true
+	}
+	for _, line := range linesOf(string(text)) {
+		if !known[line] {
+			x.add(line)
+		}
+	}
+}
+
 // inheritMasks keeps a save from putting text back into a file that it was erased from: one from an editor
 // that still had the old file open, or an old version from git.
-func (d *Directory) inheritMasks(s *sighting, base *Version) error {
+func (d *Directory) inheritMasks(s *sighting, base *[]byte) error {
 	if d.state.store.Maskings() == 0 {
 		return nil
 	}
 	now, err := d.state.File(s.file)
+	if err == nil {
+		now, err = d.state.Follow(now)
+	}
 	if err != nil || !now.Redacted {
 		return err
 	}
 	if s.content, err = d.state.withoutErased(s.file, s.content); err == nil {
-		base.Content, err = d.state.withoutErased(s.file, base.Content)
+		*base, err = d.state.withoutErased(s.file, *base)
 	}
 	return err
 }
 
-// Scrub takes erased text out of the copies that the directory keeps of files which it could not rewrite.
+// Scrub takes erased text out of the copies that the directory keeps: of earlier versions, and of files which it could not rewrite.
 func (d *Directory) Scrub() error {
 	batch := d.state.store.NewBatch()
 	err := each(d.table, keyRecord, func(path string, r record) error {
@@ -126,7 +141,34 @@ func (d *Directory) Scrub() error {
 		if now, _ := d.state.placedAt(path); now.Digest != r.Digest && !bytes.Equal(masked, base.Content) {
 			batch.Set(d.table, baseKey(path, r.Digest), masked)
 		}
-		return cmp.Or(err, maskErr)
+		return cmp.Or(err, maskErr, d.scrubTrail(batch, path, r.File))
+	})
+	if err != nil {
+		return err
+	}
+	err = each(d.table, keyGhost, func(path string, _ ghost) error {
+		// Its path may be what is erased, and a ghost is no more than a help.
+		t, err := d.trailAt(path)
+		d.dropTrail(batch, path, t)
+		batch.Delete(d.table, keyGhost+path)
+		return err
 	})
 	return cmp.Or(err, batch.Commit(false))
+}
+
+func (d *Directory) scrubTrail(batch *journal.Batch, path string, id FileID) error {
+	erasures, err := d.state.erasuresOf(id)
+	if err != nil || len(erasures) == 0 {
+		return err
+	}
+	return each(d.table, keyStep+path+"\x00", func(n string, step trailStep) error {
+		before := codec.Encode(step)
+		for i := range step.Back {
+			step.Back[i].Text, step.Added[i] = without(erasures, step.Back[i].Text), without(erasures, step.Added[i])
+		}
+		if after := codec.Encode(step); !bytes.Equal(before, after) {
+			batch.Set(d.table, keyStep+path+"\x00"+n, after)
+		}
+		return nil
+	})
 }

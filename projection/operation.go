@@ -69,6 +69,11 @@ func (f *File) Refuse(step Step, reason error) {
 	f.Refused = append(slices.Clip(f.Refused), Void{step.Event.Hash, step.Event.Author, step.Event.Kind, f.refusal.Error()})
 }
 
+// refused reports whether an event's change, which has just been applied, was void.
+func (f *File) refused(e *journal.Event) bool {
+	return len(f.Refused) > 0 && f.Refused[len(f.Refused)-1].Event == e.Hash
+}
+
 // KeepLost lists as a conflict the lines that another version has, and the file lacks.
 func (f *File) KeepLost(step Step, reason Reason, other []byte) {
 	if passages := (Edit{Content: f.Content, Undo: merge.Diff(f.Content, other)}).passages(); len(passages) > 0 {
@@ -112,6 +117,34 @@ func forbidden(areas []Area, r Revision) error {
 	return nil
 }
 
+func drops(areas []Area, path string, base, edited []byte) bool {
+	return slices.ContainsFunc(areas, func(a Area) bool { return a.Drops != nil && a.Drops(path, base, edited) })
+}
+
+// mayBecome judges a save by what the file really holds, since its base is only its author's word.
+func (f *File) mayBecome(step Step, content []byte, separate bool) bool {
+	if step.deliberate && step.Member.Role >= authority.Admin && !f.Final {
+		return true
+	}
+	err := forbidden(step.areas, Revision{step.path, f.Content, content, step.Member, separate})
+	if err != nil {
+		f.Refuse(step, err)
+	}
+	// The author may not have known what made it forbidden, so its text stays in sight.
+	if err != nil && !step.deliberate {
+		f.addConflict(step.path, Forbidden, step.Event, Passage{1, f.Content, content})
+	}
+	return err == nil
+}
+
+// overrule replaces the whole file, and keeps what it held as a conflict.
+func (f *File) overrule(step Step, reason Reason, content []byte, separate bool) {
+	if !bytes.Equal(f.Content, content) && f.mayBecome(step, content, separate) {
+		f.addConflict(step.path, reason, step.Event, Passage{1, content, f.Content})
+		f.Set(content)
+	}
+}
+
 // Try returns why a change that a member made now would be void, or nil.
 func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 	id, err := Permit(member, c)
@@ -126,6 +159,10 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 		Event: &journal.Event{Header: journal.Header{Journal: s.store.ID(), Time: uint64(now.UnixMilli())}}, Member: member, path: id.Path, areas: s.config.Areas,
 		roster: s.judged, sawLast: func() bool { return true },
 		roleOf: func(key journal.Key) authority.Role { return s.judged.RoleAt(key, nil) },
+		textsOf: func(save Save) (base, content []byte, err error) {
+			base, saved, err := s.resolve(save, nil, 0, longestChain)
+			return base, saved.text, err
+		},
 	})
 	return f.File.refusal
 }

@@ -7,7 +7,7 @@ import "github.com/awp/awp/journal"
 func (s *State) AsOf(name string, includes func(*journal.Event) bool) (*State, error) {
 	past := &State{
 		store: s.store, table: s.store.Table("state " + name), staleTable: s.store.Table("stale " + name), erasures: s.erasures,
-		config: s.config, keyring: s.keyring, kinds: s.kinds, stale: map[string]bool{}, includes: includes,
+		config: s.config, keyring: s.keyring, kinds: s.kinds, texts: s.texts, stale: map[string]bool{}, includes: includes,
 	}
 	return past, past.Advance()
 }
@@ -27,24 +27,4 @@ func (s *State) Unreadable(e *journal.Event) (count int) {
 		}
 	}
 	return count
-}
-
-// FileAsOf returns a file as the changes among an event and its ancestors left it.
-func (s *State) FileAsOf(id FileID, at *journal.Event) (Entry, error) {
-	return s.fileAmong(id, at.Includes)
-}
-
-// FileBefore returns a file as an event's ancestors left it.
-func (s *State) FileBefore(id FileID, at *journal.Event) (Entry, error) {
-	return s.fileAmong(id, func(e *journal.Event) bool { return e.Hash != at.Hash && at.Includes(e) })
-}
-
-func (s *State) fileAmong(id FileID, includes func(*journal.Event) bool) (Entry, error) {
-	var f snapshot
-	err := s.eachChange(id, func(change Placed) {
-		if includes(change.event) {
-			f.apply(change, s)
-		}
-	})
-	return s.entry(id, f, ""), err
 }

@@ -24,7 +24,7 @@ var (
 	errWrongType    = errors.New("a shared file here needs frontmatter with type")
 )
 
-// Scope says who writes and reads a file. It follows from the path alone.
+// Scope says who writes and reads a file. A change of format 2 states it, and for one of format 1 it follows from the path.
 type Scope uint8
 
 // The scopes.
@@ -71,6 +71,36 @@ func ScopeOf(path string) Scope {
 	return Private
 }
 
+// checkScope lets a private file have any path, so that a new shared place voids no event. What others read needs a place that is for that.
+func checkScope(scope Scope, path string) error {
+	if scope != ScopeOf(path) && (scope != Private || ScopeOf(path) == Public) {
+		return fmt.Errorf("%s is no place for a file with those readers", path)
+	}
+	return nil
+}
+
+// IDOf returns the id that the protocol gives the shared file at a path.
+func IDOf(path string) string {
+	if names := strings.Split(strings.ToLower(path), "/"); len(names) == 4 {
+		return "task:" + names[1] + "/" + protocol.SlugOf(path)
+	} else if len(names) == 2 {
+		return strings.TrimSuffix(names[0], "s") + ":" + protocol.SlugOf(path)
+	}
+	return ""
+}
+
+// PathOfID is the reverse, in lower case. It returns "" for any other text.
+func PathOfID(id string) string {
+	kind, slug, _ := strings.Cut(strings.ToLower(id), ":")
+	project, task, _ := strings.Cut(slug, "/")
+	for _, path := range []string{kind + "s/" + slug + ".md", kind + "/" + slug + ".md", "projects/" + project + "/tasks/" + task + ".md"} {
+		if TypeOf(path) != "" && IDOf(path) == strings.ToLower(id) {
+			return path
+		}
+	}
+	return ""
+}
+
 // TypeOf returns the type that a shared file at path must declare, or "" if the path is not shared.
 func TypeOf(path string) string {
 	switch names := foldedNames(path); {
@@ -93,6 +123,11 @@ func isStandard(path string) bool {
 	names := foldedNames(path)
 	return ScopeOf(path) != Private || slices.Contains(privateFiles, foldCase(path)) ||
 		names[0] == memoryFolder && isMarkdown(names[len(names)-1])
+}
+
+// IsRootFile reports whether a path is that of one of the files that make up an agent.
+func IsRootFile(path string) bool {
+	return ScopeOf(path) == Public || slices.Contains(privateFiles, foldCase(path)) && foldCase(path) != bootstrapFile
 }
 
 // holdsStandardFiles reports whether a folder, or one below it, can hold such files.

@@ -14,6 +14,8 @@ type placement struct {
 	Digest digest
 	Event  journal.Hash
 	Size   int
+	// After is for a [Save] of this version.
+	After journal.Hash
 }
 
 func (s *State) placedAt(path string) (placement, error) {
@@ -27,6 +29,8 @@ func (p page) place(files map[FileID]*folded) error {
 	for id, f := range files {
 		if f.Path != "" {
 			p.markStale(p.batch, f.Path)
+		} else if !f.File.Exists && !p.config.Folderless {
+			p.blankCards(p.batch, p.view.pathOf(id, false))
 		}
 		groups[id.group()] = append(groups[id.group()], f)
 	}
@@ -45,7 +49,7 @@ func (p page) place(files map[FileID]*folded) error {
 		}
 		for _, f := range group {
 			if f.Path != "" {
-				p.batch.Set(p.table, keyPlacement+f.Path, codec.Encode(placement{f.ID, f.Digest, eventOfOrder(string(f.Last)), len(f.content())}))
+				p.batch.Set(p.table, keyPlacement+f.Path, codec.Encode(placement{f.ID, f.Digest, eventOfOrder(string(f.Last)), len(f.content()), f.lastDeparture()}))
 			}
 			p.batch.Set(p.table, keyFile+f.ID.key(), codec.Encode(f))
 		}

@@ -2,7 +2,6 @@ package projection
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
@@ -21,8 +20,18 @@ type Entry struct {
 	Ledger    []byte
 	// Redacted is set if any of its changes has been masked.
 	Redacted bool
+	// MovedTo is the path that the file went to, in its owner's folder, if no other has come since. Removed is what a shared one held when it was removed.
+	MovedTo string
+	Removed []byte
+	// Origin is a name for the file that stays when it moves, and that no later file at its old path has.
+	Origin string
 
-	folded []byte // the content without a [Rollup]'s counts
+	folded    []byte // the content without a [Rollup]'s counts
+	movedFrom string
+	after     journal.Hash // see [Save.After]
+	saved     Link
+	arrived   uint64
+	authors   []authorship
 }
 
 // Removal returns the change that deletes the file as it is.
@@ -37,7 +46,11 @@ type Void struct {
 }
 
 func (s *State) entry(id FileID, f snapshot, path string) Entry {
-	e := Entry{ID: id, Path: path, Exists: f.File.Exists, Conflicts: f.File.Conflicts, Ledger: f.File.Ledger, Redacted: f.File.Redacted, folded: f.File.Content}
+	e := Entry{
+		ID: id, Path: path, Exists: f.File.Exists, Conflicts: f.File.Conflicts, Ledger: f.File.Ledger, Redacted: f.File.Redacted,
+		MovedTo: f.MovedTo, Removed: f.File.Removed, Origin: f.origin(id.Path),
+		folded: f.File.Content, movedFrom: f.MovedFrom, after: f.lastDeparture(), saved: f.Saved, arrived: f.Arrived, authors: f.Authors,
+	}
 	if e.Exists {
 		e.Version = Version{eventOfOrder(string(f.Last)), f.File.Content}
 	}
@@ -92,22 +105,6 @@ func (s *State) FileAt(path string) (Entry, error) {
 	return s.File(placed.File)
 }
 
-// History visits a file's versions, oldest first.
-func (s *State) History(id FileID, visit func(Entry)) error {
-	var f snapshot
-	return s.eachChange(id, func(change Placed) {
-		if f.apply(change, s); f.File.Exists {
-			visit(s.entry(id, f, ""))
-		}
-	})
-}
-
-// LastVersion returns a file as it was when it last existed.
-func (s *State) LastVersion(id FileID) (last Entry, err error) {
-	err = s.History(id, func(version Entry) { last = version })
-	return last, err
-}
-
 // Retired visits the contents that an agent's files had when they were retired.
 func (s *State) Retired(agent journal.Key, visit func(id FileID, content []byte)) error {
 	return each(s.table, keyFile+string(agent[:]), func(_ string, f folded) error {
@@ -118,19 +115,24 @@ func (s *State) Retired(agent journal.Key, visit func(id FileID, content []byte)
 	})
 }
 
-func (s *State) eachChange(id FileID, visit func(Placed)) error {
-	refs, err := s.changesAfter(id, "")
-	if err != nil {
-		return err
-	}
-	for _, order := range slices.Sorted(maps.Keys(refs)) {
-		change, err := s.load(id, refs[order])
-		if err != nil {
-			return err
+// HasWithin reports whether a folder has, or has had, a shared file.
+func (s *State) HasWithin(folder string) (bool, error) {
+	return hasAny(s.table, keyFile+string(make([]byte, len(journal.Key{})))+foldCase(folder)+"/")
+}
+
+// RemovedWithin returns the paths on this replica of the files that have been removed from a folder.
+func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
+	err = each(s.table, keyFile+string(folder.Owner[:])+foldCase(folder.Path)+"/", func(_ string, f folded) error {
+		if !f.File.Exists && f.MovedTo == "" && len(f.File.Retired) == 0 && f.Saved != (Link{}) {
+			paths = append(paths, s.view.pathOf(f.ID, false))
 		}
-		visit(*change)
+		return nil
+	})
+	if err != nil || folder.scope() == Shared {
+		return paths, err
 	}
-	return nil
+	shared, err := s.RemovedWithin(FileID{Path: folder.Path})
+	return append(paths, shared...), err
 }
 
 // Files visits, in path order, the files on this replica whose paths match.
@@ -221,18 +223,4 @@ func (s *State) namesake(id FileID) (path string, err error) {
 		return nil
 	})
 	return path, err
-}
-
-// ChangesOf returns, in order, the indexes in the log of the events that changed the file at a path.
-func (s *State) ChangesOf(path string) (indexes []uint64, err error) {
-	placed, err := s.placedAt(path)
-	if err != nil || !placed.exists() {
-		return nil, err
-	}
-	refs, err := s.changesAfter(placed.File, "")
-	for _, ref := range refs {
-		indexes = append(indexes, ref.Index)
-	}
-	slices.Sort(indexes)
-	return slices.Compact(indexes), err
 }

@@ -8,15 +8,17 @@ import (
 	"slices"
 	"sync"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 )
 
 // foldVersion goes up whenever the same events could give another state, or it is stored differently.
-const foldVersion = 7
+const foldVersion = 8
 
-// ErrPaused is returned by [State.Advance] when the journal has a critical event of an unknown kind.
+// ErrPaused is returned by [State.Advance] when the journal has a later format, or a critical event of an unknown kind.
 var ErrPaused = errors.New("this journal needs a newer release of awp")
 
 // The keys of the state's table.
@@ -25,14 +27,17 @@ const (
 	keyCard        = "a" // catalogue, path → card
 	keyChange      = "c" // file, order → changeRef
 	keyConflicted  = "f" // file → FileID
-	keyCheckpoints = "k" // file → []snapshot
+	keyCheckpoints = "k" // family's first file → []checkpoint
 	keyLetter      = "l" // clock, event → queuedLetter
+	keyFamily      = "m" // family's first file → its paths
 	keyUnknown     = "n" // kind → nothing
+	keyDisowned    = "o" // file → this replica's last event on it that a removal has voided
 	keyPlacement   = "p" // path on this replica → placement
 	keyFile        = "s" // file → folded
 	keyTally       = "t" // parent file, path → tally
 	keyTotals      = "u" // parent file → totals
 	keyVersion     = "v" // file, digest → snapshot.Arrived
+	keyAwaited     = "w" // event, family's first file → FileID
 	keyVoid        = "x" // event → Void
 )
 
@@ -59,6 +64,7 @@ type State struct {
 	config  Config
 	keyring *journal.Keyring
 	kinds   map[string]Kind
+	texts   *lru.Cache[Link, linkedText]
 
 	// includes, if set, limits it to some of the events.
 	includes func(*journal.Event) bool
@@ -90,6 +96,8 @@ type progress struct {
 	// Members covers what each member's events were judged and placed by.
 	Members map[journal.Key]digest
 	Cursor  uint64
+	// Format is the latest that the kind of a folded event belongs to.
+	Format int
 }
 
 // OpenState returns the state that store has cached. [State.Advance] brings it up to date.
@@ -99,6 +107,7 @@ func OpenState(store *journal.Store, config Config) (*State, error) {
 		store: store, table: store.Table("state"), staleTable: store.Table("stale"), erasures: store.Table(erasuresTable), config: config,
 		keyring: journal.NewKeyring(config.Secrets...), kinds: map[string]Kind{}, stale: map[string]bool{},
 	}
+	s.texts, _ = lru.New[Link, linkedText](cachedTexts) // fails only for a size below 1
 	s.keyring.Disclose(config.Disclosed...)
 	for _, area := range config.Areas {
 		for _, kind := range area.Kinds {
@@ -160,6 +169,9 @@ func (s *State) Advance() error {
 	return err
 }
 
+// NeedsUpgrade reports whether the journal has events of a later format than it says it has.
+func (s *State) NeedsUpgrade() bool { return s.judged != nil && s.progress.Format > s.judged.Format() }
+
 func (s *State) report(stage string, done, total int) {
 	if s.config.Progress != nil {
 		s.config.Progress(stage, done, total)
@@ -168,13 +180,17 @@ func (s *State) report(stage string, done, total int) {
 
 // adopt judges by a new roster from here on, and starts again if it changes what is already folded.
 func (s *State) adopt(roster *authority.Roster, unknown []*journal.Event) error {
+	if roster.Format() > authority.Format {
+		return fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrPaused, roster.Format(), authority.Format)
+	}
+	s.texts.Purge() // a mask may have changed them
 	for _, e := range unknown {
 		if m, err := roster.Author(e); err == nil && m.Role >= authority.Admin && s.kinds[e.Kind].decode == nil {
 			return fmt.Errorf("%w: event %s is of the kind %s", ErrPaused, e.Hash.Short(), e.Kind)
 		}
 	}
 	v := newView(roster, s.config.Members)
-	next := progress{Setting: s.setting(v), Members: map[journal.Key]digest{}, Cursor: s.progress.Cursor}
+	next := progress{Setting: s.setting(v), Members: map[journal.Key]digest{}, Cursor: s.progress.Cursor, Format: s.progress.Format}
 	for _, m := range roster.Members() {
 		next.Members[m.Key] = digestOf(fmt.Appendln(nil, v.folders[m.Agent.ID], m.Role, roster.Basis(m)))
 	}
@@ -252,6 +268,17 @@ func get[T any](t journal.Table, key string) (value T, found bool, err error) {
 	}
 	value, err = codec.Decode[T](data)
 	return value, true, err
+}
+
+var errFound = errors.New("there is one")
+
+// hasAny reports whether a key starts with prefix.
+func hasAny(t journal.Table, prefix string) (bool, error) {
+	err := t.Scan(prefix, "", func(string, []byte) error { return errFound })
+	if errors.Is(err, errFound) {
+		return true, nil
+	}
+	return false, err
 }
 
 // each visits the values whose keys start with prefix, and gives it the rest of each key.

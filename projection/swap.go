@@ -24,8 +24,8 @@ import (
 //  3. The two files change places in one step. The temporary name now has whatever was displaced.
 //  4. If that is not what was expected, a save raced with the swap, and is journaled against the old base.
 //
-// One window remains. A program that read the file before step 3, and opens or replaces it afterwards, saves
-// over the new version. That is captured as an edit, and what it took away is listed as a conflict.
+// A program that read the file before step 3, and opens or replaces it afterwards, saves over the new version.
+// The trail then tells what it had read.
 
 // swap is the durable note of a write in progress.
 type swap struct {
@@ -40,6 +40,8 @@ type swap struct {
 	// Base is then what that file is compared with.
 	Lingering bool
 	Base      Version
+
+	file Entry // what New is a version of
 }
 
 type fileWrite struct {
@@ -77,7 +79,7 @@ func (d *Directory) planWrite(s *sighting, restoring bool) (*fileWrite, error) {
 		w.perm = 0o600
 	}
 	entry, err := d.state.File(s.want.File)
-	w.content = entry.Version.Content
+	w.content, w.file = entry.Version.Content, entry
 	return w, err
 }
 

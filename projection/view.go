@@ -63,10 +63,10 @@ func (v view) holdsStandardFiles(folder string) bool {
 	return holdsStandardFiles(folder)
 }
 
-// pathOf returns where a file goes. One that collides with an older file takes a suffix.
+// pathOf returns where a file goes. One that collides with an older file, or is private in a shared place, takes a suffix.
 func (v view) pathOf(id FileID, collides bool) string {
 	name := id.Path
-	if collides {
+	if collides || id.Owner != (journal.Key{}) && ScopeOf(name) == Shared {
 		sum := digestOf([]byte(name))
 		extension := path.Ext(name)
 		name = strings.TrimSuffix(name, extension) + "~" + hex.EncodeToString(sum[:8]) + extension

@@ -1,12 +1,14 @@
 package projection
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"slices"
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 )
 
@@ -40,7 +42,7 @@ func (d *Directory) write(restore map[string]bool) (findings []Finding, err erro
 		if len(paths) == 0 {
 			break
 		}
-		err := d.captureGroups(0, paths, func(group []*sighting) error {
+		err := d.captureGroups(KeepMissing, paths, func(group []*sighting) error {
 			failures, err := d.writeGroup(group, restore)
 			for _, f := range failures {
 				failed[f.Path] = true
@@ -64,18 +66,24 @@ func (d *Directory) writeGroup(group []*sighting, restore map[string]bool) (fail
 			return nil, err
 		}
 		outdated := s.want.exists() != s.record.exists() || s.want.Digest != s.record.Digest
-		replaceable := s.Condition.IsDamage() || s.Draft != journal.Hash{}
+		if outdated && s.Condition == accounted {
+			if err := d.spare(batch, s); err != nil {
+				return nil, err
+			}
+		}
 		switch {
-		case restore[s.Path] && replaceable:
+		case restore[s.Path] && s.IsReplaceable():
 		case !outdated:
 			current = append(current, s.Path)
 			continue
-		case s.Condition == Held, s.Condition == Skipped, s.Condition == Unrelated:
+		case s.Condition == Held, s.Condition == Skipped, s.Condition == Unrelated, s.standing.ByGit && s.Condition == Missing:
 			failures = append(failures, s.Finding)
 			continue
 		}
 		if !s.present && !s.want.exists() {
-			d.setRecord(batch, s.Path, s.record, record{})
+			if err := d.buryAsFolded(batch, s.Path, s.record); err != nil {
+				return nil, err
+			}
 			current = append(current, s.Path)
 			continue
 		}
@@ -105,6 +113,23 @@ func (d *Directory) writeGroup(group []*sighting, restore map[string]bool) (fail
 		}
 	}
 	return failures, nil
+}
+
+// spare holds a file that is about to lose the text of this replica's own events, which a removal has voided.
+func (d *Directory) spare(batch *journal.Batch, s *sighting) error {
+	void, err := d.state.table.Get(keyDisowned + s.file.key())
+	if void == nil || !s.present || !s.record.exists() {
+		return err
+	}
+	if spared, err := d.table.Get(keySpared + s.Path); err != nil || bytes.Equal(spared, void) {
+		return err
+	}
+	s.is(Held, "it has changes by a member that was removed before they were sent")
+	s.Restorable = true
+	d.setRecord(batch, s.Path, s.record, record{})
+	batch.Set(d.table, keyStanding+s.Path, codec.Encode(standing{Condition: Held, Detail: s.Detail, Digest: s.digest}))
+	batch.Set(d.table, keySpared+s.Path, void)
+	return nil
 }
 
 // setAside journals how a torn or reverted file differs from its base, before it is replaced unasked.

@@ -91,18 +91,21 @@ func (s *session) arbitrate(from nodeName, q leaseQuestion) (a answer, err error
 func (s *session) rule(ctx context.Context, r lease.Request, roster *authority.Roster) (_ lease.Lease, _ lease.Outcome, err error) {
 	ctx, cancel := context.WithTimeout(ctx, arbitrationSlice/2)
 	defer cancel()
-	slot, err := s.readSlot(ctx, r.Name)
+	thing, err := s.Host.Lease(r.Name)
+	if err != nil {
+		return lease.Lease{}, 0, err
+	}
+	slot, err := s.readSlot(ctx, thing.Name)
 	if err != nil {
 		return lease.Lease{}, 0, err
 	}
 	record := slot.record
 	if at := slices.IndexFunc(record.Granted, func(g grantedLease) bool { return g.Request == r.ID }); at >= 0 {
-		return record.Granted[at].Lease, lease.Granted, s.remember(r.Name, record.Lease)
+		return record.Granted[at].Lease, lease.Granted, s.remember(thing.Name, record.Lease)
 	}
-	journaled, open, err := s.Host.Lease(r.Name)
-	current := record.Lease.Merge(s.remembered(r.Name)).Merge(journaled)
-	if err != nil || !open && (r.Action == lease.Claim || current.Token.IsZero()) {
-		return current, lease.Closed, err
+	current := record.Lease.Merge(s.remembered(thing.Name)).Merge(thing.Lease)
+	if !thing.Open && (r.Action == lease.Claim || current.Token.IsZero()) {
+		return current, lease.Closed, nil
 	}
 	var outcome lease.Outcome
 	if record.Lease, outcome = r.Decide(current, roster, time.Now()); outcome == lease.Granted {
@@ -119,7 +122,7 @@ func (s *session) rule(ctx context.Context, r lease.Request, roster *authority.R
 		return lease.Lease{}, 0, err
 	}
 	record.number(ack.Sequence)
-	return record.Lease, outcome, s.remember(r.Name, record.Lease)
+	return record.Lease, outcome, s.remember(thing.Name, record.Lease)
 }
 
 // A slot is one thing's place in the stream.

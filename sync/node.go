@@ -45,8 +45,8 @@ type Config struct {
 type Host struct {
 	// Settle is called when another replica syncs, to journal the hand edits and write the files.
 	Settle func() error
-	// Lease returns what the journal says of a thing's lease, and whether the thing can be claimed at all.
-	Lease func(name string) (l lease.Lease, open bool, err error)
+	// Lease returns what the journal says of the thing with a name.
+	Lease func(name string) (lease.Thing, error)
 }
 
 // Node keeps one replica connected to its hub, and in step with the others.

@@ -162,8 +162,9 @@ func (s *session) fetchEvents(from nodeName) (err error) {
 }
 
 // fetchParts completes the events that it can. Those that a node lacks too wait for another.
+// It asks for void ones as well, since a later save may build on their text.
 func (s *session) fetchParts(from nodeName) error {
-	incomplete, err := s.Missing()
+	incomplete, err := s.Store.Incomplete()
 	for _, h := range incomplete {
 		data, err := s.fetchChunks(from, h)
 		if err == nil {

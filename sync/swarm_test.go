@@ -66,7 +66,7 @@ func (m *machine) host(listen string) {
 	m.hub = must(StartHub(m.Replica, HubConfig{Dir: m.hubDir, Listen: listen}))
 	m.node = Start(Config{Replica: m.Replica, Hub: m.hub.LocalAddress(), Host: &Host{
 		Settle: func() error { return nil },
-		Lease:  func(string) (lease.Lease, bool, error) { return lease.Lease{}, true, nil },
+		Lease:  func(name string) (lease.Thing, error) { return lease.Thing{Name: name, Open: true}, nil },
 	}})
 }
 

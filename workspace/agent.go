@@ -112,7 +112,7 @@ func (d *desk) addAgent(req AgentRequest) (Member, error) {
 	}
 	var drafts []journal.Draft
 	for _, s := range agentFiles(req.Name, added.id()) {
-		drafts = append(drafts, d.identify(added.author.Event(projection.NewEdit(s.path, projection.Version{}, s.content)), s.path))
+		drafts = append(drafts, d.identify(added.author.Event(projection.NewFile(s.path, s.content)), s.path))
 	}
 	if _, err := d.store.Append(drafts...); err != nil {
 		return Member{}, err

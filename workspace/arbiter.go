@@ -27,7 +27,13 @@ func (j *job) withArbiter(patience time.Duration, use func(arbiter) error) error
 	} else if member.Role < authority.Writer {
 		return failf(CodeForbidden, "a reader holds no tasks; ask an admin for awp member role")
 	}
-	if isSolo, err := j.whileSolo(func() error { return use(j.ruleByLock) }); isSolo || err != nil {
+	alone := func() error {
+		if err := j.checkOwnsTasks(); err != nil {
+			return err
+		}
+		return use(j.ruleByLock)
+	}
+	if isSolo, err := j.whileSolo(alone); isSolo || err != nil {
 		return err
 	} else if j.isAbsentHub() {
 		return errAbsentHub
@@ -55,7 +61,8 @@ func (j *job) whileSolo(work func() error) (isSolo bool, err error) {
 // ruleByLock takes the journal for its record, so a ruling must be journaled before the next. Its epoch is 0.
 func (j *job) ruleByLock(r lease.Request) (lease.Ruling, error) {
 	r.Member = j.actor.id()
-	current, open, err := j.leaseOn(r.Name)
+	thing, err := j.leaseOn(r.Name)
+	current, open := thing.Lease, thing.Open
 	roster, rosterErr := j.state.Roster()
 	if err = cmp.Or(err, rosterErr); err != nil || !open && r.Action == lease.Claim {
 		return lease.Ruling{Outcome: lease.Closed}, err
@@ -67,15 +74,19 @@ func (j *job) ruleByLock(r lease.Request) (lease.Ruling, error) {
 	return lease.Ruling{Outcome: outcome, Grant: ruled.Sign(j.key, j.store.ID(), r.Name)}, nil
 }
 
-// leaseOn returns the journal's account of the lease on the task at a path, and whether that task is open.
-func (r *replica) leaseOn(path string) (l lease.Lease, open bool, err error) {
+// leaseOn returns the journal's account of the task that is at a path or, to renew or release its lease, that was.
+func (r *replica) leaseOn(path string) (lease.Thing, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if err := r.state.Advance(); err != nil || !isTask(path) {
-		return l, false, err
+		return lease.Thing{Name: path}, err
 	}
-	entry, err := r.state.File(projection.FileID{Path: path})
-	return project.TenureOf(entry.Ledger).Lease, entry.Exists && taskOf(entry).IsOpen(), err
+	named, err := r.state.File(projection.FileID{Path: path})
+	if err != nil {
+		return lease.Thing{}, err
+	}
+	entry, err := r.state.Follow(named)
+	return lease.Thing{Name: entry.Origin, Lease: project.TenureOf(entry.Ledger).Lease, Open: named.Exists && taskOf(entry).IsOpen()}, err
 }
 
 // A leaseOrder is a request with what must stay the same when it is repeated.

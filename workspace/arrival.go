@@ -36,7 +36,7 @@ func (j joining) install(result *JoinResult) error {
 		return err
 	}
 	s.Arrival = &arrival{Self: j.token.Self, Dropped: j.droppedScaffolds()}
-	hadJournal := present(j.replicaDir().settingsFile())
+	hadJournal := j.hasJournal()
 	if hadJournal {
 		if s.Arrival.Carried, err = j.journaledPaths(); err != nil {
 			return err
@@ -56,7 +56,7 @@ func (j joining) install(result *JoinResult) error {
 	if err := os.Rename(string(j.stagedReplica()), string(j.replicaDir())); err != nil {
 		return err
 	}
-	if err := errors.Join(durable.SyncDir(os.Open(j.inside())), os.RemoveAll(filepath.Dir(j.stage))); err != nil {
+	if err := errors.Join(durable.SyncDir(os.Open(string(j.home()))), os.RemoveAll(filepath.Dir(j.stage()))); err != nil {
 		return err
 	}
 	r, err := j.open()
@@ -77,8 +77,8 @@ func (w *Workspace) journaledPaths() ([]string, error) {
 
 // archive moves the replica and a copy of the key into a folder that awp-replay can read as a workspace.
 func (l layout) archive() (string, error) {
-	to := layout{l.inside("archive", time.Now().UTC().Format("2006-01-02T150405.000"))}
-	if err := errors.Join(makePrivateDir(l.inside("archive")), to.prepare()); err != nil {
+	to := layout{l.home().inside("archive", time.Now().UTC().Format("2006-01-02T150405.000"))}
+	if err := errors.Join(makePrivateDir(filepath.Dir(to.root)), to.prepare(to.ownHome())); err != nil {
 		return "", err
 	}
 	if key, err := keys.Load(l.keyFile()); err == nil {

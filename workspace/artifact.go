@@ -18,12 +18,14 @@ var artifacts = shelf[artifact.Artifact]{"artifact", "awp artifact list", artifa
 // ArtifactRequest is the request of [Workspace.CreateArtifact], [Workspace.CommitArtifact] and
 // [Workspace.WriteArtifact]. What it leaves out stays as it is.
 type ArtifactRequest struct {
-	Slug       string    `json:"slug"`
-	Title      string    `json:"title,omitempty"`
-	Content    *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter"`
-	Tags       *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
-	Confidence *float64  `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
-	Message    string    `json:"message,omitempty" jsonschema:"why, for the provenance"`
+	Slug        string    `json:"slug"`
+	Title       string    `json:"title,omitempty"`
+	Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter"`
+	BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one"`
+	Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body"`
+	Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
+	Confidence  *float64  `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
+	Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance"`
 }
 
 // ArtifactResult is their result, and that of [Workspace.MergeArtifacts].
@@ -94,13 +96,47 @@ func (d *desk) commitArtifact(req ArtifactRequest) (changes, error) {
 	if req.Title != "" {
 		commit.Title = stored(entry).change("title", &req.Title, asTyped)
 	}
-	if req.Content != nil {
-		if len(*req.Content) > projection.MaxFileSize {
-			return nil, failf(CodeInvalid, "the content is past the limit of %d MiB for a file", projection.MaxFileSize>>20)
+	switch {
+	case req.Content == nil && (req.Append || req.BaseVersion != 0):
+		return nil, failf(CodeInvalid, "an addition or a base version needs the text; give it with --file, or as content")
+	case req.Content == nil:
+		return changes{commit}, nil
+	case req.Append && req.BaseVersion != 0:
+		return nil, failf(CodeInvalid, "an addition goes to the end of whatever the body is, so give no base version")
+	case len(*req.Content) > projection.MaxFileSize:
+		return nil, failf(CodeInvalid, "the content is past the limit of %d MiB for a file", projection.MaxFileSize>>20)
+	case req.Append:
+		body := bodyFor(entry.Version.Content, *req.Content)
+		if now.Body != "" && !strings.HasSuffix(now.Body, "\n") {
+			body = frontmatter.LineEnd(entry.Version.Content) + body
 		}
-		commit.Body = artifact.NewRewrite(now.Body, bodyFor(entry.Version.Content, "\n"+*req.Content))
+		return d.withBody(entry, commit, &now.Body, now.Body+body)
 	}
-	return changes{commit}, nil
+	body := bodyFor(entry.Version.Content, "\n"+*req.Content)
+	if req.BaseVersion == 0 {
+		return d.withBody(entry, commit, nil, body)
+	}
+	base, err := d.version(entry, req.BaseVersion)
+	if err != nil {
+		return nil, err
+	}
+	return d.withBody(entry, commit, new(artifacts.of(base).Body), body)
+}
+
+// withBody returns a commit that also gives its artifact a body, which was made from base or, if that is nil, from the closest recent one.
+func (d *desk) withBody(entry projection.Entry, commit artifact.Commit, base *string, body string) (changes, error) {
+	if _, err := d.directory.Write(); err != nil { // so that the folder has had every version
+		return nil, err
+	}
+	entry, err := d.state.File(entry.ID)
+	if err != nil {
+		return nil, err
+	}
+	save, isStale, err := d.directory.SaveBody(entry, base, []byte(body), d.actor.id())
+	if isStale && base == nil {
+		d.warn("the text was made from an earlier version, so it is merged with what has changed since; to replace that, give the base version %d", artifacts.of(entry).Version)
+	}
+	return changes{artifact.Revision{Save: save}, commit}, err
 }
 
 // MergeRequest is the request of [Workspace.MergeArtifacts].
@@ -138,8 +174,8 @@ func (d *desk) mergeArtifacts(req MergeRequest) (changes, error) {
 		body = artifact.ByAuthority(target, source, known)
 	}
 	commit := artifact.Merge(target, source, strategy, req.Message)
-	commit.Path, commit.Body = into.ID.Path, artifact.NewRewrite(target.Body, bodyFor(into.Version.Content, body))
-	return changes{commit}, nil
+	commit.Path = into.ID.Path
+	return d.withBody(into, commit, &target.Body, bodyFor(into.Version.Content, body))
 }
 
 // TagRequest is the request of [Workspace.Artifacts].

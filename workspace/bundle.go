@@ -25,6 +25,8 @@ func withBundle(path string, use func(*bundle.Reader) error) error {
 	reader, err := bundle.NewReader(f)
 	if _, isBroken := errors.AsType[*bundle.FrameError](err); isBroken {
 		return failf(CodeCorrupt, "%s is broken: %v; get another copy", path, err)
+	} else if errors.Is(err, bundle.ErrNewer) {
+		return fmt.Errorf("%s: %w", path, err)
 	} else if err != nil {
 		return failf(CodeInvalid, "%s: %v", path, err)
 	}
@@ -173,7 +175,7 @@ var settleOperation = define("settle", needsReplica, func(j *job, _ none) (uint6
 // Of a damaged bundle it takes what is whole, and then fails with [CodeCorrupt].
 func (w *Workspace) Import(ctx context.Context, req ImportRequest) (result ImportResult, err error) {
 	defer classify(&err)
-	if !present(w.replicaDir().settingsFile()) {
+	if !w.hasJournal() {
 		return result, failf(CodeNoWorkspace, "%s is no replica, and a bundle holds no keys; first run awp join or awp key restore there, or read it with awp-replay rebuild --bundle", w.root)
 	}
 	s, err := w.replicaDir().load()

@@ -93,7 +93,7 @@ var (
 	ratingCards   = catalogueOf("ratings", "reputation", protocol.ProfileType, ratingsOf)
 
 	catalogues = []projection.Catalogue{
-		projectCards.Catalogue, taskOutlines.Catalogue, openTasks.Catalogue, contractCards.Catalogue, ratingCards.Catalogue,
+		projectCards.Catalogue, taskOutlines.Catalogue, openTasks.Catalogue, goneTaskCards.Catalogue, contractCards.Catalogue, ratingCards.Catalogue,
 		memoryTexts, artifactTexts, taskTexts,
 	}
 )

@@ -56,6 +56,9 @@ func (j *job) claim(order leaseOrder[ClaimRequest]) (result ClaimResult, err err
 
 // mayClaim lets a task be taken by name that the queue would not offer, with a warning, unless another is at work on it.
 func (d *desk) mayClaim(t queued, p project.Project) error {
+	if f := d.findings[t.path]; f.Condition == projection.Missing {
+		return failf(CodeNotFound, "%s", Explain(f))
+	}
 	others := t.reserved && !d.isMine(t.Task, p) && t.Assignee != t.lease.Agent.String()
 	switch assignee := cmp.Or(t.AssigneeSlug, t.Assignee); {
 	case others && t.Status == "in-progress":
@@ -71,7 +74,9 @@ func (d *desk) mayClaim(t queued, p project.Project) error {
 			d.warn("the task waits for %s, which is still open", id)
 		}
 	}
-	return d.checkGates(t.ProjectSlug, d.did(), "")
+	waits, err := d.waitsInVain(t.Task)
+	d.warnings = append(d.warnings, waits...)
+	return cmp.Or(err, d.checkGates(t.ProjectSlug, d.did(), ""))
 }
 
 // win asks for a lease and journals it, if the task, with all that the arbiter knew, then passes a check.

@@ -67,7 +67,7 @@ func (d *desk) pin(req PinRequest) (changes, error) {
 	if err != nil {
 		return nil, failf(CodeInvalid, "%s: %v", file.Path, err)
 	}
-	edit := projection.NewEdit(file.ID.Path, file.Version, content)
+	edit := d.state.NewSave(file, file.Version.Content, content)
 	if bytes.Equal(content, file.Version.Content) {
 		return changes{unchanged{edit}}, nil
 	}

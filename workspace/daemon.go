@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gofrs/flock"
+
 	"github.com/awp/awp/sync"
 )
 
@@ -24,10 +26,13 @@ type daemon struct {
 	// serving is held while the endpoints change.
 	serving gosync.Mutex
 	stop    context.CancelCauseFunc
-	// lock is the lock file that it holds. If that path has another, or none, the workspace is gone.
-	lock     os.FileInfo
-	info     DaemonInfo
-	progress atomic.Pointer[Progress]
+	// lock is the lock file that it holds, and folder the workspace's. If either path has another, or none, the workspace is gone.
+	lock, folder os.FileInfo
+	// home is the one that it serves from, and proper where that belonged at its start. moves is set if it has stopped to go there.
+	home, proper home
+	moves        bool
+	info         DaemonInfo
+	progress     atomic.Pointer[Progress]
 	// idleAfter is 0 for a daemon that stays, and lastAsked is when it last had a request. Both are in nanoseconds.
 	idleAfter, lastAsked atomic.Int64
 	// lastFiled is when it last stored a WAP record, in nanoseconds.
@@ -39,6 +44,7 @@ type daemon struct {
 var (
 	errStopped = errors.New("asked to stop")
 	errIdle    = errors.New("nothing has asked for it")
+	errMoving  = errors.New("the keys and the journal belong elsewhere now")
 	errDeleted = errors.New("the workspace was deleted or moved")
 )
 
@@ -71,11 +77,26 @@ func (w *Workspace) Serve(ctx context.Context, o ServeOptions) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
-	d := &daemon{info: DaemonInfo{PID: os.Getpid()}}
+	for {
+		d := &daemon{info: DaemonInfo{PID: os.Getpid()}, home: w.home(), proper: w.properHome()}
+		if err := d.serveUnder(ctx, w, lock, o); err != nil || !d.moves {
+			return err
+		}
+		if lock, err = w.moveHome(d.home, lock); err != nil {
+			return err
+		}
+		o.Ready, o.IdleAfter = func() { w.home().noteTenure("") }, time.Duration(d.idleAfter.Load())
+	}
+}
+
+func (d *daemon) serveUnder(ctx context.Context, w *Workspace, lock *flock.Flock, o ServeOptions) (err error) {
 	d.info.Program, _ = os.Executable()
 	d.info.Build = buildOf(d.info.Program)
 	d.idleAfter.Store(int64(o.IdleAfter))
 	if d.lock, err = lock.Stat(); err != nil {
+		return err
+	}
+	if d.folder, err = os.Stat(w.root); err != nil {
 		return err
 	}
 	if d.replica, err = w.open(); err != nil {
@@ -94,6 +115,9 @@ func (w *Workspace) Serve(ctx context.Context, o ServeOptions) (err error) {
 	}
 	return err
 }
+
+// mustMove reports whether its home has come to belong elsewhere, as after git init.
+func (d *daemon) mustMove() bool { return d.properHome() != d.proper && d.inPlace() }
 
 func (d *daemon) run(ctx context.Context, listener net.Listener, ready func()) error {
 	ctx, d.stop = context.WithCancelCause(ctx)
@@ -127,6 +151,9 @@ func (d *daemon) run(ctx context.Context, listener net.Listener, ready func()) e
 	d.asked()
 	d.supervise(ctx)
 	d.log.Info("stopping", "cause", context.Cause(ctx))
+	if d.moves = errors.Is(context.Cause(ctx), errMoving); d.moves {
+		d.home.noteTenure(restarting)
+	}
 	if d.inPlace() {
 		_ = os.Remove(filepath.Join(d.runDir(), socketName))
 	}
@@ -164,6 +191,8 @@ func (d *daemon) supervise(ctx context.Context) {
 		case <-tick:
 			if !d.inPlace() {
 				d.stop(errDeleted)
+			} else if d.mustMove() {
+				d.stop(errMoving)
 			} else if limit := d.idleAfter.Load(); limit > 0 && time.Now().UnixNano()-d.lastAsked.Load() > limit && !d.isAnswering() {
 				d.stop(errIdle)
 			}
@@ -174,8 +203,9 @@ func (d *daemon) supervise(ctx context.Context) {
 func (d *daemon) asked() { d.lastAsked.Store(time.Now().UnixNano()) }
 
 func (d *daemon) inPlace() bool {
-	now, err := os.Stat(d.lockFile())
-	return err == nil && os.SameFile(now, d.lock) && present(d.dir.settingsFile())
+	lock, lockErr := os.Stat(d.home.lockFile())
+	folder, folderErr := os.Stat(d.root)
+	return lockErr == nil && folderErr == nil && os.SameFile(lock, d.lock) && os.SameFile(folder, d.folder) && present(d.dir.settingsFile())
 }
 
 func (d *daemon) report(what string, err error) {
@@ -191,7 +221,7 @@ func (d *daemon) project(ctx context.Context) {
 		if d.inPlace() {
 			d.mu.Lock()
 			_, err := d.directory.Write()
-			err = cmp.Or(err, d.eraseLocked(), d.takeLetters())
+			err = cmp.Or(err, d.eraseLocked(), d.takeLetters(), d.tendLocked())
 			d.mu.Unlock()
 			d.report("write files", err)
 		}

@@ -16,7 +16,11 @@ func (d *desk) taskByID(id string) (projection.Entry, error) {
 	if cmp.Or(protocol.CheckSlug("", projectSlug), protocol.CheckSlug("", slug)) != nil {
 		return projection.Entry{}, nil
 	}
-	return d.look(project.TaskPath(projectSlug, slug))
+	entry, err := d.look(project.TaskPath(projectSlug, slug))
+	if err != nil {
+		return entry, err
+	}
+	return d.followMove(entry)
 }
 
 func (d *desk) mustHaveTask(id string) error {

@@ -5,15 +5,14 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
 
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"
-	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )
 
@@ -48,7 +47,7 @@ func (w *Workspace) Doctor(ctx context.Context) (d Diagnosis, err error) {
 		return d, err
 	}
 	d = Diagnosis{Healthy: true, Problems: []Problem{}}
-	w.checkKeys(ctx, &d)
+	w.checkKeys(&d)
 	w.checkLaunchers(&d)
 	running, err := w.Daemon(ctx)
 	if running != nil && buildOf(running.Program) != running.Build {
@@ -59,8 +58,10 @@ func (w *Workspace) Doctor(ctx context.Context) (d Diagnosis, err error) {
 	}
 	if err != nil {
 		d.addMessage("daemon", err.Error())
-	} else if present(w.replicaDir().settingsFile()) {
+	} else if w.hasJournal() {
 		w.checkReplica(ctx, &d)
+	} else if err := w.checkMayAdopt(); err != nil {
+		d.addMessage("swarm", err.Error())
 	}
 	return d, ctx.Err()
 }
@@ -72,7 +73,7 @@ func (w *Workspace) checkReplica(ctx context.Context, d *Diagnosis) {
 		return
 	}
 	for _, f := range s.Problems {
-		if f.Condition == projection.Skipped || f.Condition == projection.Unwritten || f.Condition == projection.Held && f.Draft == (journal.Hash{}) {
+		if f.Condition == projection.Skipped || f.Condition == projection.Unwritten || f.Condition == projection.Held && !f.IsReplaceable() {
 			d.add("files", Explain(f), "mend that, or name the file in "+projection.IgnoreFile)
 		} else {
 			d.addMessage("files", Explain(f))
@@ -88,18 +89,19 @@ func (w *Workspace) checkReplica(ctx context.Context, d *Diagnosis) {
 	}
 }
 
-func (w *Workspace) checkKeys(ctx context.Context, d *Diagnosis) {
+func (w *Workspace) checkKeys(d *Diagnosis) {
 	secrets := []string{w.keyFile(), w.replicaDir().settingsFile()}
 	for _, file := range secrets {
 		if info, err := os.Stat(file); err == nil && info.Mode().Perm()&0o077 != 0 && runtime.GOOS != "windows" {
 			d.add("keys", "other users can read "+file, "run chmod 600 on it")
 		}
 	}
-	// A repository's own configuration could name a program for git to run.
-	git := exec.CommandContext(ctx, "git", append([]string{"-c", "core.fsmonitor=false", "ls-files", "-z", "--"}, secrets...)...)
-	git.Dir = w.root
-	tracked, _ := git.Output() // it fails without git or a repository, and then nothing is tracked
-	for file := range bytes.FieldsFuncSeq(tracked, func(r rune) bool { return r == 0 }) {
+	own := w.ownHome()
+	secrets = []string{own.keyFile()}
+	if w.signpost() == "" {
+		secrets = append(secrets, own.replicaDir().settingsFile())
+	}
+	for _, file := range gitrepo.Records(gitrepo.Run(w.root, append([]string{"ls-files", "-z", "--"}, secrets...)...)) {
 		d.add("keys", fmt.Sprintf("git tracks %s, which is a secret", file),
 			fmt.Sprintf("run git rm --cached %s; if it was ever pushed, whoever has it can act as this member", file))
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"syscall"
 
+	"github.com/awp/awp/internal/bundle"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/sync"
@@ -23,6 +24,7 @@ const (
 	CodeExists       Code = "exists"
 	CodeForbidden    Code = "forbidden"
 	CodeNoWorkspace  Code = "no-workspace"
+	CodeNotJoined    Code = "not-joined"
 	CodeNoDaemon     Code = "no-daemon"
 	CodeNoHub        Code = "no-hub"
 	CodeHeld         Code = "held"
@@ -86,6 +88,7 @@ func ErrorOf(err error) *Error {
 		{journal.ErrNotFound, CodeNotFound, "; awp-replay log lists the events"},
 		{audit.ErrNoFile, CodeNotFound, "; awp-replay log --json has the paths"},
 		{projection.ErrPaused, CodeNewerRelease, ""},
+		{bundle.ErrNewer, CodeNewerRelease, ""},
 		{sync.ErrNoHub, CodeNoHub, "; check that awp up has run on the hub's machine, with --listen if that is not this one"},
 		{sync.ErrRefused, CodeRefused, ""},
 		{sync.ErrMissing, CodeMissingParts, ""},

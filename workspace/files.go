@@ -104,7 +104,7 @@ func (j *job) remove(req FilesRequest) (result FilesResult, err error) {
 	if err := checkInside(req.Paths); err != nil {
 		return result, err
 	}
-	return read(j.replica, func(projection.Report) (FilesResult, error) {
+	return readIn(j.replica, projection.KeepMissing, func(projection.Report) (FilesResult, error) {
 		var removals []projection.Change
 		for _, path := range slices.Compact(slices.Sorted(slices.Values(req.Paths))) {
 			file, err := j.state.FileAt(path)

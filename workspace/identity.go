@@ -13,7 +13,6 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
-	"github.com/awp/awp/projection"
 )
 
 // Identity is who acts, by the journal and by IDENTITY.md and SOUL.md.
@@ -88,7 +87,7 @@ func (d *desk) generateIdentity(none) (GenerateResult, error) {
 		return result, failf(CodeInvalid, "%s cannot be changed in place; add the line did: %s by hand", file.Path, d.did())
 	}
 	_, err = d.once(func() (changes, error) {
-		return changes{projection.NewEdit(file.ID.Path, file.Version, document.Bytes())}, nil
+		return changes{d.state.NewSave(file, file.Version.Content, document.Bytes())}, nil
 	})
 	result.Written = append(result.Written, file.Path)
 	return result, err

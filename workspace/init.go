@@ -45,7 +45,7 @@ type InitResult struct {
 const (
 	defaultWorkspaceName = "my-agent-workspace"
 	defaultAgentName     = "My Agent"
-	manifestPath         = ".awp/workspace.json"
+	manifestPath         = ".awp/" + manifestName
 )
 
 var errInitialised = errors.New("the folder has a journal")
@@ -59,7 +59,7 @@ func (w *Workspace) Init(ctx context.Context, req InitRequest) (result InitResul
 	}
 	result = InitResult{Root: w.root, DryRun: req.DryRun, Created: []string{}, Adopted: []string{}, Skipped: []projection.Finding{}}
 	unlessInitialised := func() error {
-		if present(w.replicaDir().settingsFile()) {
+		if w.hasJournal() {
 			return errInitialised
 		}
 		return nil
@@ -119,6 +119,9 @@ func (w *Workspace) initialise(req InitRequest, result *InitResult) error {
 	}
 	var report projection.Report
 	if err = r.found(req.AgentName); err == nil {
+		err = r.forsakeLocked(w.notify) // nothing else uses the replica yet
+	}
+	if err == nil {
 		report, err = r.refresh()
 	}
 	result.note(report, digests)
@@ -141,7 +144,7 @@ func (r *InitResult) note(report projection.Report, scaffolds map[string]journal
 		switch _, created := scaffolds[f.Path]; {
 		case f.Condition == projection.Added && !created:
 			r.Adopted = append(r.Adopted, f.Path)
-		case f.Condition == projection.Unrelated, f.Condition == projection.Skipped:
+		case f.Condition == projection.Unrelated, f.Condition == projection.Skipped, f.Condition == projection.Held && !r.Existed:
 			r.Skipped = append(r.Skipped, f)
 		}
 	}
@@ -176,6 +179,10 @@ var surveyOperation = define("survey", needsReplica, func(j *job, result InitRes
 	report, err := j.directory.Scan(projection.DryRun)
 	if err == nil && !result.DryRun {
 		_, err = j.refreshLocked(0)
+	}
+	if err == nil && !result.DryRun {
+		result.Created, err = j.restoreMarks()
+		err = cmp.Or(err, j.forsakeLocked(j.notify))
 	}
 	if err == nil && !result.DryRun && !present(j.manifestFile()) {
 		result.Created = append(result.Created, manifestPath)

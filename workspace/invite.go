@@ -77,7 +77,11 @@ func (j *job) invite(order inviteOrder) (Invitation, error) {
 		}
 		return node.Deposit(j.ctx, token, result.Expires, j.currentSettings().secrets())
 	})
-	result.Token = token.Text()
+	if result.Token = token.Text(); err == nil {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		err = j.tendLocked() // so that the next commit says that the files belong to a swarm
+	}
 	return result, err
 }
 

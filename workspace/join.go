@@ -69,8 +69,9 @@ func (w *Workspace) Join(ctx context.Context, req JoinRequest) (result JoinResul
 	if err != nil {
 		return result, err
 	}
-	wasPlain := !present(w.inside())
-	if err := w.prepare(); err != nil {
+	h := w.home()
+	wasPlain := !present(w.inside()) && !present(string(h))
+	if err := w.prepare(h); err != nil {
 		return result, err
 	}
 	guard := flock.New(filepath.Join(w.runDir(), "join.lock"))
@@ -79,7 +80,6 @@ func (w *Workspace) Join(ctx context.Context, req JoinRequest) (result JoinResul
 	}
 	defer guard.Close()
 
-	j.stage = w.inside("joining", journal.Hash(journal.KeyOf(token.Key())).Short())
 	result = JoinResult{Root: w.root, Journal: token.Journal, Merged: []string{}}
 	if result.Existed, err = j.rejoin(ctx); err != nil || result.Existed {
 		return result, err
@@ -91,7 +91,7 @@ func (w *Workspace) Join(ctx context.Context, req JoinRequest) (result JoinResul
 	}
 	if err != nil {
 		if wasPlain && hasCode(err, CodeRefused) {
-			_ = os.RemoveAll(w.inside())
+			_, _ = os.RemoveAll(w.inside()), os.RemoveAll(string(h))
 		}
 		return result, err
 	}
@@ -107,15 +107,19 @@ type joining struct {
 	JoinRequest
 	token sync.Token
 	route route
-	stage string
+}
+
+// stage is in the home, which may move when the lock is taken.
+func (j joining) stage() string {
+	return j.home().inside("joining", journal.Hash(journal.KeyOf(j.token.Key())).Short())
 }
 
 func (j joining) rerouted(r route) (route, error) {
 	return r.amend(j.Via, j.Credentials, j.token.Hub.External != journal.Key{})
 }
 
-func (j joining) stagedKey() string         { return filepath.Join(j.stage, keyName) }
-func (j joining) stagedReplica() replicaDir { return replicaDir(filepath.Join(j.stage, "replica")) }
+func (j joining) stagedKey() string         { return filepath.Join(j.stage(), keyName) }
+func (j joining) stagedReplica() replicaDir { return replicaDir(filepath.Join(j.stage(), "replica")) }
 func (j joining) patience() time.Duration   { return cmp.Or(j.Timeout, hubPatience) }
 
 // withoutDaemon runs work under the lock, stopping a daemon that has it.
@@ -175,7 +179,7 @@ func (j joining) apply(ctx context.Context) error {
 	if present(j.stagedReplica().settingsFile()) {
 		return nil
 	}
-	if err := errors.Join(makePrivateDir(filepath.Dir(j.stage)), makePrivateDir(j.stage)); err != nil {
+	if err := errors.Join(makePrivateDir(filepath.Dir(j.stage())), makePrivateDir(j.stage())); err != nil {
 		return err
 	}
 	key, err := keys.Load(j.stagedKey())
@@ -192,7 +196,7 @@ func (j joining) apply(ctx context.Context) error {
 		err = j.applyAs(ctx, keys.New())
 	}
 	if errors.Is(err, sync.ErrRefused) {
-		if _ = os.RemoveAll(j.stage); errors.Is(err, sync.ErrCredentials) {
+		if _ = os.RemoveAll(j.stage()); errors.Is(err, sync.ErrCredentials) {
 			return err
 		}
 		return failf(CodeRefused, "%v; ask for a new one, from awp invite", err)
@@ -248,17 +252,20 @@ func (j joining) fetch(ctx context.Context, result *JoinResult) (err error) {
 	if err != nil {
 		return err
 	}
-	return j.judge(report.Findings, result)
+	return j.judge(report.Findings, result, func(path string) bool {
+		file, _ := r.state.FileAt(path)
+		return file.Exists
+	})
 }
 
-func (j joining) judge(findings []projection.Finding, result *JoinResult) error {
+func (j joining) judge(findings []projection.Finding, result *JoinResult, isInSwarm func(path string) bool) error {
 	var list strings.Builder
 	dropped := j.droppedScaffolds()
 	for _, f := range findings {
 		switch {
 		case j.isUntouched(f.Path, dropped):
 			continue
-		case f.Condition == projection.Edited, f.Condition == projection.Held:
+		case f.Condition == projection.Edited, f.Condition == projection.Held && isInSwarm(f.Path):
 			list.WriteString("\n  " + f.Path + " differs from the swarm's")
 		case f.Condition == projection.Added && projection.ScopeOf(f.Path) == projection.Shared:
 			list.WriteString("\n  " + f.Path + " would be shared with every member")

@@ -23,6 +23,8 @@ import (
 	"github.com/awp/awp/sync"
 )
 
+const backupFormat = 1
+
 // keyBackup is what no other replica can give back. It is stored as JSON, encrypted by age.
 type keyBackup struct {
 	Format  int            `json:"format"`
@@ -76,7 +78,7 @@ func (w *Workspace) BackUpKeys(ctx context.Context, req KeyRequest) (result KeyR
 		if err != nil {
 			return err
 		}
-		backup := keyBackup{settingsFormat, s.Journal, storedSecret(key.Seed()), s.Secrets, s.Agents, s.Hub}
+		backup := keyBackup{backupFormat, s.Journal, storedSecret(key.Seed()), s.Secrets, s.Agents, s.Hub}
 		return cmp.Or(json.NewEncoder(sealed).Encode(backup), sealed.Close(), armoured.Close())
 	})
 	return KeyResult{File: req.File, Journal: s.Journal, Members: s.fold().Members}, err
@@ -95,15 +97,19 @@ func readKeyBackup(req KeyRequest) (backup keyBackup, err error) {
 	}
 	opened, err := age.Decrypt(armor.NewReader(&lines), identity)
 	if err == nil {
-		err = json.NewDecoder(opened).Decode(&backup)
+		content, err = io.ReadAll(opened)
+	}
+	var first struct{ Format int } // read alone, as a later format may have other fields
+	if err == nil && json.Unmarshal(content, &first) == nil && first.Format <= backupFormat {
+		err = json.Unmarshal(content, &backup)
 	}
 	switch _, isWrong := errors.AsType[*age.NoIdentityMatchError](err); {
 	case isWrong:
 		return backup, failf(CodeForbidden, "the passphrase does not open %s; try it again", req.File)
+	case first.Format > backupFormat:
+		return backup, failf(CodeNewerRelease, "a newer release of awp made this backup; upgrade to restore it")
 	case err != nil || len(backup.Secrets) == 0:
 		return backup, failf(CodeInvalid, "%s is not a whole file from awp key backup; get another copy", req.File)
-	case backup.Format > settingsFormat:
-		return backup, failf(CodeNewerRelease, "a newer release of awp made this backup; upgrade to restore it")
 	}
 	return backup, nil
 }
@@ -115,8 +121,9 @@ func (w *Workspace) RestoreKeys(ctx context.Context, req KeyRequest) (result Key
 	if err = cmp.Or(err, os.MkdirAll(w.root, 0o777)); err != nil {
 		return result, err
 	}
-	key, dir := ed25519.NewKeyFromSeed(backup.Seed[:]), w.replicaDir()
+	key := ed25519.NewKeyFromSeed(backup.Seed[:])
 	err = w.withoutDaemon(ctx, func() error {
+		dir := w.replicaDir()
 		s, unreadable := dir.load()
 		other, _ := keys.Load(w.keyFile())
 		switch {

@@ -39,8 +39,10 @@ func (w *Workspace) Leave(ctx context.Context, req LeaveRequest) (result LeaveRe
 		return result, err
 	}
 	err = w.withoutDaemon(ctx, func() (err error) {
-		result.Archive, err = w.archive()
-		return err
+		if result.Archive, err = w.archive(); err != nil {
+			return err
+		}
+		return w.dropMarks()
 	})
 	return result, err
 }

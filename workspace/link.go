@@ -6,10 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/zeebo/blake3"
 
+	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/journal"
 )
 
@@ -93,9 +93,9 @@ func Find(dir string) (_ *Workspace, err error) {
 		if unadopted == nil {
 			unadopted = w
 		}
-		if main := mainCheckout(folder); main != "" {
+		if repo, isTop := gitrepo.At(folder); isTop && repo.MainCheckout() != "" {
 			inside, _ := filepath.Rel(folder, start.root)
-			if w, err := nearest(filepath.Join(main, inside)); w != nil || err != nil {
+			if w, err := nearest(filepath.Join(repo.MainCheckout(), inside)); w != nil || err != nil {
 				return w, err
 			}
 		}
@@ -134,26 +134,5 @@ func workspaceIn(folder string) (w *Workspace, settled bool, err error) {
 	if w = (&Workspace{layout: layout{folder}}); !w.exists() {
 		return nil, false, nil
 	}
-	return w, present(w.replicaDir().settingsFile()), nil
-}
-
-// mainCheckout returns the checkout that folder is a git worktree of, or "". Both must say so.
-func mainCheckout(folder string) string {
-	pathIn := func(file, base string) string {
-		text, _ := readSmallFile(file)
-		path := strings.TrimSpace(strings.TrimPrefix(string(text), "gitdir:"))
-		if path == "" {
-			return ""
-		} else if !filepath.IsAbs(path) {
-			path = filepath.Join(base, path)
-		}
-		path, _ = filepath.EvalSymlinks(path)
-		return path
-	}
-	dotGit := filepath.Join(folder, ".git")
-	admin := pathIn(dotGit, folder)
-	if admin == "" || filepath.Base(filepath.Dir(admin)) != "worktrees" || pathIn(filepath.Join(admin, "gitdir"), admin) != dotGit {
-		return ""
-	}
-	return filepath.Dir(filepath.Dir(filepath.Dir(admin)))
+	return w, w.hasJournal(), nil
 }

@@ -2,10 +2,10 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -15,29 +15,43 @@ import (
 // lockPatience is how long one holder may keep others waiting. A queue that moves may take longer.
 const lockPatience = 20 * time.Second
 
-func (l layout) lockFile() string { return filepath.Join(l.runDir(), "lock") }
-
-// tryLock returns the lock on the replica, or nil if another process has it.
+// tryLock returns the lock on the replica, or nil if another process has it. It also takes the home to where it belongs.
 func (l layout) tryLock() (*flock.Flock, error) {
-	if !present(l.runDir()) {
-		if err := l.prepare(); err != nil {
+	h := l.home()
+	if !present(h.runDir()) {
+		if err := l.prepare(h); err != nil {
 			return nil, err
 		}
 	}
-	lock := flock.New(l.lockFile())
-	if won, err := lock.TryLock(); !won {
+	lock := flock.New(h.lockFile())
+	if won, err := lock.TryLock(); l.home() != h { // the last holder has moved it
+		return nil, lock.Close()
+	} else if !won {
 		return nil, err
 	}
-	// It only names the holder in messages, so a full disk must not fail here.
-	_ = os.WriteFile(l.lockFile(), fmt.Appendln(nil, os.Getpid(), time.Now().UnixNano()), 0o600)
+	h.noteTenure("")
+	lock, err := l.moveHome(h, lock)
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
 	return lock, nil
+}
+
+// restarting ends the tenure of a daemon that is moving its home, and will be back.
+const restarting = "restarting"
+
+// noteTenure only informs others, so a full disk must not fail here.
+func (h home) noteTenure(remark string) {
+	_ = os.WriteFile(h.lockFile(), fmt.Append(nil, os.Getpid(), " ", time.Now().UnixNano(), " ", remark), 0o600)
 }
 
 // tenure identifies one holding of the lock.
 type tenure string
 
-func (l layout) tenure() tenure {
-	data, _ := os.ReadFile(l.lockFile())
+func (l layout) tenure() tenure { return l.home().tenure() }
+
+func (h home) tenure() tenure {
+	data, _ := os.ReadFile(h.lockFile())
 	return tenure(data)
 }
 

@@ -92,10 +92,8 @@ func (d *desk) commit(parts changes, id ulid.ULID) (*journal.Event, error) {
 		return nil, failf(CodeInvalid, "one operation is past the limit of %d changes", journal.MaxParts)
 	}
 	for _, c := range parts {
-		if err := d.state.Try(member, c, d.now); errors.Is(err, projection.ErrForbidden) {
-			return nil, failf(CodeForbidden, "%v", err)
-		} else if err != nil {
-			return nil, invalid(err)
+		if err := d.state.Try(member, c, d.now); err != nil {
+			return nil, refusal(err)
 		}
 	}
 	draft := d.actor.author.Event(parts[0], parts[1:]...)
@@ -105,4 +103,12 @@ func (d *desk) commit(parts changes, id ulid.ULID) (*journal.Event, error) {
 		return nil, err
 	}
 	return events[0], nil
+}
+
+// refusal returns why a change would be void as an error with a code, or nil.
+func refusal(reason error) error {
+	if errors.Is(reason, projection.ErrForbidden) {
+		return failf(CodeForbidden, "%v", reason)
+	}
+	return invalid(reason)
 }

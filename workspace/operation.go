@@ -1,10 +1,12 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -88,11 +90,13 @@ func (w *Workspace) perform(ctx context.Context, req request, needs need) (respo
 		if err := w.mustExist(); err != nil {
 			return res, err
 		}
-		if needs == needsDaemon {
-			return res, errNoDaemon
+		if needs == needsDaemon && !strings.HasSuffix(string(w.tenure()), restarting) {
+			return w.askDaemon(ctx, req) // it may have just come back
 		}
 		lock, err := w.tryLock()
-		if lock != nil {
+		if lock != nil && needs == needsDaemon {
+			return res, cmp.Or[error](lock.Unlock(), errNoDaemon)
+		} else if lock != nil {
 			res, err = w.runHere(ctx, req, needs)
 			return res, errors.Join(err, lock.Unlock())
 		}
@@ -122,6 +126,9 @@ func (w *Workspace) runHere(ctx context.Context, req request, needs need) (respo
 	}
 	if r.state != nil && r.store.Maskings() > 0 { // a redaction may have come with any exchange
 		err = r.eraseLocked()
+	}
+	if r.state != nil && res.Error == nil {
+		err = errors.Join(err, r.tendLocked())
 	}
 	if err = errors.Join(err, r.close()); err != nil && res.Error == nil {
 		res.Notices = append(res.Notices, "Done, but the store did not close cleanly: "+err.Error())

@@ -181,8 +181,8 @@ func (m mailbox) policyFrom(req PresentRequest) (Policy, error) {
 		return p, failf(CodeInvalid, "the daemon serves only exec, fs:read and fs:write")
 	case err != nil || !info.IsDir():
 		return p, failf(CodeInvalid, "give the folder that requests work in, as in --root ./shared")
-	case contains(p.Root, m.inside()) || contains(m.inside(), p.Root):
-		return p, failf(CodeInvalid, "the root %s would lay open this workspace's keys; choose a folder that does not hold .awp", p.Root)
+	case contains(p.Root, m.inside()) || contains(m.inside(), p.Root) || contains(p.Root, string(m.properHome())) || contains(string(m.properHome()), p.Root):
+		return p, failf(CodeInvalid, "the root %s would lay open this workspace's keys; choose a folder that holds neither .awp nor .git", p.Root)
 	}
 	return p, nil
 }
@@ -203,4 +203,4 @@ func Personal() (*Workspace, error) {
 }
 
 // HasJournal reports whether the workspace has one, so that using it adopts nothing.
-func (w *Workspace) HasJournal() bool { return present(w.replicaDir().settingsFile()) }
+func (w *Workspace) HasJournal() bool { return w.hasJournal() }

@@ -12,6 +12,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 )
 
@@ -69,6 +70,8 @@ type queued struct {
 const (
 	whyHeld     = "held"
 	whyBlocked  = "waiting for other tasks"
+	whyDeleted  = "waiting for a task that was deleted, as awp status says"
+	whyMissing  = "missing from this folder, as awp status says"
 	whyStarted  = "in progress, blocked or in review"
 	whyInactive = "in projects that are not active"
 	whyAssigned = "assigned to others"
@@ -119,10 +122,18 @@ func (d *desk) queue(projectSlug string) (q queue, err error) {
 	for i, t := range open {
 		q.tasks, tasks[i] = append(q.tasks, d.enqueue(t)), t.Task
 	}
-	for i, unblocked := range project.Unblocked(tasks) {
-		if t := &q.tasks[i]; q.projects[t.ProjectSlug].Status != "active" {
+	gone, goneErr := d.goneTasks()
+	deleted := gone.deletedBlockers(tasks)
+	for i, unblocked := range project.Unblocked(gone.relinked(tasks)) {
+		switch t := &q.tasks[i]; {
+		case d.projectOf(q, t.ProjectSlug).Status != "active":
 			t.waiting = whyInactive
-		} else if !unblocked && t.waiting == "" {
+		case t.waiting != "":
+		case d.findings[t.path].Condition == projection.Missing:
+			t.waiting = whyMissing
+		case len(deleted) > 0 && len(deleted[t.ID()]) > 0:
+			t.waiting = whyDeleted
+		case !unblocked:
 			t.waiting = whyBlocked
 		}
 	}
@@ -130,7 +141,19 @@ func (d *desk) queue(projectSlug string) (q queue, err error) {
 		return projectSlug != "" && !strings.EqualFold(t.ProjectSlug, projectSlug)
 	})
 	slices.SortStableFunc(q.tasks, func(a, b queued) int { return byUrgency(a.Task, b.Task) })
-	return q, cmp.Or(err, tasksErr)
+	return q, cmp.Or(err, tasksErr, goneErr)
+}
+
+// projectOf returns the project of the tasks in a folder, even if its file has been renamed without them.
+func (d *desk) projectOf(q queue, slug string) project.Project {
+	p, known := q.projects[slug]
+	if !known {
+		file, _ := d.state.File(projection.FileID{Path: project.Path(slug)}) // without it, the tasks are not offered
+		file, _ = d.state.Follow(file)
+		p = q.projects[protocol.SlugOf(file.ID.Path)]
+		q.projects[slug] = p
+	}
+	return p
 }
 
 // byUrgency puts a higher priority first, then an earlier deadline.
@@ -171,7 +194,7 @@ func (q queue) excuse() string {
 		counts[cmp.Or(t.waiting, whyHeld)]++ // one that looked ready went to another
 	}
 	var parts []string
-	for _, why := range []string{whyHeld, whyBlocked, whyStarted, whyAssigned, whyGated, whyInactive} {
+	for _, why := range []string{whyHeld, whyBlocked, whyDeleted, whyMissing, whyStarted, whyAssigned, whyGated, whyInactive} {
 		if counts[why] > 0 {
 			parts = append(parts, fmt.Sprint(counts[why], " ", why))
 		}

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -27,10 +28,10 @@ var recordsOperation = define("records", needsRecords, func(j *job, req recordsR
 })
 
 func (l layout) mustHaveJournal() error {
-	if err := l.mustExist(); err != nil || present(l.replicaDir().settingsFile()) {
+	if err := l.mustExist(); err != nil || l.hasJournal() {
 		return err
 	}
-	return failf(CodeNotFound, "%s has no journal yet; awp init starts one", l.root)
+	return cmp.Or[error](l.checkMayAdopt(), failf(CodeNotFound, "%s has no journal yet; awp init starts one", l.root))
 }
 
 // Audit verifies the replica's events and folds them anew, trusting nothing that was derived from them.

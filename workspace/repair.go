@@ -129,7 +129,7 @@ func (r *replica) refetch(ctx context.Context, patience time.Duration) error {
 	if err != nil {
 		return err
 	} else if len(p.address.URLs) == 0 {
-		return failf(CodeNoHub, "this replica has no swarm; give an export with --bundle, or move %s away to start a new journal from the files", r.dir)
+		return failf(CodeNoHub, "this replica has no swarm; give an export with --bundle, or move %s away and run awp init to start a new journal from the files", r.dir)
 	}
 	node := sync.Start(sync.Config{Replica: r.forSync(), Hub: p.address})
 	defer node.Close()

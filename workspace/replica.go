@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	gosync "sync"
+	"time"
 
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
@@ -52,8 +53,11 @@ type replica struct {
 
 // open opens the workspace's replica, and adopts the folder if it has none.
 func (w *Workspace) open() (*replica, error) {
-	adopting := !present(w.replicaDir().settingsFile())
+	adopting := !w.hasJournal()
 	if adopting {
+		if err := w.checkMayAdopt(); err != nil {
+			return nil, err
+		}
 		key, err := w.ensureKey()
 		if err == nil {
 			err = w.createReplica(key, nil)
@@ -75,6 +79,9 @@ func (w *Workspace) open() (*replica, error) {
 	if err == nil {
 		err = r.arrive()
 	}
+	if err == nil {
+		err = r.keepManifest()
+	}
 	if err == nil && adopting {
 		_, err = r.refresh()
 		w.notify("Started a journal for these files. To share one that already exists, run awp join.")
@@ -93,6 +100,11 @@ func (w *Workspace) loadReplica(dir replicaDir, keyFile string) (r *replica, err
 	}
 	if r.key, err = r.settings.key(keyFile); err != nil {
 		return nil, err
+	}
+	if r.settings.Format < settingsFormat { // before anything is stored that an earlier release would misread
+		if err := r.amend(func(s *settings) { s.Format = settingsFormat }); err != nil {
+			return nil, err
+		}
 	}
 	return r, r.noticeCopy(w)
 }
@@ -247,6 +259,9 @@ func (r *replica) refreshLocked(mode projection.Mode, within ...string) (project
 	if err == nil {
 		report.Findings, err = r.stillDamaged(report.Findings)
 	}
+	if err == nil {
+		err = r.tendLocked()
+	}
 	report.Findings = afterWrite(report.Findings, unwritten)
 	return report, err
 }
@@ -263,21 +278,32 @@ func (r *replica) stillDamaged(findings []projection.Finding) ([]projection.Find
 	if len(damaged) == 0 {
 		return findings, nil
 	}
-	again, err := r.directory.Capture(0, damaged...)
+	again, err := r.directory.Capture(projection.KeepMissing, damaged...)
 	findings = append(findings, again...)
 	slices.SortFunc(findings, func(a, b projection.Finding) int { return strings.Compare(a.Path, b.Path) })
 	return findings, err
 }
 
 // read runs a query on the state, with every hand edit in it.
-func read[T any](r *replica, query func(projection.Report) (T, error)) (result T, err error) {
+func read[T any](r *replica, query func(projection.Report) (T, error)) (T, error) {
+	return readIn(r, 0, query)
+}
+
+func readIn[T any](r *replica, mode projection.Mode, query func(projection.Report) (T, error)) (result T, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	report, err := r.refreshLocked(0)
+	report, err := r.refreshLocked(mode)
 	if err != nil {
 		return result, err
 	}
 	return query(report)
+}
+
+// due returns when a file that has just gone can be told from one that is being replaced, or zero.
+func (r *replica) due() time.Time {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.directory.Due()
 }
 
 // afterWrite adds to a scan's findings those of the write that followed it.

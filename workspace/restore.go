@@ -32,7 +32,7 @@ func (j *job) restore(req RestoreRequest) (FilesResult, error) {
 	if err := checkInside(req.Paths); err != nil {
 		return FilesResult{}, err
 	}
-	return read(j.replica, func(report projection.Report) (result FilesResult, err error) {
+	return readIn(j.replica, projection.KeepMissing, func(report projection.Report) (result FilesResult, err error) {
 		var changed []string
 		if req.At != "" {
 			changed, req.Paths, err = j.goBack(req)
@@ -44,7 +44,12 @@ func (j *job) restore(req RestoreRequest) (FilesResult, error) {
 		}
 		for _, f := range problemsIn(report) {
 			named := slices.ContainsFunc(req.Paths, func(path string) bool { return isWithin(f.Path, path) })
-			if f.Condition != projection.Skipped && (named || len(req.Paths) == 0 && req.At == "") {
+			file, err := j.state.FileAt(f.Path)
+			if err != nil {
+				return result, err
+			}
+			isStray := f.Condition == projection.Skipped || f.Condition == projection.Held && !f.IsReplaceable() && !file.Exists
+			if !isStray && (named || len(req.Paths) == 0 && req.At == "") {
 				changed = append(changed, f.Path)
 			}
 		}
@@ -53,16 +58,20 @@ func (j *job) restore(req RestoreRequest) (FilesResult, error) {
 		if err != nil {
 			return result, err
 		}
+		marks, err := j.restoreMarks()
+		if result.Paths = append(marks, result.Paths...); err != nil {
+			return result, err
+		}
 		return result, j.checkRestored(result.Paths, findings, report)
 	})
 }
 
 func (j *job) checkRestored(paths []string, unwritten []projection.Finding, before projection.Report) error {
 	for _, f := range before.Findings {
-		if f.Condition == projection.Held && f.Draft == (journal.Hash{}) && slices.Contains(paths, f.Path) {
+		if f.Condition == projection.Held && !f.IsReplaceable() && slices.Contains(paths, f.Path) {
 			return failf(CodeFailed, "%s is not replaced, as the journal has no copy of it (%s); move it away first", f.Path, f.Detail)
 		}
-		if f.Condition == projection.Held && slices.Contains(paths, f.Path) {
+		if f.Draft != (journal.Hash{}) && slices.Contains(paths, f.Path) {
 			j.notify("Event %s keeps what %s held; awp restore --at %[1]s writes that out.", f.Draft.Short(), f.Path)
 		}
 	}
@@ -74,15 +83,30 @@ func (j *job) checkRestored(paths []string, unwritten []projection.Finding, befo
 	return nil
 }
 
-// undelete brings back those of the named files that were removed.
+// undelete brings back those of the named files that were removed, and those of a named folder if that has no other.
 func (j *job) undelete(paths []string) ([]string, error) {
 	known, err := j.state.Paths()
 	if err != nil {
 		return nil, err
 	}
-	removed := slices.DeleteFunc(slices.Clone(paths), func(named string) bool {
-		return slices.ContainsFunc(known, func(path string) bool { return isWithin(path, named) })
-	})
+	var removed []string
+	for _, named := range paths {
+		if slices.ContainsFunc(known, func(path string) bool { return isWithin(path, named) }) {
+			continue
+		}
+		file, err := j.state.FileAt(named)
+		if err != nil {
+			return nil, err
+		} else if file.MovedTo != "" {
+			return nil, failf(CodeNotFound, "%s has moved to %s; awp mv moves it back", named, file.MovedTo)
+		}
+		within, err := j.state.RemovedWithin(file.ID)
+		if removed = append(removed, within...); err != nil {
+			return nil, err
+		} else if len(within) == 0 {
+			removed = append(removed, named)
+		}
+	}
 	return j.reinstate(removed, "has never been in the journal", j.state.LastVersion)
 }
 
@@ -104,11 +128,16 @@ func (j *job) goBack(req RestoreRequest) (changed, about []string, err error) {
 			return nil, nil, j.putBack(draft)
 		}
 		if len(req.Paths) == 0 {
-			file, err := j.state.File(change.File)
+			ids, err := j.state.Whereabouts(change)
 			if err != nil {
 				return nil, nil, err
 			}
-			about = append(about, file.Path)
+			path, err := j.state.PathOf(ids[len(ids)-1])
+			if err != nil {
+				return nil, nil, err
+			} else if !slices.Contains(about, path) {
+				about = append(about, path)
+			}
 		}
 	}
 	if len(about) == 0 {
@@ -129,6 +158,7 @@ func (j *job) reinstate(paths []string, absence string, earlier func(projection.
 			return nil, err
 		}
 		then, err := earlier(now.ID)
+		then.Version.Content = j.state.Renamed(then, now)
 		switch {
 		case err != nil:
 			return nil, err

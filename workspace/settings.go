@@ -18,6 +18,7 @@ import (
 	"github.com/awp/awp/projection/experience"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/projection/reference"
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/projection/swarm"
 	"github.com/awp/awp/sync"
@@ -31,7 +32,7 @@ func (d replicaDir) inside(name string) string { return filepath.Join(string(d),
 func (d replicaDir) store() string             { return d.inside("journal") }
 func (d replicaDir) settingsFile() string      { return d.inside("replica.json") }
 
-const settingsFormat = 1
+const settingsFormat = 2
 
 // settings are what a replica knows that is not in its journal.
 type settings struct {
@@ -57,6 +58,10 @@ type settings struct {
 	Mark   string `json:"mark"`
 	IsCopy bool   `json:"isCopy,omitempty"`
 	Copied string `json:"copied,omitempty"`
+
+	// Marked is what the files in .awp/ were last written for. Forsaken is the journal of a marker that awp init has overruled.
+	Marked   string       `json:"marked,omitempty"`
+	Forsaken journal.Hash `json:"forsaken,omitzero"`
 
 	// Scaffolds holds, by path, the digests of the files that init wrote.
 	Scaffolds map[string]journal.Hash `json:"scaffolds,omitempty"`
@@ -86,13 +91,13 @@ func (s settings) sealingKey() journal.SealingKey {
 func (s settings) key(file string) (ed25519.PrivateKey, error) {
 	key, err := keys.Load(file)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && journal.KeyOf(key) != s.Member {
-		return nil, failf(CodeCorrupt, "%s should hold the key of %s; bring it back with awp key restore, or move the folder replica beside it away to start a new journal from the files", file, s.Member)
+		return nil, failf(CodeCorrupt, "%s should hold the key of %s; bring it back with awp key restore, or move the folder replica beside it away and run awp init to start a new journal from the files", file, s.Member)
 	}
 	return key, err
 }
 
 func areas() []projection.Area {
-	return []projection.Area{memory.Area(), artifact.Area(), reputation.Area(), contract.Area(), project.Area(), swarm.Area(), experience.Area(), mail.Area()}
+	return []projection.Area{memory.Area(), artifact.Area(), reputation.Area(), contract.Area(), project.Area(), swarm.Area(), experience.Area(), reference.Area(), mail.Area()}
 }
 
 func (s settings) fold() projection.Config {
@@ -103,13 +108,17 @@ func (s settings) fold() projection.Config {
 	return config
 }
 
-func (d replicaDir) load() (settings, error) {
-	s, err := readJSON[settings](d.settingsFile())
-	switch {
+func (d replicaDir) load() (s settings, err error) {
+	// A later format may have other fields, so its number is read alone.
+	switch first, err := readJSON[signpost](d.settingsFile()); {
+	case first.Format > settingsFormat:
+		return s, failf(CodeNewerRelease, "a newer release of awp made this workspace; upgrade to open it")
 	case err != nil:
-	case s.Format > settingsFormat:
-		err = failf(CodeNewerRelease, "a newer release of awp made this workspace; upgrade to open it")
-	case len(s.Secrets) == 0:
+		return s, err
+	case first.Home != "":
+		return s, fs.ErrNotExist
+	}
+	if s, err = readJSON[settings](d.settingsFile()); err == nil && len(s.Secrets) == 0 {
 		err = failf(CodeCorrupt, "%s has no secrets; restore it from a backup", d.settingsFile())
 	}
 	return s, err

@@ -39,7 +39,10 @@ func (s shelf[T]) find(d *desk, slug string) (entry projection.Entry, err error)
 	if slug == "" || strings.ContainsAny(slug, `/\`) || projection.ScopeOf(s.path(slug)) != projection.Shared {
 		return entry, invalid(notSlug)
 	}
-	if entry, err = d.look(s.path(slug)); err == nil && !entry.Exists && notSlug != nil {
+	if entry, err = d.look(s.path(slug)); err == nil {
+		entry, err = d.followMove(entry)
+	}
+	if err == nil && !entry.Exists && notSlug != nil {
 		if err = d.scan(); err == nil {
 			entry, err = d.look(s.path(slug))
 		}
@@ -79,6 +82,9 @@ func (s shelf[T]) search(d *desk, slug string) (found projection.Entry, err erro
 	})
 	if err != nil || found.Exists {
 		return found, err
+	}
+	if gone, err := d.state.File(d.idOf(s.path(slug))); err == nil && len(gone.Removed) > 0 {
+		return found, failf(CodeNotFound, "there is no %s %s, as it was deleted; awp restore %s brings it back", s.noun, slug, gone.Path)
 	}
 	cure := s.lister + " lists them"
 	if near := protocol.Nearest(slug, slugs); near != "" {

@@ -156,6 +156,11 @@ func (d *daemon) answer(ctx context.Context, conn net.Conn) {
 	if send(response{}) != nil || wireDecoder.NewDecoder(patientReader{conn}).Decode(&req) != nil {
 		return
 	}
+	if d.mustMove() { // first, so that no command returns while git clean could still take the journal
+		d.home.noteTenure(restarting)
+		d.stop(errMoving)
+		return
+	}
 	jobCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	done := make(chan response)

@@ -2,7 +2,9 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"strings"
 	"time"
 
@@ -74,8 +76,13 @@ func (j *job) status(none) (Status, error) {
 		s.Daemon = &j.daemon.info
 	}
 	m, err := readJSON[manifest](j.manifestFile())
-	if err != nil {
+	if errors.Is(err, fs.ErrNotExist) && j.home() != j.ownHome() {
+		s.Health.warn("%s is missing; awp restore brings it back", manifestPath)
+	} else if err != nil {
 		s.Health.warn("%v", err)
+	}
+	if j.home() != j.properHome() {
+		s.Health.warn("git clean -x would delete the keys and the journal, which cannot be moved to %s; keep the workspace on that file system", j.properHome())
 	}
 	s.Workspace = Summary{Name: m.Name, AWP: protocol.Version, DID: j.actor.id(), Root: j.root}
 	if member, err := j.member(); err != nil {
@@ -109,8 +116,12 @@ func (j *job) status(none) (Status, error) {
 		if missing := v.missing(); len(missing) > 0 {
 			s.Health.warn("Required files missing or invalid: %s", strings.Join(missing, ", "))
 		}
-		for _, lapse := range v.lapses(d.now) {
-			s.Health.warn("%s", lapse)
+		waits, err := d.waitsInVain(v.liveTasks()...)
+		if err != nil {
+			return s, err
+		}
+		for _, warning := range append(v.lapses(d.now), waits...) {
+			s.Health.warn("%s", warning)
 		}
 		s.Work, s.Problems = v.work(), problemsIn(*d.report)
 		for _, f := range s.Problems {
@@ -136,13 +147,15 @@ func problemsIn(report projection.Report) (problems []projection.Finding) {
 func Explain(f projection.Finding) string {
 	switch {
 	case f.Condition == projection.Missing:
-		return f.Path + " is missing; awp restore brings it back, and awp rm deletes it on purpose"
+		return fmt.Sprintf("%s is missing; awp restore brings it back, and awp rm deletes it on purpose (%s)", f.Path, f.Detail)
 	case f.Condition.IsDamage():
 		return fmt.Sprintf("%s looks damaged: %s; awp restore mends it, and awp add takes it as it is", f.Path, f.Detail)
 	case f.Condition == projection.Held && strings.Contains("/"+f.Path, "/threads/thr_"):
 		return f.Path + " is a view, so an edit to it goes nowhere; reply with awp send, and mend it with awp restore"
 	case f.Condition == projection.Held && f.Draft != journal.Hash{}:
 		return fmt.Sprintf("%s is held back: %s; mend it, or give it up with awp restore (event %s keeps your text)", f.Path, f.Detail, f.Draft.Short())
+	case f.Restorable:
+		return fmt.Sprintf("%s is held back: %s; awp add takes it as it is, and awp restore gives it up for the journal's version", f.Path, f.Detail)
 	case f.Condition == projection.Unwritten:
 		return fmt.Sprintf("%s is out of date, as it cannot be written: %s", f.Path, f.Detail)
 	}

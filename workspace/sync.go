@@ -56,6 +56,13 @@ func (j *job) sync(req SyncRequest) (SyncResult, error) {
 	if _, err := j.refresh(); err != nil {
 		return SyncResult{}, err
 	}
+	if due := j.due(); !due.IsZero() { // so that a deletion is sent too
+		if err := pause(j.ctx, time.Until(due)+time.Millisecond); err != nil {
+			return SyncResult{}, err
+		} else if _, err := j.refresh(); err != nil {
+			return SyncResult{}, err
+		}
+	}
 	ctx := j.ctx
 	if req.Timeout > 0 {
 		var cancel context.CancelFunc

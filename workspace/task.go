@@ -232,6 +232,13 @@ var taskOperation = query("task.show", func(d *desk, req TaskName) (TaskView, er
 	}
 	entry, err := tasksOf(req.ProjectSlug).get(d, req.TaskSlug)
 	all, listErr := taskOutlines.all(d)
+	if t := taskOf(entry); err == nil && t.IsOpen() {
+		var waits []string
+		waits, err = d.waitsInVain(t)
+		for _, warning := range waits {
+			d.notify("%s.", protocol.Capitalise(warning))
+		}
+	}
 	return TaskView{documentOf(entry), taskOf(entry), waitsFor(taskOf(entry), all), d.describe(project.TenureOf(entry.Ledger).Lease)}, cmp.Or(err, listErr)
 })
 
@@ -253,7 +260,8 @@ type GraphResult struct {
 
 var graphOperation = query("task.graph", func(d *desk, req GraphRequest) (GraphResult, error) {
 	tasks, err := d.tasksIn(req.ProjectSlug)
-	return GraphResult{project.Analyse(tasks), len(tasks)}, err
+	gone, goneErr := d.goneTasks()
+	return GraphResult{project.Analyse(gone.relinked(tasks)), len(tasks)}, cmp.Or(err, goneErr)
 })
 
 // TaskGraph analyses what a project's tasks wait for.

@@ -88,9 +88,17 @@ func (w *watcher) captureSaved() {
 		return
 	}
 	w.mu.Lock()
-	defer w.mu.Unlock()
 	_, err := w.directory.Capture(0, paths...)
+	w.mu.Unlock()
 	w.report("capture saves", err)
+	w.scanWhenDue()
+}
+
+// scanWhenDue looks again at a file that has just gone, or that git is at work on.
+func (w *watcher) scanWhenDue() {
+	if due := w.due(); !due.IsZero() {
+		w.scan.Reset(max(quiet, time.Until(due)))
+	}
 }
 
 func (w *watcher) scanAll() {
@@ -99,6 +107,7 @@ func (w *watcher) scanAll() {
 		took := time.Since(started)
 		w.scan.Reset(max(shortestScanGap, min(scanShare*min(took, w.lastScan), longestScanGap)))
 		w.lastScan = took
+		w.scanWhenDue()
 	}()
 	if !w.inPlace() {
 		return

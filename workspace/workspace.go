@@ -72,42 +72,32 @@ func (w *Workspace) notify(format string, args ...any) {
 	}
 }
 
-// layout names what is under .awp/.
+// layout names what is under .awp/, and in the workspace's [home].
 type layout struct{ root string }
 
 func (l layout) inside(names ...string) string {
 	return filepath.Join(l.root, ".awp", filepath.Join(names...))
 }
 
-func (l layout) manifestFile() string   { return l.inside("workspace.json") }
-func (l layout) keyFile() string        { return l.inside(keyName) }
-func (l layout) runDir() string         { return l.inside("run") }
-func (l layout) replicaDir() replicaDir { return replicaDir(l.inside("replica")) }
+func (l layout) manifestFile() string   { return l.inside(manifestName) }
+func (l layout) keyFile() string        { return l.home().keyFile() }
+func (l layout) runDir() string         { return l.home().runDir() }
+func (l layout) replicaDir() replicaDir { return l.home().replicaDir() }
 
-const keyName = "private-key.pem"
+const manifestName = "workspace.json"
 
-func (l layout) exists() bool {
-	return present(l.manifestFile()) || present(l.replicaDir().settingsFile())
+func (l layout) hasJournal() bool {
+	h := l.home()
+	return h.hasReplica() && present(h.replicaDir().settingsFile())
 }
+
+func (l layout) exists() bool { return present(l.manifestFile()) || l.hasJournal() }
 
 func (l layout) mustExist() error {
 	if !l.exists() {
 		return failf(CodeNoWorkspace, "%s is not a workspace; make it one with awp init", l.root)
 	}
 	return nil
-}
-
-// prepare makes .awp/, whose keys and stores keep themselves out of git.
-func (l layout) prepare() error {
-	if err := os.MkdirAll(l.inside(), 0o777); err != nil {
-		return err
-	}
-	if !present(l.inside(".gitignore")) {
-		if err := durable.WriteFile(l.inside(".gitignore"), []byte("*\n!workspace.json\n"), 0o644); err != nil {
-			return err
-		}
-	}
-	return makePrivateDir(l.runDir())
 }
 
 // makePrivateDir makes a folder that only its owner can enter, and that git leaves out whatever .awp/.gitignore says.

@@ -19,13 +19,19 @@ import (
 	"iter"
 
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
 )
 
 const magic = "awp bundle 1\n"
 
-// ErrNotBundle is returned by [NewReader] for a file of another kind, or of a newer release.
-var ErrNotBundle = errors.New("it is not a bundle of this release's; awp-replay export writes one")
+// These are returned by [NewReader], for a file of another kind and for a later format.
+var (
+	ErrNotBundle = errors.New("it is not a bundle; awp-replay export writes one")
+	ErrNewer     = errors.New("a newer release of awp made this bundle; upgrade to read it")
+)
+
+var laterMagic = lazy.Regexp(`^awp bundle ([2-9]\n|[1-9]\d)`)
 
 // A FrameError says where a bundle cannot be read any further.
 type FrameError struct {
@@ -74,7 +80,9 @@ type Reader struct {
 func NewReader(r io.Reader) (*Reader, error) {
 	b := &Reader{in: bufio.NewReaderSize(r, 256<<10), offset: int64(len(magic))}
 	start := make([]byte, len(magic))
-	if _, err := io.ReadFull(b.in, start); string(start) != magic {
+	if _, err := io.ReadFull(b.in, start); laterMagic().Match(start) {
+		return nil, ErrNewer
+	} else if string(start) != magic {
 		return nil, cmp.Or(unlessEOF(err), ErrNotBundle)
 	}
 	header, err := readFrame[Header](b)

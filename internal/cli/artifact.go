@@ -22,7 +22,8 @@ func (c *console) artifactCommand() *cobra.Command {
 			Use: "create SLUG", Short: "Create an artifact", Example: `  awp artifact create llm-research --title "LLM Context Research" --tags ai,research`,
 		}, (*ws).CreateArtifact),
 		c.artifactWriter(&cobra.Command{
-			Use: "commit SLUG", Short: "Make the file as it is the next version", Example: `  awp artifact commit llm-research -m "Added benchmarks"`,
+			Use: "commit SLUG", Short: "Make the file as it is the next version",
+			Example: `  awp artifact commit llm-research -m "Added benchmarks"` + "\n  awp artifact commit llm-research --file findings.md --append",
 		}, (*ws).CommitArtifact),
 		c.artifactListCommand(), c.artifactShowCommand(), c.artifactLogCommand(), c.artifactDiffCommand(), c.artifactSearchCommand(), c.artifactMergeCommand())
 }
@@ -49,6 +50,10 @@ func (c *console) artifactWriter(cmd *cobra.Command, op func(*ws, context.Contex
 	cmd.Flags().StringVarP(&req.Title, "title", "t", "", "its `TITLE`")
 	cmd.Flags().StringVarP(&req.Message, "message", "m", "", "a `MESSAGE` for its provenance")
 	cmd.Flags().StringVar(&file, "file", "", "take the body from this `FILE`, or from stdin for -")
+	if cmd.Name() == "commit" {
+		cmd.Flags().IntVar(&req.BaseVersion, "base-version", 0, "the version `N` that the body was made from; by default the closest recent one")
+		cmd.Flags().BoolVar(&req.Append, "append", false, "add the text of --file to the end of the body")
+	}
 	tagFlags(cmd, &tags, "")
 	numberFlag(cmd, "confidence", "a `NUMBER` from 0 to 1", func(n float64) { req.Confidence = &n })
 	return cmd

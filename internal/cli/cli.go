@@ -30,7 +30,7 @@ func AWP(args []string) int {
 		commands []*cobra.Command
 	}{
 		{"Start", []*cobra.Command{c.initCommand(), c.statusCommand(), c.inspectCommand(), c.primeCommand(), c.dashboardCommand(), c.mcpCommand(), c.bootstrapCommand(), c.demoCommand()}},
-		{"Know", []*cobra.Command{c.memoryCommand(), c.completing(c.artifactCommand()), c.searchCommand(), c.addCommand(), c.removeCommand()}},
+		{"Know", []*cobra.Command{c.memoryCommand(), c.completing(c.artifactCommand()), c.searchCommand(), c.addCommand(), c.moveCommand(), c.removeCommand()}},
 		{"Coordinate", []*cobra.Command{
 			c.completing(c.projectCommand()), c.completing(c.taskCommand()), c.completing(c.contractCommand()),
 			c.completing(c.reputationCommand()), c.completing(c.swarmCommand()), c.wapCommand(),

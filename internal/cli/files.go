@@ -54,11 +54,26 @@ func (c *console) respondFiles(result workspace.FilesResult, err error, verb, no
 
 func (c *console) addCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "add PATH...", Short: "Journal further files, privately, or accept one that looks damaged", Args: cobra.MinimumNArgs(1),
+		Use: "add PATH...", Short: "Journal further files, privately, or accept one that is held or looks damaged", Args: cobra.MinimumNArgs(1),
 		Example: "  awp add notes/ideas.md",
 		RunE: c.inWorkspace(func(ctx context.Context, w *workspace.Workspace, args []string) error {
 			result, err := w.Add(ctx, workspace.FilesRequest{Paths: pathsIn(w, args)})
 			return c.respondFiles(result, err, "Added", "Nothing to add: the journal has it all.")
+		}),
+	}
+}
+
+func (c *console) moveCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "mv FROM TO", Short: "Rename a file or a folder on every replica; its history, lease and references follow", Args: cobra.ExactArgs(2),
+		Example: "  awp mv projects/launch/tasks/research.md projects/launch/tasks/market-research.md",
+		RunE: c.inWorkspace(func(ctx context.Context, w *workspace.Workspace, args []string) error {
+			result, err := w.Move(ctx, workspace.MoveRequest{From: pathIn(w, args[0]), To: pathIn(w, args[1])})
+			return respond(c, result, err, func() {
+				for _, m := range result.Moved {
+					c.line("Moved %s to %s", m.From, m.To)
+				}
+			})
 		}),
 	}
 }
@@ -83,7 +98,7 @@ func (c *console) restoreCommand() *cobra.Command {
 		RunE: c.inWorkspace(func(ctx context.Context, w *workspace.Workspace, args []string) error {
 			req.Paths = pathsIn(w, args)
 			result, err := w.Restore(ctx, req)
-			return c.respondFiles(result, err, "Restored", "No journaled file needed to change.")
+			return c.respondFiles(result, err, "Restored", "No journaled file needed to change. To bring back one that was deleted, name it.")
 		}),
 	}
 	cmd.Flags().StringVar(&req.At, "at", "", "the version as of this `EVENT`, which then becomes current on every replica")

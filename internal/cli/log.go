@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"strconv"
 	"strings"
 	"time"
 
@@ -106,7 +107,7 @@ func (c *console) printDetail(d audit.Detail) {
 		parents = append(parents, parent.Short())
 	}
 	pairs := []string{
-		"Event", d.Event.String(), "Kind", d.Kind, "Signer", d.Author.String(), "Time", d.Time.Local().Format("2006-01-02 15:04:05.000 MST"),
+		"Event", d.Event.String(), "Kind", d.Kind, "Kind version", strconv.Itoa(max(1, d.KindVersion)), "Signer", d.Author.String(), "Time", d.Time.Local().Format("2006-01-02 15:04:05.000 MST"),
 		"Feed", fmt.Sprintf("%s, number %d", d.Feed, d.Sequence), "Parents", strings.Join(parents, ", "),
 	}
 	for i, part := range d.Parts {

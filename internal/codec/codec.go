@@ -49,6 +49,16 @@ func Decode[T any](data []byte) (T, error) {
 	return v, err
 }
 
+// LeadingNumber returns the first item of an array of under 24, if that is a number. It reads no further.
+func LeadingNumber(data []byte) (n uint64, isThere bool) {
+	const shortArray = 0x80
+	if len(data) < 2 || data[0] <= shortArray || data[0] >= shortArray+24 {
+		return 0, false
+	}
+	_, err := decoder.UnmarshalFirst(data[1:], &n)
+	return n, err == nil
+}
+
 // Strings yields the contents of each text and byte string in an encoded value, with their offset.
 // What is not well formed counts as one string.
 func Strings(data []byte) iter.Seq2[int, []byte] {

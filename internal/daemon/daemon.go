@@ -107,11 +107,16 @@ func spawn(ctx context.Context, w *workspace.Workspace, idleAfter time.Duration)
 	return fmt.Errorf("the daemon (process %d) did not become ready; awp daemon runs it in the foreground, and shows why", child.Process.Pid)
 }
 
+// movingLog writes to wherever a workspace's log is now, which changes after git init.
+type movingLog struct{ workspace *workspace.Workspace }
+
+func (l movingLog) Write(line []byte) (int, error) { return logFile(l.workspace.LogFile()).Write(line) }
+
 // Detached is the process that [Ensure] starts.
 func Detached(ctx context.Context, w *workspace.Workspace, idleAfter time.Duration) error {
 	var result outcome
 	w.Notify = func(notice string) { result.Notices = append(result.Notices, notice) }
-	log := slog.New(slog.NewTextHandler(logFile(w.LogFile()), nil))
+	log := slog.New(slog.NewTextHandler(movingLog{w}, nil))
 	ready := false
 	err := w.Serve(ctx, workspace.ServeOptions{Log: log, IdleAfter: idleAfter, Ready: func() {
 		ready = true

@@ -27,7 +27,7 @@ type Replica struct {
 }
 
 func (s *stage) audit() (result Result) {
-	s.say("\n9. The audit (awp-replay) verifies each journal, and rebuilds each folder from its events alone.")
+	s.say("\n10. The audit (awp-replay) verifies each journal, and rebuilds each folder from its events alone.")
 	for _, machine := range s.machines {
 		if s.err != nil {
 			return result
@@ -80,6 +80,8 @@ func agree(planner, second, reviewer Replica) error {
 		return errors.New("the planner's two folders differ")
 	case reviewer.files[sharedFile] != planner.files[sharedFile], reviewer.files["agents/planner/IDENTITY.md"] != planner.files["IDENTITY.md"]:
 		return errors.New("the reviewer lacks a file that it should have")
+	case !strings.Contains(planner.files[staleFile], staleNote), !strings.Contains(planner.files[staleFile], "status: completed"):
+		return errors.New("the stale save has lost its note, or has reopened the task")
 	case strings.Contains(fmt.Sprint(reviewer.files), leakedText):
 		return errors.New("the secret is still in the reviewer's history")
 	case strings.Contains(fmt.Sprint(reviewer.files), privateText):

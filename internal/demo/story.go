@@ -11,6 +11,8 @@ const (
 	privateText = "The staging password is in the vault."
 	leakedText  = "sk-demo-4f9a"
 	sharedFile  = "artifacts/release-checklist.md"
+	staleFile   = "projects/release/tasks/publish.md"
+	staleNote   = "Announce it on the list too."
 )
 
 func (s *stage) play() {
@@ -59,18 +61,26 @@ func (s *stage) play() {
 	s.quote(s.awp(desktop, "resolve", "MEMORY.md", "--keep", "other"))
 	s.settle()
 
-	s.say("\n6. The reviewer commits a prediction, which another agent's machine witnesses. It is scored on what happens.")
+	s.say("\n6. The reviewer reads a task, and thinks. Meanwhile the planner completes it. The reviewer then saves\n   the old text with a note. The task stays completed, and has the note.")
+	read := s.read(server, staleFile)
+	s.awp(laptop, "task", "update", "release", "publish", "--status", "done")
+	s.settle()
+	s.save(server, staleFile, read+"\n"+staleNote+"\n", "the text that it had read, and a note")
+	s.settle()
+	s.quote(s.awp(desktop, "task", "show", "release", "publish"))
+
+	s.say("\n7. The reviewer commits a prediction, which another agent's machine witnesses. It is scored on what happens.")
 	id := s.awp(server, "wap", "commit", "publish", "--predict", "0.75", "--witness", "1", "--witness-timeout", "1m")
 	s.quote(s.awp(server, "wap", "resolve", id, "--status", "failed"))
 
-	s.say("\n7. The planner delegates, in a thread that only the two can read.")
+	s.say("\n8. The planner delegates, in a thread that only the two can read.")
 	_, thread, _ := strings.Cut(s.awp(laptop, "send", "reviewer", "Check the release notes."), " in ")
 	thread, _, _ = strings.Cut(thread, " ")
 	s.quote(s.awp(server, "wait", "--timeout", "1m"))
 	s.awp(server, "state", thread, "done", "--note", "They read well.")
 	s.quote(s.awp(laptop, "wait", "--thread", thread, "--state", "done,failed", "--timeout", "1m"))
 
-	s.say("\n8. A secret slips into a shared file. An owner erases it from every replica's history.")
+	s.say("\n9. A secret slips into a shared file. An owner erases it from every replica's history.")
 	s.save(server, sharedFile, s.read(server, sharedFile)+"- Sign in with "+leakedText+".\n", "adds a line")
 	s.settle()
 	s.awp(laptop, "redact", "--text", leakedText, "--yes")

@@ -90,7 +90,8 @@ func TestDoctor(t *testing.T) {
 	}
 	m.git("init")
 	m.git("add", "--force", ".awp/private-key.pem")
-	check(os.Chmod(m.path(".awp/private-key.pem"), 0o644))
+	m.awp("status") // which takes the key into git's folder
+	check(os.Chmod(must(filepath.Glob(m.path(".git/awp/*/private-key.pem")))[0], 0o644))
 	m.save(".mcp.json", "{\"mcpServers\": {\n\"awp\": {\"command\": \"npx\", \"args\": [\"@agent-workspace/mcp-server\"]}}}")
 	m.save("SOUL.md", "")
 	contains(t, "the diagnosis", diagnosis(), "git rm --cached .awp/private-key.pem", "chmod 600", ".mcp.json, line 2", "SOUL.md looks damaged", "Cure: awp restore")

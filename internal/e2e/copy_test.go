@@ -101,9 +101,10 @@ func TestAnOldBranchUndoesNothing(t *testing.T) {
 	contains(t, "the old file", hub.read("projects/p/tasks/old.md"), "status: pending")
 	settle(hub, member)
 	equal(t, "the other's files", member.shared(), before)
+	equal(t, "the next task, while the only open one is missing", hub.failure("task", "next").Code, workspace.CodeNoneReady)
+	hub.awp("restore")
 	equal(t, "the next task", ask[workspace.ClaimResult](hub, "task", "next").Slug, "new")
 	equal(t, "the one after it", hub.failure("task", "next").Code, workspace.CodeNoneReady)
-	hub.awp("restore")
 	agree(hub, member)
 	equal(t, "the old task", member.task("old").Status, "completed")
 }

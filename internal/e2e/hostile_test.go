@@ -60,7 +60,12 @@ func TestAlteredCodeBreaksNoRule(t *testing.T) {
 	settle(writer, reader, witness, hub)
 	writer.awp("down")
 	reader.awp("down")
-	founder, before, gitFolder := hub.member("Founder").DID, hub.files(), tree(hub.path(".git"))
+	gitsOwn := func() map[string]string {
+		files := tree(hub.path(".git"))
+		maps.DeleteFunc(files, func(path, _ string) bool { return strings.HasPrefix(path, "awp/") })
+		return files
+	}
+	founder, before, gitFolder := hub.member("Founder").DID, hub.files(), gitsOwn()
 
 	w, r := writer.alter(), reader.alter()
 	self, task := journal.KeyOf(w.Key), project.TaskPath("p", "t")
@@ -106,7 +111,7 @@ func TestAlteredCodeBreaksNoRule(t *testing.T) {
 		equal(t, "what is not void", slices.Collect(maps.Values(standing)), nil)
 	}
 	equal(t, "files", hub.files(), before)
-	equal(t, ".git", tree(hub.path(".git")), gitFolder)
+	equal(t, ".git", gitsOwn(), gitFolder)
 	_, err := os.Stat(hub.path("../outside.md"))
 	equal(t, "nothing is outside", errors.Is(err, fs.ErrNotExist), true)
 	equal(t, "the lease", witness.task("t").Lease.Token, held.Token)

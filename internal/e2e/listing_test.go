@@ -36,7 +36,7 @@ func TestListingsAreNeverStale(t *testing.T) {
 	check(os.Chtimes(m.path(c), before.ModTime(), before.ModTime()))
 	equal(t, "after a save that keeps the size and the time", seen(), "ready [a], 0 of 3 done, 0 found, 0 problems")
 
-	m.save("projects/p/tasks/d.md", strings.Replace(m.read(a), "# A", "A needle", 1))
+	m.save("projects/p/tasks/d.md", strings.NewReplacer("# A", "A needle", "task:p/a", "task:p/d").Replace(m.read(a)))
 	m.awp("task", "update", "p", "a", "--status", "completed")
 	equal(t, "after a new file and an operation", seen(), "ready [b d], 1 of 4 done, 1 found, 0 problems")
 

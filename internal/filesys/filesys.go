@@ -40,6 +40,14 @@ type Info struct {
 // Settled reports whether a further change would alter the stamp. Some file systems tick every two seconds.
 func (s Stamp) Settled() bool { return time.Since(time.Unix(0, s.Changed)) > 2*time.Second }
 
+// Identity tells a file from another that has taken its name. An inode's number alone does not, as it is used again at once.
+type Identity struct {
+	_     struct{} `cbor:",toarray"`
+	Inode uint64
+	// Born is 0 on a file system that does not record it.
+	Born int64
+}
+
 // Name is an entry of an open directory, which no later change to a path can redirect, except on Windows.
 type Name struct {
 	Dir  *os.File

@@ -16,6 +16,13 @@ func move(from, to Name) error {
 	return unix.Renameat2(from.fd(), from.Base, to.fd(), to.Base, unix.RENAME_NOREPLACE)
 }
 
+// IdentityOf returns that of the file at path, or zero.
+func IdentityOf(path string) Identity {
+	var st unix.Statx_t
+	_ = unix.Statx(unix.AT_FDCWD, path, 0, unix.STATX_INO|unix.STATX_BTIME, &st)
+	return Identity{Inode: st.Ino, Born: st.Btime.Sec*1e9 + int64(st.Btime.Nsec)}
+}
+
 // WithShortPath calls use with a short path to dir, for a socket, whose address has about 100 bytes.
 func WithShortPath(dir string, use func(string) error) error {
 	f, err := os.Open(dir)

@@ -63,6 +63,12 @@ func rename(from, to Name) error { return os.Rename(from.path(), to.path()) }
 
 func unlink(n Name) error { return os.Remove(n.path()) }
 
+// IdentityOf returns that of the file at path, or zero. NTFS does not use a file's index again, so that is enough.
+func IdentityOf(path string) Identity {
+	info, _ := Stat(path)
+	return Identity{Inode: info.Stamp.Inode, Born: -1}
+}
+
 // WithShortPath fails, as Windows has no short way to name a folder for a socket, whose address has about 100 bytes.
 func WithShortPath(dir string, _ func(string) error) error {
 	return errors.New(dir + " is too long a path for the daemon's socket; move the workspace to a shorter one")

@@ -42,27 +42,40 @@ type Document struct {
 // The error is an [*Error].
 func Parse(data []byte) (*Document, error) {
 	d := &Document{data: data, Node: Node{&yaml.Node{Kind: yaml.MappingNode}}}
+	switch d.start, d.end, d.body = fences(data); {
+	case d.start == 0:
+		return d, nil
+	case d.body == 0:
+		return nil, &Error{1, "the frontmatter is not closed by a line of ---"}
+	}
+	if err := d.parseYAML(); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// fences returns where the YAML starts and ends, and where the body starts. What is not there is 0.
+func fences(data []byte) (start, end, body int) {
 	offset := len(data) - len(bytes.TrimPrefix(data, []byte(BOM)))
 	for line := range bytes.Lines(data[offset:]) {
 		isFence := string(bytes.TrimRight(line, " \t\r\n")) == "---"
 		switch {
-		case d.start == 0 && !isFence:
-			return d, nil
-		case d.start == 0:
-			d.start = offset + len(line)
+		case start == 0 && !isFence:
+			return 0, 0, 0
+		case start == 0:
+			start = offset + len(line)
 		case isFence:
-			d.end, d.body = offset, offset+len(line)
-			if err := d.parseYAML(); err != nil {
-				return nil, err
-			}
-			return d, nil
+			return start, offset, offset + len(line)
 		}
 		offset += len(line)
 	}
-	if d.start > 0 {
-		return nil, &Error{1, "the frontmatter is not closed by a line of ---"}
-	}
-	return d, nil
+	return start, 0, 0
+}
+
+// BodyOffset returns where a file's body starts, without reading its YAML.
+func BodyOffset(data []byte) int {
+	_, _, body := fences(data)
+	return body
 }
 
 var yamlError = lazy.Regexp(`^yaml: (?:line (\d+): )?(.*)`)

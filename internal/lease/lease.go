@@ -80,6 +80,15 @@ func (l Lease) Merge(other Lease) Lease {
 	return l
 }
 
+// Thing is what a journal says of something that can be leased.
+type Thing struct {
+	// Name is the one that its lease is kept under, whatever it is called now.
+	Name  string
+	Lease Lease
+	// Open is set if it can be claimed at all.
+	Open bool
+}
+
 // Grant is a lease with its arbiter's signature.
 type Grant struct {
 	Lease     Lease       `cbor:"1,keyasint"`

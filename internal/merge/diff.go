@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"bytes"
 	"errors"
 	"slices"
 	"sort"
@@ -33,9 +34,9 @@ func diff(a, b []string) (changes []change) {
 }
 
 // anchors returns the positions of the longest run, in order, of units that occur once in each of a and b.
-func anchors(a, b []string) [][2]int {
+func anchors[T comparable](a, b []T) [][2]int {
 	type occurrences struct{ inA, inB, atB int }
-	seen := make(map[string]occurrences, len(a))
+	seen := make(map[T]occurrences, len(a))
 	for _, unit := range a {
 		seen[unit] = occurrences{inA: seen[unit].inA + 1}
 	}
@@ -137,6 +138,24 @@ func Diff(from, to []byte) (hunks []Hunk) {
 	}
 	for _, c := range diff(a, lines(string(to))) {
 		hunks = append(hunks, Hunk{Start: offsets[c.start], End: offsets[c.end], Text: []byte(strings.Join(c.units, ""))})
+	}
+	return hunks
+}
+
+// Patch is [Diff], but quick where the texts begin or end alike. The fold does not use it, so its hunks may change.
+func Patch(from, to []byte) []Hunk {
+	shorter, start, end := min(len(from), len(to)), 0, 0
+	for start < shorter && from[start] == to[start] {
+		start++
+	}
+	start = bytes.LastIndexByte(from[:start], '\n') + 1
+	for start+end < shorter && from[len(from)-1-end] == to[len(to)-1-end] {
+		end++
+	}
+	_, wholeLines, _ := bytes.Cut(from[len(from)-end:], []byte("\n"))
+	hunks := Diff(from[start:len(from)-len(wholeLines)], to[start:len(to)-len(wholeLines)])
+	for i := range hunks {
+		hunks[i].Start, hunks[i].End = hunks[i].Start+start, hunks[i].End+start
 	}
 	return hunks
 }

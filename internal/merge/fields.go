@@ -20,8 +20,12 @@ func (o *output) field(base, earlier, later section) {
 	case sameIndent && len(earlier.Items) > 0 && len(later.Items) > 0:
 		o.head(base, earlier, later)
 		o.units(base.Items, earlier.Items, later.Items)
+	case o.rules.same(earlier.Text, base.Text):
+		o.write(later.Text)
+	case o.rules.same(later.Text, base.Text):
+		o.write(earlier.Text)
 	case base.Scalar && earlier.Scalar && later.Scalar:
-		o.threeWay(lines(base.Text), lines(earlier.Text), lines(later.Text))
+		o.rules.threeWay(o, lines(base.Text), lines(earlier.Text), lines(later.Text))
 	default:
 		o.clash(later.Text, earlier.Text)
 	}

@@ -2,7 +2,8 @@
 // where both sides changed one passage or field, the later wins and the other is returned as a [Clash].
 //
 // Frontmatter is merged by field and list item, and the rest by line. Two insertions at one place both
-// stay, the earlier first. The results are part of the fold, so they must not change between releases.
+// stay. [ThreeWay] has the rules of the journal's format 1, and [Combine] those of format 2. The results
+// are part of the fold, so they must not change between releases.
 package merge
 
 import (
@@ -23,6 +24,22 @@ type Clash struct {
 // ThreeWay merges two versions that both began as base. With an empty base, it keeps the lines of
 // both, and those that they have in common once.
 func ThreeWay(base, earlier, later []byte) ([]byte, []Clash) {
+	return rules{func(a, b string) bool { return a == b }, (*output).byPosition, (*output).insertInOrder}.merge(base, earlier, later)
+}
+
+// Combine is [ThreeWay], but it sees through a formatter's changes, and a moved passage takes the other side's edits with it.
+func Combine(base, earlier, later []byte) ([]byte, []Clash) {
+	return rules{sameGist, (*output).byWording, (*output).insertByStructure}.merge(base, earlier, later)
+}
+
+// rules are what the two formats do differently.
+type rules struct {
+	same       func(a, b string) bool
+	threeWay   func(o *output, base, earlier, later []string)
+	insertions func(o *output, earlier, later []string)
+}
+
+func (r rules) merge(base, earlier, later []byte) ([]byte, []Clash) {
 	switch {
 	case bytes.Equal(earlier, base), bytes.Equal(earlier, later):
 		return later, nil
@@ -39,7 +56,7 @@ func ThreeWay(base, earlier, later []byte) ([]byte, []Clash) {
 		unended: pick(forms[0].unended, forms[1].unended, forms[2].unended),
 	}
 	convert := forms[0].lineEnd != forms[1].lineEnd || forms[0].lineEnd != forms[2].lineEnd
-	o := document(result.level(base, convert), result.level(earlier, convert), result.level(later, convert))
+	o := r.document(result.level(base, convert), result.level(earlier, convert), result.level(later, convert))
 
 	text := o.text.String()
 	if result.unended {
@@ -86,7 +103,7 @@ func (o *output) units(base, earlier, later []string) {
 	if len(base) == 0 {
 		o.union(earlier, later)
 	} else {
-		o.threeWay(base, earlier, later)
+		o.rules.threeWay(o, base, earlier, later)
 	}
 }
 
@@ -95,34 +112,34 @@ type outline struct {
 	content                section
 }
 
-func document(base, earlier, later string) *output {
+func (r rules) document(base, earlier, later string) *output {
 	var sides [3]outline
 	for i, text := range []string{base, earlier, later} {
 		d, err := frontmatter.Parse([]byte(text))
 		if err != nil {
-			o := new(output)
+			o := &output{rules: r}
 			o.units(lines(base), lines(earlier), lines(later))
 			return o
 		}
 		sides[i].opening, sides[i].content, sides[i].closing = d.Outline()
 		sides[i].body = string(d.Body())
 	}
-	o := frontmatterOf(sides, (*output).field)
+	o := r.frontmatterOf(sides, (*output).field)
 	if _, err := frontmatter.Parse([]byte(o.text.String())); err != nil {
-		o = frontmatterOf(sides, func(o *output, _, earlier, later section) { o.clash(later.Text, earlier.Text) })
+		o = r.frontmatterOf(sides, func(o *output, _, earlier, later section) { o.clash(later.Text, earlier.Text) })
 	}
 	if base == "" {
 		o.union(lines(sides[1].body), lines(sides[2].body))
 	} else {
-		o.threeWay(lines(sides[0].body), lines(sides[1].body), lines(sides[2].body))
+		o.rules.threeWay(o, lines(sides[0].body), lines(sides[1].body), lines(sides[2].body))
 	}
 	return o
 }
 
-func frontmatterOf(sides [3]outline, merge func(o *output, base, earlier, later section)) *output {
+func (r rules) frontmatterOf(sides [3]outline, merge func(o *output, base, earlier, later section)) *output {
 	base, earlier, later := sides[0], sides[1], sides[2]
 	opening, closing := pick(base.opening, earlier.opening, later.opening), pick(base.closing, earlier.closing, later.closing)
-	o := new(output)
+	o := &output{rules: r}
 	if opening != "" {
 		o.write(opening)
 		merge(o, base.content, earlier.content, later.content)

@@ -7,6 +7,7 @@ import (
 
 // output is a merge in progress.
 type output struct {
+	rules   rules
 	text    strings.Builder
 	line    int // how many have been written
 	clashes []Clash
@@ -20,7 +21,7 @@ func (o *output) write(units ...string) {
 }
 
 func (o *output) clash(kept, lost string) {
-	if kept != lost {
+	if !o.rules.same(kept, lost) {
 		o.clashes = append(o.clashes, Clash{Line: o.line + 1, Kept: []byte(kept), Lost: []byte(lost)})
 	}
 	o.write(kept)
@@ -37,9 +38,13 @@ func (o *output) union(earlier, later []string) {
 	o.write(earlier[at:]...)
 }
 
-// threeWay merges sequences of units: the lines of a text, or the items of a list.
-func (o *output) threeWay(base, earlier, later []string) {
-	sides := [2][]change{fineDiff(base, earlier), fineDiff(base, later)}
+// byPosition merges sequences of units: the lines of a text, or the items of a list.
+func (o *output) byPosition(base, earlier, later []string) {
+	o.interleave(base, [2][]change{fineDiff(base, earlier), fineDiff(base, later)})
+}
+
+// interleave writes base with the changes of both sides.
+func (o *output) interleave(base []string, sides [2][]change) {
 	at := 0
 	for len(sides[0])+len(sides[1]) > 0 {
 		start := len(base)
@@ -49,7 +54,7 @@ func (o *output) threeWay(base, earlier, later []string) {
 			}
 		}
 		o.write(base[at:start]...)
-		o.insertions(takeInsertion(&sides[0], start), takeInsertion(&sides[1], start))
+		o.rules.insertions(o, takeInsertion(&sides[0], start), takeInsertion(&sides[1], start))
 		var group [2][]change
 		group, at = takeOverlapping(&sides, start)
 		o.replacements(base[start:at], start, group)
@@ -79,8 +84,8 @@ func takeOverlapping(sides *[2][]change, start int) (group [2][]change, end int)
 	return group, end
 }
 
-// insertions writes what both sides inserted at one place. If one only adds to the other, they are one insertion.
-func (o *output) insertions(earlier, later []string) {
+// insertInOrder writes what both sides inserted at one place. If one only adds to the other, they are one insertion.
+func (o *output) insertInOrder(earlier, later []string) {
 	shorter, longer := earlier, later
 	if len(shorter) > len(longer) {
 		shorter, longer = longer, shorter

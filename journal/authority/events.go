@@ -24,6 +24,7 @@ const (
 	kindRotate  = "agent.rotate"
 	kindDeclare = "hub.declare"
 	kindRedact  = "journal.redact"
+	kindUpgrade = "journal.upgrade"
 )
 
 const maxName = 100
@@ -147,6 +148,7 @@ var decoders = map[string]func([]byte) (act, error){
 	kindRotate:  decodeAct[Rotation],
 	kindDeclare: decodeAct[declaration],
 	kindRedact:  decodeAct[Redaction],
+	kindUpgrade: decodeAct[upgrade],
 }
 
 func decodeAct[T act](body []byte) (act, error) { return codec.Decode[T](body) }

@@ -53,6 +53,7 @@ type Roster struct {
 	hubs        []Hub
 	declared    journal.Hash
 	seniorities int
+	format      int
 	void        map[journal.Hash]error
 }
 

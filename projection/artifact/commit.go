@@ -25,16 +25,20 @@ type Commit struct {
 	Authors  []string `cbor:"8,keyasint,omitempty"`
 }
 
-// Rewrite is a new body, with the patch that turns it into the one that its author saw.
+// Rewrite is a whole new body, with the patch that turns it into the one that its author saw. Only format 1 writes one.
 type Rewrite struct {
 	Text []byte       `cbor:"1,keyasint"`
 	Undo []merge.Hunk `cbor:"2,keyasint"`
 }
 
-// NewRewrite returns the change from one body to another.
-func NewRewrite(from, to string) *Rewrite {
-	return &Rewrite{[]byte(to), merge.Diff([]byte(to), []byte(from))}
-}
+// Revision is a change to an artifact's body. The event's other part is the [Commit] that it belongs to.
+type Revision struct{ projection.Save }
+
+// Kind implements [projection.Change].
+func (Revision) Kind() string { return "artifact.commit.2" }
+
+// Describe implements [projection.Change].
+func (r Revision) Describe() string { return "changed the body of " + r.Path }
 
 // Kind implements [projection.Change].
 func (Commit) Kind() string { return "artifact.commit" }

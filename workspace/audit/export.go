@@ -27,8 +27,9 @@ func (r *Replay) Disclosure(what string) (keys []journal.PartKey, err error) {
 		}
 		verdict, err := r.state.Judge(e)
 		for _, change := range verdict.Changes {
-			path, pathErr := r.state.PathOf(change.File)
-			if i := change.Part(); e.Parts[i].Sealed && (isWithin(path, what) || named != nil && named.Hash == e.Hash) {
+			paths, pathErr := r.pathsOf(change)
+			isAbout := slices.ContainsFunc(paths, func(path string) bool { return isWithin(path, what) })
+			if i := change.Part(); e.Parts[i].Sealed && (isAbout || named != nil && named.Hash == e.Hash) {
 				key, keyErr := r.state.Keyring().KeyTo(e.Author, e.Body(i))
 				keys, err = append(keys, key), cmp.Or(err, keyErr)
 			}

@@ -5,12 +5,15 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
 )
 
 // Entry is one event of the log.
@@ -20,8 +23,10 @@ type Entry struct {
 	Author journal.Key  `json:"author"`
 	// Agent is the name of the author's agent, or empty if the author was never a member.
 	Agent string `json:"agent"`
-	Kind  string `json:"kind"`
-	// Summary is a sentence without its subject, and Paths are the files that it changed, as this replica names them.
+	// Kind is without the number that a later version of it has at its end, which is KindVersion.
+	Kind        string `json:"kind"`
+	KindVersion int    `json:"kindVersion,omitempty"`
+	// Summary is a sentence without its subject, and Paths are the files that it changed, as this replica names them, then and now.
 	Summary string   `json:"summary"`
 	Paths   []string `json:"paths"`
 	// Void is the rule that it breaks, if any.
@@ -132,6 +137,9 @@ func (r Reader) entryOf(hash journal.Hash) (Entry, error) {
 // headerOf returns what an entry takes from its event's header.
 func headerOf(e *journal.Event, roster *authority.Roster) Entry {
 	entry := Entry{Event: e.Hash, Time: timeOf(e), Author: e.Author, Kind: e.Kind, Paths: []string{}}
+	if version, err := strconv.Atoi(strings.TrimPrefix(path.Ext(e.Kind), ".")); err == nil {
+		entry.Kind, entry.KindVersion = strings.TrimSuffix(e.Kind, path.Ext(e.Kind)), version
+	}
 	if m := roster.Member(e.Author); m != nil {
 		entry.Agent = m.Agent.Name
 	}
@@ -150,6 +158,16 @@ func (r Reader) entryFor(e *journal.Event, roster *authority.Roster) (Entry, err
 	return entry, r.describe(e, roster, &entry)
 }
 
+// pathsOf returns the path that a change named and, if its file has moved since, the one that it has now.
+func (r Reader) pathsOf(change projection.Placed) (paths []string, err error) {
+	ids, err := r.state.Whereabouts(change)
+	for _, id := range ids {
+		path, pathErr := r.state.PathOf(id)
+		paths, err = append(paths, path), cmp.Or(err, pathErr)
+	}
+	return paths, err
+}
+
 func (r Reader) describe(e *journal.Event, roster *authority.Roster, entry *Entry) error {
 	verdict, err := r.state.Judge(e)
 	if err != nil {
@@ -157,11 +175,12 @@ func (r Reader) describe(e *journal.Event, roster *authority.Roster, entry *Entr
 	}
 	var sentences []string
 	for _, change := range verdict.Changes {
-		path, err := r.state.PathOf(change.File)
+		paths, err := r.pathsOf(change)
 		if err != nil {
 			return err
 		}
-		sentences, entry.Paths = append(sentences, change.Describe()), append(entry.Paths, path)
+		sentences = append(sentences, change.Describe())
+		entry.Paths = append(entry.Paths, slices.DeleteFunc(paths, func(path string) bool { return slices.Contains(entry.Paths, path) })...)
 	}
 	switch {
 	case len(sentences) > 0:

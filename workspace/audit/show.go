@@ -62,6 +62,9 @@ func (r Reader) Show(prefix string) (d Detail, err error) {
 	verdict, err := r.state.Judge(e)
 	seen := map[projection.FileID]bool{}
 	for _, change := range verdict.Changes {
+		if m, isMove := change.Change.(projection.Move); isMove {
+			change.File.Path = m.To
+		}
 		before, beforeErr := r.state.FileBefore(change.File, e)
 		after, afterErr := r.state.FileAsOf(change.File, e)
 		if diff, differs := compare(before, after); differs && !seen[change.File] {

@@ -1,0 +1,167 @@
+package gitrepo
+
+import (
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/awp/awp/internal/filesys"
+)
+
+// A Look answers for the files below one folder, by their paths from there, while git does nothing new.
+// It asks git only when it must, and then once.
+type Look struct {
+	repo Repo
+	dir  string
+
+	log     func() []move
+	index   func() map[string]string // blobs by path
+	changes map[move]map[string]blobs
+	// dirty are the files that differ from the index, and staged those whose index differs from HEAD.
+	dirty, staged, untracked func() map[string]bool
+}
+
+// Look returns one for a folder of the work tree.
+func (r Repo) Look(dir string) *Look {
+	paths := func(args ...string) func() map[string]bool {
+		return sync.OnceValue(func() map[string]bool {
+			set := map[string]bool{}
+			for _, name := range Records(Run(dir, args...)) {
+				set[name] = true
+			}
+			return set
+		})
+	}
+	return &Look{
+		repo: r, dir: dir, changes: map[move]map[string]blobs{},
+		log: sync.OnceValue(func() []move { return readLog(dir) }),
+		index: sync.OnceValue(func() map[string]string {
+			index := map[string]string{}
+			for _, record := range Records(Run(dir, "ls-files", "-z", "--stage")) {
+				if entry, name, _ := strings.Cut(record, "\t"); len(strings.Fields(entry)) == 3 {
+					index[name] = strings.Fields(entry)[1]
+				}
+			}
+			return index
+		}),
+		dirty:     paths("diff-files", "-z", "--relative", "--name-only"),
+		staged:    paths("diff-index", "-z", "--relative", "--name-only", "--cached", "HEAD", "--"),
+		untracked: paths("ls-files", "-z", "--others", "--exclude-standard"),
+	}
+}
+
+// Origin is who gave a file its content.
+type Origin uint8
+
+// The origins.
+const (
+	// Person covers what a person then staged or committed, and what a pull, a merge or a rebase brought.
+	Person Origin = iota
+	// Checkout covers a switch, a reset, a restore and a stash too.
+	Checkout
+	// EditedCheckout is a person's edit of what a checkout had put there.
+	EditedCheckout
+	// Unfinished is the work of a command that is not over yet.
+	Unfinished
+)
+
+// File is one whose content has changed.
+type File struct {
+	Path string
+	// Since is where the log stood when the content was last as expected, if HEAD may have moved or git has had the file since.
+	Since *Mark
+	// Replaced is set unless it was written in place, which git never does. Modified is when, in Unix ns.
+	Replaced bool
+	Modified int64
+	// Seen is set if it is back at an earlier version, and CheckedOut if it was last found to be a checkout's.
+	Seen, CheckedOut bool
+}
+
+// OriginOf says who changed a file.
+func (l *Look) OriginOf(f File) Origin {
+	if f.Replaced && l.repo.Busy() {
+		return Unfinished
+	}
+	// git writes its index after the files, so most saves need no further look.
+	index, err := filesys.Stat(filepath.Join(l.repo.Dir, "index"))
+	mayBeGits := f.Replaced && index.Stamp.Modified >= f.Modified
+	if err != nil || !mayBeGits && f.Since == nil || l.index()[f.Path] == "" {
+		return Person
+	}
+	var c course
+	if f.Since != nil {
+		c = l.courseOf(f.Path, *f.Since)
+	}
+	switch isClean := mayBeGits && !l.dirty()[f.Path]; {
+	case !isClean && (c.away || f.CheckedOut):
+		return EditedCheckout
+	case !isClean:
+		return Person
+	case l.isRebasing():
+		return Unfinished
+	case c.away:
+		return Checkout
+	case l.staged()[f.Path]:
+		if Run(l.dir, "log", "--all", "-1", "--format=%H", "--find-object="+l.index()[f.Path], "--", f.Path) == "" {
+			return Person
+		}
+		return Checkout
+	case c.last == nil, c.last.commits() && f.Seen && !f.CheckedOut:
+		return Checkout
+	}
+	return Person
+}
+
+func (l *Look) isRebasing() bool {
+	return exists(filepath.Join(l.repo.Dir, "rebase-merge")) || exists(filepath.Join(l.repo.Dir, "rebase-apply"))
+}
+
+// CheckedOut returns a tracked file as git would write it.
+func (l *Look) CheckedOut(file string) []byte {
+	return []byte(Run(l.dir, "cat-file", "--filters", ":./"+file))
+}
+
+// Loss is how a file came to be missing.
+type Loss uint8
+
+// The losses.
+const (
+	// Deleted covers git rm, and what a pull removed.
+	Deleted Loss = iota
+	// Withdrawn is the work of a checkout, a reset or a stash.
+	Withdrawn
+	// Untracked is either rm's or git clean's, which leaves no record.
+	Untracked
+	// Undecided is so while a command is not over.
+	Undecided
+)
+
+// LossOf says how a file went, which was there when the log stood at a mark.
+func (l *Look) LossOf(file string, since Mark) Loss {
+	if l.repo.Busy() || l.isRebasing() {
+		return Undecided
+	}
+	switch c := l.courseOf(file, since); {
+	case l.index()[file] != "":
+		return Deleted
+	case c.away:
+		return Withdrawn
+	case c.last != nil, l.staged()[file]:
+		return Deleted
+	case slices.ContainsFunc(l.movesSince(since), move.resets): // which a stash does too
+		return Withdrawn
+	}
+	return Untracked
+}
+
+// HasUntracked reports whether a folder still has a file of its own that git clean would take.
+func (l *Look) HasUntracked(folder string) bool {
+	for file := range l.untracked() {
+		if path.Dir(file) == folder {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,99 @@
+package projection
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+
+	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
+)
+
+// conflictName matches what Dropbox, Nextcloud, Syncthing, Seafile, rclone, pCloud, Unison and git mergetool call their copies.
+var conflictName = lazy.Regexp(`(?i)conflicted copy|[(\[](?:case |sf)?conflict(?:ed)?(?:[)\]]| .*\d)|\.sync-conflict-|[_-]conflict-\d{8}|\.conflict\d+\.|[._](?-i:BACKUP|BASE|LOCAL|REMOTE)[._]\d+\.`)
+
+var (
+	errConflictName    = errors.New("its name is that of a sync or merge tool's copy; move what you need of it into the original and delete it, or keep it with awp add")
+	errConflictMarkers = errors.New("it has conflict markers (<<<<<<<); take them out, or keep them with awp add")
+)
+
+// hasMarkers reports whether content has a whole conflict as git writes one, other than as an example in a block of code.
+func hasMarkers(content []byte) bool {
+	if !bytes.Contains(content, []byte("<<<<<<<")) {
+		return false
+	}
+	markers, inCode := []string{"<<<<<<<", "=======", ">>>>>>>"}, false
+	found := 0
+	for line := range strings.Lines(strings.TrimPrefix(string(content), frontmatter.BOM)) {
+		word, _, _ := strings.Cut(strings.TrimRight(line, "\r\n"), " ")
+		if fence := strings.TrimSpace(line); found == 0 && (strings.HasPrefix(fence, "```") || strings.HasPrefix(fence, "~~~")) {
+			inCode = !inCode
+		} else if !inCode && word == markers[found] {
+			if found++; found == len(markers) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// idIn returns the id that a file's frontmatter gives it, in lower case, or "".
+func idIn(content []byte) string {
+	d, err := frontmatter.Parse(content)
+	if err != nil {
+		return ""
+	}
+	return strings.ToLower(d.Text("id"))
+}
+
+// copyFault says why a file is a tool's leftover or a copy, and no file of its own, if it is.
+func (d *Directory) copyFault(s *sighting, newest []byte) (fault, err error) {
+	isShared := s.file.scope() == Shared
+	switch {
+	case !s.known() && conflictName().MatchString(path.Base(s.Path)):
+		return errConflictName, nil
+	case hasMarkers(s.content) && !hasMarkers(newest) && (isShared || !d.adopting): // an agent's own old notes are taken as they are
+		return errConflictMarkers, nil
+	case s.known() || !isShared || !Qualifies(s.Path, s.content):
+		return nil, nil
+	}
+	id := idIn(s.content)
+	if id == "" || id == IDOf(s.Path) {
+		return nil, nil
+	}
+	original, err := d.holderOf(id, s.Path)
+	if original != "" {
+		fault = fmt.Errorf("it has the id of %s, so it is a copy; give it the id %s to make it a file of its own, or delete it", original, IDOf(s.Path))
+	}
+	return fault, err
+}
+
+// holderOf returns the path of another file in the folder that has an id, or "".
+func (d *Directory) holderOf(id, self string) (string, error) {
+	has := func(other string) bool {
+		content, _ := filesys.ReadRegular(d.absolute(other), MaxFileSize)
+		return other != "" && foldCase(other) != foldCase(self) && idIn(content) == id
+	}
+	if usual := PathOfID(id); has(usual) {
+		return usual, nil
+	}
+	if d.ids == nil {
+		d.ids = map[string]string{}
+		err := d.state.Files(func(path string) bool { return ScopeOf(path) == Shared }, func(file Entry) error {
+			d.ids[TypeOf(file.Path)+" "+idIn(file.Version.Content)] = file.Path
+			return nil
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	key := TypeOf(self) + " " + id
+	if has(d.ids[key]) {
+		return d.ids[key], nil
+	}
+	d.ids[key] = self
+	return "", nil
+}

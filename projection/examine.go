@@ -1,0 +1,191 @@
+package projection
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/oklog/ulid/v2"
+
+	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/gitrepo"
+	"github.com/awp/awp/internal/lazy"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+)
+
+const detailReverted = "it is back at an earlier version"
+
+// pendingEdit is noted before an edit is journaled, so that a crash cannot journal it twice.
+type pendingEdit struct {
+	ID     ulid.ULID
+	Digest digest
+}
+
+type keptDraft struct {
+	Event  journal.Hash
+	Digest digest
+}
+
+// examine decides about content that differs from the newest version that was at its path.
+func (d *Directory) examine(s *sighting, newest Version) error {
+	member, err := d.state.judged.Present(d.authorOf(s.file).key)
+	if err != nil {
+		s.refuse(errors.New("this machine is no longer a member"))
+		return nil
+	}
+	pending, _, err := get[pendingEdit](d.table, keyPending+s.Path)
+	if err != nil {
+		return err
+	} else if pending.Digest == s.digest {
+		s.id = pending.ID
+	}
+	if err := d.inheritMasks(s, &newest.Content); err != nil {
+		return err
+	}
+	s.newest = newest.Content
+	if s.isEarlier, err = d.state.wouldUndo(s.file, s.digest); err != nil {
+		return err
+	}
+	s.isEarlier = s.isEarlier && s.id.IsZero() || ageOf(s.steps, s.digest) > 0
+
+	origin := gitrepo.Person
+	if !s.forced && s.id.IsZero() {
+		if origin = d.originOf(s); origin == gitrepo.Checkout || origin == gitrepo.Unfinished {
+			d.holdForGit(s, origin)
+			return nil
+		} else if d.findDamage(s); s.Condition.IsDamage() {
+			return nil
+		}
+	}
+	if !s.forced {
+		if fault, err := d.copyFault(s, s.newest); err != nil {
+			return err
+		} else if fault != nil {
+			return d.hold(s, fault)
+		}
+	}
+	b := d.infer(s, s.newest)
+	if origin == gitrepo.EditedCheckout && s.record.exists() && b.content != nil {
+		b = basisOf(d.git.look.CheckedOut(s.Path), s.content, versionMark{After: s.record.After})
+	}
+	return d.propose(s, member, b)
+}
+
+// propose makes the change for a save, if its member may.
+func (d *Directory) propose(s *sighting, member *authority.Member, b basis) error {
+	if b.content != nil && !b.isUndo && !bytes.Equal(b.content, s.newest) { // it may be from before a redaction
+		masked := b.content
+		if err := d.inheritMasks(s, &masked); err != nil {
+			return err
+		} else if !bytes.Equal(masked, b.content) {
+			b = basisOf(masked, s.content, b.mark)
+		}
+	}
+	file, err := d.state.File(s.file)
+	if err != nil {
+		return err
+	}
+	save := d.saveFrom(file, b, s.content)
+	save.Union, s.basis = save.creates() && s.record.exists(), b.mark
+
+	permitted, reason := Permit(member, save)
+	if reason == nil {
+		reason = save.checkText(s.content)
+	}
+	switch {
+	case permitted != s.file:
+		reason = errors.New("it is another agent's file")
+	case !s.forced && len(s.newest) > 0 && hasHole(s.content) && !hasHole(s.newest):
+		reason = errors.New("it has a run of zero bytes, as a crash leaves")
+	case reason == nil && s.known():
+		if reason = forbidden(d.state.config.Areas, Revision{s.file.Path, b.content, s.content, member, false}); reason != nil && b.isUndo {
+			s.is(Reverted, detailReverted) // it has nothing that the journal lacks
+			return nil
+		}
+	case reason == nil:
+		if other, err := d.state.namesake(s.file); err != nil {
+			return err
+		} else if other != "" {
+			reason = namesakeError(other)
+		}
+	}
+	return d.conclude(s, save, reason)
+}
+
+// conclude settles what becomes of a save, given the reason, if any, why it cannot be an edit.
+func (d *Directory) conclude(s *sighting, save Save, reason error) error {
+	switch {
+	case reason == nil && s.known():
+		s.Condition, s.change = Edited, save
+	case reason == nil:
+		s.Condition, s.change = Added, save
+	case s.known():
+		return d.hold(s, reason)
+	case errors.Is(reason, errWrongType), ScopeOf(s.Path) == Shared && !mentionsType(s.content, TypeOf(s.Path)):
+		s.is(Unrelated, "it does not have the frontmatter line type: "+TypeOf(s.Path))
+	default:
+		s.refuse(reason)
+	}
+	return nil
+}
+
+var typeLine = lazy.Regexp(`(?m)^type: *['"]?([\w-]+)`)
+
+// mentionsType tells a shared file with a typing mistake from one that was never meant as such.
+func mentionsType(content []byte, want string) bool {
+	match := typeLine().FindSubmatch(content)
+	return match != nil && strings.EqualFold(string(match[1]), want)
+}
+
+func namesakeError(other string) error {
+	return fmt.Errorf("its name differs only in letter case from %s; rename one of them", other)
+}
+
+// hold keeps a save out of the journal's files. If it stands in the place of one, a draft keeps its text.
+func (d *Directory) hold(s *sighting, reason error) error {
+	if s.is(Held, reason.Error()); !s.known() {
+		return nil
+	}
+	kept, _, err := get[keptDraft](d.table, keyDraft+s.Path)
+	if kept.Digest == s.digest {
+		s.Draft = kept.Event
+	} else {
+		s.change, s.id = Draft{s.Path, s.content}, ulid.ULID{}
+	}
+	return err
+}
+
+func (d *Directory) findDamage(s *sighting) {
+	switch {
+	case s.known() && isBlank(s.content) && (!s.record.exists() || !isBlank(s.newest)):
+		s.is(Emptied, "it is empty")
+		s.standing, s.stands = standing{Condition: Emptied, Detail: s.Detail, Digest: s.digest}, true
+	case s.record.exists() && !s.isEarlier && isTorn(s.newest, s.content):
+		s.is(Torn, "it is cut short")
+	case s.record.exists(), s.wasHere && !s.want.exists():
+	case s.isEarlier, d.state.differsOnlyInCounts(s.file, s.content): // as in an old copy of a folder that joins
+		s.is(Reverted, detailReverted)
+	}
+}
+
+func isBlank(content []byte) bool {
+	return len(bytes.Trim(content, frontmatter.BOM+" \t\r\n\x00")) == 0
+}
+
+func hasHole(content []byte) bool { return bytes.Contains(content, make([]byte, 8)) }
+
+// isTorn reports whether content is the start of base, cut where nobody would cut it on purpose:
+// inside the frontmatter, or inside a line that was not the last.
+func isTorn(base, content []byte) bool {
+	rest, isPrefix := bytes.CutPrefix(base, content)
+	if !isPrefix || len(content) == 0 || isBlank(rest) {
+		return false
+	}
+	if d, err := frontmatter.Parse(base); err == nil && len(rest) > len(d.Body())+len("\r\n") {
+		return true
+	}
+	restOfLine, furtherLines, _ := bytes.Cut(rest, []byte("\n"))
+	return content[len(content)-1] != '\n' && !isBlank(restOfLine) && !isBlank(furtherLines)
+}

@@ -1,0 +1,85 @@
+package projection
+
+import (
+	"os"
+
+	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/gitrepo"
+	"github.com/awp/awp/journal"
+)
+
+// Canary is an empty folder that git does not show, but that git clean takes. Nothing else tells that one has run.
+const Canary = ".awp/untouched"
+
+// gitMark is how git stood at the last look at the whole folder.
+type gitMark struct {
+	Stamp     filesys.Stamp
+	Log       gitrepo.Mark
+	HasCanary bool
+}
+
+// gitView is what a directory knows of the work tree that it is in.
+type gitView struct {
+	gitMark
+	// look is nil outside a work tree.
+	look *gitrepo.Look
+	// now is HEAD's stamp, and cleaned is set if the canary has gone since the mark.
+	now     filesys.Stamp
+	cleaned bool
+}
+
+func (g gitView) moved() bool { return g.look != nil && g.now != g.Stamp }
+
+func (g gitView) hasNews() bool { return g.look != nil && (g.moved() || g.cleaned || !g.HasCanary) }
+
+func (d *Directory) lookAtGit() {
+	repo, found := gitrepo.Find(d.dir)
+	if d.git = (gitView{gitMark: d.git.gitMark}); found {
+		_, err := os.Lstat(d.absolute(Canary))
+		d.git.look, d.git.now, d.git.cleaned = repo.Look(d.dir), repo.Stamp(), d.git.HasCanary && err != nil
+	}
+}
+
+// markGit notes that all of git's doings so far have been seen.
+func (d *Directory) markGit(batch *journal.Batch) {
+	g := &d.git
+	if g.moved() {
+		g.Stamp, g.Log = g.now, g.look.Mark()
+	}
+	if g.look != nil && (g.cleaned || !g.HasCanary) {
+		g.HasCanary, g.cleaned = d.root.MkdirAll(Canary, 0o777) == nil, false
+	}
+	batch.Set(d.table, keyGit, codec.Encode(g.gitMark))
+}
+
+// originOf says who gave a file its content.
+func (d *Directory) originOf(s *sighting) gitrepo.Origin {
+	if d.git.look == nil || d.adopting || !s.present {
+		return gitrepo.Person
+	}
+	return d.git.look.OriginOf(gitrepo.File{
+		Path: s.Path, Since: s.standing.Since, Modified: s.info.Stamp.Modified, Seen: s.isEarlier, CheckedOut: s.standing.ByGit,
+		Replaced: s.identity != s.trail.Identity || s.identity.Born == 0,
+	})
+}
+
+// holdForGit keeps what git has put at a path out of the journal.
+func (d *Directory) holdForGit(s *sighting, origin gitrepo.Origin) {
+	s.is(Held, "git put this version there")
+	if s.Restorable = s.known() || s.isEarlier; !s.Restorable {
+		s.Detail = "git put it there; awp add takes it as it is"
+	}
+	if s.standing.Since == nil {
+		s.standing.Since = new(d.git.Log)
+	}
+	// A pull writes its files before it says that it was one, so a new verdict is looked at again.
+	if origin == gitrepo.Unfinished || !s.standing.ByGit {
+		d.lookAgainAt(d.now().Add(moment))
+	}
+	if origin == gitrepo.Unfinished {
+		s.Detail, s.Restorable = "git is still at work on it", false
+	}
+	s.standing = standing{Since: s.standing.Since, ByGit: s.standing.ByGit || origin == gitrepo.Checkout}
+	s.stands = true
+}

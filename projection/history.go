@@ -1,0 +1,125 @@
+package projection
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/awp/awp/journal"
+)
+
+// replay folds some of the changes of a file's family anew, and tells visit where each leaves its file.
+func (s *State) replay(id FileID, stored folded, includes func(*journal.Event) bool, visit func(path string, then *snapshot)) (*family, error) {
+	paths, err := s.kin(id, stored)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := s.changesAfter(id.Owner, paths, "")
+	if err != nil {
+		return nil, err
+	}
+	fam := &family{state: s, owner: id.Owner, files: map[string]*snapshot{}}
+	for _, order := range slices.Sorted(maps.Keys(refs)) {
+		change, err := s.load(refs[order])
+		if err != nil {
+			return nil, err
+		} else if includes(change.event) {
+			touched := fam.apply(*change)
+			visit(touched[len(touched)-1], fam.at(touched[len(touched)-1]))
+		}
+	}
+	return fam, fam.err
+}
+
+// History visits a file's versions, oldest first, and under its earlier paths too.
+func (s *State) History(id FileID, visit func(Entry)) error {
+	now, _, err := get[folded](s.table, keyFile+id.key())
+	if err != nil {
+		return err
+	}
+	_, err = s.replay(id, now, func(*journal.Event) bool { return true }, func(path string, then *snapshot) {
+		if then.File.Exists && bytes.Equal(then.First, now.First) {
+			visit(s.entry(FileID{id.Owner, path}, *then, ""))
+		}
+	})
+	return err
+}
+
+// LastVersion returns a file as it was when it last existed.
+func (s *State) LastVersion(id FileID) (last Entry, err error) {
+	err = s.History(id, func(version Entry) { last = version })
+	return last, err
+}
+
+// FileAsOf returns a file as the changes among an event and its ancestors left it, at whatever path it then had.
+func (s *State) FileAsOf(id FileID, at *journal.Event) (Entry, error) {
+	return s.fileAmong(id, at.Includes)
+}
+
+// FileBefore is [State.FileAsOf] for an event's ancestors.
+func (s *State) FileBefore(id FileID, at *journal.Event) (Entry, error) {
+	return s.fileAmong(id, func(e *journal.Event) bool { return e.Hash != at.Hash && at.Includes(e) })
+}
+
+func (s *State) fileAmong(id FileID, includes func(*journal.Event) bool) (Entry, error) {
+	now, _, err := get[folded](s.table, keyFile+id.key())
+	if err != nil {
+		return Entry{}, err
+	}
+	fam, err := s.replay(id, now, includes, func(path string, then *snapshot) {
+		if len(now.First) > 0 && bytes.Equal(then.First, now.First) {
+			id.Path = path
+		}
+	})
+	if err != nil {
+		return Entry{}, err
+	}
+	return s.entry(id, *fam.at(id.Path), ""), nil
+}
+
+// Whereabouts returns the file that a change named, and then the one that it has become, if it has moved since.
+func (s *State) Whereabouts(c Placed) ([]FileID, error) {
+	fam := &family{state: s}
+	now := FileID{c.File.Owner, fam.route(c, func(path string) *snapshot {
+		f, _, err := get[folded](s.table, keyFile+FileID{c.File.Owner, path}.key())
+		fam.err = errors.Join(fam.err, err)
+		return &f.snapshot
+	})}
+	return slices.Compact([]FileID{c.File, now}), fam.err
+}
+
+// Follow returns the file that has moved away from a path, or else what is there, which need not exist.
+func (s *State) Follow(file Entry) (_ Entry, err error) {
+	for file.MovedTo != "" && err == nil {
+		file, err = s.File(FileID{file.ID.Owner, file.MovedTo})
+	}
+	return file, err
+}
+
+// ChangesOf returns, in order, the indexes in the log of the events that changed the file at a path, or its family.
+func (s *State) ChangesOf(path string) (indexes []uint64, err error) {
+	placed, err := s.placedAt(path)
+	if err != nil || !placed.exists() {
+		return nil, err
+	}
+	paths, err := s.pathsOf(placed.File)
+	if err != nil {
+		return nil, err
+	}
+	refs, err := s.changesAfter(placed.File.Owner, paths, "")
+	for _, ref := range refs {
+		indexes = append(indexes, ref.Index)
+	}
+	slices.Sort(indexes)
+	return slices.Compact(indexes), err
+}
+
+// pathsOf returns those of a file's family.
+func (s *State) pathsOf(id FileID) ([]string, error) {
+	f, _, err := get[folded](s.table, keyFile+id.key())
+	if err != nil {
+		return nil, err
+	}
+	return s.kin(id, f)
+}

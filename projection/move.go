@@ -1,0 +1,150 @@
+package projection
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/journal"
+)
+
+// Move gives a file another path. Its history, ledger and conflicts go with it, and so does a change
+// whose author had not seen the move. The event's other parts are each a [Relink].
+type Move struct {
+	Path  string `cbor:"1,keyasint"`
+	Scope Scope  `cbor:"2,keyasint"`
+	To    string `cbor:"3,keyasint"`
+	// After is as in a [Save].
+	After journal.Hash `cbor:"4,keyasint,omitzero"`
+}
+
+// NewMove returns the move of a file to a path in its owner's folder.
+func NewMove(file Entry, to string) Move { return Move{file.ID.Path, file.ID.scope(), to, file.after} }
+
+func (m Move) scope() Scope { return m.Scope }
+
+// Kind implements [Change].
+func (Move) Kind() string { return "file.move" }
+
+// Target implements [Change].
+func (m Move) Target() string { return m.Path }
+
+// Describe implements [Change].
+func (m Move) Describe() string { return "moved " + m.Path + " to " + m.To }
+
+// Check implements [Change].
+func (m Move) Check() error {
+	if err := checkPath(m.To); err != nil {
+		return err
+	}
+	switch {
+	case m.Path == m.To:
+		return errors.New("the file has that path already")
+	case m.Scope == Shared && TypeOf(m.Path) != TypeOf(m.To):
+		return fmt.Errorf("%s is no place for a file of the type %s", m.To, TypeOf(m.Path))
+	}
+	return errors.Join(checkScope(m.Scope, m.Path), checkScope(m.Scope, m.To))
+}
+
+// Apply implements [Change]. It readies the file, which the fold then carries over.
+func (m Move) Apply(f *File, step Step) {
+	switch {
+	case f.Final:
+		f.Refuse(step, fmt.Errorf("%w: it is a record, which stays where it is", ErrForbidden))
+	case m.Scope == Shared && f.Revive():
+		f.Set(relinked(step.areas, m.To, f.Content, step.path, m.To))
+	}
+}
+
+// Relink has one shared file refer to another by the path that a [Move] gave that.
+type Relink struct {
+	Path string `cbor:"1,keyasint"`
+	From string `cbor:"2,keyasint"`
+	To   string `cbor:"3,keyasint"`
+}
+
+// Kind implements [Change].
+func (Relink) Kind() string { return "file.relink" }
+
+// Target implements [Change].
+func (r Relink) Target() string { return r.Path }
+
+// Describe implements [Change].
+func (r Relink) Describe() string { return "pointed " + r.Path + " to " + r.To }
+
+// Check implements [Change].
+func (r Relink) Check() error {
+	return errors.Join(checkScope(Shared, r.Path), Move{Path: r.From, Scope: Shared, To: r.To}.Check())
+}
+
+// Apply implements [Change].
+func (r Relink) Apply(f *File, step Step) {
+	if f.Exists && step.path != r.To {
+		f.Set(relinked(step.areas, step.path, f.Content, r.From, r.To))
+	}
+}
+
+func relinked(areas []Area, file string, content []byte, from, to string) []byte {
+	for _, area := range areas {
+		if area.Relink == nil {
+			continue
+		}
+		if changed := area.Relink(file, content, from, to); len(changed) <= MaxFileSize {
+			content = changed
+		}
+	}
+	return content
+}
+
+// Renamed returns an earlier version's content as it would be at the path that the file has now.
+func (s *State) Renamed(then, now Entry) []byte {
+	if then.ID == now.ID || now.ID.scope() != Shared {
+		return then.Version.Content
+	}
+	return relinked(s.config.Areas, now.ID.Path, then.Version.Content, then.ID.Path, now.ID.Path)
+}
+
+// WithRelinks returns the parts of the events that make some moves: each move with the changes to the files that refer to it.
+func (s *State) WithRelinks(moves []Move) (events [][]Change, err error) {
+	referrers, err := s.referrers(moves)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range moves {
+		parts := []Change{m}
+		for _, path := range referrers[foldCase(m.Path)] {
+			if m.Scope == Shared && path != m.Path {
+				parts = append(parts, Relink{path, m.Path, m.To})
+			}
+		}
+		events = slices.AppendSeq(events, slices.Chunk(parts, journal.MaxParts))
+	}
+	return events, nil
+}
+
+// referrers returns shared files by the paths, in lower case, that they refer to. It has at least those of some moves.
+func (s *State) referrers(moves []Move) (map[string][]string, error) {
+	referrers := map[string][]string{}
+	if !slices.ContainsFunc(moves, func(m Move) bool { return m.Scope == Shared }) {
+		return referrers, nil
+	}
+	const few = 16 // for which looking for their slugs is quicker than reading every file's YAML
+	return referrers, s.Files(func(path string) bool { return ScopeOf(path) == Shared }, func(file Entry) error {
+		if text := bytes.ToLower(file.Version.Content); len(moves) <= few && !slices.ContainsFunc(moves, func(m Move) bool {
+			return bytes.Contains(text, []byte(protocol.SlugOf(m.Path)))
+		}) {
+			return nil
+		}
+		for _, area := range s.config.Areas {
+			if area.References == nil {
+				continue
+			}
+			for _, path := range slices.Compact(slices.Sorted(slices.Values(area.References(file.ID.Path, file.Version.Content)))) {
+				referrers[foldCase(path)] = append(referrers[foldCase(path)], file.ID.Path)
+			}
+		}
+		return nil
+	})
+}

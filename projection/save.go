@@ -1,0 +1,134 @@
+package projection
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/awp/awp/internal/merge"
+	"github.com/awp/awp/journal"
+)
+
+// Save gives a file the text that someone saved. It holds only what changed, and says what from, so it
+// merges the same way whatever else has arrived or been voided. [State.NewSave] makes one.
+//
+//	the text of From ──ToBase──▶ the base ──Hunks──▶ the saved text
+type Save struct {
+	Path  string `cbor:"1,keyasint"`
+	Scope Scope  `cbor:"2,keyasint"`
+	// From is an earlier save. Without one, ToBase starts from nothing, and so is a whole copy.
+	From Link `cbor:"3,keyasint,omitzero"`
+	// Position counts the saves since the last whole copy. It only helps the next to choose its From.
+	Position int          `cbor:"4,keyasint,omitempty"`
+	ToBase   []merge.Hunk `cbor:"5,keyasint,omitempty"`
+	// Base is the BLAKE3 hash of the base, or zero for a new file.
+	Base  journal.Hash `cbor:"6,keyasint,omitzero"`
+	Hunks []merge.Hunk `cbor:"7,keyasint,omitempty"`
+	// Union asks that a new shared file keep the lines of one that already exists, as an agent's own always does.
+	Union bool `cbor:"8,keyasint,omitempty"`
+	// Listed are the positions of the hunks that take back text which the saver may not have seen. A conflict keeps that.
+	Listed []int `cbor:"9,keyasint,omitempty"`
+	// After is the last [Move] away from Path before the base was there. The save follows any later one.
+	After journal.Hash `cbor:"10,keyasint,omitzero"`
+}
+
+// NewFile returns the save that adds a file, with the scope that goes with its path.
+func NewFile(path string, content []byte) Save {
+	return Save{Path: path, Scope: ScopeOf(path), Hunks: merge.Patch(nil, content)}
+}
+
+// saver is a [Save], or a change that embeds one.
+type saver interface{ save() Save }
+
+func (s Save) save() Save { return s }
+
+func (s Save) scope() Scope { return s.Scope }
+
+func (s Save) creates() bool { return s.Base == journal.Hash{} }
+
+// Kind implements [Change].
+func (Save) Kind() string { return "file.edit.2" }
+
+// Target implements [Change].
+func (s Save) Target() string { return s.Path }
+
+// Describe implements [Change].
+func (s Save) Describe() string {
+	if s.creates() {
+		return "added " + s.Path
+	}
+	return "edited " + s.Path
+}
+
+// Check implements [Change]. The text is judged when it is applied, as that takes the chain.
+func (s Save) Check() error {
+	switch {
+	case s.creates() && (s.From != Link{} || len(s.ToBase) > 0):
+		return errors.New("it has a patch but no base")
+	case !slices.IsSorted(s.Listed), slices.ContainsFunc(s.Listed, func(i int) bool { return i < 0 || i >= len(s.Hunks) }):
+		return errors.New("it lists a hunk that it does not have")
+	}
+	return checkScope(s.Scope, s.Path)
+}
+
+// Apply implements [Change].
+func (s Save) Apply(f *File, step Step) {
+	base, content, err := step.textsOf(s)
+	if errors.Is(err, errUnreadLink) {
+		return
+	} else if err == nil {
+		err = s.checkText(content)
+	}
+	switch {
+	case err != nil:
+		f.Refuse(step, err)
+	case s.creates() && !f.Exists, !f.Revive():
+		f.Set(content)
+	case s.creates() && !s.Union && s.Scope == Shared:
+		f.overrule(step, CreatedTwice, content, true)
+	default:
+		s.merge(f, step, base, content)
+	}
+}
+
+func (s Save) checkText(content []byte) error {
+	if s.Scope == Shared {
+		return checkContent(s.Path, content)
+	} else if len(content) > MaxFileSize {
+		return errFileTooLarge
+	}
+	return nil
+}
+
+func (s Save) merge(f *File, step Step, base, content []byte) {
+	merged, clashes := merge.Combine(base, f.Content, content)
+	if !bytes.Equal(merged, content) && s.checkText(merged) != nil {
+		f.overrule(step, ChangedTwice, content, s.creates())
+		return
+	}
+	if !f.mayBecome(step, merged, s.creates()) {
+		return
+	}
+	for _, clash := range clashes {
+		f.addConflict(step.path, ChangedTwice, step.Event, Passage(clash))
+	}
+	if len(s.Listed) > 0 && drops(step.areas, step.path, base, content) {
+		f.addConflict(step.path, DroppedEntries, step.Event, s.listed(base)...)
+	} else if len(s.Listed) > 0 {
+		f.addConflict(step.path, UndidChange, step.Event, s.listed(base)...)
+	}
+	f.Set(merged)
+}
+
+func (s Save) listed(base []byte) (passages []Passage) {
+	lines := func(text []byte) int { return bytes.Count(text, []byte("\n")) }
+	line, at := 1, 0
+	for i, h := range s.Hunks {
+		line += lines(base[at:h.Start])
+		if _, isListed := slices.BinarySearch(s.Listed, i); isListed {
+			passages = append(passages, Passage{line, h.Text, base[h.Start:h.End]})
+		}
+		line, at = line+lines(h.Text), h.End
+	}
+	return passages
+}

@@ -1,0 +1,159 @@
+package workspace
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/gofrs/flock"
+	"github.com/zeebo/blake3"
+
+	"github.com/awp/awp/internal/durable"
+	"github.com/awp/awp/internal/gitrepo"
+	"github.com/awp/awp/internal/keys"
+	"github.com/awp/awp/journal"
+)
+
+// A home is the folder that holds a workspace's keys, journal and lock. That is .awp/ or, in a git work tree,
+// a folder inside git's own, where git clean and git stash do not reach.
+type home string
+
+const keyName = "private-key.pem"
+
+func (h home) inside(names ...string) string {
+	return filepath.Join(string(h), filepath.Join(names...))
+}
+
+func (h home) keyFile() string        { return h.inside(keyName) }
+func (h home) runDir() string         { return h.inside("run") }
+func (h home) lockFile() string       { return h.inside("run", "lock") }
+func (h home) replicaDir() replicaDir { return replicaDir(h.inside("replica")) }
+
+// placeFile has the path of the workspace, in a home that is not inside it.
+func (h home) placeFile() string { return h.inside("place") }
+
+// hasReplica is false for the signpost that a workspace keeps in the place of one.
+func (h home) hasReplica() bool {
+	return present(h.replicaDir().inside("mark")) || present(h.replicaDir().store())
+}
+
+func (l layout) ownHome() home { return home(l.inside()) }
+
+// properHome returns where the home belongs.
+func (l layout) properHome() home {
+	repo, found := gitrepo.Find(l.root)
+	if !found || isWithin(filepath.ToSlash(l.root), filepath.ToSlash(repo.Common)) || slices.Contains(strings.Split(filepath.ToSlash(l.root), "/"), ".awp") { // an archive
+		return l.ownHome()
+	}
+	tree, _ := filepath.Rel(repo.Common, repo.Dir)
+	inner, _ := filepath.Rel(repo.Top, l.root)
+	name := journal.Hash(blake3.Sum256([]byte(filepath.ToSlash(tree + "\x00" + inner))))
+	return home(filepath.Join(repo.Common, "awp", name.Short()))
+}
+
+// home returns where it is. That is not the proper place after git init, or after the workspace has been moved, until the lock is next taken.
+func (l layout) home() home {
+	proper := l.properHome()
+	if proper.hasReplica() {
+		return proper
+	} else if l.ownHome().hasReplica() {
+		return l.ownHome()
+	}
+	if earlier := l.signpost(); earlier != "" && earlier.hasReplica() {
+		place, err := os.ReadFile(earlier.placeFile())
+		if err == nil && (string(place) == l.root || !present(string(place))) { // or else this folder is a copy
+			return earlier
+		}
+	}
+	return proper
+}
+
+// signpost returns where .awp/ says the home is, or "".
+func (l layout) signpost() home {
+	s, _ := readJSON[signpost](l.ownHome().replicaDir().settingsFile())
+	return s.Home
+}
+
+// A signpost stands in the place of the settings. Its format keeps an earlier release from starting a journal there.
+type signpost struct {
+	Format int  `json:"format"`
+	Home   home `json:"home"`
+}
+
+func (l layout) putSignpost(h home) error {
+	if h == l.ownHome() || l.ownHome().hasReplica() {
+		return nil
+	}
+	dir := l.ownHome().replicaDir()
+	if err := makePrivateDir(string(dir)); err != nil {
+		return err
+	}
+	return errors.Join(durable.WriteFile(h.placeFile(), []byte(l.root), 0o600), writeJSON(dir.settingsFile(), signpost{settingsFormat, h}, 0o600))
+}
+
+// prepare makes .awp/ and a home, whose keys and stores keep themselves out of git.
+func (l layout) prepare(h home) error {
+	if err := os.MkdirAll(l.inside(), 0o777); err != nil {
+		return err
+	}
+	if err := l.keepGitIgnore(); err != nil {
+		return err
+	}
+	if h != l.ownHome() {
+		if err := os.MkdirAll(string(h), 0o700); err != nil {
+			return err
+		}
+		if err := errors.Join(durable.SyncDir(os.Open(filepath.Dir(string(h)))), copyKey(l.ownHome(), h)); err != nil {
+			return err
+		}
+	}
+	return makePrivateDir(h.runDir())
+}
+
+// copyKey gives a home that has no replica yet the key of another, if that has one.
+func copyKey(from, to home) error {
+	key, err := keys.Load(from.keyFile())
+	if errors.Is(err, fs.ErrNotExist) || to.hasReplica() {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return keys.Save(to.keyFile(), key)
+}
+
+// moveHome takes a replica from the home whose lock is held to the proper one, and returns the lock that is then held.
+// One rename decides it, so a crash leaves the replica whole in either place. On another file system, it stays where it is.
+func (l layout) moveHome(from home, held *flock.Flock) (*flock.Flock, error) {
+	to := l.properHome()
+	if from == to {
+		return held, nil
+	}
+	err := l.prepare(to)
+	if err == nil {
+		err = copyKey(from, to)
+	}
+	lock := flock.New(to.lockFile())
+	if won, lockErr := lock.TryLock(); err != nil || !won {
+		return held, errors.Join(err, lockErr, lock.Close())
+	}
+	_ = os.WriteFile(to.lockFile(), []byte(from.tenure()), 0o600)
+	if to == l.ownHome() {
+		_ = os.RemoveAll(string(to.replicaDir())) // the signpost
+	}
+	if os.Rename(string(from.replicaDir()), string(to.replicaDir())) != nil {
+		return held, errors.Join(os.Remove(to.keyFile()), lock.Unlock())
+	}
+	err = errors.Join(durable.SyncDir(os.Open(string(to))), durable.SyncDir(os.Open(string(from))))
+	for _, name := range []string{"archive", "joining", filepath.Join("run", "producers"), filepath.Join("run", "daemon.log")} {
+		_ = os.Rename(from.inside(name), to.inside(name)) // each may be absent
+	}
+	if err == nil {
+		_ = os.Remove(from.keyFile())
+		err = l.putSignpost(to)
+	}
+	_ = os.RemoveAll(from.runDir())
+	return lock, errors.Join(err, held.Unlock())
+}
