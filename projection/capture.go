@@ -227,7 +227,9 @@ func (d *Directory) accountSave(batch *journal.Batch, s *sighting, saved placeme
 			return err
 		}
 	}
-	d.settle(batch, s, saved)
+	if d.settle(batch, s, saved); !s.want.exists() { // the save may go to a file that has moved, and then this one goes
+		d.state.markStale(batch, s.Path)
+	}
 	return d.remember(batch, s.Path, old, s.newest, arrival{content: s.content, arrived: s.basis.Arrived, authors: []journal.Key{d.authorOf(s.file).key}})
 }
 

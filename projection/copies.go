@@ -40,13 +40,13 @@ func hasMarkers(content []byte) bool {
 	return false
 }
 
-// idIn returns the id that a file's frontmatter gives it, in lower case, or "".
+// idIn returns the id that a file's frontmatter gives it, in its usual spelling, or "".
 func idIn(content []byte) string {
 	d, err := frontmatter.Parse(content)
 	if err != nil {
 		return ""
 	}
-	return strings.ToLower(d.Text("id"))
+	return UsualID(d.Text("id"))
 }
 
 // copyFault says why a file is a tool's leftover or a copy, and no file of its own, if it is.

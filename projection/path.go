@@ -89,6 +89,15 @@ func IDOf(path string) string {
 	return ""
 }
 
+// UsualID returns an id as [IDOf] spells it: in lower case, and with a slash after a task's project.
+func UsualID(id string) string {
+	id = strings.ToLower(strings.TrimSpace(id))
+	if rest, isTask := strings.CutPrefix(id, "task:"); isTask {
+		return "task:" + strings.Replace(rest, ":", "/", 1)
+	}
+	return id
+}
+
 // PathOfID is the reverse, in lower case. It returns "" for any other text.
 func PathOfID(id string) string {
 	kind, slug, _ := strings.Cut(strings.ToLower(id), ":")

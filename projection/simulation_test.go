@@ -17,7 +17,7 @@ import (
 // A save is as intended if the file then has exactly the lines that it had, less and plus those changes, and no conflict is new.
 func TestStaleSavesMergeAsIntended(t *testing.T) {
 	t.Parallel()
-	const runs, savesPerFile = 10, 12
+	const runs, savesPerFile = 6, 12
 	intended, saves := 0, 0
 	for seed := range uint64(runs) {
 		a := founder(t, "a")

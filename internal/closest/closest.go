@@ -74,12 +74,10 @@ const closeCall = 5
 
 // Choose returns the version that is closest to a save. Of equals, that is the newest.
 func (h History) Choose(save []byte) Choice {
-	if len(h.Steps) == 0 && !h.Cut {
-		return Choice{Base: h.Newest, Hunks: merge.Patch(h.Newest, save)}
-	}
-	saved := tally(save)
-	kept, neutral := h.revisions(save, saved)
-	costs := h.costs(saved, neutral)
+	hunks := merge.Patch(h.Newest, save)
+	surplus := surplusOf(h.Newest, hunks)
+	kept, neutral := h.revisions(hunks, surplus)
+	costs := h.costs(surplus, neutral)
 	age := slices.Index(costs, slices.Min(costs))
 	rival := age
 	for i := age; i < len(costs); i++ {
@@ -89,11 +87,12 @@ func (h History) Choose(save []byte) Choice {
 	}
 	age = h.beforeRearranging(age, save)
 	rival = max(rival, age)
-	base := h.Version(age)
-	if age > 0 && !h.gainsByMerging(age, base, save) {
-		age, base = 0, h.Newest
+	c := Choice{Base: h.Newest, Hunks: hunks}
+	if base := h.Version(age); age > 0 && h.gainsByMerging(age, base, save) {
+		c = Choice{Base: base, Age: age, Hunks: merge.Patch(base, save)}
 	}
-	return h.choice(age, base, save, rival, kept)
+	c.Doubts = h.doubts(c, rival, kept)
+	return c
 }
 
 // Undo returns the choice for a save that is exactly the version of some age, and so takes back what came after.
@@ -115,12 +114,18 @@ func (h History) Undo(save []byte, age int) Choice {
 	return c
 }
 
-// costs returns what the save would have had to do to each version, the newest first.
-func (h History) costs(saved map[string]int, neutral map[string]bool) []float64 {
-	surplus := tally(h.Newest) // of the version at hand, over the save
-	for wording, n := range saved {
-		surplus[wording] -= n
+// surplusOf returns how many more of each wording a text has than what some hunks make of it.
+func surplusOf(text []byte, hunks []merge.Hunk) map[string]int {
+	surplus := map[string]int{}
+	for _, hunk := range hunks {
+		count(surplus, text[hunk.Start:hunk.End], 1)
+		count(surplus, hunk.Text, -1)
 	}
+	return surplus
+}
+
+// costs returns what the save would have had to do to each version, the newest first. It uses up that one's surplus over the save.
+func (h History) costs(surplus map[string]int, neutral map[string]bool) []float64 {
 	typed, deleted := 0, 0
 	account := func(wording string, sign int) {
 		if n := surplus[wording]; !neutral[wording] {
@@ -189,11 +194,10 @@ func (h History) gainsByMerging(age int, base, save []byte) bool {
 	return !bytes.Equal(merged, save)
 }
 
-// choice doubts the removal of what came between the base and its oldest close rival, but for lines that are kept in a revision.
-func (h History) choice(age int, base, save []byte, rival int, kept map[string]bool) Choice {
-	c := Choice{Base: base, Age: age, Hunks: merge.Patch(base, save)}
-	isForeign, saved, had := map[string]bool{}, tally(save), tally(base)
-	for _, step := range h.Steps[age:rival] {
+// doubts are the removals of what came between the base and its oldest close rival, but for lines that are kept in a revision.
+func (h History) doubts(c Choice, rival int, kept map[string]bool) (doubts []Doubt) {
+	isForeign, surplus := map[string]bool{}, surplusOf(c.Base, c.Hunks)
+	for _, step := range h.Steps[c.Age:rival] {
 		for wording, n := range step.gains() {
 			if n > 0 {
 				isForeign[wording] = isForeign[wording] || step.Foreign
@@ -203,14 +207,14 @@ func (h History) choice(age int, base, save []byte, rival int, kept map[string]b
 	unknown := h.Cut && rival == len(h.Steps)
 	for i, hunk := range c.Hunks {
 		doubt, isDoubtful := Doubt{Hunk: i}, false
-		for wording := range tally(base[hunk.Start:hunk.End]) {
-			if foreign, isRecent := isForeign[wording]; (isRecent || unknown) && had[wording] > saved[wording] && !kept[wording] {
+		for wording := range tally(c.Base[hunk.Start:hunk.End]) {
+			if foreign, isRecent := isForeign[wording]; (isRecent || unknown) && surplus[wording] > 0 && !kept[wording] {
 				isDoubtful, doubt.Foreign = true, doubt.Foreign || foreign || !isRecent
 			}
 		}
 		if isDoubtful {
-			c.Doubts = append(c.Doubts, doubt)
+			doubts = append(doubts, doubt)
 		}
 	}
-	return c
+	return doubts
 }

@@ -53,6 +53,13 @@ const (
 // IsFresh reports whether a save was written into an empty file, and not made from the closest version.
 // The less is known to have happened to the file, the plainer that must be.
 func (h History) IsFresh(save []byte, c Choice, gap Gap) bool {
+	removed := 0
+	for _, hunk := range c.Hunks {
+		removed += hunk.End - hunk.Start
+	}
+	if c.Age == 0 && 2*removed < len(c.Base) {
+		return false
+	}
 	had, has := total(prose(h.Newest)), total(prose(save))
 	switch base := prose(c.Base); gap {
 	case Away:

@@ -15,14 +15,13 @@ const mostPairs = 4096
 
 // revisions finds the recent lines that a save revises, and so must have seen. Two writers' entries in a log resemble each
 // other too, so a line counts only if all its words are kept or, as neutral, if it is similar and familiar.
-// It changes saved to have each kept line in place of its revision.
-func (h History) revisions(save []byte, saved map[string]int) (kept, neutral map[string]bool) {
+// It changes the newest version's surplus as if the save had each kept line in place of its revision.
+func (h History) revisions(hunks []merge.Hunk, surplus map[string]int) (kept, neutral map[string]bool) {
 	kept, neutral = map[string]bool{}, map[string]bool{}
 	isFamiliar, replaced := h.insertions()
-	newest := tally(h.Newest)
-	for _, hunk := range merge.Patch(h.Newest, save) {
-		gone := slices.DeleteFunc(wordings(h.Newest[hunk.Start:hunk.End]), func(w string) bool { return newest[w] <= saved[w] })
-		typed := slices.DeleteFunc(wordings(hunk.Text), func(w string) bool { return newest[w] >= saved[w] || replaced[w] })
+	for _, hunk := range hunks {
+		gone := slices.DeleteFunc(wordings(h.Newest[hunk.Start:hunk.End]), func(w string) bool { return surplus[w] <= 0 })
+		typed := slices.DeleteFunc(wordings(hunk.Text), func(w string) bool { return surplus[w] >= 0 || replaced[w] })
 		if len(gone)*len(typed) > mostPairs {
 			continue
 		}
@@ -40,8 +39,8 @@ func (h History) revisions(save []byte, saved map[string]int) (kept, neutral map
 			gone = slices.Delete(gone, best, best+1)
 			familiar, wasInserted := isFamiliar[original]
 			if kept[original] = score == 1; kept[original] && wasInserted {
-				saved[original]++
-				saved[revision]--
+				surplus[original]--
+				surplus[revision]++
 			} else if familiar {
 				neutral[original] = true
 			}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace"
 )
 
@@ -62,6 +63,10 @@ func TestThreeReplicasWorkOnARealWorkspace(t *testing.T) {
 		})
 	}
 	workers.Wait()
+	settle(machines...)
+	for _, m := range machines {
+		equal(t, "problems", ask[workspace.Status](m, "status").Problems, []projection.Finding{})
+	}
 	agree(machines...)
 	equal(t, "the files of one agent's machines", machines[1].files(), hub.files())
 
@@ -76,7 +81,6 @@ func TestThreeReplicasWorkOnARealWorkspace(t *testing.T) {
 		original[tasks+renamed[i]+"-2.md"] = original[tasks+renamed[i]+".md"]
 		delete(original, tasks+renamed[i]+".md")
 		machines[i].run("awp-replay", "verify")
-		equal(t, "problems", machines[i].problems(), conditions{})
 	}
 	for name, content := range original {
 		for line := range strings.Lines(content) {

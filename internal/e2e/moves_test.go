@@ -38,7 +38,7 @@ func TestAMovedTaskIsOneTask(t *testing.T) {
 			b.awp("task", "create", "p", "late", "--blocked-by", "old")
 		})
 		equal(t, "the old file", b.has(taskFile("old")), false)
-		contains(t, "the new file", b.read(taskFile("new")), "id: task:p/new", "Typed meanwhile.")
+		contains(t, "the new file", b.read(taskFile("new")), "id: 'task:p/new'", "Typed meanwhile.")
 		contains(t, "its dependant", b.read(taskFile("after")), "task:p/new")
 		equal(t, "ready tasks", a.ready(), "")
 		equal(t, "a second claim", a.failure("task", "claim", "p", "new").Code, workspace.CodeHeld)
@@ -78,10 +78,11 @@ func TestMv(t *testing.T) {
 	equal(t, "a project's moves", len(ask[workspace.MoveResult](m, "mv", "projects/p.md", "projects/q.md").Moved), 3)
 	m.awp("mv", "notes", "papers")
 	m.mv("papers/a.txt", "papers/b.txt")
+	equal(t, "problems", m.problems(), conditions{})
 	equal(t, "ready tasks", m.ready(), "q/one")
-	contains(t, "a task", m.read("projects/q/tasks/one.md"), "id: task:q/one", "projectId: project:q", "outputArtifact: summary")
+	contains(t, "a task", m.read("projects/q/tasks/one.md"), "id: 'task:q/one'", "projectId: 'project:q'", "outputArtifact: summary")
 	contains(t, "a task elsewhere", m.read("projects/other/tasks/three.md"), "task:q/two")
-	contains(t, "the project", m.read("projects/q.md"), "id: project:q", "taskCount: 2")
+	contains(t, "the project", m.read("projects/q.md"), "id: 'project:q'", "taskCount: 2")
 	equal(t, "the old folder", m.has("projects/p"), false)
 	equal(t, "rebuilt files", m.rebuilt(), m.files())
 	equal(t, "the validator's warnings", strings.Contains(m.awp("validate"), "WARN"), false)
@@ -193,7 +194,7 @@ func TestARemovedMemberKeepsWhatItHadNotSent(t *testing.T) {
 		if tm.daemons {
 			b.try("awp", "up") // which the hub refuses
 		}
-		b.awp("import", bundle)
+		b.run("awp-replay", "import", bundle)
 		equal(t, "its files", b.shared(), files)
 		equal(t, "problems", b.problems(), conditions{"artifacts/known.md": projection.Held, "artifacts/unsent.md": projection.Held})
 		equal(t, "the artifact elsewhere", tm.hub.has("artifacts/unsent.md"), false)

@@ -98,7 +98,7 @@ func TestALaterFormatIsNamedBeforeItIsRead(t *testing.T) {
 	t.Parallel()
 	m := initialised(t)
 	m.save("later.awp", "awp bundle 2\nof another shape")
-	equal(t, "a bundle", m.failure("import", "later.awp").Code, workspace.CodeNewerRelease)
+	contains(t, "a bundle", m.try("awp-replay", "verify", "--bundle", "later.awp", "--json").stdout, string(workspace.CodeNewerRelease))
 	m.save(".awp/replica/replica.json", `{"secrets": "of another shape", "home": 1, "format": 3}`)
 	equal(t, "a replica", m.failure("status").Code, workspace.CodeNewerRelease)
 }

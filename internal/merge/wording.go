@@ -7,17 +7,19 @@ import (
 	"github.com/awp/awp/internal/lazy"
 )
 
-var (
-	listMarker = lazy.Regexp(`^[ \t]*(?:[-*+]|\d{1,9}[.)])[ \t]+`)
-	heading    = lazy.Regexp(`^ {0,3}#{1,6}(\s|$)`)
-)
+var heading = lazy.Regexp(`^ {0,3}#{1,6}(\s|$)`)
 
-// markerOf returns a list item's indent and its bullet or number, or "".
+// markerOf returns a list item's indent, its bullet or number, and the space after that, or "".
 func markerOf(line string) string {
-	if text := strings.TrimLeft(line, " \t"); text == "" || !strings.ContainsRune("-*+0123456789", rune(text[0])) {
+	text := strings.TrimLeft(line, " \t")
+	rest, signs := strings.TrimLeft(text, "0123456789"), ".)"
+	if len(rest) == len(text) {
+		signs = "-*+"
+	}
+	if len(rest) < 2 || strings.IndexByte(signs, rest[0]) < 0 || rest[1] != ' ' && rest[1] != '\t' || len(text)-len(rest) > 9 {
 		return ""
 	}
-	return listMarker().FindString(line)
+	return line[:len(line)-len(strings.TrimLeft(rest[1:], " \t"))]
 }
 
 // IsHeading reports whether a line is a Markdown heading.

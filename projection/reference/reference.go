@@ -44,6 +44,8 @@ func (f field) target(file, text string) string {
 // respell returns the text that names another file, in the way that one names its own.
 func (f field) respell(file, text, target string) string {
 	switch {
+	case strings.Count(text, ":") > 1:
+		return strings.Replace(projection.IDOf(target), "/", ":", 1)
 	case strings.Contains(text, ":"), f.folder == "" && !strings.EqualFold(path.Dir(file), path.Dir(target)):
 		return projection.IDOf(target)
 	case strings.Contains(text, "/") && f.folder == "":
@@ -101,13 +103,11 @@ func relink(file string, content []byte, from, to string) []byte {
 
 // rename changes the fields that only repeat a file's path.
 func rename(d *frontmatter.Document, from, to string) {
-	replace := func(key, was, is string) {
-		if was != is && strings.EqualFold(d.Text(key), was) {
-			_ = d.Set(frontmatter.String(is), key)
-		}
+	if id := d.Text("id"); projection.UsualID(id) == projection.IDOf(from) {
+		_ = d.Set(frontmatter.String(field{}.respell(to, id, to)), "id")
 	}
-	replace("id", projection.IDOf(from), projection.IDOf(to))
-	if projection.TypeOf(to) == protocol.TaskType {
-		replace("projectId", "project:"+project.ReadTask(from, nil).ProjectSlug, "project:"+project.ReadTask(to, nil).ProjectSlug)
+	was, is := "project:"+project.ReadTask(from, nil).ProjectSlug, "project:"+project.ReadTask(to, nil).ProjectSlug
+	if projection.TypeOf(to) == protocol.TaskType && was != is && strings.EqualFold(d.Text("projectId"), was) {
+		_ = d.Set(frontmatter.String(is), "projectId")
 	}
 }
