@@ -50,9 +50,10 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 	}
 	s.isEarlier = s.isEarlier && s.id.IsZero() || ageOf(s.steps, s.digest) > 0
 
-	origin := gitrepo.Person
+	var origin gitrepo.Origin
+	var checkedOut []byte
 	if !s.forced && s.id.IsZero() {
-		if origin = d.originOf(s); origin == gitrepo.Checkout || origin == gitrepo.Unfinished {
+		if origin, checkedOut = d.originOf(s); origin == gitrepo.Checkout || origin == gitrepo.Unfinished {
 			d.holdForGit(s, origin)
 			return nil
 		} else if d.findDamage(s); s.Condition.IsDamage() {
@@ -68,7 +69,7 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 	}
 	b := d.infer(s, s.newest)
 	if origin == gitrepo.EditedCheckout && s.record.exists() && b.content != nil {
-		b = basisOf(d.git.look.CheckedOut(s.Path), s.content, versionMark{After: s.record.After})
+		b = basisOf(checkedOut, s.content, versionMark{After: s.record.After})
 	}
 	return d.propose(s, member, b)
 }

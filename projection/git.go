@@ -24,12 +24,11 @@ type gitView struct {
 	gitMark
 	// look is nil outside a work tree.
 	look *gitrepo.Look
-	// now is HEAD's stamp, and cleaned is set if the canary has gone since the mark.
-	now     filesys.Stamp
+	// cleaned is set if the canary has gone since the mark.
 	cleaned bool
 }
 
-func (g gitView) moved() bool { return g.look != nil && g.now != g.Stamp }
+func (g gitView) moved() bool { return g.look != nil && g.look.Head != g.Stamp }
 
 func (g gitView) hasNews() bool { return g.look != nil && (g.moved() || g.cleaned || !g.HasCanary) }
 
@@ -37,7 +36,7 @@ func (d *Directory) lookAtGit() {
 	repo, found := gitrepo.Find(d.dir)
 	if d.git = (gitView{gitMark: d.git.gitMark}); found {
 		_, err := os.Lstat(d.absolute(Canary))
-		d.git.look, d.git.now, d.git.cleaned = repo.Look(d.dir), repo.Stamp(), d.git.HasCanary && err != nil
+		d.git.look, d.git.cleaned = repo.Look(d.dir), d.git.HasCanary && err != nil
 	}
 }
 
@@ -45,7 +44,9 @@ func (d *Directory) lookAtGit() {
 func (d *Directory) markGit(batch *journal.Batch) {
 	g := &d.git
 	if g.moved() {
-		g.Stamp, g.Log = g.now, g.look.Mark()
+		if mark := g.look.Mark(); g.look.Steady() {
+			g.Stamp, g.Log = g.look.Head, mark
+		}
 	}
 	if g.look != nil && (g.cleaned || !g.HasCanary) {
 		g.HasCanary, g.cleaned = d.root.MkdirAll(Canary, 0o777) == nil, false
@@ -53,10 +54,15 @@ func (d *Directory) markGit(batch *journal.Batch) {
 	batch.Set(d.table, keyGit, codec.Encode(g.gitMark))
 }
 
-// originOf says who gave a file its content.
-func (d *Directory) originOf(s *sighting) gitrepo.Origin {
-	if d.git.look == nil || d.adopting || !s.present {
-		return gitrepo.Person
+// originOf says who gave a file its content and, for an edit of a checkout, what git had written.
+func (d *Directory) originOf(s *sighting) (gitrepo.Origin, []byte) {
+	switch {
+	case d.git.look == nil || d.adopting:
+		return gitrepo.Person, nil
+	case !s.present && s.isEarlier && !d.git.look.Steady(): // a write has displaced it while git was at work
+		return gitrepo.Unfinished, nil
+	case !s.present:
+		return gitrepo.Person, nil
 	}
 	return d.git.look.OriginOf(gitrepo.File{
 		Path: s.Path, Since: s.standing.Since, Modified: s.info.Stamp.Modified, Seen: s.isEarlier, CheckedOut: s.standing.ByGit,

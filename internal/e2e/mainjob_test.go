@@ -71,6 +71,7 @@ func TestThreeReplicasWorkOnARealWorkspace(t *testing.T) {
 	equal(t, "the files of one agent's machines", machines[1].files(), hub.files())
 
 	files, conflicts := hub.files(), ask[workspace.ConflictsResult](hub, "conflicts")
+	equal(t, "conflicts and void events", conflicts, workspace.ConflictsResult{Conflicts: []workspace.Conflict{}, Void: []projection.Void{}})
 	all := fmt.Sprint(files)
 	for i := range machines {
 		for _, mark := range marks[i] {
@@ -90,5 +91,4 @@ func TestThreeReplicasWorkOnARealWorkspace(t *testing.T) {
 			}
 		}
 	}
-	equal(t, "conflicts and void events", len(conflicts.Conflicts)+len(conflicts.Void), 0)
 }

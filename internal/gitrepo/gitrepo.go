@@ -72,14 +72,19 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// Busy reports whether git is changing files right now. A lock that a crash has left is passed over once it is old.
-func (r Repo) Busy() bool {
+// busy reports whether git is changing files right now. A lock that a crash has left is passed over once it is old.
+func (r Repo) busy() bool {
 	info, err := os.Lstat(filepath.Join(r.Dir, "index.lock"))
 	return err == nil && time.Since(info.ModTime()) < time.Minute
 }
 
-// Stamp changes whenever the work tree's HEAD moves.
-func (r Repo) Stamp() filesys.Stamp {
+func (r Repo) indexStamp() filesys.Stamp {
+	info, _ := filesys.Stat(filepath.Join(r.Dir, "index")) // a new repository has none
+	return info.Stamp
+}
+
+// headStamp changes whenever the work tree's HEAD moves.
+func (r Repo) headStamp() filesys.Stamp {
 	info, err := filesys.Stat(filepath.Join(r.Dir, "logs", "HEAD"))
 	if err != nil {
 		info, _ = filesys.Stat(filepath.Join(r.Dir, "reftable", "tables.list"))

@@ -15,6 +15,8 @@ import (
 type Look struct {
 	repo Repo
 	dir  string
+	// Head and indexStamp are how HEAD's log and the index stood when it began.
+	Head, indexStamp filesys.Stamp
 
 	log     func() []move
 	index   func() map[string]string // blobs by path
@@ -35,7 +37,7 @@ func (r Repo) Look(dir string) *Look {
 		})
 	}
 	return &Look{
-		repo: r, dir: dir, changes: map[move]map[string]blobs{},
+		repo: r, dir: dir, Head: r.headStamp(), indexStamp: r.indexStamp(), changes: map[move]map[string]blobs{},
 		log: sync.OnceValue(func() []move { return readLog(dir) }),
 		index: sync.OnceValue(func() map[string]string {
 			index := map[string]string{}
@@ -50,6 +52,11 @@ func (r Repo) Look(dir string) *Look {
 		staged:    paths("diff-index", "-z", "--relative", "--name-only", "--cached", "HEAD", "--"),
 		untracked: paths("ls-files", "-z", "--others", "--exclude-standard"),
 	}
+}
+
+// Steady reports whether git has done nothing since the look began, so that its answers fit together.
+func (l *Look) Steady() bool {
+	return !l.repo.busy() && l.repo.indexStamp() == l.indexStamp && l.repo.headStamp() == l.Head
 }
 
 // Origin is who gave a file its content.
@@ -79,15 +86,29 @@ type File struct {
 	Seen, CheckedOut bool
 }
 
-// OriginOf says who changed a file.
-func (l *Look) OriginOf(f File) Origin {
-	if f.Replaced && l.repo.Busy() {
-		return Unfinished
+// OriginOf says who changed a file and, for an [EditedCheckout], what git had written.
+func (l *Look) OriginOf(f File) (Origin, []byte) {
+	if f.Replaced && l.repo.busy() {
+		return Unfinished, nil
 	}
 	// git writes its index after the files, so most saves need no further look.
-	index, err := filesys.Stat(filepath.Join(l.repo.Dir, "index"))
-	mayBeGits := f.Replaced && index.Stamp.Modified >= f.Modified
-	if err != nil || !mayBeGits && f.Since == nil || l.index()[f.Path] == "" {
+	mayBeGits := f.Replaced && l.repo.indexStamp().Modified >= f.Modified
+	if !mayBeGits && f.Since == nil {
+		return Person, nil
+	}
+	var checkedOut []byte
+	origin := l.originOf(f, mayBeGits)
+	if origin == EditedCheckout {
+		checkedOut = []byte(Run(l.dir, "cat-file", "--filters", ":./"+f.Path))
+	}
+	if f.Replaced && !l.Steady() {
+		return Unfinished, nil
+	}
+	return origin, checkedOut
+}
+
+func (l *Look) originOf(f File, mayBeGits bool) Origin {
+	if l.index()[f.Path] == "" {
 		return Person
 	}
 	var c course
@@ -118,11 +139,6 @@ func (l *Look) isRebasing() bool {
 	return exists(filepath.Join(l.repo.Dir, "rebase-merge")) || exists(filepath.Join(l.repo.Dir, "rebase-apply"))
 }
 
-// CheckedOut returns a tracked file as git would write it.
-func (l *Look) CheckedOut(file string) []byte {
-	return []byte(Run(l.dir, "cat-file", "--filters", ":./"+file))
-}
-
 // Loss is how a file came to be missing.
 type Loss uint8
 
@@ -140,9 +156,13 @@ const (
 
 // LossOf says how a file went, which was there when the log stood at a mark.
 func (l *Look) LossOf(file string, since Mark) Loss {
-	if l.repo.Busy() || l.isRebasing() {
-		return Undecided
+	if loss := l.lossOf(file, since); l.Steady() && !l.isRebasing() {
+		return loss
 	}
+	return Undecided
+}
+
+func (l *Look) lossOf(file string, since Mark) Loss {
 	switch c := l.courseOf(file, since); {
 	case l.index()[file] != "":
 		return Deleted
