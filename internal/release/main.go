@@ -82,7 +82,7 @@ func build(dir string, env ...string) error {
 
 // gather makes what every archive has. The completions come from the programs that run on this machine.
 func gather(dir, programs string) error {
-	errs := []error{copyManual(dir, "README.md", "LICENSE", "docs"), os.Mkdir(filepath.Join(dir, "completions"), 0o777)}
+	errs := []error{copyManual(dir, "README.md", "CHANGELOG.md", "LICENSE", "docs"), os.Mkdir(filepath.Join(dir, "completions"), 0o777)}
 	for shell, name := range completions {
 		for _, program := range []string{"awp", "awp-replay"} {
 			script, err := exec.Command(filepath.Join(programs, program), "completion", shell).Output()
