@@ -23,7 +23,7 @@ func TestTheBaseOfASave(t *testing.T) {
 		{"two from an editor that never reloads", []string{"a/", ">a/from b/", "a/first note/", "a/first note/second thought/"}, "a/from b/first note/second thought/", 0},
 		{"one that missed a move", []string{"a/b/c/", ">b/c/a/", "a/b/b2/c/"}, "b/b2/c/a/", 0},
 		{"a correction of your own last line", []string{"a/", "a/the port is 80/", "a/the port is 81/"}, "a/the port is 81/", 0},
-		{"a typing mistake in another's", []string{"a/", ">a/check teh port/", "a/check the port/"}, "a/check the port/", 0},
+		{"a typing mistake in another's", []string{"a/", ">a/check hte port/", "a/check the port/"}, "a/check the port/", 0},
 		{"more words for another's", []string{"a/", ">a/uses port 80/", "a/uses port 80 and needs TLS/"}, "a/uses port 80 and needs TLS/", 0},
 		{"a tick for another's", []string{"a/", ">a/- [ ] call Bob/", "a/- [x] call Bob/"}, "a/- [x] call Bob/", 0},
 		{"most of another's lines deleted", []string{"a/", ">a/keep this one line/and keep that too/x/y/z/w/", "a/keep this one line/and keep that too/"},

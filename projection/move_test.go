@@ -92,13 +92,13 @@ func TestMovesConverge(t *testing.T) {
 			settle(s.replicas...)
 
 			files, conflicts := replay(a)
-			kept := fmt.Sprint(files)
+			kept := fmt.Append(nil, files)
 			for _, c := range conflicts {
 				for _, p := range c.Passages {
-					kept += string(p.Lost)
+					kept = append(kept, p.Lost...)
 				}
 			}
-			equal(t, "lost lines", slices.DeleteFunc(marks, func(mark string) bool { return strings.Contains(kept, mark) }), []string{})
+			equal(t, "lost lines", slices.DeleteFunc(marks, func(mark string) bool { return strings.Contains(string(kept), mark) }), []string{})
 			for _, r := range s.replicas {
 				equal(t, "findings", r.scan(), conditions{})
 				equal(t, "files", r.files(), files)

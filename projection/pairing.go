@@ -206,14 +206,14 @@ func (d *Directory) handOn(batch *journal.Batch, from, to *sighting) error {
 	return d.bury(batch, from.Path, from.record, true)
 }
 
-// haunt takes a new file for a save of the one that has moved away from its path, if it was made from that.
+// haunt takes a new file for a save of the one that has moved away or been removed from its path, if it was made from that.
 // It then gives the sighting that one's record, and returns its last content there.
 func (d *Directory) haunt(s *sighting) (newest []byte, err error) {
 	g, found, err := get[ghost](d.table, keyGhost+s.Path)
 	if s.wasHere = found; err != nil || len(g.Content) == 0 || s.want.exists() || s.forced {
 		return nil, err
 	}
-	if file, err := d.state.File(s.file); err != nil || file.MovedTo == "" {
+	if file, err := d.state.File(s.file); err != nil || file.MovedTo == "" && len(file.Removed) == 0 {
 		return nil, err
 	}
 	if err := d.loadTrail(s); err != nil {

@@ -48,8 +48,8 @@ type versionMark struct {
 	After   journal.Hash
 }
 
-// A ghost is the record of a file that has been deleted or moved. One that has moved keeps its content and its
-// trail, since a save of it may still come to the old path.
+// A ghost is the record of a file that has been deleted or moved. If the fold still has the file, elsewhere or as removed,
+// its content and its trail stay too, since a save of it may yet come to the old path.
 type ghost struct {
 	Record  record
 	Content []byte
@@ -176,7 +176,7 @@ func (d *Directory) bury(batch *journal.Batch, path string, old record, hasMoved
 	}
 	g := ghost{Record: old}
 	t, err := d.trailAt(path)
-	if !hasMoved {
+	if !hasMoved && old.File.scope() != Shared {
 		d.dropTrail(batch, path, t)
 	} else if err == nil {
 		g.Content, err = d.table.Get(baseKey(path, old.Digest))

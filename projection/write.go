@@ -65,18 +65,15 @@ func (d *Directory) writeGroup(group []*sighting, restore map[string]bool) (fail
 		if s.want, err = d.state.placedAt(s.Path); err != nil {
 			return nil, err
 		}
-		outdated := s.want.exists() != s.record.exists() || s.want.Digest != s.record.Digest
-		if outdated && s.Condition == accounted {
-			if err := d.spare(batch, s); err != nil {
-				return nil, err
-			}
+		if err := d.spare(batch, s); err != nil {
+			return nil, err
 		}
 		switch {
 		case restore[s.Path] && s.IsReplaceable():
-		case !outdated:
+		case !s.isOutdated():
 			current = append(current, s.Path)
 			continue
-		case s.Condition == Held, s.Condition == Skipped, s.Condition == Unrelated, s.standing.ByGit && s.Condition == Missing:
+		case s.mustStay():
 			failures = append(failures, s.Finding)
 			continue
 		}
@@ -115,10 +112,22 @@ func (d *Directory) writeGroup(group []*sighting, restore map[string]bool) (fail
 	return failures, nil
 }
 
+func (s *sighting) isOutdated() bool {
+	return s.want.exists() != s.record.exists() || s.want.Digest != s.record.Digest
+}
+
+// mustStay reports whether only a restore may write there. A file in the place of one that git took would keep git from bringing that back.
+func (s *sighting) mustStay() bool {
+	return s.Condition == Held || s.Condition == Skipped || s.Condition == Unrelated || s.Condition == Missing && s.standing.ByGit
+}
+
 // spare holds a file that is about to lose the text of this replica's own events, which a removal has voided.
 func (d *Directory) spare(batch *journal.Batch, s *sighting) error {
+	if !s.isOutdated() || s.Condition != accounted || !s.present || !s.record.exists() {
+		return nil
+	}
 	void, err := d.state.table.Get(keyDisowned + s.file.key())
-	if void == nil || !s.present || !s.record.exists() {
+	if void == nil {
 		return err
 	}
 	if spared, err := d.table.Get(keySpared + s.Path); err != nil || bytes.Equal(spared, void) {

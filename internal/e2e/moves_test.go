@@ -200,3 +200,14 @@ func TestARemovedMemberKeepsWhatItHadNotSent(t *testing.T) {
 		equal(t, "the artifact elsewhere", tm.hub.has("artifacts/unsent.md"), false)
 	})
 }
+
+func TestAStaleSaveBringsBackATaskAsItWasDeleted(t *testing.T) {
+	t.Parallel()
+	m := initialised(t).withTasks("t")
+	read := m.read(taskFile("t"))
+	m.awp("task", "update", "p", "t", "--status", "done")
+	m.awp("rm", taskFile("t"))
+	m.save(taskFile("t"), read+"A note.\n")
+	equal(t, "ready tasks", m.ready(), "")
+	contains(t, "the task", m.read(taskFile("t")), "status: completed", "A note.")
+}

@@ -210,3 +210,15 @@ func TestTakingSomethingBackIsAnEdit(t *testing.T) {
 		equal(t, "its text", conflicts[0].Passages[0].Other, "- [x] call\n")
 	})
 }
+
+func TestWholeBodiesOverMCP(t *testing.T) {
+	t.Parallel()
+	m := initialised(t)
+	one, other := m.model(), m.model()
+	one.call("artifact_write", `{"slug":"x","content":"The start."}`)
+	one.call("artifact_write", `{"slug":"x","content":"The start.\nA line from one."}`)
+	contains(t, "the reply", textOf(other.call("artifact_write", `{"slug":"x","content":"The start.\nA line from another."}`)), "earlier version")
+	one.call("artifact_write", `{"slug":"x","content":"The end.","append":true}`)
+	one.call("artifact_write", `{"slug":"x","content":"A new start.","baseVersion":1}`)
+	equal(t, "body", ask[workspace.ArtifactView](m, "artifact", "show", "x").Body, "A new start.\nA line from one.\nA line from another.\nThe end.")
+}
