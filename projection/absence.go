@@ -57,6 +57,11 @@ func (d *Directory) lookAgainAt(at time.Time) {
 // It is given every path that may have changed.
 func (d *Directory) sortOut(suspects []string) error {
 	d.sorted, d.due = true, time.Time{}
+	if !d.adopting {
+		if err := d.journalRenames(suspects); err != nil {
+			return err
+		}
+	}
 	gone, others, err := d.divide(suspects)
 	if err != nil {
 		return err

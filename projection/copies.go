@@ -49,6 +49,18 @@ func idIn(content []byte) string {
 	return UsualID(d.Text("id"))
 }
 
+// isSameThing reports whether two shared files have one id, and one time of creation or else one title.
+func isSameThing(a, b []byte) bool {
+	one, err := frontmatter.Parse(a)
+	other, otherErr := frontmatter.Parse(b)
+	if err != nil || otherErr != nil || UsualID(one.Text("id")) != UsualID(other.Text("id")) {
+		return false
+	} else if created := one.Text("created"); created != "" {
+		return created == other.Text("created")
+	}
+	return one.Text("title") != "" && one.Text("title") == other.Text("title")
+}
+
 // copyFault says why a file is a tool's leftover or a copy, and no file of its own, if it is.
 func (d *Directory) copyFault(s *sighting, newest []byte) (fault, err error) {
 	isShared := s.file.scope() == Shared

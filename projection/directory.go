@@ -2,8 +2,10 @@ package projection
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/awp/awp/internal/codec"
@@ -45,6 +47,8 @@ type Directory struct {
 	// adopting is set until the first scan of a folder is over, and upgrading until the first look at one that format 1 has kept.
 	adopting, upgrading bool
 	due                 time.Time
+	// removed holds the paths whose files a watcher has just seen deleted.
+	removed map[string]bool
 
 	// These last for one look. sorted is set once [Directory.sortOut] has run, and ids has the shared files by type and id.
 	git    gitView
@@ -105,6 +109,14 @@ func (d *Directory) authorOf(id FileID) *Author {
 		}
 	}
 	return d.authors[0]
+}
+
+// CaptureNoticed is [Directory.Capture] for the paths that a watcher names, each with whether it saw the file there deleted.
+func (d *Directory) CaptureNoticed(deleted map[string]bool) error {
+	d.removed = deleted
+	_, err := d.Capture(0, slices.Sorted(maps.Keys(deleted))...)
+	d.removed = nil
+	return err
 }
 
 // Close releases the folder.

@@ -71,6 +71,7 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 	if origin == gitrepo.EditedCheckout && s.record.exists() && b.content != nil {
 		b = basisOf(checkedOut, s.content, versionMark{After: s.record.After})
 	}
+	b.isPulled = origin == gitrepo.Pull
 	return d.propose(s, member, b)
 }
 
@@ -89,7 +90,7 @@ func (d *Directory) propose(s *sighting, member *authority.Member, b basis) erro
 		return err
 	}
 	save := d.saveFrom(file, b, s.content)
-	save.Union, s.basis = save.creates() && s.record.exists(), b.mark
+	save.Union, save.Yields, s.basis = save.creates() && s.record.exists(), b.isPulled, b.mark
 
 	permitted, reason := Permit(member, save)
 	if reason == nil {

@@ -54,7 +54,7 @@ func (d *Directory) markGit(batch *journal.Batch) {
 	batch.Set(d.table, keyGit, codec.Encode(g.gitMark))
 }
 
-// originOf says who gave a file its content and, for an edit of a checkout, what git had written.
+// originOf says who gave a file its content and, for a pull or an edit of a checkout, what git had there before.
 func (d *Directory) originOf(s *sighting) (gitrepo.Origin, []byte) {
 	switch {
 	case d.git.look == nil || d.adopting:
@@ -64,10 +64,26 @@ func (d *Directory) originOf(s *sighting) (gitrepo.Origin, []byte) {
 	case !s.present:
 		return gitrepo.Person, nil
 	}
-	return d.git.look.OriginOf(gitrepo.File{
+	origin, before := d.git.look.OriginOf(gitrepo.File{
 		Path: s.Path, Since: s.standing.Since, Modified: s.info.Stamp.Modified, Seen: s.isEarlier, CheckedOut: s.standing.ByGit,
 		Replaced: s.identity != s.trail.Identity || s.identity.Born == 0,
 	})
+	if origin == gitrepo.Pull && s.isEarlier && !d.goesBack(s, digestOf(before)) { // git is only catching up
+		return gitrepo.Checkout, nil
+	}
+	return origin, before
+}
+
+// goesBack reports whether a file is at an earlier version than the one with some digest.
+func (d *Directory) goesBack(s *sighting, from digest) bool {
+	arrivalOf := func(sum digest) uint64 {
+		arrived, _, _ := get[uint64](d.state.table, keyVersion+s.file.key()+string(sum[:])) // one that is unknown is old
+		return arrived
+	}
+	if age := ageOf(s.steps, from); age > 0 && ageOf(s.steps, s.digest) > 0 {
+		return age < ageOf(s.steps, s.digest)
+	}
+	return from == s.record.Digest || arrivalOf(from) > arrivalOf(s.digest) && arrivalOf(s.digest) > 0
 }
 
 // holdForGit keeps what git has put at a path out of the journal.

@@ -16,8 +16,8 @@ type basis struct {
 	mark    versionMark
 	hunks   []merge.Hunk
 	doubts  []closest.Doubt
-	// isUndo is set if the save is exactly an earlier version.
-	isUndo bool
+	// isUndo is set if the save is exactly an earlier version, and isPulled if git brought it from elsewhere.
+	isUndo, isPulled bool
 }
 
 func basisOf(content, saved []byte, mark versionMark) basis {
@@ -44,7 +44,7 @@ func (d *Directory) infer(s *sighting, newest []byte) basis {
 			age = len(s.steps) + 1
 		}
 		c := h.Undo(s.content, age)
-		return basis{c.Base, mark, c.Hunks, c.Doubts, true}
+		return basis{c.Base, mark, c.Hunks, c.Doubts, true, false}
 	}
 	c := h.Choose(s.content)
 	if h.IsFresh(s.content, c, s.gap()) {
@@ -52,7 +52,7 @@ func (d *Directory) infer(s *sighting, newest []byte) basis {
 	} else if c.Age > 0 {
 		mark = s.steps[c.Age-1].Older
 	}
-	return basis{c.Base, mark, c.Hunks, c.Doubts, false}
+	return basis{c.Base, mark, c.Hunks, c.Doubts, false, false}
 }
 
 // saveFrom returns the change for a save with a basis.

@@ -43,6 +43,8 @@ type sighting struct {
 	basis    versionMark
 	// isEarlier is set if it is exactly an earlier version, and wasHere if a file has been deleted or moved from the path.
 	isEarlier, wasHere bool
+	// wasRemoved is set if a watcher saw the old file go.
+	wasRemoved bool
 
 	// file is what a save there is a version of.
 	file FileID
@@ -78,16 +80,20 @@ func (s *sighting) gap() closest.Gap {
 	switch st := s.standing; {
 	case !st.ByGit && (st.Condition == Missing || st.Condition == Deleted || st.Condition == Emptied):
 		return closest.Away
-	case s.present && s.trail.Identity != filesys.Identity{} && s.identity != s.trail.Identity:
-		return closest.Replaced
+	case !s.present, s.trail.Identity == filesys.Identity{}, s.identity == s.trail.Identity && !s.wasRemoved:
+		return closest.Overwritten
+	case s.wasRemoved, s.identity.Inode == s.trail.Identity.Inode: // which was free again
+		return closest.Recreated
 	}
-	return closest.Overwritten
+	return closest.Replaced
 }
 
 // needsWholeView reports whether it may be one end of a move, or one of many deletions.
 func (s *sighting) needsWholeView() bool {
-	if s.present {
-		return !s.record.exists() && (s.Condition == Added || s.Condition == Edited || s.Condition == Skipped || s.Condition == Reverted)
+	if s.present && s.record.exists() {
+		return s.file.scope() == Shared && s.gap() != closest.Overwritten && s.newest != nil && !isSameThing(s.newest, s.content)
+	} else if s.present {
+		return s.Condition != accounted && s.Condition != Unrelated
 	}
 	return s.record.exists() && s.Condition != Unrelated && !s.standing.isDecidedAbsence()
 }
@@ -110,7 +116,7 @@ func (d *Directory) inspect(path string, mode Mode) (*sighting, error) {
 		s.refuse(errors.New("another machine added a different file of this name; move this one away, or merge the two with awp add"))
 		return s, nil
 	}
-	s.identity = filesys.IdentityOf(d.absolute(path))
+	s.identity, s.wasRemoved = filesys.IdentityOf(d.absolute(path)), d.removed[path]
 	newest, err := d.base(path, s.record)
 	if err == nil && s.record.exists() {
 		err = d.loadTrail(s)

@@ -146,14 +146,26 @@ func (d *Directory) Scrub() error {
 	if err != nil {
 		return err
 	}
-	err = each(d.table, keyGhost, func(path string, _ ghost) error {
-		// Its path may be what is erased, and a ghost is no more than a help.
+	err = each(d.table, keyGhost, func(path string, g ghost) error { return d.scrubGhost(batch, path, g) })
+	return cmp.Or(err, batch.Commit(false))
+}
+
+func (d *Directory) scrubGhost(batch *journal.Batch, path string, g ghost) error {
+	file, err := d.state.File(g.Record.File)
+	if err != nil {
+		return err
+	}
+	if file.MovedTo == "" && len(file.Removed) == 0 { // its path may be what is erased
 		t, err := d.trailAt(path)
 		d.dropTrail(batch, path, t)
 		batch.Delete(d.table, keyGhost+path)
 		return err
-	})
-	return cmp.Or(err, batch.Commit(false))
+	}
+	if g.Content, err = d.state.withoutErased(file.ID, g.Content); err != nil {
+		return err
+	}
+	batch.Set(d.table, keyGhost+path, codec.Encode(g))
+	return d.scrubTrail(batch, path, file.ID)
 }
 
 func (d *Directory) scrubTrail(batch *journal.Batch, path string, id FileID) error {

@@ -31,7 +31,11 @@ func candidateOf(s *sighting, content []byte) *candidate {
 	return &candidate{sighting: s, id: idIn(content), sum: digestOf(content), lines: closest.LinesOf(content)}
 }
 
-type pair struct{ from, to *candidate }
+type pair struct {
+	from, to *candidate
+	// isMade is set if another replica has made the same move.
+	isMade bool
+}
 
 // journalMoves finds the files that have gone under new names, and journals that. It returns those that are still gone.
 func (d *Directory) journalMoves(gone []*sighting, others []string) ([]*sighting, error) {
@@ -93,7 +97,7 @@ func (d *Directory) newFiles(gone []*sighting, paths []string) (fresh []*candida
 func (d *Directory) pairUp(sources, fresh []*candidate) (pairs []pair) {
 	try := func(from, to *candidate) {
 		if !from.taken && !to.taken && d.mayMove(from, to) {
-			from.taken, to.taken, pairs = true, true, append(pairs, pair{from, to})
+			from.taken, to.taken, pairs = true, true, append(pairs, pair{from, to, to.want.exists()})
 		}
 	}
 	byKey := func(key func(*candidate) string) {
@@ -157,7 +161,7 @@ func (c *candidate) moveTo(to *candidate) Move {
 func (d *Directory) journalPairs(pairs []pair) error {
 	batch, moves := d.state.store.NewBatch(), map[*Author][]Move{}
 	for _, p := range pairs {
-		if author := d.authorOf(p.from.file); !p.to.want.exists() {
+		if author := d.authorOf(p.from.file); !p.isMade {
 			moves[author] = append(moves[author], p.from.moveTo(p.to))
 		}
 		if err := d.handOn(batch, p.from.sighting, p.to.sighting); err != nil {
@@ -202,7 +206,7 @@ func (d *Directory) handOn(batch *journal.Batch, from, to *sighting) error {
 		return err
 	}
 	batch.Set(d.table, baseKey(to.Path, next.Digest), base.Content)
-	d.setRecord(batch, to.Path, record{}, next)
+	d.setRecord(batch, to.Path, to.record, next)
 	return d.bury(batch, from.Path, from.record, true)
 }
 
@@ -221,7 +225,8 @@ func (d *Directory) haunt(s *sighting) (newest []byte, err error) {
 	}
 	base := d.historyOf(s.trail, s.steps, g.Content, journal.Key{}).Choose(s.content).Base
 	isCopiedBack := s.file.scope() != Shared && slices.Equal(base, s.content)
-	if isCopiedBack || closest.LinesOf(base).Within(closest.LinesOf(s.content)) < nearlySameDespiteID {
+	isSame := s.file.scope() == Shared && isSameThing(base, s.content) || closest.LinesOf(base).Within(closest.LinesOf(s.content)) >= nearlySameDespiteID
+	if isCopiedBack || !isSame {
 		return nil, nil
 	}
 	s.record = g.Record

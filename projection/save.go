@@ -30,6 +30,8 @@ type Save struct {
 	Listed []int `cbor:"9,keyasint,omitempty"`
 	// After is the last [Move] away from Path before the base was there. The save follows any later one.
 	After journal.Hash `cbor:"10,keyasint,omitzero"`
+	// Yields is set for text that is older than its event, as from a pull. Where that clashes with the file, it loses.
+	Yields bool `cbor:"11,keyasint,omitempty"`
 }
 
 // NewFile returns the save that adds a file, with the scope that goes with its path.
@@ -84,6 +86,10 @@ func (s Save) Apply(f *File, step Step) {
 		f.Refuse(step, err)
 	case s.creates() && !f.Exists, !f.Revive():
 		f.Set(content)
+	case s.creates() && s.Yields && s.Scope == Shared:
+		if !bytes.Equal(f.Content, content) {
+			f.KeepRival(step, content)
+		}
 	case s.creates() && !s.Union && s.Scope == Shared:
 		f.overrule(step, CreatedTwice, content, true)
 	default:
@@ -101,7 +107,11 @@ func (s Save) checkText(content []byte) error {
 }
 
 func (s Save) merge(f *File, step Step, base, content []byte) {
-	merged, clashes := merge.Combine(base, f.Content, content)
+	earlier, later := f.Content, content
+	if s.Yields && !s.creates() {
+		earlier, later = later, earlier
+	}
+	merged, clashes := merge.Combine(base, earlier, later)
 	if !bytes.Equal(merged, content) && s.checkText(merged) != nil {
 		f.overrule(step, ChangedTwice, content, s.creates())
 		return

@@ -2,11 +2,13 @@ package workspace
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/zeebo/blake3"
@@ -32,8 +34,16 @@ func (h home) runDir() string         { return h.inside("run") }
 func (h home) lockFile() string       { return h.inside("run", "lock") }
 func (h home) replicaDir() replicaDir { return replicaDir(h.inside("replica")) }
 
-// placeFile has the path of the workspace, in a home that is not inside it.
-func (h home) placeFile() string { return h.inside("place") }
+// A place is the workspace that a home in git's folder is for. It finds the home again once git clean has taken the signpost.
+type place struct {
+	// Within is its path in the repository, which stays when that is moved, and Root its whole path. Both are empty once another has its place.
+	Within string `json:"within"`
+	Root   string `json:"root"`
+	// Earlier is the home that it had when this one was made, if any.
+	Earlier home `json:"earlier,omitempty"`
+}
+
+func (h home) placeFile() string { return h.inside("place.json") }
 
 // hasReplica is false for the signpost that a workspace keeps in the place of one.
 func (h home) hasReplica() bool {
@@ -42,33 +52,79 @@ func (h home) hasReplica() bool {
 
 func (l layout) ownHome() home { return home(l.inside()) }
 
-// properHome returns where the home belongs.
-func (l layout) properHome() home {
+// inGit returns the folder in git's own that has the homes, and the workspace's place. That is "" outside a work tree.
+func (l layout) inGit() (homes string, p place) {
 	repo, found := gitrepo.Find(l.root)
 	if !found || isWithin(filepath.ToSlash(l.root), filepath.ToSlash(repo.Common)) || slices.Contains(strings.Split(filepath.ToSlash(l.root), "/"), ".awp") { // an archive
-		return l.ownHome()
+		return "", place{Root: l.root}
 	}
 	tree, _ := filepath.Rel(repo.Common, repo.Dir)
 	inner, _ := filepath.Rel(repo.Top, l.root)
-	name := journal.Hash(blake3.Sum256([]byte(filepath.ToSlash(tree + "\x00" + inner))))
-	return home(filepath.Join(repo.Common, "awp", name.Short()))
+	if p = (place{filepath.ToSlash(tree + ":" + inner), l.root, l.signpost()}); l.ownHome().hasReplica() {
+		p.Earlier = l.ownHome()
+	}
+	return filepath.Join(repo.Common, "awp"), p
 }
 
-// home returns where it is. That is not the proper place after git init, or after the workspace has been moved, until the lock is next taken.
-func (l layout) home() home {
-	proper := l.properHome()
-	if proper.hasReplica() {
-		return proper
-	} else if l.ownHome().hasReplica() {
+// properHome returns where the home belongs.
+func (l layout) properHome() home {
+	homes, here := l.inGit()
+	if homes == "" {
 		return l.ownHome()
+	} else if h := home(filepath.Join(homes, filepath.Base(string(here.Earlier)))); here.Earlier != "" && h.isFor(here) {
+		return h
 	}
-	if earlier := l.signpost(); earlier != "" && earlier.hasReplica() {
-		place, err := os.ReadFile(earlier.placeFile())
-		if err == nil && (string(place) == l.root || !present(string(place))) { // or else this folder is a copy
-			return earlier
+	var newest home
+	var newestTime time.Time
+	entries, _ := os.ReadDir(homes)
+	for _, entry := range entries {
+		h := home(filepath.Join(homes, entry.Name()))
+		p, _ := readJSON[place](h.placeFile())
+		info, err := os.Stat(h.placeFile())
+		if err == nil && p.Within == here.Within && (here.Earlier == "" || p.Earlier == here.Earlier) && info.ModTime().After(newestTime) {
+			newest, newestTime = h, info.ModTime()
 		}
 	}
+	for n := 0; newest == ""; n++ {
+		if h := home(filepath.Join(homes, journal.Hash(blake3.Sum256(fmt.Append(nil, here.Within, n))).Short())); !present(h.placeFile()) {
+			newest = h
+		}
+	}
+	return newest
+}
+
+// isFor reports whether a workspace whose signpost names the home is its own, and no copy of that.
+func (h home) isFor(here place) bool {
+	p, err := readJSON[place](h.placeFile())
+	if err != nil {
+		return false
+	} else if p.Root == "" || p.Root == here.Root || !present(p.Root) || p.Within == here.Within && filepath.Dir(string(h)) != filepath.Dir(string(here.Earlier)) {
+		return true
+	}
+	other := layout{p.Root}
+	return other.ownHome().hasReplica() || other.signpost() != "" && filepath.Base(string(other.signpost())) != filepath.Base(string(h))
+}
+
+// home returns where it is. That is not the proper place after git init, or after the workspace has left its repository, until the lock is next taken.
+func (l layout) home() home {
+	if l.ownHome().hasReplica() {
+		return l.ownHome()
+	}
+	proper := l.properHome()
+	if earlier := l.signpost(); !proper.hasReplica() && earlier != "" && earlier.hasReplica() && earlier.isFor(place{Root: l.root}) {
+		return earlier
+	}
 	return proper
+}
+
+// vacate lets a new or empty folder start afresh where another workspace was. That one keeps its home, should it come back.
+func (w *Workspace) vacate() error {
+	h := w.home()
+	if entries, _ := os.ReadDir(w.root); len(entries) > 0 || !h.hasReplica() {
+		return nil
+	}
+	w.notify("Another workspace was at this path. Its keys and journal stay in %s.", h)
+	return writeJSON(h.placeFile(), place{}, 0o600)
 }
 
 // signpost returns where .awp/ says the home is, or "".
@@ -91,7 +147,8 @@ func (l layout) putSignpost(h home) error {
 	if err := makePrivateDir(string(dir)); err != nil {
 		return err
 	}
-	return errors.Join(durable.WriteFile(h.placeFile(), []byte(l.root), 0o600), writeJSON(dir.settingsFile(), signpost{settingsFormat, h}, 0o600))
+	_, here := l.inGit()
+	return errors.Join(writeJSON(h.placeFile(), here, 0o600), writeJSON(dir.settingsFile(), signpost{settingsFormat, h}, 0o600))
 }
 
 // prepare makes .awp/ and a home, whose keys and stores keep themselves out of git.
@@ -105,6 +162,11 @@ func (l layout) prepare(h home) error {
 	if h != l.ownHome() {
 		if err := os.MkdirAll(string(h), 0o700); err != nil {
 			return err
+		}
+		if _, here := l.inGit(); !present(h.placeFile()) {
+			if err := writeJSON(h.placeFile(), here, 0o600); err != nil {
+				return err
+			}
 		}
 		if err := errors.Join(durable.SyncDir(os.Open(filepath.Dir(string(h)))), copyKey(l.ownHome(), h)); err != nil {
 			return err

@@ -58,6 +58,11 @@ func (w *Workspace) Init(ctx context.Context, req InitRequest) (result InitResul
 		return result, err
 	}
 	result = InitResult{Root: w.root, DryRun: req.DryRun, Created: []string{}, Adopted: []string{}, Skipped: []projection.Finding{}}
+	if !req.DryRun {
+		if err := w.vacate(); err != nil {
+			return result, err
+		}
+	}
 	unlessInitialised := func() error {
 		if w.hasJournal() {
 			return errInitialised

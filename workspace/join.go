@@ -69,6 +69,9 @@ func (w *Workspace) Join(ctx context.Context, req JoinRequest) (result JoinResul
 	if err != nil {
 		return result, err
 	}
+	if err := w.vacate(); err != nil {
+		return result, err
+	}
 	h := w.home()
 	wasPlain := !present(w.inside()) && !present(string(h))
 	if err := w.prepare(h); err != nil {

@@ -2,10 +2,8 @@ package workspace
 
 import (
 	"context"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/fsnotify/fsnotify"
@@ -28,10 +26,11 @@ const (
 type watcher struct {
 	*daemon
 	notifier *fsnotify.Watcher
-	saved    map[string]bool
-	since    time.Time
-	capture  *time.Timer
-	scan     *time.Timer
+	// saved holds the paths that have changed, each with whether its file was deleted.
+	saved   map[string]bool
+	since   time.Time
+	capture *time.Timer
+	scan    *time.Timer
 	// lastScan is how long the one before took. One slow scan has mostly waited, or captured many saves.
 	lastScan time.Duration
 }
@@ -77,18 +76,18 @@ func (w *watcher) note(event fsnotify.Event) {
 	if len(w.saved) == 0 {
 		w.since = time.Now()
 	}
-	w.saved[filepath.ToSlash(path)] = true
+	path = filepath.ToSlash(path)
+	w.saved[path] = w.saved[path] || event.Has(fsnotify.Remove)
 	w.capture.Reset(min(quiet, longestWait-time.Since(w.since)))
 }
 
 func (w *watcher) captureSaved() {
-	paths := slices.Sorted(maps.Keys(w.saved))
-	clear(w.saved)
-	if len(paths) == 0 || !w.inPlace() {
+	defer clear(w.saved)
+	if len(w.saved) == 0 || !w.inPlace() {
 		return
 	}
 	w.mu.Lock()
-	_, err := w.directory.Capture(0, paths...)
+	err := w.directory.CaptureNoticed(w.saved)
 	w.mu.Unlock()
 	w.report("capture saves", err)
 	w.scanWhenDue()

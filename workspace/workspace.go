@@ -88,13 +88,15 @@ const manifestName = "workspace.json"
 
 func (l layout) hasJournal() bool {
 	h := l.home()
-	return h.hasReplica() && present(h.replicaDir().settingsFile())
+	return present(l.root) && h.hasReplica() && present(h.replicaDir().settingsFile())
 }
 
 func (l layout) exists() bool { return present(l.manifestFile()) || l.hasJournal() }
 
 func (l layout) mustExist() error {
-	if !l.exists() {
+	if !present(l.root) && l.home().hasReplica() {
+		return failf(CodeNoWorkspace, "%s is gone, but its journal is not; make the folder again and run awp restore there, or start afresh with awp init", l.root)
+	} else if !l.exists() {
 		return failf(CodeNoWorkspace, "%s is not a workspace; make it one with awp init", l.root)
 	}
 	return nil

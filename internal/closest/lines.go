@@ -24,7 +24,7 @@ func count(counts map[string]int, text []byte, times int) {
 func prose(content []byte) map[string]int {
 	counts := map[string]int{}
 	for line := range strings.Lines(string(content[frontmatter.BodyOffset(content):])) {
-		if wording := merge.Wording(line); wording != "" && !merge.IsHeading(strings.TrimPrefix(line, frontmatter.BOM)) {
+		if wording := wordingOf(line); wording != "" && !merge.IsHeading(strings.TrimPrefix(line, frontmatter.BOM)) {
 			counts[wording]++
 		}
 	}
@@ -47,6 +47,7 @@ type Gap uint8
 const (
 	Overwritten Gap = iota // it is the same file
 	Replaced               // it is a new file, as after rm, but also after an editor's rename
+	Recreated              // the old file was removed before the new one was made
 	Away                   // it was seen missing or empty
 )
 
@@ -60,17 +61,19 @@ func (h History) IsFresh(save []byte, c Choice, gap Gap) bool {
 	if c.Age == 0 && 2*removed < len(c.Base) {
 		return false
 	}
-	had, has := total(prose(h.Newest)), total(prose(save))
+	had, has, isUnrelated := total(prose(h.Newest)), total(prose(save)), overlap(tally(c.Base), tally(save)) == 0
 	switch base := prose(c.Base); gap {
 	case Away:
 		if len(base) == 0 {
 			return overlap(tally(h.Newest), tally(save)) == 0
 		}
 		return 2*overlap(base, prose(save)) < total(base)
+	case Recreated:
+		return had > 0 && overlap(base, prose(save)) == 0
 	case Replaced:
-		return had >= max(2, 2*has) && overlap(base, prose(save)) == 0
+		return had > 1 && overlap(base, prose(save)) == 0 && (isUnrelated || had >= 2*has)
 	}
-	return had >= max(10, 4*has) && overlap(tally(c.Base), tally(save)) == 0
+	return had >= max(10, 4*has) && isUnrelated
 }
 
 // Lines are a file's wordings, for comparing it with many others.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/agnivade/levenshtein"
 
@@ -14,7 +15,7 @@ import (
 const mostPairs = 4096
 
 // revisions finds the recent lines that a save revises, and so must have seen. Two writers' entries in a log resemble each
-// other too, so a line counts only if all its words are kept or, as neutral, if it is similar and familiar.
+// other too, so a line counts only if it is kept whole or, as neutral, if it is similar and familiar.
 // It changes the newest version's surplus as if the save had each kept line in place of its revision.
 func (h History) revisions(hunks []merge.Hunk, surplus map[string]int) (kept, neutral map[string]bool) {
 	kept, neutral = map[string]bool{}, map[string]bool{}
@@ -71,26 +72,28 @@ func (h History) insertions() (isFamiliar, replaced map[string]bool) {
 	return isFamiliar, replaced
 }
 
-// resemblance is 1 if a revision keeps every word of a line but for a typing mistake, and 0 if the two have little in common.
+// resemblance is 1 if a revision only goes on from a line, ticks it or mends a typing mistake. It is 0 unless they differ in one place, and a small one.
 func resemblance(line, revision string) float64 {
 	was, is := strings.Fields(line), strings.Fields(revision)
-	if len(was) > 1 && strings.Contains(" "+revision+" ", " "+line+" ") || mendsOneWord(was, is) {
+	switch {
+	case len(was) > 1 && strings.HasPrefix(revision, line+" "), strings.EqualFold(revision, "x "+line), mendsOneWord(was, is):
 		return 1
-	}
-	if len(was) == 1 && len(is) <= 2 { // as in a script without spaces, or a word still being typed
-		was, is = strings.Split(line, ""), strings.Split(revision, "")
-	} else if strings.HasPrefix(revision, line) {
+	case strings.HasPrefix(revision, line):
 		return 0.99
+	case len(was) == 1 && len(is) <= 2: // as in a script without spaces
+		was, is = strings.Split(line, ""), strings.Split(revision, "")
 	}
-	counts := func(words []string) map[string]int {
-		n := map[string]int{}
-		for _, word := range words {
-			n[word]++
-		}
-		return n
+	shorter, start, end := min(len(was), len(is)), 0, 0
+	for start < shorter && was[start] == is[start] {
+		start++
 	}
-	if dice := 2 * float64(overlap(counts(was), counts(is))) / float64(len(was)+len(is)); dice >= 0.6 {
-		return min(dice, 0.99)
+	for start+end < shorter && was[len(was)-1-end] == is[len(is)-1-end] {
+		end++
+	}
+	// Entries of a log differ first in their writer's name, after any date.
+	isOthers := start+end < shorter && !strings.ContainsFunc(strings.Join(was[:start], ""), unicode.IsLetter)
+	if share := 2 * float64(start+end) / float64(len(was)+len(is)); share >= 0.6 && !isOthers {
+		return min(share, 0.99)
 	}
 	return 0
 }
@@ -120,9 +123,17 @@ func letters(word string) map[rune]int {
 	return counts
 }
 
+// wordingOf returns a line's words with the signs that change their meaning, or "" if it has none.
+func wordingOf(line string) string {
+	if !merge.HasWords(line) {
+		return ""
+	}
+	return strings.Join(merge.Words(line, "<>=+-!%$&"), " ")
+}
+
 func wordings(text []byte) (found []string) {
 	for line := range strings.Lines(string(text)) {
-		if wording := merge.Wording(line); wording != "" {
+		if wording := wordingOf(line); wording != "" {
 			found = append(found, wording)
 		}
 	}

@@ -177,3 +177,66 @@ func TestACloneSaysThatItHasNotJoined(t *testing.T) {
 		m.awp("task", "next")
 	}
 }
+
+func TestAPullThatLagsUndoesNothing(t *testing.T) {
+	t.Parallel()
+	a := newMachine(t)
+	a.git("init", "--initial-branch", "main")
+	a.awp("init")
+	a.withTasks("heard", "unheard").save("artifacts/notes.md", artifactWith("One.\n"))
+	token := a.invite("--self")
+	a.commit("first")
+	b := a.clone().join(token)
+	b.awp("down")
+	for _, slug := range []string{"heard", "unheard"} {
+		a.awp("task", "update", "p", slug, "--status", "review")
+		a.commit(slug)
+		if a.awp("task", "update", "p", slug, "--status", "done"); slug == "heard" {
+			b.awp("sync")
+		}
+	}
+	b.git("checkout", "--", ".")
+	b.git("pull", "--ff-only")
+	settle(b, a)
+	equal(t, "the tasks", []string{a.task("heard").Status, a.task("unheard").Status}, []string{"completed", "completed"})
+
+	a.replace("artifacts/notes.md", "One.", "Two.")
+	a.commit("changed")
+	for _, want := range []string{"Two.\n", "One.\n"} { // the second is a revert that never passed through awp
+		b.git("checkout", "--", ".")
+		b.git("pull", "--ff-only")
+		settle(b, a)
+		equal(t, "the notes", b.read("artifacts/notes.md"), artifactWith(want))
+		if want == "Two.\n" {
+			other := a.clone()
+			other.replace("artifacts/notes.md", "Two.", "One.")
+			other.commit("reverted")
+			b.git("remote", "set-url", "origin", other.dir)
+		}
+	}
+	equal(t, "the notes elsewhere", a.read("artifacts/notes.md"), artifactWith("One.\n"))
+}
+
+func TestWorkspacesInOneRepositoryKeepTheirOwnKeys(t *testing.T) {
+	t.Parallel()
+	repo := newMachine(t)
+	repo.git("init")
+	agentOf := func(folder string) string { return ask[workspace.Status](repo, "status", "-w", folder).Workspace.Agent }
+	repo.awp("init", "x", "--agent-name", "X")
+	repo.awp("init", "y", "--agent-name", "Y")
+	repo.mv("x", "z")
+	repo.mv("y", "x")
+	equal(t, "after two moves", []string{agentOf("x"), agentOf("z")}, []string{"Y", "X"})
+
+	repo.mv("x", "backup")
+	repo.awp("init", "x", "--agent-name", "New")
+	equal(t, "after a fresh start", []string{agentOf("x"), agentOf("backup")}, []string{"New", "Y"})
+	check(os.CopyFS(repo.path("copy"), os.DirFS(repo.path("x"))))
+	equal(t, "a copy", repo.failure("status", "-w", "copy").Code, workspace.CodeNotJoined)
+
+	repo.git("clean", "-fdx")
+	contains(t, "a folder that git took", repo.failure("status", "-w", "x").Message, "awp restore")
+	check(os.Mkdir(repo.path("x"), 0o777))
+	repo.awp("restore", "-w", "x")
+	equal(t, "once it is restored", []any{agentOf("x"), repo.has("x/SOUL.md"), repo.has("x/.awp/workspace.json")}, []any{"New", true, true})
+}

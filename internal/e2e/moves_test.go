@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -210,4 +211,45 @@ func TestAStaleSaveBringsBackATaskAsItWasDeleted(t *testing.T) {
 	m.save(taskFile("t"), read+"A note.\n")
 	equal(t, "ready tasks", m.ready(), "")
 	contains(t, "the task", m.read(taskFile("t")), "status: completed", "A note.")
+}
+
+func TestRenamesOntoNamesInUse(t *testing.T) {
+	bothWays(t, func(t *testing.T, tm team) {
+		a, b := tm.a, tm.b
+		for _, slug := range []string{"one", "two", "reused", "over", "under"} {
+			a.awp("task", "create", "p", slug)
+		}
+		a.claim("reused")
+		tm.pass(a)
+		tm.apart(func() { a.awp("task", "update", "p", "one", "--status", "done") }, func() {
+			b.mv(taskFile("one"), taskFile("aside"))
+			b.mv(taskFile("two"), taskFile("one"))
+			b.mv(taskFile("aside"), taskFile("two"))
+			b.mv(taskFile("reused"), taskFile("earlier"))
+			b.save(taskFile("reused"), "---\ntype: task\nid: task:p/reused\ntitle: New\n---\n")
+			b.mv(taskFile("over"), taskFile("under"))
+		})
+		states := map[string]string{}
+		for _, task := range ask[workspace.TasksResult](a, "task", "list", "p").Tasks {
+			states[task.Slug] = task.Title + " " + task.Status
+		}
+		equal(t, "tasks", states, map[string]string{
+			"one": "Two pending", "two": "One completed", "earlier": "Reused in-progress", "reused": "New pending", "under": "Over pending",
+		})
+		contains(t, "what was replaced", a.openConflicts()[0].Passages[0].Other, "title: Under")
+		agree(tm.hub, a, b)
+	})
+}
+
+func TestAStaleSaveFollowsAMoveAfterARedaction(t *testing.T) {
+	t.Parallel()
+	m := initialised(t).withTasks()
+	m.awp("task", "create", "p", "old", "--description", "Sign in with swordfish99.")
+	read := m.read(taskFile("old"))
+	m.awp("mv", taskFile("old"), taskFile("new"))
+	m.awp("redact", "--text", "swordfish99", "--yes")
+	m.save(taskFile("old"), strings.Replace(read, "# Old", "# Reconcile the numbers of the third quarter, which is another heading altogether", 1))
+	equal(t, "ready tasks", m.ready(), "p/new")
+	contains(t, "the task", m.read(taskFile("new")), "Reconcile", "with xxxxxxxxxxx.")
+	equal(t, "the secret on disk", strings.Contains(fmt.Sprint(tree(m.dir)), "swordfish99"), false)
 }

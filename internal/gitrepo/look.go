@@ -64,8 +64,10 @@ type Origin uint8
 
 // The origins.
 const (
-	// Person covers what a person then staged or committed, and what a pull, a merge or a rebase brought.
+	// Person covers what a person then staged or committed.
 	Person Origin = iota
+	// Pull covers a merge, a rebase and a revert too.
+	Pull
 	// Checkout covers a switch, a reset, a restore and a stash too.
 	Checkout
 	// EditedCheckout is a person's edit of what a checkout had put there.
@@ -86,7 +88,7 @@ type File struct {
 	Seen, CheckedOut bool
 }
 
-// OriginOf says who changed a file and, for an [EditedCheckout], what git had written.
+// OriginOf says who changed a file. For an [EditedCheckout] or a [Pull], it also returns what git had there before.
 func (l *Look) OriginOf(f File) (Origin, []byte) {
 	if f.Replaced && l.repo.busy() {
 		return Unfinished, nil
@@ -96,20 +98,20 @@ func (l *Look) OriginOf(f File) (Origin, []byte) {
 	if !mayBeGits && f.Since == nil {
 		return Person, nil
 	}
-	var checkedOut []byte
-	origin := l.originOf(f, mayBeGits)
-	if origin == EditedCheckout {
-		checkedOut = []byte(Run(l.dir, "cat-file", "--filters", ":./"+f.Path))
+	var before []byte
+	origin, blob := l.originOf(f, mayBeGits)
+	if blob != "" {
+		before = []byte(Run(l.dir, "cat-file", "--filters", "--path=./"+f.Path, blob))
 	}
 	if f.Replaced && !l.Steady() {
 		return Unfinished, nil
 	}
-	return origin, checkedOut
+	return origin, before
 }
 
-func (l *Look) originOf(f File, mayBeGits bool) Origin {
+func (l *Look) originOf(f File, mayBeGits bool) (_ Origin, blob string) {
 	if l.index()[f.Path] == "" {
-		return Person
+		return Person, ""
 	}
 	var c course
 	if f.Since != nil {
@@ -117,22 +119,24 @@ func (l *Look) originOf(f File, mayBeGits bool) Origin {
 	}
 	switch isClean := mayBeGits && !l.dirty()[f.Path]; {
 	case !isClean && (c.away || f.CheckedOut):
-		return EditedCheckout
+		return EditedCheckout, l.index()[f.Path]
 	case !isClean:
-		return Person
+		return Person, ""
 	case l.isRebasing():
-		return Unfinished
+		return Unfinished, ""
 	case c.away:
-		return Checkout
+		return Checkout, ""
 	case l.staged()[f.Path]:
 		if Run(l.dir, "log", "--all", "-1", "--format=%H", "--find-object="+l.index()[f.Path], "--", f.Path) == "" {
-			return Person
+			return Person, ""
 		}
-		return Checkout
+		return Checkout, ""
 	case c.last == nil, c.last.commits() && f.Seen && !f.CheckedOut:
-		return Checkout
+		return Checkout, ""
+	case c.last.commits():
+		return Person, ""
 	}
-	return Person
+	return Pull, l.changesIn(*c.last)[f.Path].before
 }
 
 func (l *Look) isRebasing() bool {

@@ -15,10 +15,10 @@ type revision struct {
 // revisionOf matches units by their wording, so that a formatted unit is not taken for a new one.
 func revisionOf(base, side []string) revision {
 	r := revision{restyled: map[int]string{}}
-	i, j := 0, 0
+	i, j, isCode := 0, 0, inCode(base)
 	matchUpTo := func(end int) {
 		for ; i < end; i, j = i+1, j+1 {
-			if !sameGist(base[i], side[j]) {
+			if isCode[i] && base[i] != side[j] || !sameGist(base[i], side[j]) {
 				r.changes = append(r.changes, change{i, i + 1, side[j : j+1]})
 			} else if base[i] != side[j] {
 				r.restyled[i] = side[j]
@@ -149,7 +149,7 @@ func (o *output) insertByStructure(earlier, later []string) {
 		if fence := slices.IndexFunc(later[:common], isFence); fence >= 0 {
 			common = fence // two blocks of code that only begin alike
 		}
-		for common > 0 && Wording(later[common-1]) == "" {
+		for common > 0 && !HasWords(later[common-1]) {
 			common--
 		}
 	}
@@ -164,6 +164,16 @@ func (o *output) insertByStructure(earlier, later []string) {
 func isFence(line string) bool {
 	line = strings.TrimSpace(line)
 	return strings.HasPrefix(line, "```") || strings.HasPrefix(line, "~~~")
+}
+
+// inCode says of each line whether it is in a fenced block, where every character counts.
+func inCode(lines []string) []bool {
+	inside, found := false, make([]bool, len(lines))
+	for i, line := range lines {
+		inside = inside != isFence(line)
+		found[i] = inside
+	}
+	return found
 }
 
 // distanceOf ranks an insertion by how far it sets itself apart from the line above.

@@ -24,19 +24,21 @@ type Clash struct {
 // ThreeWay merges two versions that both began as base. With an empty base, it keeps the lines of
 // both, and those that they have in common once.
 func ThreeWay(base, earlier, later []byte) ([]byte, []Clash) {
-	return rules{func(a, b string) bool { return a == b }, (*output).byPosition, (*output).insertInOrder}.merge(base, earlier, later)
+	equal := func(a, b string) bool { return a == b }
+	return rules{equal, equal, (*output).byPosition, (*output).insertInOrder}.merge(base, earlier, later)
 }
 
 // Combine is [ThreeWay], but it sees through a formatter's changes, and a moved passage takes the other side's edits with it.
 func Combine(base, earlier, later []byte) ([]byte, []Clash) {
-	return rules{sameGist, (*output).byWording, (*output).insertByStructure}.merge(base, earlier, later)
+	return rules{sameGist, sameLines, (*output).byWording, (*output).insertByStructure}.merge(base, earlier, later)
 }
 
 // rules are what the two formats do differently.
 type rules struct {
-	same       func(a, b string) bool
-	threeWay   func(o *output, base, earlier, later []string)
-	insertions func(o *output, earlier, later []string)
+	// same says that a field has not changed, and agree that two sides have made one change.
+	same, agree func(a, b string) bool
+	threeWay    func(o *output, base, earlier, later []string)
+	insertions  func(o *output, earlier, later []string)
 }
 
 func (r rules) merge(base, earlier, later []byte) ([]byte, []Clash) {

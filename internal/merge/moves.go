@@ -34,7 +34,7 @@ func orderOf(base, keys, side []string) order {
 	}
 	places, above, headingAt := make([]int, len(base)), -1, -1
 	for i, key := range keys {
-		if o := seen[key]; o.inBase == 1 && o.inSide == 1 && Wording(base[i]) != "" {
+		if o := seen[key]; o.inBase == 1 && o.inSide == 1 && HasWords(base[i]) {
 			for ; headingAt >= 0 && headingAt < i; headingAt++ {
 				places[headingAt] = o.at
 			}

@@ -21,7 +21,7 @@ func (o *output) write(units ...string) {
 }
 
 func (o *output) clash(kept, lost string) {
-	if !o.rules.same(kept, lost) {
+	if !o.rules.agree(kept, lost) {
 		o.clashes = append(o.clashes, Clash{Line: o.line + 1, Kept: []byte(kept), Lost: []byte(lost)})
 	}
 	o.write(kept)

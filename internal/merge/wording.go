@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -35,52 +36,63 @@ func inWord(r rune) bool {
 	return 'a' <= r|0x20 && r|0x20 <= 'z' || '0' <= r && r <= '9'
 }
 
-// Wording returns a line's words alone, without its list marker and punctuation. It is "" if there are none.
-func Wording(line string) string {
-	return strings.Join(strings.FieldsFunc(line[len(markerOf(line)):], func(r rune) bool { return !inWord(r) }), " ")
+// Words returns a line's words, without its list marker and punctuation. Any of some signs counts as a letter.
+func Words(line, signs string) []string {
+	return strings.FieldsFunc(line[len(markerOf(line)):], func(r rune) bool { return !inWord(r) && !strings.ContainsRune(signs, r) })
 }
 
-var styles = strings.NewReplacer("'", `"`, "‘", `"`, "’", `"`, "“", `"`, "”", `"`, "_", "*", `\`, "")
+// HasWords reports whether a line is more than a marker, punctuation and space.
+func HasWords(line string) bool { return strings.ContainsFunc(line[len(markerOf(line)):], inWord) }
 
-// gist returns text without what a formatter decides: spacing, list markers, escapes, and the style of quotes, emphasis and rules.
+var (
+	quotes   = strings.NewReplacer("'", `"`, "‘", `"`, "’", `"`, "“", `"`, "”", `"`)
+	emphasis = lazy.Regexp(`\b_+|_+\b`)
+	escape   = lazy.Regexp(`\\([*_#<>\[\]|])`)
+	padding  = lazy.Regexp(`[ \t]*([|,\[\]{}])[ \t]*`)
+	spaces   = lazy.Regexp(`[ \t]+`)
+	rule     = lazy.Regexp(`[-*_][-*_ \t]*`)
+)
+
+// gist returns text without what a formatter decides: blank lines, padding, list markers, escapes, and the style of quotes,
+// emphasis and rules. Code between backticks stays as it is, and so does the indent of what is no list item.
 func gist(text string) string {
 	var out strings.Builder
 	for line := range strings.Lines(text) {
-		if marker := markerOf(line); marker != "" {
-			line = "-" + line[len(marker):]
+		if isBlank(line) {
+			continue
 		}
-		line = styles.Replace(line)
-		if strings.Trim(line, "-*:| \t\r\n") == "" {
-			line = strings.ReplaceAll(line, "*", "-")
+		start := markerOf(line)
+		if start != "" {
+			line, start = line[len(start):], "- "
+		} else {
+			start = line[:len(line)-len(strings.TrimLeft(line, " \t"))]
 		}
-		last, spaced := rune(0), false
-		for _, r := range line {
-			switch {
-			case r == ' ', r == '\t', r == '\r', r == '\n':
-				spaced = true
-				continue
-			case r == '-' && last == '-':
-				continue
-			case spaced && inWord(last) && inWord(r):
-				out.WriteByte(' ')
-			}
-			out.WriteRune(r)
-			last, spaced = r, false
+		if line = strings.TrimSpace(line); strings.Trim(line, "-*_:| \t") == "" {
+			line = rule().ReplaceAllString(line, "-")
 		}
-		if last != 0 {
-			out.WriteByte('\n')
+		pieces := strings.Split(line, "`")
+		for i := 0; i < len(pieces); i += 2 {
+			piece := escape().ReplaceAllString(quotes.Replace(pieces[i]), "$1")
+			piece = emphasis().ReplaceAllStringFunc(piece, func(marks string) string { return strings.Repeat("*", len(marks)) })
+			pieces[i] = spaces().ReplaceAllString(padding().ReplaceAllString(piece, "$1"), " ")
 		}
+		out.WriteString(start + strings.Join(pieces, "`") + "\n")
 	}
 	return out.String()
 }
 
 func sameGist(a, b string) bool { return a == b || gist(a) == gist(b) }
 
+// sameLines passes over blank lines.
+func sameLines(a, b string) bool {
+	return slices.Equal(slices.DeleteFunc(lines(a), isBlank), slices.DeleteFunc(lines(b), isBlank))
+}
+
 // keysOf returns what units are matched by, and which no formatter changes.
 func keysOf(units []string) []string {
 	keys := make([]string, len(units))
 	for i, unit := range units {
-		if keys[i] = Wording(unit); keys[i] == "" {
+		if keys[i] = strings.Join(Words(unit, ""), " "); keys[i] == "" {
 			keys[i] = gist(unit)
 		}
 	}
