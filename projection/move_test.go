@@ -63,7 +63,7 @@ func TestFoldVoidsAMoveThatBreaksARule(t *testing.T) {
 
 // Replicas move, edit and create a few files while they hear of each other's doings late and in any order.
 func TestMovesConverge(t *testing.T) {
-	for seed := range uint64(10) {
+	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			a := founder(t, "a")

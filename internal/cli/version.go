@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
 )
 
 func version() string {
@@ -24,7 +24,7 @@ func (c *console) versionCommand() *cobra.Command {
 			result := struct {
 				Version       string `json:"version"`
 				JournalFormat int    `json:"journalFormat"`
-			}{version(), journal.Format}
+			}{version(), authority.Format}
 			return respond(c, result, nil, func() { c.line("%s %s, journal format %d", c.program, result.Version, result.JournalFormat) })
 		}),
 	}

@@ -68,11 +68,23 @@ func TestCheckoutsAreNoEdits(t *testing.T) {
 		a.awp("add", "AGENTS.md")
 		isUnspread("awp add", conditions{})
 
+		a.save("AGENTS.md", current+"Committed.\n")
+		a.awp("sync")
+		a.commit("newer")
 		a.git("checkout", "old")
+		hub.awp("sync")
+		hub.save("AGENTS.md", current+"Committed.\nFrom elsewhere.\n")
+		tm.pass(hub)
+		a.git("checkout", "--force", "main")
+		tm.pass(a)
+		equal(t, "the other machine, once git is back at a commit that it has passed", hub.read("AGENTS.md"), current+"Committed.\nFrom elsewhere.\n")
+		a.awp("restore")
+
+		a.git("checkout", "--force", "old")
 		a.awp("status")
 		a.save("AGENTS.md", "Typed on top.\n"+old)
 		tm.pass(a)
-		equal(t, "an edit of what was checked out", hub.read("AGENTS.md"), "Typed on top.\n"+current)
+		equal(t, "an edit of what was checked out", hub.read("AGENTS.md"), "Typed on top.\n"+current+"Committed.\nFrom elsewhere.\n")
 	})
 }
 

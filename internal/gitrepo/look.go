@@ -131,7 +131,7 @@ func (l *Look) originOf(f File, mayBeGits bool) (_ Origin, blob string) {
 			return Person, ""
 		}
 		return Checkout, ""
-	case c.last == nil, c.last.commits() && f.Seen && !f.CheckedOut:
+	case c.last == nil, c.last.commits() && f.Seen:
 		return Checkout, ""
 	case c.last.commits():
 		return Person, ""
