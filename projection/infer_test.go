@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestTheBaseOfASave(t *testing.T) {
@@ -105,5 +106,21 @@ func TestASaveOlderThanTheTrailIsListed(t *testing.T) {
 	kept := r.read("MEMORY.md") + string(r.conflicts()[0].Passages[0].Lost)
 	for line := range strings.Lines(facts(269) + "- typed\n") {
 		equal(t, line, strings.Count(kept, line), 1)
+	}
+}
+
+func TestAnotherMachinesLineCanBeCorrectedOnceItIsFamiliar(t *testing.T) {
+	for age, want := range map[time.Duration]string{time.Minute: "the port is 80\nthe port is 81\n", time.Hour: "the port is 81\n"} {
+		a := founder(t, "a")
+		a.save("MEMORY.md", "a\n")
+		a.scan()
+		b := a.secondMachine()
+		b.save("MEMORY.md", "a\nthe port is 80\n")
+		settle(a, b)
+		a.directory.SetClock(func() time.Time { return time.Now().Add(age) })
+		a.save("MEMORY.md", "a\nthe port is 81\n")
+		a.scan()
+		equal(t, fmt.Sprint("the file after ", age), a.read("MEMORY.md"), "a\n"+want)
+		equal(t, "conflicts", len(a.conflicts()), 2-strings.Count(want, "\n"))
 	}
 }
