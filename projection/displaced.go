@@ -54,7 +54,6 @@ func (d *Directory) finish(batch *journal.Batch, swaps []*swap) error {
 // land makes what a swap wrote the version on record.
 func (d *Directory) land(batch *journal.Batch, s *swap) error {
 	if !s.New.exists() {
-		d.setRecord(batch, s.Path, s.Old, s.New)
 		return d.buryAsFolded(batch, s.Path, s.Old)
 	}
 	older, err := d.base(s.Path, s.Old)

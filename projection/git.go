@@ -77,7 +77,7 @@ func (d *Directory) originOf(s *sighting) (gitrepo.Origin, []byte) {
 // goesBack reports whether a file is at an earlier version than the one with some digest.
 func (d *Directory) goesBack(s *sighting, from digest) bool {
 	arrivalOf := func(sum digest) uint64 {
-		arrived, _, _ := get[uint64](d.state.table, keyVersion+s.file.key()+string(sum[:])) // one that is unknown is old
+		arrived, _, _ := get[uint64](d.state.table, versionKey(s.file, sum)) // one that is unknown is old
 		return arrived
 	}
 	if age := ageOf(s.steps, from); age > 0 && ageOf(s.steps, s.digest) > 0 {

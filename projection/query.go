@@ -206,7 +206,7 @@ func (s *State) UnknownKinds() (kinds []string, err error) {
 // wouldUndo reports whether sum is that of an earlier version of a file, since which an operation
 // or another replica has changed it.
 func (s *State) wouldUndo(id FileID, sum digest) (bool, error) {
-	arrived, known, err := get[uint64](s.table, keyVersion+id.key()+string(sum[:]))
+	arrived, known, err := get[uint64](s.table, versionKey(id, sum))
 	if !known || err != nil {
 		return false, err
 	}

@@ -213,24 +213,22 @@ func (p page) update(f *folded, now snapshot) {
 	f.snapshot, f.Digest = now, digestOf(now.File.Content)
 }
 
+func versionKey(id FileID, sum digest) string { return keyVersion + id.key() + string(sum[:]) }
+
 // noteVersions remembers the content that a change led to, and the one that the author of an [Edit] saved.
 func (p page) noteVersions(id FileID, h holding, c Change) error {
 	if p.config.Folderless {
 		return nil
 	}
-	versionKey := func(content []byte) string {
-		sum := digestOf(content)
-		return keyVersion + id.key() + string(sum[:])
-	}
 	if edit, isEdit := c.(Edit); isEdit && !slices.Equal(edit.Content, h.File.Content) {
-		if known, err := p.table.Get(versionKey(edit.Content)); err != nil {
+		if known, err := p.table.Get(versionKey(id, digestOf(edit.Content))); err != nil {
 			return err
 		} else if known == nil {
-			p.batch.Set(p.table, versionKey(edit.Content), codec.Encode(0))
+			p.batch.Set(p.table, versionKey(id, digestOf(edit.Content)), codec.Encode(0))
 		}
 	}
 	if h.File.Exists {
-		p.batch.Set(p.table, versionKey(h.File.Content), codec.Encode(h.Arrived))
+		p.batch.Set(p.table, versionKey(id, digestOf(h.File.Content)), codec.Encode(h.Arrived))
 	}
 	return nil
 }

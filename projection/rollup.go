@@ -95,7 +95,7 @@ func (p page) show(r Rollup, f *folded, sum totals) {
 		}
 	}
 	if f.Digest = digestOf(f.content()); len(f.Shown) > 0 {
-		p.batch.Set(p.table, keyVersion+f.ID.key()+string(f.Digest[:]), codec.Encode(f.Arrived))
+		p.batch.Set(p.table, versionKey(f.ID, f.Digest), codec.Encode(f.Arrived))
 	}
 }
 

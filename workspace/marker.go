@@ -40,22 +40,28 @@ func (l layout) checkMayAdopt() error {
 	return nil
 }
 
+// foreignJournal returns the one that the marker names, if that is another and awp init has not overruled it.
+func (r *replica) foreignJournal() (id journal.Hash, isNamed bool) {
+	id = r.marker().Journal
+	return id, id != journal.Hash{} && id != r.store.ID() && id != r.currentSettings().Forsaken
+}
+
 // checkOwnsTasks keeps a replica that is alone from granting the tasks of the workspace that it was cloned from.
 func (r *replica) checkOwnsTasks() error {
-	if m := r.marker(); m.Journal != (journal.Hash{}) && m.Journal != r.store.ID() && m.Journal != r.currentSettings().Forsaken {
-		return failf(CodeNotJoined, "these tasks belong to the swarm %s, which this folder has not joined; %s", m.Journal.Short(), joinCure)
+	if id, isNamed := r.foreignJournal(); isNamed {
+		return failf(CodeNotJoined, "these tasks belong to the swarm %s, which this folder has not joined; %s", id.Short(), joinCure)
 	}
 	return nil
 }
 
 // forsakeLocked records that the user wants this journal, and not the one that the marker names.
 func (r *replica) forsakeLocked(notify func(format string, args ...any)) error {
-	m := r.marker()
-	if m.Journal == (journal.Hash{}) || m.Journal == r.store.ID() || m.Journal == r.settings.Forsaken {
+	id, isNamed := r.foreignJournal()
+	if !isNamed {
 		return nil
 	}
-	notify("These files came from the swarm %s. This folder now has a separate journal; awp join still makes it a replica of that one.", m.Journal.Short())
-	return r.amendLocked(func(s *settings) { s.Forsaken = m.Journal })
+	notify("These files came from the swarm %s. This folder now has a separate journal; awp join still makes it a replica of that one.", id.Short())
+	return r.amendLocked(func(s *settings) { s.Forsaken = id })
 }
 
 // tendLocked keeps what a replica says about itself up to date: its journal's format, and its files in .awp/.
