@@ -190,7 +190,7 @@ func copyKey(from, to home) error {
 // One rename decides it, so a crash leaves the replica whole in either place. On another file system, it stays where it is.
 func (l layout) moveHome(from home, held *flock.Flock) (*flock.Flock, error) {
 	to := l.properHome()
-	if from == to {
+	if from == to || to.hasReplica() { // whose key a failed move would take
 		return held, nil
 	}
 	err := l.prepare(to)
