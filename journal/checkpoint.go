@@ -17,6 +17,9 @@ type Checkpoint struct {
 	Time      uint64 `json:"time"`
 	Signer    Key    `json:"signer"`
 	Signature []byte `json:"signature"`
+	// Incomplete are the events that it covers, and whose parts the signer never had, in the order of their hashes.
+	// The signature covers them. A bundle does not list them, as its events show which they are.
+	Incomplete []Hash `json:"incomplete,omitempty" cbor:"-"`
 }
 
 // Checkpoint returns, unsigned, the store's present one, and the end of the log that it covers.
@@ -31,7 +34,11 @@ func (s *Store) Checkpoint() (c Checkpoint, end uint64) {
 
 func (c Checkpoint) signedBytes() []byte {
 	c.Signature = nil
-	return append([]byte("awp checkpoint 1\n"), codec.Encode(c)...)
+	signed := append([]byte("awp checkpoint 1\n"), codec.Encode(c)...)
+	for _, h := range c.Incomplete {
+		signed = append(signed, h[:]...)
+	}
+	return signed
 }
 
 // SignedBy returns the checkpoint as a member's.

@@ -165,8 +165,8 @@ func (tx *transaction) storeEntries(from uint64) error {
 
 func (tx *transaction) storeEntry(e *Event) {
 	en := entry{Place: e.place, Event: e.Bytes()}
-	if len(en.Event) > chunkSize {
-		for chunk := range slices.Chunk(en.Event, chunkSize) {
+	if len(en.Event) > ChunkSize {
+		for chunk := range slices.Chunk(en.Event, ChunkSize) {
 			tx.set(chunkKey(e.Hash, en.Chunks), chunk)
 			en.Chunks++
 		}

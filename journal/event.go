@@ -114,9 +114,9 @@ func (e *Event) Body(i int) []byte { return e.wire.Parts[i][saltSize:] }
 // Bytes returns the encoding that [Store.Ingest] takes.
 func (e *Event) Bytes() []byte { return codec.Encode(e.wire) }
 
-// Brief is [Event.Bytes], but without the parts of an event that travels in chunks.
-func (e *Event) Brief() []byte {
-	if data := e.Bytes(); len(data) <= chunkSize {
+// Brief is [Event.Bytes], but without the parts of an event that is past a limit, or is stored in chunks.
+func (e *Event) Brief(limit int) []byte {
+	if data := e.Bytes(); len(data) <= min(limit, ChunkSize) {
 		return data
 	}
 	return e.withoutParts()

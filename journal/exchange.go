@@ -13,11 +13,11 @@ type Page struct {
 	More bool
 }
 
-// Summary returns hashes that describe what the store holds, for another's [Store.Lacking]: its heads,
+// Summary returns hashes that describe what the store holds, for another's [Store.Lacking]: so many of its heads,
 // and ever sparser samples of its past in case the other has not seen them.
-func (s *Store) Summary() ([]Hash, error) {
+func (s *Store) Summary(mostHeads int) ([]Hash, error) {
 	g := s.durable.Load()
-	have := hashesOf(g.Heads[:min(len(g.Heads), 4096)])
+	have := hashesOf(g.Heads[:min(len(g.Heads), mostHeads)])
 	for step := range bits.Len64(g.Length) {
 		en, err := s.entryAt(g.Length - 1<<step)
 		if err != nil {
@@ -29,8 +29,8 @@ func (s *Store) Summary() ([]Hash, error) {
 }
 
 // Lacking returns, from an index on, the events that a replica with this summary may lack. A page holds
-// about 768 KiB at most, so a large event comes without its parts: see [Store.Chunk].
-func (s *Store) Lacking(have []Hash, from uint64) (Page, error) {
+// limit bytes at most, so a large event comes without its parts: see [Store.Chunk].
+func (s *Store) Lacking(have []Hash, from uint64, limit int) (Page, error) {
 	var theirs reach
 	for _, h := range have {
 		en, err := s.find(h)
@@ -50,11 +50,16 @@ func (s *Store) Lacking(have []Hash, from uint64) (Page, error) {
 	size := 0
 	err := s.scanEntries(page.Next, func(en *entry) bool {
 		if !theirs.covers(&en.Place) {
-			if size += len(en.Event); size > chunkSize*3/2 {
+			data := en.Event
+			if len(data) > limit {
+				e, _ := decodeEvent(data) // one that is damaged is rejected there
+				data = e.withoutParts()
+			}
+			if size += len(data); size > limit && len(page.Events) > 0 {
 				page.More = true
 				return false
 			}
-			page.Events = append(page.Events, en.Event)
+			page.Events = append(page.Events, data)
 		}
 		page.Next = en.Place.Index + 1
 		return true
@@ -93,11 +98,11 @@ func (s *Store) isRepeat(en *entry) bool {
 	return len(indexes) == 0 || indexes[0] != en.Place.Index
 }
 
-// Incomplete returns the events whose parts are missing, 1024 at most.
+// Incomplete returns the events whose parts are missing, in the order of their hashes.
 func (s *Store) Incomplete() (hashes []Hash, err error) {
 	err = s.engine.scan([]byte{prefixIncomplete}, []byte{prefixIncomplete + 1}, func(key, _ []byte) bool {
 		hashes = append(hashes, Hash(key[1:]))
-		return len(hashes) < 1024
+		return true
 	})
 	return hashes, err
 }

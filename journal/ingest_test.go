@@ -165,12 +165,12 @@ func TestFinishedFeedsDoNotWidenTheIndex(t *testing.T) {
 
 // pull copies what to lacks, and returns how many events were sent.
 func pull(t *testing.T, to, from *journal.Store) (sent int) {
-	have, err := to.Summary()
+	have, err := to.Summary(4096)
 	if err != nil {
 		t.Fatal(err)
 	}
 	for page := (journal.Page{More: true}); page.More; sent += len(page.Events) {
-		if page, err = from.Lacking(have, page.Next); err != nil {
+		if page, err = from.Lacking(have, page.Next, 768<<10); err != nil {
 			t.Fatal(err)
 		}
 		if receipt := journaltest.Ingest(t, to, page.Events...); len(receipt.Waiting) > 0 {

@@ -26,7 +26,8 @@ const (
 
 var graphKey = []byte{'g'}
 
-const chunkSize = 512 << 10
+// ChunkSize is that of the slices in which a large event is stored, and fetched.
+const ChunkSize = 512 << 10
 
 // entry is one record of the log.
 type entry struct {

@@ -170,7 +170,7 @@ func (s *Store) bytesOf(en *entry) ([]byte, error) {
 	if en.Chunks == 0 {
 		return en.Event, nil
 	}
-	data := make([]byte, 0, en.Chunks*chunkSize)
+	data := make([]byte, 0, en.Chunks*ChunkSize)
 	err := s.engine.scan(chunkKey(en.Place.Hash, 0), chunkKey(en.Place.Hash, en.Chunks), func(_, chunk []byte) bool {
 		data = append(data, chunk...)
 		return true

@@ -31,6 +31,8 @@ const (
 	Union
 	// KeepMissing reports a deletion by hand as damage, and does not journal it yet.
 	KeepMissing
+	// AllowSecrets journals a save that gives a secret to other members.
+	AllowSecrets
 )
 
 // Report is what [Directory.Scan] found.

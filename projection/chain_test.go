@@ -64,7 +64,7 @@ func TestAChainOutlastsAVoidLink(t *testing.T) {
 			journaltest.Append(t, a.store, authority.Remove(a.key, journal.KeyOf(removed.key)))
 
 			for e, err := range c.store.Scan(0) {
-				journaltest.Ingest(t, a.store, must(e, err).Brief())
+				journaltest.Ingest(t, a.store, must(e, err).Brief(journal.ChunkSize))
 			}
 			must(a.directory.Write())
 			settle(a, c)

@@ -159,3 +159,17 @@ func scopeOfChange(c Change) Scope {
 	}
 	return ScopeOf(c.Target())
 }
+
+// OpenTexts returns the texts that a change gives to every member. Of a save, those are the lines that it adds.
+func OpenTexts(c Change) (texts [][]byte) {
+	if mustBeSealed(c) {
+		return nil
+	}
+	if s, isSave := c.(saver); isSave {
+		c = Save{Path: s.save().Path, Hunks: s.save().Hunks}
+	}
+	for _, text := range codec.Strings(codec.Encode(c)) {
+		texts = append(texts, text)
+	}
+	return texts
+}

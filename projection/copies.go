@@ -40,9 +40,17 @@ func hasMarkers(content []byte) bool {
 	return false
 }
 
+// parseUnjudged is for a file on disk, which may be past the limit.
+func parseUnjudged(content []byte) (*frontmatter.Document, error) {
+	if frontmatter.BodyOffset(content) > maxFrontmatter {
+		return nil, errFrontmatterTooLarge
+	}
+	return frontmatter.Parse(content)
+}
+
 // idIn returns the id that a file's frontmatter gives it, in its usual spelling, or "".
 func idIn(content []byte) string {
-	d, err := frontmatter.Parse(content)
+	d, err := parseUnjudged(content)
 	if err != nil {
 		return ""
 	}
@@ -51,8 +59,8 @@ func idIn(content []byte) string {
 
 // isSameThing reports whether two shared files have one id, and one time of creation or else one title.
 func isSameThing(a, b []byte) bool {
-	one, err := frontmatter.Parse(a)
-	other, otherErr := frontmatter.Parse(b)
+	one, err := parseUnjudged(a)
+	other, otherErr := parseUnjudged(b)
 	if err != nil || otherErr != nil || UsualID(one.Text("id")) != UsualID(other.Text("id")) {
 		return false
 	} else if created := one.Text("created"); created != "" {

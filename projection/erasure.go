@@ -112,19 +112,6 @@ func (s *State) learn(r authority.Ruled) error {
 	return batch.Commit(false) // the masking's fsync covers it
 }
 
-// InheritErasures takes those that can be read from a damaged store of the same replica.
-func (s *State) InheritErasures(old *journal.Store) error {
-	batch := s.store.NewBatch()
-	_ = each(old.Table(erasuresTable), keyErasure, func(hash string, x storedErasure) error { // what is lost stays so
-		if has, _ := s.store.Has(journal.Hash([]byte(hash))); has {
-			x.Cursor = 0
-			batch.Set(s.erasures, keyErasure+hash, codec.Encode(x))
-		}
-		return nil
-	})
-	return batch.Commit(true)
-}
-
 // plainPart is a part in the clear.
 type plainPart struct {
 	text []byte
@@ -248,7 +235,9 @@ func (s *State) Stragglers(visit func(found []Occurrence, confined bool) error) 
 	end := s.store.End()
 	return each(s.erasures, keyErasure, func(hash string, x storedErasure) error {
 		redaction, err := s.store.Get(journal.Hash([]byte(hash)))
-		if err != nil || x.Cursor >= end {
+		if errors.Is(err, journal.ErrNotFound) { // the store has been restored from before it
+			return nil
+		} else if err != nil || x.Cursor >= end {
 			return err
 		}
 		var found []Occurrence

@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"
+	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 )
@@ -34,6 +35,11 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 	if err != nil {
 		s.refuse(errors.New("this machine is no longer a member"))
 		return nil
+	}
+	if tooLarge, err := d.checkFrontmatter(s, newest.Content); err != nil {
+		return err
+	} else if tooLarge != nil {
+		return d.hold(s, tooLarge)
 	}
 	pending, _, err := get[pendingEdit](d.table, keyPending+s.Path)
 	if err != nil {
@@ -75,6 +81,18 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 	return d.propose(s, member, b)
 }
 
+// checkFrontmatter comes before anything parses a save.
+func (d *Directory) checkFrontmatter(s *sighting, newest []byte) (fault, err error) {
+	if CheckFrontmatter(s.Path, nil, s.content) == nil {
+		return nil, nil
+	}
+	file, err := d.state.File(s.file)
+	if file.Exists {
+		newest = file.Version.Content
+	}
+	return CheckFrontmatter(s.Path, newest, s.content), err
+}
+
 // propose makes the change for a save, if its member may.
 func (d *Directory) propose(s *sighting, member *authority.Member, b basis) error {
 	if b.content != nil && !b.isUndo && !bytes.Equal(b.content, s.newest) { // it may be from before a redaction
@@ -113,7 +131,27 @@ func (d *Directory) propose(s *sighting, member *authority.Member, b basis) erro
 			reason = namesakeError(other)
 		}
 	}
+	if reason == nil {
+		if leak := s.leak(s.newest, b.content, file.Version.Content); leak != nil {
+			s.Secret = true
+			return d.hold(s, leak)
+		}
+	}
 	return d.conclude(s, save, reason)
+}
+
+// leak reports a secret that a save would give to other members, who have the known texts already.
+func (s *sighting) leak(known ...[]byte) error {
+	if s.allowsSecrets || s.file.scope() == Private {
+		return nil
+	}
+	if secret, found := screen.First([]byte(s.file.Path)); found && !s.known() {
+		return fmt.Errorf("its name has a secret (%s)", secret.Kind)
+	}
+	if secret, found := screen.First(s.content, known...); found {
+		return errors.New(secret.String())
+	}
+	return nil
 }
 
 // conclude settles what becomes of a save, given the reason, if any, why it cannot be an edit.

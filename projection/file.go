@@ -75,6 +75,14 @@ func (f *File) Revive() bool {
 	return f.Exists
 }
 
+// last returns its content or, if it was removed, what it then held.
+func (f *File) last() []byte {
+	if f.Exists {
+		return f.Content
+	}
+	return f.Removed
+}
+
 // Clear makes the file not exist.
 func (f *File) Clear() { f.Exists, f.Content, f.Hint, f.Newest = false, nil, nil, nil }
 

@@ -44,6 +44,8 @@ type Finding struct {
 	Draft journal.Hash `json:"draft,omitzero"`
 	// Restorable is set for a held file that has no draft, but whose text git or a void event keeps.
 	Restorable bool `json:"restorable,omitempty"`
+	// Secret is set for a file that is held because other members would read a secret in it.
+	Secret bool `json:"secret,omitempty"`
 }
 
 // IsReplaceable reports whether a restore may replace the file, as no text would be lost.

@@ -24,6 +24,8 @@ type sighting struct {
 	want   placement
 	// forced takes the file as it is, though it looks damaged or is not a standard one.
 	forced bool
+	// allowsSecrets takes it though it has one.
+	allowsSecrets bool
 
 	present bool
 	info    filesys.Info
@@ -138,7 +140,7 @@ func (d *Directory) loadTrail(s *sighting) (err error) {
 
 // observe looks at a path, and reports whether it has a file that is neither the one on record nor the one that belongs there.
 func (d *Directory) observe(path string, mode Mode) (s *sighting, differs bool, err error) {
-	s = &sighting{Finding: Finding{Path: path}, forced: mode&Force != 0}
+	s = &sighting{Finding: Finding{Path: path}, forced: mode&Force != 0, allowsSecrets: mode&AllowSecrets != 0}
 	if s.record, _, err = get[record](d.table, keyRecord+path); err != nil {
 		return s, false, err
 	}

@@ -147,6 +147,11 @@ func (f *File) overrule(step Step, reason Reason, content []byte, separate bool)
 
 // Try returns why a change that a member made now would be void, or nil.
 func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
+	if creation, creates := c.(Creation); creates { // whose check parses it
+		if err := CheckFrontmatter(creation.Path, nil, creation.Content); err != nil {
+			return fmt.Errorf("%s: %w", creation.Path, err)
+		}
+	}
 	id, err := Permit(member, c)
 	if err != nil {
 		return err
@@ -155,6 +160,7 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 	if err != nil {
 		return err
 	}
+	before := f.File.last()
 	c.Apply(&f.File, Step{
 		Event: &journal.Event{Header: journal.Header{Journal: s.store.ID(), Time: uint64(now.UnixMilli())}}, Member: member, path: id.Path, areas: s.config.Areas,
 		roster: s.judged, sawLast: func() bool { return true },
@@ -164,5 +170,10 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 			return base, saved.text, err
 		},
 	})
+	if _, restores := c.(Resolution); !restores && f.File.refusal == nil {
+		if err := CheckFrontmatter(id.Path, before, f.File.Content); err != nil {
+			return fmt.Errorf("%s: %w", id.Path, err)
+		}
+	}
 	return f.File.refusal
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/gitrepo"
+	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 )
 
@@ -149,8 +150,9 @@ func (d *Directory) mayMove(from, to *candidate) bool {
 	case to.want.exists():
 		return file.MovedTo == to.file.Path // another replica has made the same move
 	}
+	_, leaks := screen.First([]byte(to.file.Path), []byte(from.file.Path))
 	other, err := d.state.namesake(to.file)
-	return err == nil && (other == "" || other == from.Path) && (file.Exists || file.MovedTo != "") && d.mayMake(from.file, from.moveTo(to))
+	return err == nil && (!leaks || to.file.scope() == Private) && (other == "" || other == from.Path) && (file.Exists || file.MovedTo != "") && d.mayMake(from.file, from.moveTo(to))
 }
 
 func (c *candidate) moveTo(to *candidate) Move {

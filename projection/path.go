@@ -19,9 +19,25 @@ import (
 // MaxFileSize is the largest file that is journaled.
 const MaxFileSize = 16 << 20
 
+// Frontmatter takes over a hundred times its size to parse. Past its limit it may still grow by a little at a time,
+// as logs of signals and of provenance do.
+const (
+	maxFrontmatter    = 1 << 20
+	frontmatterGrowth = 64 << 10
+)
+
+// CheckFrontmatter reports, without parsing it, frontmatter that is too large for the next version of a file.
+func CheckFrontmatter(path string, before, after []byte) error {
+	if size := frontmatter.BodyOffset(after); size > maxFrontmatter && size > frontmatter.BodyOffset(before)+frontmatterGrowth && strings.HasSuffix(foldCase(path), ".md") {
+		return errFrontmatterTooLarge
+	}
+	return nil
+}
+
 var (
-	errFileTooLarge = fmt.Errorf("it is past the limit of %d MiB for a file", MaxFileSize>>20)
-	errWrongType    = errors.New("a shared file here needs frontmatter with type")
+	errFileTooLarge        = fmt.Errorf("it is past the limit of %d MiB for a file", MaxFileSize>>20)
+	errFrontmatterTooLarge = fmt.Errorf("its frontmatter is past the limit of %d MiB, and the bulk of that belongs in the body", maxFrontmatter>>20)
+	errWrongType           = errors.New("a shared file here needs frontmatter with type")
 )
 
 // Scope says who writes and reads a file. A change of format 2 states it, and for one of format 1 it follows from the path.
@@ -191,7 +207,9 @@ func checkPath(path string) error {
 }
 
 // Qualifies reports whether content can be the file at a path: a shared one must have that place's type.
-func Qualifies(path string, content []byte) bool { return checkContent(path, content) == nil }
+func Qualifies(path string, content []byte) bool {
+	return CheckFrontmatter(path, nil, content) == nil && checkContent(path, content) == nil
+}
 
 // checkContent reports why content cannot be the file at path.
 func checkContent(path string, content []byte) error {

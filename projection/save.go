@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 )
@@ -78,7 +79,11 @@ func (s Save) Apply(f *File, step Step) {
 	base, content, err := step.textsOf(s)
 	if errors.Is(err, errUnreadLink) {
 		return
-	} else if err == nil {
+	}
+	if err == nil {
+		err = CheckFrontmatter(s.Path, f.last(), content)
+	}
+	if err == nil {
 		err = s.checkText(content)
 	}
 	switch {
@@ -112,8 +117,10 @@ func (s Save) merge(f *File, step Step, base, content []byte) {
 		earlier, later = later, earlier
 	}
 	merged, clashes := merge.Combine(base, earlier, later)
-	if !bytes.Equal(merged, content) && s.checkText(merged) != nil {
-		f.overrule(step, ChangedTwice, content, s.creates())
+	if !bytes.Equal(merged, content) && (CheckFrontmatter(s.Path, f.Content, merged) != nil || s.checkText(merged) != nil) {
+		if !s.overruleBody(f, step, merged, content, clashes) {
+			f.overrule(step, ChangedTwice, content, s.creates())
+		}
 		return
 	}
 	if !f.mayBecome(step, merged, s.creates()) {
@@ -128,6 +135,26 @@ func (s Save) merge(f *File, step Step, base, content []byte) {
 		f.addConflict(step.path, UndidChange, step.Event, s.listed(base)...)
 	}
 	f.Set(merged)
+}
+
+// overruleBody keeps the saved body, and the file's own as a conflict, when the two are too large together.
+// The frontmatter is still merged, as the saved one may lack entries that nothing may drop. It reports whether that could be done.
+func (s Save) overruleBody(f *File, step Step, merged, content []byte, clashes []merge.Clash) bool {
+	head, body := merged[:frontmatter.BodyOffset(merged)], content[frontmatter.BodyOffset(content):]
+	next, bodyLine := slices.Concat(head, body), 1+bytes.Count(head, []byte("\n"))
+	if len(merged) <= MaxFileSize || CheckFrontmatter(s.Path, f.Content, next) != nil || s.checkText(next) != nil {
+		return false
+	}
+	if f.mayBecome(step, next, s.creates()) {
+		for _, clash := range clashes {
+			if clash.Line < bodyLine {
+				f.addConflict(step.path, ChangedTwice, step.Event, Passage(clash))
+			}
+		}
+		f.addConflict(step.path, ChangedTwice, step.Event, Passage{bodyLine, body, f.Content[frontmatter.BodyOffset(f.Content):]})
+		f.Set(next)
+	}
+	return true
 }
 
 func (s Save) listed(base []byte) (passages []Passage) {

@@ -62,7 +62,7 @@ func (s *session) keep(d deposit) error {
 	if err != nil {
 		return err
 	}
-	if !roster.Issued(d.Invitation) || !d.Invitation.Verify(d.signedBytes(), d.Signature) {
+	if roster.Invitation(d.Invitation) == nil || !d.Invitation.Verify(d.signedBytes(), d.Signature) {
 		return errors.New("the deposit is not an invitation's")
 	}
 	batch := s.Store.NewBatch()
@@ -71,9 +71,14 @@ func (s *session) keep(d deposit) error {
 }
 
 func (n *Node) sweepDeposits() error {
+	roster, err := n.Roster()
+	if err != nil {
+		return err
+	}
 	batch := n.Store.NewBatch()
-	err := n.deposits().Scan("", "", func(key string, data []byte) error {
-		if d, _ := codec.Decode[deposit](data); d.Expires < time.Now().UnixMilli() {
+	err = n.deposits().Scan("", "", func(key string, data []byte) error {
+		d, _ := codec.Decode[deposit](data)
+		if i := roster.Invitation(d.Invitation); d.Expires < time.Now().UnixMilli() || i != nil && i.IsRevoked() {
 			batch.Delete(n.deposits(), key)
 		}
 		return nil

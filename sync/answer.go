@@ -3,6 +3,7 @@ package sync
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/awp/awp/internal/lease"
@@ -71,8 +72,7 @@ func (s *session) answer(from nodeName, q question) (a answer, err error) {
 	case q.Lacking != nil:
 		return s.lacking(*q.Lacking)
 	case q.Chunk != nil:
-		a.Chunk, a.Chunks, err = s.Store.Chunk(q.Chunk.Event, q.Chunk.N)
-		return a, err
+		return s.chunk(*q.Chunk)
 	case q.Vitals:
 		return answer{Vitals: s.vitals()}, nil
 	case q.Witness != nil:
@@ -97,11 +97,23 @@ func (s *session) lacking(q lackingQuestion) (answer, error) {
 	if s.Host != nil && q.From == 0 && q.Drain {
 		s.drain()
 	}
-	page, err := s.Store.Lacking(q.Have, q.From)
+	page, err := s.Store.Lacking(q.Have, q.From, s.room())
 	if !page.More {
 		page.Next = 0
 	}
 	return answer{Events: page.Events, Next: page.Next}, err
+}
+
+// chunk cuts each of the store's into as many pieces as the server's limit takes.
+func (s *session) chunk(q chunkQuestion) (answer, error) {
+	pieces := (journal.ChunkSize + s.room() - 1) / s.room()
+	size := (journal.ChunkSize + pieces - 1) / pieces
+	if q.N < 0 {
+		return answer{}, journal.ErrNotFound
+	}
+	chunk, count, err := s.Store.Chunk(q.Event, q.N/pieces)
+	start := min(q.N%pieces*size, len(chunk))
+	return answer{Chunk: chunk[start:min(start+size, len(chunk))], Chunks: count * pieces}, err
 }
 
 // settleSlice bounds how long one question about a sync is worked on. The asker asks again.
@@ -119,7 +131,13 @@ func (s *session) settle(from nodeName, theirs []journal.Hash) (a answer, err er
 	if a.Holds = s.hasAll(theirs); a.Holds {
 		s.settleFiles()
 	}
-	a.Incomplete, err = s.Missing()
+	if a.Incomplete, err = s.Missing(); len(a.Incomplete) > s.mostHashes() { // so that another's cannot crowd out the asker's
+		a.Incomplete = slices.DeleteFunc(a.Incomplete, func(h journal.Hash) bool {
+			e, err := s.Store.Get(h)
+			return err != nil || !from.belongsTo(e.Author)
+		})
+	}
+	a.Incomplete = s.fitting(a.Incomplete)
 	a.Heads, a.Progress = s.heads().Heads, s.Store.End()
 	return a, err
 }

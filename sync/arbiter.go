@@ -101,9 +101,9 @@ func (s *session) rule(ctx context.Context, r lease.Request, roster *authority.R
 	}
 	record := slot.record
 	if at := slices.IndexFunc(record.Granted, func(g grantedLease) bool { return g.Request == r.ID }); at >= 0 {
-		return record.Granted[at].Lease, lease.Granted, s.remember(thing.Name, record.Lease)
+		return record.Granted[at].Lease, lease.Granted, s.Leases().Keep(thing.Name, record.Lease)
 	}
-	current := record.Lease.Merge(s.remembered(thing.Name)).Merge(thing.Lease)
+	current := record.Lease.Merge(s.Leases().Last(thing.Name)).Merge(thing.Lease)
 	if !thing.Open && (r.Action == lease.Claim || current.Token.IsZero()) {
 		return current, lease.Closed, nil
 	}
@@ -122,7 +122,7 @@ func (s *session) rule(ctx context.Context, r lease.Request, roster *authority.R
 		return lease.Lease{}, 0, err
 	}
 	record.number(ack.Sequence)
-	return record.Lease, outcome, s.remember(thing.Name, record.Lease)
+	return record.Lease, outcome, s.Leases().Keep(thing.Name, record.Lease)
 }
 
 // A slot is one thing's place in the stream.
@@ -162,22 +162,6 @@ func (s *session) readSlot(ctx context.Context, name string) (slot, error) {
 	found.sequence = message.Sequence
 	found.record.number(message.Sequence)
 	return found, nil
-}
-
-func (n *Node) remembered(name string) lease.Lease {
-	data, _ := n.Store.Table("leases").Get(lease.Digest(name).String())
-	l, _ := codec.Decode[lease.Lease](data)
-	return l
-}
-
-func (n *Node) remember(name string, l lease.Lease) error {
-	known := n.remembered(name)
-	if l = l.Merge(known); l == known {
-		return nil
-	}
-	batch := n.Store.NewBatch()
-	batch.Set(n.Store.Table("leases"), lease.Digest(name).String(), codec.Encode(l))
-	return batch.Commit(true)
 }
 
 // Arbitrate has a hub rule on a request, and fetches the events that the hub then had. After [ErrNoHub] the request

@@ -155,15 +155,6 @@ func (a Address) Probe(ctx context.Context) error {
 	return a.silent()
 }
 
-// Try reports whether an external cluster lets this machine in.
-func (a Address) Try(ctx context.Context) error {
-	conn, _, err := a.dial(ctx, login{subjects: "trial", node: "trial"}, "")
-	if err == nil {
-		conn.Close()
-	}
-	return err
-}
-
 // Public returns the URLs without any password in them.
 func (a Address) Public() (urls []string) {
 	for _, text := range a.URLs {

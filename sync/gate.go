@@ -86,7 +86,7 @@ func (g *gate) permissions(node nodeName, signer journal.Key) (owner journal.Key
 		}
 	}
 	return signer, allow([]string{g.subjects.join(anyNode, node)}, []string{g.subjects.inbox(node) + ".>"}),
-		node.belongsTo(signer) && roster.Issued(signer)
+		node.belongsTo(signer) && roster.Invitation(signer) != nil
 }
 
 func (g *gate) ofMember(node nodeName, member journal.Key) *server.Permissions {

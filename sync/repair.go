@@ -13,20 +13,14 @@ import (
 	"github.com/awp/awp/journal"
 )
 
-const (
-	announceEvery = 15 * time.Second
-	// maxHeads keeps a message within its limit. Any further heads are merged by the next event.
-	maxHeads = 4096
-)
+const announceEvery = 15 * time.Second
 
 type heads struct {
 	Heads []journal.Hash `cbor:"1,keyasint"`
 }
 
-func (s *session) heads() heads {
-	all := s.Store.Heads()
-	return heads{all[:min(len(all), maxHeads)]}
-}
+// heads may leave some out, which the next event merges.
+func (s *session) heads() heads { return heads{s.fitting(s.Store.Heads())} }
 
 func (s *session) announce() {
 	s.report("announce", s.conn.Publish(s.subjects.heads(s.node), codec.Encode(s.heads())))
@@ -62,7 +56,7 @@ func (s *session) hasIncomplete() bool {
 	return len(incomplete) > 0
 }
 
-// Missing returns the events that lack their parts, but for void ones. So removing a member that withholds parts ends the trouble.
+// Missing returns the events that lack their parts, but for void ones.
 func (s Replica) Missing() ([]journal.Hash, error) {
 	incomplete, err := s.Store.Incomplete()
 	if err != nil || len(incomplete) == 0 {
@@ -146,7 +140,7 @@ func (s *session) fetch(from nodeName) error {
 
 func (s *session) fetchEvents(from nodeName) (err error) {
 	q := lackingQuestion{Drain: s.Host == nil && s.resumed.Swap(false)}
-	if q.Have, err = s.Store.Summary(); err != nil {
+	if q.Have, err = s.Store.Summary(s.mostHashes()); err != nil {
 		return err
 	}
 	for {

@@ -150,6 +150,7 @@ func (s *session) run() {
 	}
 	if s.Host != nil {
 		s.spawn(func() { s.persist("purge the stream", s.purge) })
+		s.spawn(s.watchClock)
 	}
 	s.spawn(func() { s.persist("consume", s.consume) })
 	s.spawn(func() { s.persist("publish", s.publish) })

@@ -9,15 +9,15 @@ import (
 	"github.com/awp/awp/journal"
 )
 
-// ErrMissing is returned by [Node.Sync] when an event's parts are on no replica that is connected.
-var ErrMissing = errors.New("an event is missing its parts")
+// ErrMissing is returned by [Node.Sync] when the hub has an event's parts, but they have not arrived in time.
+var ErrMissing = errors.New("a large event has not yet arrived whole; run awp sync again")
 
 // Sync returns once the hub holds all that this replica held when it was called, and this replica all
 // that the hub then held. It gives up when ctx ends, or after patience without any progress.
+// An event whose parts the hub lacks too was never acknowledged to others, and is not waited for.
 func (n *Node) Sync(ctx context.Context, patience time.Duration) error {
 	end := n.Store.End()
 	goal := syncGoal{ours: n.Store.Heads()}
-	goal.ours = goal.ours[:min(len(goal.ours), maxHeads)]
 	progress := n.Store.End()
 	for retry, deadline := (backoff{}), time.Now().Add(patience); ; {
 		s, err := n.awaitSession(ctx, time.Until(deadline))
@@ -52,7 +52,7 @@ type syncGoal struct {
 func (s *session) pursue(ctx context.Context, goal *syncGoal, limit time.Duration) error {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
-	hub, err := s.ask(ctx, s.hub, question{Settle: &heads{goal.ours}})
+	hub, err := s.ask(ctx, s.hub, question{Settle: &heads{s.fitting(goal.ours)}})
 	switch {
 	case errors.Is(err, ErrRefused):
 		return err
@@ -62,33 +62,28 @@ func (s *session) pursue(ctx context.Context, goal *syncGoal, limit time.Duratio
 		return fmt.Errorf("%w: on its machine, %s", ErrRefused, hub.Trouble)
 	}
 	goal.hubProgress = hub.Progress
+	var unfetched error
 	if s.Host == nil && (!s.hasAll(hub.Heads) || s.hasIncomplete()) {
-		if err := s.repairFrom(s.hub).wait(ctx); errors.Is(err, journal.ErrDiskFull) {
-			return err
+		if unfetched = s.repairFrom(s.hub).wait(ctx); errors.Is(unfetched, journal.ErrDiskFull) {
+			return unfetched
 		}
 	}
-	incomplete, err := s.Missing()
 	switch {
-	case err != nil:
-		return err
 	case !hub.Holds:
 		return fmt.Errorf("%w in time: it has not yet taken all of this replica's events", ErrNoHub)
 	case !s.hasAll(hub.Heads):
 		return fmt.Errorf("%w in time: not all of its events have arrived", ErrNoHub)
-	case len(incomplete) > 0:
+	case unfetched != nil && s.hasIncomplete():
+		return ErrMissing
+	case s.hasIncomplete():
 		s.repairFromPeers()
-		return missing(incomplete[0])
 	}
 	for _, h := range hub.Incomplete {
-		if s.hasAll([]journal.Hash{h}) {
+		if e, err := s.Store.Get(h); err == nil && e.Complete() {
 			return fmt.Errorf("%w in time: it has not yet taken all of event %s", ErrNoHub, h.Short())
 		}
 	}
 	return nil
-}
-
-func missing(h journal.Hash) error {
-	return fmt.Errorf("%w: %s; run awp sync on the machine that made it or, if that is gone for good, remove it with awp member remove", ErrMissing, h.Short())
 }
 
 func (s *session) repairFromPeers() {

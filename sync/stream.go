@@ -11,8 +11,6 @@ import (
 	"github.com/awp/awp/journal"
 )
 
-const batchBytes = 256 << 10 // with one more event, of 512 KiB at most, a batch fits a message
-
 type batch struct {
 	Events [][]byte `cbor:"1,keyasint"`
 }
@@ -81,12 +79,14 @@ func (s *session) nextBatch(from uint64) (b batch, next uint64, err error) {
 		if err = errors.Join(err, s.ctx.Err()); err != nil {
 			return b, from, err
 		}
-		if next++; e.Local() {
-			data := e.Brief()
-			if b.Events, size = append(b.Events, data), size+len(data); size > batchBytes {
+		if e.Local() {
+			data := e.Brief(s.room())
+			if size += len(data); size > s.room() && len(b.Events) > 0 {
 				break
 			}
+			b.Events = append(b.Events, data)
 		}
+		next++
 	}
 	return b, next, nil
 }

@@ -17,8 +17,13 @@ const (
 	streamAge   = 7 * 24 * time.Hour
 )
 
-func (s subjects) eventStream() jetstream.StreamConfig {
+func (s subjects) eventConfig() jetstream.StreamConfig {
 	return jetstream.StreamConfig{Name: s.stream(), Subjects: []string{s.events(anyNode)}, MaxBytes: streamBytes, MaxAge: streamAge, MaxConsumers: 4096}
+}
+
+func (s subjects) leaseConfig() jetstream.StreamConfig {
+	// A member can have the server reply to any subject that it knows, so this one has a part that only hubs can look up.
+	return jetstream.StreamConfig{Name: s.leaseStream(), Subjects: []string{s.leases() + "." + rand.Text() + ".*"}, MaxBytes: streamBytes, MaxMsgsPerSubject: 1}
 }
 
 func ensureStream(ctx context.Context, js jetstream.JetStream, config jetstream.StreamConfig, replicas int) error {
@@ -29,29 +34,18 @@ func ensureStream(ctx context.Context, js jetstream.JetStream, config jetstream.
 	return nil
 }
 
-// makeStreams makes those that do not exist.
+// makeStreams makes those that do not exist, on a hub's own server.
 func (s subjects) makeStreams(ctx context.Context, js jetstream.JetStream, replicas int) error {
-	if err := ensureStream(ctx, js, s.eventStream(), replicas); err != nil {
+	if err := ensureStream(ctx, js, s.eventConfig(), replicas); err != nil {
 		return err
 	}
-	// A member can have the server reply to any subject that it knows, so this one has a part that only hubs can look up.
-	return ensureStream(ctx, js, jetstream.StreamConfig{
-		Name: s.leaseStream(), Subjects: []string{s.leases() + "." + rand.Text() + ".*"}, MaxBytes: streamBytes, MaxMsgsPerSubject: 1,
-	}, replicas)
-}
-
-// replicas asks for three copies, unless the server stands alone.
-func (s *session) replicas() int {
-	if s.conn.ConnectedClusterName() == "" {
-		return 1
-	}
-	return authority.ClusterSize
+	return ensureStream(ctx, js, s.leaseConfig(), replicas)
 }
 
 func (s *session) makeExternalStreams() error {
 	ctx, cancel := context.WithTimeout(s.ctx, askTimeout)
 	defer cancel()
-	return s.subjects.makeStreams(ctx, s.js, s.replicas())
+	return s.subjects.fitStreams(ctx, s.js)
 }
 
 // purge makes the stream of events anew whenever it may hold erased text, until an error.
@@ -84,5 +78,10 @@ func (s *session) renewStream() error {
 		return err
 	}
 	defer s.announce()
-	return ensureStream(ctx, s.js, s.subjects.eventStream(), s.replicas())
+	if s.Hub.isExternal() {
+		return fitStream(ctx, s.js, s.subjects.eventConfig())
+	} else if s.conn.ConnectedClusterName() == "" {
+		return ensureStream(ctx, s.js, s.subjects.eventConfig(), 1)
+	}
+	return ensureStream(ctx, s.js, s.subjects.eventConfig(), authority.ClusterSize)
 }

@@ -99,14 +99,15 @@ func restart(host *machine, meanwhile func()) {
 	host.host(listen)
 }
 
-func TestSyncNamesMissingParts(t *testing.T) {
+func TestSyncGoesOnWithoutPartsThatTheHubLacks(t *testing.T) {
 	host := newHost(t)
 	a, b := host.admit(), host.admit()
 	a.stop()
 	large := a.note(strings.Repeat("large", 1<<20))
-	journaltest.Ingest(t, host.Store, large.Brief())
-	if err := b.node.Sync(t.Context(), time.Second); !errors.Is(err, ErrMissing) || !strings.Contains(err.Error(), large.Hash.Short()) {
-		t.Fatalf("got %v", err)
+	journaltest.Ingest(t, host.Store, large.Brief(journal.ChunkSize))
+	b.sync()
+	if missing := must(b.Missing()); len(missing) != 1 || missing[0] != large.Hash {
+		t.Fatalf("got %v", missing)
 	}
 	a.connect(host.hub.LocalAddress())
 	b.await(large)

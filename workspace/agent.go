@@ -129,7 +129,7 @@ func (d *desk) addAgent(req AgentRequest) (Member, error) {
 func (d *desk) admitAgent(req AgentRequest) error {
 	admin, err := d.member()
 	members, listErr := d.members()
-	if err = cmp.Or(err, listErr, invalid(authority.CheckName(req.Name))); err != nil {
+	if err = cmp.Or(err, listErr, invalid(authority.CheckName(req.Name)), checkGivenName(req.Name)); err != nil {
 		return err
 	}
 	_, notLocal := d.actorNamed(req.Name)

@@ -62,7 +62,11 @@ func (j *job) whileSolo(work func() error) (isSolo bool, err error) {
 func (j *job) ruleByLock(r lease.Request) (lease.Ruling, error) {
 	r.Member = j.actor.id()
 	thing, err := j.leaseOn(r.Name)
+	leases := j.forSync().Leases()
 	current, open := thing.Lease, thing.Open
+	if bounded := leases.Last(thing.Name); bounded.Token == current.Token {
+		current = current.Merge(bounded)
+	}
 	roster, rosterErr := j.state.Roster()
 	if err = cmp.Or(err, rosterErr); err != nil || !open && r.Action == lease.Claim {
 		return lease.Ruling{Outcome: lease.Closed}, err
@@ -70,8 +74,10 @@ func (j *job) ruleByLock(r lease.Request) (lease.Ruling, error) {
 	ruled, outcome := r.Decide(current, roster, time.Now())
 	if ruled.Token.IsZero() && outcome == lease.Granted {
 		ruled.Token = lease.Token{Epoch: current.Token.Epoch, Sequence: max(current.Token.Sequence+1, j.store.Count())}
+	} else if outcome != lease.Granted && ruled != current { // it has been bounded, which no event will record
+		err = leases.Keep(thing.Name, ruled)
 	}
-	return lease.Ruling{Outcome: outcome, Grant: ruled.Sign(j.key, j.store.ID(), r.Name)}, nil
+	return lease.Ruling{Outcome: outcome, Grant: ruled.Sign(j.key, j.store.ID(), r.Name)}, err
 }
 
 // leaseOn returns the journal's account of the task that is at a path or, to renew or release its lease, that was.

@@ -257,6 +257,8 @@ type AttemptView struct {
 	Record json.RawMessage `json:"record"`
 	// Receipts are those that an open commitment of this replica's has gathered.
 	Receipts []json.RawMessage `json:"-" cbor:"receipts"`
+	// Output is the whole result of an experience that has only its digest. Only the agent that acted has it.
+	Output json.RawMessage `json:"output,omitempty"`
 	// Running is set while a process of this replica's is still acting on it.
 	Running bool `json:"running,omitempty"`
 }
@@ -316,6 +318,9 @@ var attemptOperation = query("wap.show", func(d *desk, name string) (view Attemp
 	view.Running = w.Producer != "" && w.Deadline <= 0 && view.Status == experience.Open && d.orphaned(w) == nil
 	for _, receipt := range w.Receipts {
 		view.Receipts = append(view.Receipts, receipt)
+	}
+	if err == nil {
+		view.Output, err = d.outputOf(a.entry, named)
 	}
 	return view, err
 })

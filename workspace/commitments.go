@@ -110,7 +110,7 @@ func (w *Workspace) CommitPrediction(ctx context.Context, req CommitRequest) (c 
 		_, _ = w.ResolveCommitment(context.WithoutCancel(ctx), ResolveCommitmentRequest{ID: c.ID, Status: wap.Cancelled, Result: wap.JSON(map[string]string{"error": err.Error()})})
 		return c, err
 	}
-	order := filingOrder{experience.Filing{Path: experience.Path(c.Record, false)}, &watch{Deadline: intent.Deadline.UnixMilli()}}
+	order := filingOrder{Filing: experience.Filing{Path: experience.Path(c.Record, false)}, Watch: &watch{Deadline: intent.Deadline.UnixMilli()}}
 	for _, receipt := range receipts {
 		order.Watch.Receipts = append(order.Watch.Receipts, receipt.Bytes())
 	}

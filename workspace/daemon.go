@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"path/filepath"
 	gosync "sync"
 	"sync/atomic"
 	"time"
@@ -85,7 +84,7 @@ func (w *Workspace) Serve(ctx context.Context, o ServeOptions) (err error) {
 		if lock, err = w.moveHome(d.home, lock); err != nil {
 			return err
 		}
-		o.Ready, o.IdleAfter = func() { w.home().noteTenure("") }, time.Duration(d.idleAfter.Load())
+		o.Ready, o.IdleAfter = nil, time.Duration(d.idleAfter.Load())
 	}
 }
 
@@ -133,15 +132,8 @@ func (d *daemon) run(ctx context.Context, listener net.Listener, ready func()) e
 	tasks.Go(func() { d.project(ctx) })
 	tasks.Go(func() { d.attendMail(ctx) })
 	tasks.Go(func() { d.followRoster(ctx) })
-	tasks.Go(func() {
-		for ctx.Err() == nil {
-			if conn, err := listener.Accept(); err == nil {
-				tasks.Go(func() { d.answer(ctx, conn) })
-			} else {
-				_ = pause(ctx, 10*time.Millisecond) // as when descriptors run out
-			}
-		}
-	})
+	tasks.Go(func() { d.keepListening(ctx, listener, &tasks) })
+	d.home.noteTenure(serving)
 	ownDaemons.Store(d.root, d)
 	d.log.Info("started", "pid", os.Getpid())
 	if ready != nil {
@@ -151,13 +143,7 @@ func (d *daemon) run(ctx context.Context, listener net.Listener, ready func()) e
 	d.asked()
 	d.supervise(ctx)
 	d.log.Info("stopping", "cause", context.Cause(ctx))
-	if d.moves = errors.Is(context.Cause(ctx), errMoving); d.moves {
-		d.home.noteTenure(restarting)
-	}
-	if d.inPlace() {
-		_ = os.Remove(filepath.Join(d.runDir(), socketName))
-	}
-	_ = listener.Close()
+	d.moves = errors.Is(context.Cause(ctx), errMoving)
 	ownDaemons.Delete(d.root)
 	d.direct.Lock()
 	tasks.Wait()

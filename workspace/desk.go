@@ -132,7 +132,7 @@ func (d *desk) mentionListed(path string) {
 func (d *desk) obstacle(entry projection.Entry) error {
 	switch f := d.findings[entry.Path]; f.Condition {
 	case projection.Held, projection.Skipped, projection.Unrelated:
-		return failf(CodeInvalid, "%s", Explain(f))
+		return failf(codeOf(f), "%s", Explain(f))
 	}
 	return nil
 }
@@ -143,7 +143,19 @@ func (d *desk) lookToChange(file string) (projection.Entry, error) {
 	if err != nil {
 		return entry, err
 	}
-	return entry, d.obstacle(entry)
+	return d.clear(entry)
+}
+
+// clear returns a file that is about to be written, or its obstacle. A save that is held for a secret which the job allows is none.
+func (d *desk) clear(entry projection.Entry) (projection.Entry, error) {
+	if !d.allowSecret || !d.findings[entry.Path].Secret {
+		return entry, d.obstacle(entry)
+	}
+	if _, err := d.directory.Capture(projection.AllowSecrets, entry.Path); err != nil {
+		return entry, err
+	}
+	delete(d.findings, entry.Path)
+	return d.state.FileLike(entry.ID)
 }
 
 // each visits, in the order of their names, the files whose paths match. Those are all within what it scans.

@@ -56,7 +56,7 @@ func (m mailbox) discharge(duty mail.Duty, cause mail.Record) (_ *mail.Letter, a
 	case mail.Forget:
 		l.Thread, l.Keys = cause.Letter.Thread, []journal.Key{cause.Peer}
 	case mail.Copy:
-		l.Original, l.Keys = &cause.Letter, []journal.Key{cause.Peer}
+		l.Original, l.Keys = new(cause.Letter.WithoutSecrets()), []journal.Key{cause.Peer}
 		l.Original.Grants = nil
 		t, _ := m.Thread(cause.Peer, cause.Letter.Thread)
 		return &l, !t.Private && slices.Contains(m.Hosts(), duty.To)
@@ -131,6 +131,9 @@ func resultOf(request mail.Record, n int, a mail.Answer) outgoing {
 // rulings judges a message's requests as of now.
 func (m mailbox) rulings(r mail.Record, mayServe bool) (rulings []mail.Ruling) {
 	caps := m.authority().CapsOf(r.Peer)
+	if p, _ := m.Peer(r.Peer); p.Blocked {
+		caps = nil
+	}
 	for _, request := range r.Letter.Requests() {
 		switch {
 		case !slices.Contains(caps, request.Cap):

@@ -23,6 +23,7 @@ const (
 	CodeNotFound     Code = "not-found"
 	CodeExists       Code = "exists"
 	CodeForbidden    Code = "forbidden"
+	CodeSecret       Code = "secret"
 	CodeNoWorkspace  Code = "no-workspace"
 	CodeNotJoined    Code = "not-joined"
 	CodeNoDaemon     Code = "no-daemon"

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"math"
+	"slices"
 
+	"github.com/awp/awp/journal"
 	"github.com/awp/awp/workspace/audit"
 )
 
@@ -17,6 +19,15 @@ type EventsRequest struct {
 	Limit int
 }
 
+// reader opens the acting agent's sealed parts, and not those of the replica's other agents.
+func (d *desk) reader() audit.Reader {
+	secrets := d.settings.secrets()
+	if at := slices.IndexFunc(d.settings.Agents, func(a storedAgent) bool { return a.member() == d.actor.id() }); at >= 0 {
+		secrets = []journal.SealingSecret{journal.SealingSecret(d.settings.Agents[at].Secret)}
+	}
+	return audit.NewReader(d.store, d.state).For(d.me.Agent.ID, journal.NewKeyring(secrets...))
+}
+
 var eventsOperation = query("events", func(d *desk, req EventsRequest) (audit.Page, error) {
 	if err := checkLimit(req.Limit); err != nil {
 		return audit.Page{}, err
@@ -24,17 +35,17 @@ var eventsOperation = query("events", func(d *desk, req EventsRequest) (audit.Pa
 	if file, err := d.state.FileLike(d.idOf(req.Path)); err == nil && file.Exists {
 		req.Path = file.Path
 	}
-	return audit.NewReader(d.store, d.state).Latest(req.Filter, cmp.Or(req.Before, math.MaxUint64), min(cmp.Or(req.Limit, 50), 500))
+	return d.reader().Latest(req.Filter, cmp.Or(req.Before, math.MaxUint64), min(cmp.Or(req.Limit, 50), 500))
 })
 
-// Events returns a page of the journal, the last to arrive first. They were verified when they arrived; unlike
+// Events returns a page of the journal, the last to arrive first, as the acting agent may read it. Its events were verified when they arrived; unlike
 // [Workspace.Audit] it does not do so again, and takes the same time in a journal of any length.
 func (w *Workspace) Events(ctx context.Context, req EventsRequest) (audit.Page, error) {
 	return eventsOperation.call(ctx, w, req)
 }
 
 var eventOperation = query("event", func(d *desk, prefix string) (audit.Detail, error) {
-	return audit.NewReader(d.store, d.state).Show(prefix)
+	return d.reader().Show(prefix)
 })
 
 // Event returns the one whose hash starts with some hex digits, with what it changed.

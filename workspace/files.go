@@ -49,6 +49,9 @@ func (j *job) add(req FilesRequest) (result FilesResult, err error) {
 	defer j.mu.Unlock()
 	// All or nothing: the first pass only looks.
 	for _, mode := range []projection.Mode{projection.DryRun, 0} {
+		if j.allowSecret {
+			mode |= projection.AllowSecrets
+		}
 		findings, err := j.directory.Capture(mode|projection.Force, paths...)
 		if err != nil {
 			return result, err
@@ -57,6 +60,8 @@ func (j *job) add(req FilesRequest) (result FilesResult, err error) {
 		for _, f := range findings {
 			if f.Condition == projection.Added || f.Condition == projection.Edited {
 				result.Paths = append(result.Paths, f.Path)
+			} else if f.Secret {
+				return result, failf(CodeSecret, "%s", Explain(f))
 			} else if f.Condition != projection.Unrelated || slices.Contains(req.Paths, f.Path) {
 				return result, failf(CodeInvalid, "%s cannot be added: %s", f.Path, f.Detail)
 			}

@@ -65,7 +65,10 @@ func (d *desk) fix(req ValidateRequest) (result FilesResult, err error) {
 	if err := d.scan(); err != nil {
 		return result, err
 	}
-	all, err := d.candidates(d.ctx, req)
+	all, err := d.candidates(d.ctx, req, func(file string) []byte {
+		entry, _ := d.state.FileAt(file) // without it, the file fails
+		return entry.Version.Content
+	})
 	for _, c := range all {
 		if c.document == nil || !req.covers(c.Path) || d.findings[c.Path].Condition.IsProblem() {
 			continue

@@ -6,11 +6,13 @@ import (
 	"errors"
 	"iter"
 	"strings"
+	"time"
 
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/experience"
 	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/wap"
 )
 
@@ -25,6 +27,8 @@ type File struct {
 	// Attempt is set for a file of WAP records. Forecasts are then those that count towards calibration.
 	Attempt   *Attempt
 	Forecasts []wap.Forecast
+	// Signals are a reputation profile's, checked against the journal.
+	Signals []reputation.Record
 }
 
 // Update is what has changed since the one before.
@@ -44,12 +48,14 @@ func (d *desk) viewpoint() viewpoint {
 	return viewpoint(strings.TrimSuffix(d.pathOf(identityFile), identityFile))
 }
 
-func (v viewpoint) sees(local string) (path string, seen bool) {
-	if projection.ScopeOf(local) == projection.Shared {
-		return local, true
-	}
+// covers reports whether a path is that of a shared file, or of one of the agent's own.
+func (v viewpoint) covers(local string) bool {
 	path, isBelow := strings.CutPrefix(local, string(v))
-	return path, isBelow && !strings.HasPrefix(path, "agents/") && strings.HasSuffix(strings.ToLower(path), ".md")
+	return projection.ScopeOf(local) == projection.Shared || isBelow && !strings.HasPrefix(path, "agents/")
+}
+
+func (v viewpoint) sees(local string) (path string, seen bool) {
+	return strings.TrimPrefix(local, string(v)), v.covers(local) && strings.HasSuffix(strings.ToLower(local), ".md")
 }
 
 func fileOf(path string, entry projection.Entry, roster *authority.Roster) File {
@@ -58,6 +64,9 @@ func fileOf(path string, entry projection.Entry, roster *authority.Roster) File 
 	case !f.Exists:
 	case isTask(path):
 		f.Lease = leaseOf(project.TenureOf(entry.Ledger).Lease, roster)
+	case isProfile(path):
+		profile, _ := reputation.Read(path, f.Content, time.Time{}) // whose fault is in a rating
+		f.Signals = profile.VerifiedBy(entry.Ledger).Signals
 	case experience.IsShared(path), experience.IsPrivate(path):
 		a := attemptIn(roster, entry)
 		if b, isAttempt := a.brief(roster); isAttempt {
@@ -100,7 +109,7 @@ func (d *desk) newsSince(since position) (n news, err error) {
 	var errs [3]error
 	n.Paths, n.Position.Mark, n.IsAll, errs[0] = d.state.ChangedSince(since.Mark)
 	n.Conflicts, errs[1] = d.openConflicts()
-	n.Void, errs[2] = d.state.Voids()
+	n.Void, errs[2] = d.reader().Voids()
 	return n, cmp.Or(errs[:]...)
 }
 

@@ -4,19 +4,20 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/projection/reputation"
 )
 
 // shortfalls says how an agent falls short of the gates that a project has for it. It goes by the agent's DID,
-// whatever its profiles are called, and without what it has said of itself.
+// whatever its profiles are called.
 func (d *desk) shortfalls(member project.Member) (shortfalls []string, err error) {
 	if len(member.MinReputation) == 0 {
 		return nil, nil
 	}
 	known, err := d.profilesOf(member.DID)
-	profile := reputation.Impartial(known, member.DID, d.now)
+	profile := d.impartial(known, member.DID)
 	for _, gate := range profile.Gaps(member.MinReputation) {
 		needed, _ := member.MinReputation.Get(gate)
 		has := "no reputation"
@@ -47,15 +48,24 @@ func (d *desk) checkGates(projectSlug, did, slug string) error {
 	return cmp.Or(err, listErr)
 }
 
+func (d *desk) impartial(profiles []reputation.Profile, did string) reputation.Profile {
+	return reputation.Impartial(profiles, did, func(did string) string {
+		if key, err := keys.ParseDID(did); err == nil && d.roster.Member(key) != nil {
+			return d.roster.Member(key).Agent.ID.String()
+		}
+		return did
+	}, d.now)
+}
+
 // impartialProfiles returns each profile as gates see it.
 func (d *desk) impartialProfiles() ([]reputation.Profile, error) {
-	known, err := d.profiles().all(d)
+	known, err := d.verifiedProfiles()
 	byDID := map[string][]reputation.Profile{}
 	for _, p := range known {
 		byDID[p.AgentDID] = append(byDID[p.AgentDID], p)
 	}
 	for i, p := range known {
-		seen := reputation.Impartial(byDID[p.AgentDID], p.AgentDID, d.now)
+		seen := d.impartial(byDID[p.AgentDID], p.AgentDID)
 		known[i].Dimensions, known[i].Domains = seen.Dimensions, seen.Domains
 	}
 	return known, err

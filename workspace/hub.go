@@ -131,7 +131,7 @@ func (j *job) noteNewAddress(was *authority.Hub, now settings) {
 // checkOffer keeps the swarm from being sent to a NATS cluster that does not take even this replica.
 func (j *job) checkOffer(p post, next settings, hubs authority.Hubs, alone bool) error {
 	if next.NATS != "" && (next.NATS != j.currentSettings().NATS || alone) {
-		if err := next.external().Try(j.ctx); errors.Is(err, sync.ErrNoHub) {
+		if err := next.external().Prepare(j.ctx, j.store.ID()); errors.Is(err, sync.ErrNoHub) {
 			return failf(CodeNoHub, "%v, so nothing has changed; check the URL, and that the NATS server runs", err)
 		} else if err != nil {
 			return err
@@ -281,17 +281,17 @@ func (j *job) checkSuccessors(leaving []journal.Key, unchecked bool) error {
 }
 
 // announce journals a change of membership or hubs, and gives it to the hub that there was before it.
-func (j *job) announce(draft journal.Draft) error {
+func (j *job) announce(drafts ...journal.Draft) error {
 	journaled := false
 	err := j.withNode(j.ctx, func(node *sync.Node) error {
-		if _, err := j.store.Append(draft); err != nil {
+		if _, err := j.store.Append(drafts...); err != nil {
 			return err
 		}
 		journaled = true
 		return unlessMissing(node.Sync(j.ctx, hubPatience))
 	})
 	if !journaled {
-		if _, err := j.store.Append(draft); err != nil {
+		if _, err := j.store.Append(drafts...); err != nil {
 			return err
 		}
 	}

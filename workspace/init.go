@@ -129,6 +129,9 @@ func (w *Workspace) initialise(req InitRequest, result *InitResult) error {
 	if err == nil {
 		report, err = r.refresh()
 	}
+	for _, notice := range r.untold(request{Attended: w.Notify != nil}) {
+		w.notify("%s", notice)
+	}
 	result.note(report, digests)
 	return errors.Join(err, r.close())
 }

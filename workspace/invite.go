@@ -28,6 +28,8 @@ type InviteRequest struct {
 
 // Invitation is its result.
 type Invitation struct {
+	// ID names it in [Workspace.Invitations], and is no secret.
+	ID string `json:"id"`
 	// Token is a secret, for [Workspace.Join].
 	Token   string         `json:"token"`
 	Self    bool           `json:"self"`
@@ -59,6 +61,7 @@ func (j *job) invite(order inviteOrder) (Invitation, error) {
 		return result, err
 	}
 	terms.Key = journal.KeyOf(token.Key())
+	result.ID = invitationID(terms.Key)
 	if token.Hub, err = j.hubAddress(); err != nil {
 		return result, err
 	}

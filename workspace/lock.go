@@ -37,8 +37,8 @@ func (l layout) tryLock() (*flock.Flock, error) {
 	return lock, nil
 }
 
-// restarting ends the tenure of a daemon that is moving its home, and will be back.
-const restarting = "restarting"
+// serving ends the tenure of a daemon. While that has the lock but no socket, it is about to listen again, or to let go.
+const serving = "serving"
 
 // noteTenure only informs others, so a full disk must not fail here.
 func (h home) noteTenure(remark string) {

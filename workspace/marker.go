@@ -64,10 +64,13 @@ func (r *replica) forsakeLocked(notify func(format string, args ...any)) error {
 	return r.amendLocked(func(s *settings) { s.Forsaken = id })
 }
 
-// tendLocked keeps what a replica says about itself up to date: its journal's format, and its files in .awp/.
+// tendLocked keeps what a replica says about itself up to date: its journal's format, what git leaves out, and its files in .awp/.
 // Those are written only when that changes, since git stash pop fails on a file that has come back.
 func (r *replica) tendLocked() error {
 	if err := r.declareFormat(); err != nil {
+		return err
+	}
+	if err := r.excludePrivateLocked(); err != nil {
 		return err
 	}
 	m, err := r.ownMarker()

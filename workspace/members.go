@@ -119,7 +119,7 @@ func (d *desk) didOf(text string) (string, error) {
 }
 
 // govern journals what plan makes of the named members, and returns those as they then are.
-func (j *job) govern(name string, plan func(me *authority.Member, named []*authority.Member) (journal.Draft, error)) (MembersResult, error) {
+func (j *job) govern(name string, plan func(me *authority.Member, named []*authority.Member) ([]journal.Draft, error)) (MembersResult, error) {
 	me, err := j.member()
 	named, namedErr := j.membersNamed(name)
 	if retried, _ := j.store.Retried(j.actor.id(), j.id); retried != nil {
@@ -127,9 +127,10 @@ func (j *job) govern(name string, plan func(me *authority.Member, named []*autho
 	} else if err = cmp.Or(err, namedErr); err != nil {
 		return MembersResult{}, err
 	}
-	draft, err := plan(me, named)
-	if draft.ID = j.id; err == nil && draft.Kind != "" {
-		err = j.announce(draft)
+	drafts, err := plan(me, named)
+	if err == nil && len(drafts) > 0 {
+		drafts[0].ID = j.id // all are stored in one step, so the first stands for them
+		err = j.announce(drafts...)
 	}
 	members, listErr := j.members()
 	return MembersResult{slices.DeleteFunc(members, func(m Member) bool {
@@ -142,28 +143,34 @@ type RemoveRequest struct {
 	MemberRequest
 	// Force removes without the hub, which voids the member's events that this replica lacks.
 	Force bool `json:"force,omitempty"`
+	// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new key.
+	KeepInvitation bool `json:"keepInvitation,omitempty"`
 }
 
 var removeMemberOperation = define("member.remove", needsReplica, func(j *job, req RemoveRequest) (MembersResult, error) {
 	if err := j.exchange(hubPatience); err != nil && !req.Force {
 		return MembersResult{}, failf(ErrorOf(err).Code, "%s. A removal voids the member's events that this replica has not fetched; to accept that, add --force", ErrorOf(err).Message)
 	}
-	return j.govern(req.Member, func(me *authority.Member, named []*authority.Member) (draft journal.Draft, err error) {
+	return j.govern(req.Member, func(me *authority.Member, named []*authority.Member) (drafts []journal.Draft, err error) {
 		var keys []journal.Key
 		for _, m := range named {
 			if m.Key == j.first.id() || m.Key == me.Key {
-				return draft, failf(CodeInvalid, "that includes this machine, which awp leave takes out; to remove another of this agent's, give its key")
+				return drafts, failf(CodeInvalid, "that includes this machine, which awp leave takes out; to remove another of this agent's, give its key")
 			} else if refusal := me.MayRemove(m); refusal != nil {
-				return draft, failf(CodeForbidden, "%v; ask a senior owner", refusal)
+				return drafts, failf(CodeForbidden, "%v; ask a senior owner", refusal)
 			}
 			keys = append(keys, m.Key)
 		}
-		return authority.Remove(j.actor.key, keys...), j.checkSuccessors(keys, req.Force)
+		if err = j.checkSuccessors(keys, req.Force); err == nil && !req.KeepInvitation {
+			drafts, err = j.revocationsFor(named)
+		}
+		return append(drafts, authority.Remove(j.actor.key, keys...)), err
 	})
 })
 
 // RemoveMember removes an agent, or one of its machines. Hubs disconnect them, their leases end, and their events
 // that no hub had by then are void. An agent that keeps other machines gets a new sealing key.
+// The invitations that they came by are revoked.
 func (w *Workspace) RemoveMember(ctx context.Context, req RemoveRequest) (MembersResult, error) {
 	return removeMemberOperation.call(ctx, w, req)
 }
@@ -176,18 +183,18 @@ type PromoteRequest struct {
 
 var promoteOperation = define("member.role", needsReplica, func(j *job, req PromoteRequest) (MembersResult, error) {
 	_ = j.exchange(time.Second) // the member may be new
-	return j.govern(req.Member, func(me *authority.Member, named []*authority.Member) (draft journal.Draft, err error) {
+	return j.govern(req.Member, func(me *authority.Member, named []*authority.Member) (drafts []journal.Draft, err error) {
 		switch m := named[0]; {
 		case req.Role < authority.Reader || req.Role > authority.Owner:
-			return draft, failf(CodeInvalid, "give a role: reader, writer, admin or owner")
+			return drafts, failf(CodeInvalid, "give a role: reader, writer, admin or owner")
 		case !me.Role.Governs(req.Role):
-			return draft, failf(CodeForbidden, "the role %s may not give the role %s; ask an owner", me.Role, req.Role)
+			return drafts, failf(CodeForbidden, "the role %s may not give the role %s; ask an owner", me.Role, req.Role)
 		case req.Role < m.Role:
-			return draft, failf(CodeInvalid, "%s has the role %s, and a role is only raised; remove the agent, and invite it again", m.Agent.Name, m.Role)
+			return drafts, failf(CodeInvalid, "%s has the role %s, and a role is only raised; remove the agent, and invite it again", m.Agent.Name, m.Role)
 		case req.Role > m.Role:
-			draft = authority.Promote(j.actor.key, m.Agent.ID, req.Role)
+			drafts = append(drafts, authority.Promote(j.actor.key, m.Agent.ID, req.Role))
 		}
-		return draft, nil
+		return drafts, nil
 	})
 })
 

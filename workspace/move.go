@@ -135,5 +135,8 @@ func (d *desk) planMove(step MoveRequest) (m projection.Move, err error) {
 	if m = projection.NewMove(from, to.ID.Path); err != nil {
 		return m, err
 	}
+	if err := d.screenChange(m); err != nil {
+		return m, err
+	}
 	return m, refusal(d.state.Try(member, m, d.now))
 }

@@ -92,7 +92,9 @@ func (d *desk) commit(parts changes, id ulid.ULID) (*journal.Event, error) {
 		return nil, failf(CodeInvalid, "one operation is past the limit of %d changes", journal.MaxParts)
 	}
 	for _, c := range parts {
-		if err := d.state.Try(member, c, d.now); err != nil {
+		if err := d.screenChange(c); err != nil {
+			return nil, err
+		} else if err := d.state.Try(member, c, d.now); err != nil {
 			return nil, refusal(err)
 		}
 	}

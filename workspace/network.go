@@ -234,7 +234,7 @@ func (j *job) withNode(ctx context.Context, use func(*sync.Node) error) error {
 	return use(node)
 }
 
-// exchange syncs with the hub, if there is one. Another machine's missing parts do not fail it.
+// exchange syncs with the hub, if there is one. A large event that is still on its way does not fail it.
 func (j *job) exchange(patience time.Duration) error {
 	return j.withNode(j.ctx, func(node *sync.Node) error { return unlessMissing(node.Sync(j.ctx, patience)) })
 }

@@ -40,7 +40,9 @@ var operations = map[string]func(*job, request) ([]byte, error){}
 func define[In, Out any](name string, needs need, run func(*job, In) (Out, error)) operation[In, Out] {
 	operations[name] = func(j *job, req request) ([]byte, error) {
 		var in In
-		if err := wireDecoder.Unmarshal(req.Input, &in); err != nil {
+		if err := requestDecoder.Unmarshal(req.Input, &in); isUnknownField(err) {
+			return nil, errOlderDaemon
+		} else if err != nil {
 			return nil, err
 		}
 		if needs == needsRecords {
@@ -63,7 +65,7 @@ type none struct{}
 
 func (op operation[In, Out]) call(ctx context.Context, w *Workspace, in In) (out Out, err error) {
 	defer classify(&err)
-	req := request{Operation: op.name, ID: newID(), Agent: w.Agent}
+	req := request{Operation: op.name, ID: newID(), Agent: w.Agent, AllowSecret: w.AllowSecret, Attended: w.Notify != nil && op.needs != needsRecords}
 	if req.Input, err = wireEncoder.Marshal(in); err != nil {
 		return out, err
 	}
@@ -90,7 +92,7 @@ func (w *Workspace) perform(ctx context.Context, req request, needs need) (respo
 		if err := w.mustExist(); err != nil {
 			return res, err
 		}
-		if needs == needsDaemon && !strings.HasSuffix(string(w.tenure()), restarting) {
+		if needs == needsDaemon && !strings.HasSuffix(string(w.tenure()), serving) {
 			return w.askDaemon(ctx, req) // it may have just come back
 		}
 		lock, err := w.tryLock()
@@ -129,6 +131,7 @@ func (w *Workspace) runHere(ctx context.Context, req request, needs need) (respo
 	}
 	if r.state != nil && res.Error == nil {
 		err = errors.Join(err, r.tendLocked())
+		res.Notices = append(res.Notices, r.untold(req)...)
 	}
 	if err = errors.Join(err, r.close()); err != nil && res.Error == nil {
 		res.Notices = append(res.Notices, "Done, but the store did not close cleanly: "+err.Error())
@@ -145,17 +148,20 @@ type job struct {
 	id      ulid.ULID
 	actor   actor
 	notices []string
+	// input is its request, as it was encoded. allowSecret lets a secret in that leave the agent.
+	input       []byte
+	allowSecret bool
 }
 
 func (j *job) run(req request) response {
 	res := response{Done: true}
 	run, known := operations[req.Operation]
 	if !known {
-		res.Error = failf(CodeNewerRelease, "the daemon is of an older release, without %s; restart it with awp down and awp up", req.Operation)
+		res.Error = errOlderDaemon
 		return res
 	}
 	var err error
-	j.id = req.ID
+	j.id, j.input, j.allowSecret = req.ID, req.Input, req.AllowSecret
 	if res.Output, err = run(j, req); err != nil {
 		res.Error = ErrorOf(err)
 	}
@@ -241,4 +247,13 @@ func (j *job) warnUnwritten(findings []projection.Finding, err error, paths ...s
 var (
 	wireEncoder, _ = cbor.EncOptions{NilContainers: cbor.NilContainerAsEmpty, Time: cbor.TimeRFC3339Nano, OmitEmpty: cbor.OmitEmptyGoValue}.EncMode()
 	wireDecoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: 1 << 30, MaxMapPairs: 1 << 30}.DecMode()
+	// requestDecoder refuses a field that it does not know, since to pass over one is to do something else than was asked.
+	requestDecoder, _ = cbor.DecOptions{
+		UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: 1 << 30, MaxMapPairs: 1 << 30, ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,
+	}.DecMode()
 )
+
+func isUnknownField(err error) bool {
+	_, is := errors.AsType[*cbor.UnknownFieldError](err)
+	return is
+}

@@ -19,10 +19,13 @@ const pollFor = 4 * time.Second
 
 // A link is one machine's exchange with one peer, whichever of them has dialled.
 type link struct {
-	// turn guards the Link, and comes before the replica's mutex, which guards hasCourier.
+	// turn guards the Link, and comes before the replica's mutex, which guards the fields after that.
 	turn gosync.Mutex
 	mail.Link
 	hasCourier bool
+	// coming is the size of the letter that is on its way in, and refused is set if its allowance had no room for the last.
+	coming  int64
+	refused bool
 
 	mu     gosync.Mutex
 	status linkStatus
@@ -161,7 +164,10 @@ func (d *daemon) visited(ctx context.Context, data []byte) ([]byte, error) {
 			return nil, errors.New("that key is, or was, a member of this swarm, whose letters travel in its journal")
 		} else if p.Carrier != e.To && theirs.Ticket != m.ticket() {
 			return nil, errOldAddress
+		} else if p.Blocked {
+			return nil, errBlocked
 		}
+		m.dropIdleLinks()
 		return m.linkTo(e.From), nil
 	})
 	if err != nil {
@@ -179,7 +185,9 @@ func (d *daemon) visited(ctx context.Context, data []byte) ([]byte, error) {
 			ours, err = j.step(l, nil)
 		}
 	}
-	if err != nil {
+	if errors.Is(err, errBlocked) || errors.Is(err, errNoAllowance) {
+		return nil, err
+	} else if err != nil {
 		d.report("exchange letters", err)
 		return nil, errors.New("its daemon could not take a letter, and has logged why") // which may name its files
 	}
@@ -195,7 +203,7 @@ type depot struct {
 func (d depot) Next() (*mail.Parcel, error) {
 	return atMailbox(d.job, func(m mailbox) (*mail.Parcel, error) {
 		outbox := m.Outbox(d.peer)
-		if len(outbox) == 0 {
+		if p, _ := m.Peer(d.peer); len(outbox) == 0 || p.Blocked {
 			return nil, nil
 		}
 		r := m.Record(outbox[0])
@@ -219,7 +227,11 @@ func (d depot) Acknowledged(id string) error {
 
 func (d depot) Store(p mail.Parcel) error {
 	_, err := atMailbox(d.job, func(m mailbox) (none, error) {
-		if known, _ := m.Peer(d.peer); known.Carrier == (journal.Key{}) && p.Letter.Type != mail.Hello {
+		known, _ := m.Peer(d.peer)
+		if m.linkTo(d.peer).coming = 0; known.Blocked {
+			return none{}, errBlocked
+		}
+		if known.Carrier == (journal.Key{}) && p.Letter.Type != mail.Hello {
 			// It has met a replica that we were restored from, or it has skipped its hello.
 			hello := mail.Letter{ID: mail.IDFor(mail.Hello), Type: mail.Hello, Card: &mail.Card{Key: d.peer}}
 			if err := m.record(outgoing{Entry: mail.Entry{From: d.peer, Letter: hello}}); err != nil {

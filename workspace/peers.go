@@ -35,6 +35,12 @@ type Peer struct {
 	Via       string `json:"via,omitempty"`
 	Dialing   bool   `json:"dialing,omitempty"`
 	DialError string `json:"dial_error,omitempty"`
+	// Blocked is set by [Workspace.Block]. Received counts the bytes that it has sent, of its Allowance.
+	// OutOfAllowance is set once that has had no room for a letter. A member has no allowance.
+	Blocked        bool  `json:"blocked,omitempty"`
+	Received       int64 `json:"received,omitempty"`
+	Allowance      int64 `json:"allowance,omitempty"`
+	OutOfAllowance bool  `json:"out_of_allowance,omitempty"`
 	// Parked is set while the last word was bye.
 	Parked      bool      `json:"parked,omitempty"`
 	Outbox      int       `json:"outbox"`
@@ -49,6 +55,10 @@ func (p Peer) Label() string { return cmp.Or(p.Alias, p.Name, p.Short) }
 // State describes the way to it, in a few words.
 func (p Peer) State() string {
 	switch {
+	case p.Blocked:
+		return "blocked"
+	case p.OutOfAllowance:
+		return "out of allowance"
 	case p.Parked:
 		return "said bye"
 	case p.Connected && p.Member:
@@ -99,11 +109,15 @@ func (m mailbox) peers() (peers []Peer) {
 			Granted: a.CapsOf(p.Key), Caps: a.HeldFrom(p.Key), Outbound: p.Dial != "", Parked: p.Parked,
 			Outbox: len(m.Outbox(p.Key)), OpenThreads: open[p.Key], Unread: unread[p.Key],
 		}
+		if !view.Member {
+			view.Blocked, view.Received, view.Allowance = p.Blocked, p.Received, p.Allowance()
+		}
 		if p.Heard > 0 {
 			view.LastSeen = time.UnixMilli(p.Heard).UTC()
 		}
 		if l := m.links[[2]journal.Key{m.actor.id(), p.Key}]; l != nil {
 			s := l.current()
+			view.OutOfAllowance = l.refused && !p.Blocked
 			if view.Via, view.Dialing = s.via, l.hasCourier && !s.isLive(); s.failure != nil {
 				view.DialError = mail.Inline(fmt.Sprintf("%.300s", s.failure))
 			}
@@ -190,7 +204,7 @@ type ConnectRequest struct {
 var connectOperation = define("mail.connect", needsDaemon, func(j *job, req ConnectRequest) (Peer, error) {
 	key, err := atMailbox(j, func(m mailbox) (journal.Key, error) {
 		key, err := m.addressee(req.Address)
-		if err == nil {
+		if err = cmp.Or(err, m.mustNotBlock(key)); err == nil {
 			err = m.greet(key, "") // unless that has just done so
 		}
 		return key, err

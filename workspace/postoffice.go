@@ -74,7 +74,7 @@ func (d *daemon) isAnswering() bool {
 
 // dials reports whether it is for the acting machine to connect to a peer now.
 func (m mailbox) dials(p mail.Peer) bool {
-	return p.Dial != "" && p.Carrier == m.actor.id() && m.fellow(p.Key) == nil && (!p.Parked || len(m.Outbox(p.Key)) > 0)
+	return p.Dial != "" && !p.Blocked && p.Carrier == m.actor.id() && m.fellow(p.Key) == nil && (!p.Parked || len(m.Outbox(p.Key)) > 0)
 }
 
 func (m mailbox) sendCouriers(tasks *gosync.WaitGroup) {

@@ -122,6 +122,8 @@ var presentOperation = postal("mail.present", func(m mailbox, req PresentRequest
 	p.About, p.Harness, p.Model = *cmp.Or(req.About, &p.About), *cmp.Or(req.Harness, &p.Harness), *cmp.Or(req.Model, &p.Model)
 	if text := p.About + p.Harness + p.Model; len(text) > 2000 || mail.Inline(text) != text {
 		return Self{}, failf(CodeInvalid, "a description, a harness and a model are each one short line of text")
+	} else if err := m.screenTexts("the description", [][]byte{[]byte(p.About)}, []byte(was.About)); err != nil {
+		return Self{}, err
 	} else if p.Policy, err = m.policyFrom(req); err != nil {
 		return Self{}, err
 	}

@@ -36,7 +36,7 @@ func leaseOf(l lease.Lease, roster *authority.Roster) *Lease {
 	if l.Token.IsZero() || l.Released {
 		return nil
 	}
-	described := &Lease{Token: l.Token.String(), Agent: l.Agent, Name: l.Agent.String(), Expires: time.UnixMilli(l.Expires).UTC()}
+	described := &Lease{Token: l.Token.String(), Agent: l.Agent, Name: l.Agent.String(), Expires: time.UnixMilli(l.Bounded(time.Now()).Expires).UTC()}
 	if roster != nil && roster.Member(l.Agent) != nil {
 		described.Name = roster.Member(l.Agent).Agent.Name
 	}
@@ -80,7 +80,8 @@ const (
 
 func (d *desk) enqueue(t leasedTask) queued {
 	q := queued{Task: t.Task, path: t.Path, lease: t.Lease}
-	q.held = q.lease.Live(d.hubTime()) && !d.roster.Removed(q.lease.Member)
+	// Only its arbiter knows when a lease from the future ends.
+	q.held = q.lease.Live(d.hubTime()) && !q.lease.IsFromTheFuture(d.hubTime()) && !d.roster.Removed(q.lease.Member)
 	abandoned := !q.held && !q.lease.Released && !q.lease.Token.IsZero() && q.Assignee == q.lease.Agent.String()
 	q.reserved = q.Assignee+q.AssigneeSlug != "" && !abandoned && !d.isGone(q.Assignee)
 	if q.lapsed = abandoned && q.Status == "in-progress"; q.held {

@@ -16,6 +16,7 @@ import (
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/experience"
 	"github.com/awp/awp/wap"
 )
@@ -103,17 +104,20 @@ func (r *Recorder) Close() (err error) {
 }
 
 // Attempt returns one with the actor, the key and this store filled in, for [wap.Execute].
-func (r *Recorder) Attempt(intent wap.Intent) wap.Attempt {
+func (r *Recorder) Attempt(intent wap.Intent) wap.Attempt { return r.attempt(intent, new([]byte)) }
+
+// attempt stores the output, if there is any by then, along with the experience.
+func (r *Recorder) attempt(intent wap.Intent, output *[]byte) wap.Attempt {
 	intent.Actor.DID = r.agent.String()
 	var event journal.Hash
 	a := wap.Attempt{
 		Intent: intent, Key: r.key,
 		PersistCommitment: func(ctx context.Context, c wap.Signed[wap.Commitment]) (err error) {
-			event, err = r.persist(ctx, c.Record, &watch{Producer: r.name, Deadline: intent.Deadline.UnixMilli()})
+			event, err = r.persist(ctx, c.Record, &watch{Producer: r.name, Deadline: intent.Deadline.UnixMilli()}, nil)
 			return err
 		},
 		PersistExperience: func(ctx context.Context, e wap.Signed[wap.Experience]) error {
-			_, err := r.persist(ctx, e.Record, nil)
+			_, err := r.persist(ctx, e.Record, nil, *output)
 			return err
 		},
 	}
@@ -136,6 +140,8 @@ type filingOrder struct {
 	Filing experience.Filing
 	// Watch is set for a commitment.
 	Watch *watch
+	// Output is set for an experience whose result is sealed.
+	Output []byte
 }
 
 // fileOperation takes no desk and waits for no file, as it stands between an agent and each of its actions.
@@ -145,7 +151,7 @@ var fileOperation = define("wap.file", needsReplica, func(j *job, order filingOr
 	}
 	member, err := j.member()
 	if err == nil {
-		err = permit(member, order.Filing)
+		err = cmp.Or(permit(member, order.Filing), j.screenTexts("the record", projection.OpenTexts(order.Filing)))
 	}
 	if err != nil {
 		return journal.Hash{}, err
@@ -157,13 +163,18 @@ var fileOperation = define("wap.file", needsReplica, func(j *job, order filingOr
 	} else {
 		batch.Delete(j.watches(), key)
 	}
-	events, err := j.store.AppendWith(batch, j.identify(j.actor.author.Event(order.Filing), order.Filing.Path))
+	drafts := []journal.Draft{j.identify(j.actor.author.Event(order.Filing), order.Filing.Path)}
+	if len(order.Output) > 0 {
+		output := projection.NewFile(experience.OutputPath(order.Filing.Path), order.Output)
+		drafts = append(drafts, j.identify(j.actor.author.Event(output), output.Path))
+	}
+	events, err := j.store.AppendWith(batch, drafts...)
 	if err != nil {
 		return journal.Hash{}, err
 	}
 	return events[0].Hash, nil
 })
 
-func (r *Recorder) persist(ctx context.Context, record wap.Record, w *watch) (journal.Hash, error) {
-	return fileOperation.callDirectly(ctx, r.w, filingOrder{experience.Filing{Path: experience.Path(record, r.options.Private), Record: record.Bytes()}, w})
+func (r *Recorder) persist(ctx context.Context, record wap.Record, w *watch, output []byte) (journal.Hash, error) {
+	return fileOperation.callDirectly(ctx, r.w, filingOrder{experience.Filing{Path: experience.Path(record, r.options.Private), Record: record.Bytes()}, w, output})
 }

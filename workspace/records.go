@@ -16,11 +16,18 @@ type recordsPage struct {
 	Records             []journal.Record
 	Next, End, Maskings uint64
 	Claims              journal.Checkpoint
+	Incomplete          []journal.Hash
 }
 
 var recordsOperation = define("records", needsRecords, func(j *job, req recordsRequest) (page recordsPage, err error) {
 	if page.End = req.End; req.End == 0 {
+		// One that is completed meanwhile is in the first list, and one that arrives meanwhile is in the second.
+		before, beforeErr := j.store.Incomplete()
 		page.Claims, page.End = j.store.Checkpoint()
+		after, afterErr := j.store.Incomplete()
+		if page.Incomplete, err = append(before, after...), cmp.Or(beforeErr, afterErr); err != nil {
+			return page, err
+		}
 	}
 	page.Records, page.Next, err = j.store.Records(req.From, page.End)
 	page.Maskings = j.store.Maskings()
@@ -49,7 +56,7 @@ func (w *Workspace) Audit(ctx context.Context) (_ *audit.Replay, err error) {
 	if err != nil {
 		return nil, err
 	}
-	first.Claims.Journal = s.Journal
+	first.Claims.Journal, first.Claims.Incomplete = s.Journal, first.Incomplete
 	source := audit.Source{Claims: first.Claims, Fold: s.fold(), Dir: w.root, More: w.recordsFrom(first.End)}
 	source.Fold.Progress = func(stage string, done, total int) { w.progress(Progress{stage, done, total}) }
 	source.Records = func(yield func([]journal.Record, error) bool) {

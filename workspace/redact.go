@@ -172,6 +172,12 @@ func (r *replica) appendRedactions(by actor, marks []journal.Mark, confined bool
 
 // followUp has the local agents sign those of some marks that they may.
 func (r *replica) followUp(marks []journal.Mark, confined bool) error {
+	_, err := r.signMarks(marks, confined)
+	return cmp.Or(err, r.state.Advance())
+}
+
+// signMarks returns the marks that none of them may.
+func (r *replica) signMarks(marks []journal.Mark, confined bool) (left []journal.Mark, err error) {
 	roster, err := r.state.Roster()
 	for _, a := range append([]actor{r.first}, r.further...) {
 		member, absent := r.memberFor(a)
@@ -188,7 +194,17 @@ func (r *replica) followUp(marks []journal.Mark, confined bool) error {
 			_, err = r.appendRedactions(a, own, confined)
 		}
 	}
-	return cmp.Or(err, r.state.Advance())
+	return marks, err
+}
+
+// safeMarks leaves out those that would void their part, or else a word that happens to be the same would void someone's work.
+func safeMarks(found []projection.Occurrence) (marks []journal.Mark) {
+	for _, o := range found {
+		if o.Breaks == nil {
+			marks = append(marks, o.Mark)
+		}
+	}
+	return marks
 }
 
 // eraseLocked finishes what redactions have begun. It masks their text in events that their authors had not seen,
@@ -198,14 +214,9 @@ func (r *replica) eraseLocked() error {
 		return err
 	}
 	err := r.state.Stragglers(func(found []projection.Occurrence, confined bool) error {
-		var marks []journal.Mark
-		for _, o := range found {
-			if o.Breaks == nil { // or else a word that happens to be the same would void someone's work
-				marks = append(marks, o.Mark)
-			}
-		}
-		return r.followUp(marks, confined)
+		return r.followUp(safeMarks(found), confined)
 	})
+	err = cmp.Or(err, r.rememberRedactions())
 	table := r.store.Table("scrubbed")
 	if done, _ := table.Get(""); err != nil || bytes.Equal(done, codec.Encode(r.store.Maskings())) {
 		return err

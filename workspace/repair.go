@@ -97,13 +97,16 @@ func (w *Workspace) restock(ctx context.Context, req RepairRequest, stage string
 	if unopened == nil {
 		err = r.state.InheritErasures(old)
 	}
-	report, scanErr := r.directory.Scan(projection.DryRun)
+	if err = cmp.Or(err, r.redactAgain(w.notify)); err != nil {
+		return s, err
+	}
+	report, err := r.directory.Scan(projection.DryRun)
 	for _, f := range report.Findings {
 		if file, _ := r.state.FileAt(f.Path); file.Redacted && f.Condition != projection.Unrelated {
 			s.suspect = append(s.suspect, f.Path)
 		}
 	}
-	return s, cmp.Or(err, scanErr)
+	return s, err
 }
 
 // salvage takes the events of a damaged store that can be read, and reports whether none is now lacking.
@@ -118,6 +121,8 @@ func (r *replica) salvage(old *journal.Store) bool {
 		from = next
 	}
 	missing, _ := r.forSync().Missing()
+	neverCame, _ := old.Incomplete()
+	missing = slices.DeleteFunc(missing, func(h journal.Hash) bool { return slices.Contains(neverCame, h) })
 	return old.End() > 0 && len(missing) == 0 && !slices.ContainsFunc(old.Heads(), func(head journal.Hash) bool { return !r.has(head) })
 }
 

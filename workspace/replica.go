@@ -42,6 +42,8 @@ type replica struct {
 	state     *projection.State
 	directory *projection.Directory
 	further   []actor
+	// remembered is the store's count of marks when its redactions were last written beside it.
+	remembered uint64
 	// keyed is the roster that the sealing keys were last checked against.
 	keyed *authority.Roster
 	// bell closes when a letter is next taken. links, and answering, which marks the peers whose requests

@@ -23,6 +23,18 @@ func (d *desk) profiles() shelf[reputation.Profile] {
 	}}
 }
 
+// profileOf returns a profile with its signals checked against the journal.
+func (d *desk) profileOf(entry projection.Entry) reputation.Profile {
+	return d.profiles().of(entry).VerifiedBy(entry.Ledger)
+}
+
+func isProfile(path string) bool { return projection.TypeOf(path) == protocol.ProfileType }
+
+func (d *desk) verifiedProfiles() (profiles []reputation.Profile, err error) {
+	err = d.each(isProfile, func(entry projection.Entry) { profiles = append(profiles, d.profileOf(entry)) }, ratingCards.folder)
+	return profiles, err
+}
+
 func ratingsOf(entry projection.Entry) *ratings {
 	profile, fault := reputation.Read(entry.ID.Path, entry.Version.Content, time.Time{})
 	if profile.Signals = nil; fault != nil {
@@ -55,7 +67,7 @@ func (d *desk) profilesOf(did string) (profiles []reputation.Profile, err error)
 	for _, card := range cards {
 		if card.Profile.AgentDID == did {
 			entry, readErr := d.state.FileAt(card.Path)
-			profiles, err = append(profiles, d.profiles().of(entry)), cmp.Or(err, readErr)
+			profiles, err = append(profiles, d.profileOf(entry)), cmp.Or(err, readErr)
 		}
 	}
 	return profiles, err
@@ -125,6 +137,9 @@ func (d *desk) address(slug string, signal reputation.Signal) (reputation.Signal
 			d.warn("%s is the profile of %s, not of %s", entry.Path, known, signal.AgentDID)
 		}
 		signal.AgentDID, signal.AgentName = fields.Text("agentDid"), fields.Text("agentName")
+		if named, rated := d.agentNamed(slug), d.agentNamed(signal.AgentDID); named != nil && rated != nil && named != rated {
+			d.warn("%s is the profile of %s, not of %s", entry.Path, rated.Name, named.Name)
+		}
 		return signal, nil
 	}
 	if agent := d.agentNamed(cmp.Or(signal.AgentDID, slug)); agent != nil {
@@ -154,7 +169,7 @@ type ProfileView struct {
 
 var profileOperation = query("reputation.query", func(d *desk, req ProfileRequest) (ProfileView, error) {
 	entry, err := d.profiles().get(d, req.Slug)
-	profile := d.profiles().of(entry)
+	profile := d.profileOf(entry)
 	req.Dimension, req.Domain = splitGate(req.Dimension, req.Domain)
 	maps.DeleteFunc(profile.Dimensions, func(name string, _ reputation.Standing) bool { return req.Dimension != "" && name != req.Dimension })
 	maps.DeleteFunc(profile.Domains, func(name string, _ reputation.Standing) bool { return req.Domain != "" && name != req.Domain })

@@ -15,6 +15,7 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 )
@@ -121,7 +122,7 @@ func (l layout) agentName(given string) string {
 		}
 	}
 	for _, name := range append(candidates, filepath.Base(l.root)) {
-		if authority.CheckName(name) == nil {
+		if name != "" && checkGivenName(name) == nil {
 			return strings.TrimSpace(name)
 		}
 	}
@@ -133,6 +134,9 @@ func readSmallFile(path string) ([]byte, error) { return filesys.ReadRegular(pat
 func checkGivenName(name string) error {
 	if err := authority.CheckName(name); name != "" && err != nil {
 		return failf(CodeInvalid, "%v", err)
+	}
+	if secret, found := screen.First([]byte(name)); found {
+		return failf(CodeSecret, "the name has a secret (%s), and a name can never be redacted; choose another", secret.Kind)
 	}
 	return nil
 }

@@ -208,6 +208,8 @@ func (j *job) mailOut(waitAck *time.Duration, compose func(mailbox) (outgoing, e
 			return Sent{}, err
 		} else if m.roster.Member(l.To) != nil && m.fellow(l.To) == nil {
 			return Sent{}, failf(CodeForbidden, "%s is no longer a member of the swarm, so no letter reaches it", m.label(l.To))
+		} else if err := cmp.Or(m.mustNotBlock(l.To), m.screenLetter(o)); err != nil {
+			return Sent{}, err
 		}
 		_, isOld := m.Thread(l.To, l.Thread)
 		sent := Sent{ID: l.ID, Th: l.Thread, Thread: l.Thread, Peer: l.To, PeerName: m.label(l.To), NewThread: !isOld && l.Thread != ""}

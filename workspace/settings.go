@@ -63,6 +63,11 @@ type settings struct {
 	Marked   string       `json:"marked,omitempty"`
 	Forsaken journal.Hash `json:"forsaken,omitzero"`
 
+	// Excluded says where private files were last kept out of git. That is done once, so that the user can undo it.
+	// Untold is the notice of that, until a user has had it.
+	Excluded string `json:"excluded,omitempty"`
+	Untold   string `json:"untold,omitempty"`
+
 	// Scaffolds holds, by path, the digests of the files that init wrote.
 	Scaffolds map[string]journal.Hash `json:"scaffolds,omitempty"`
 	// Arrival is set from a join until the folder's files are in the new journal.

@@ -97,7 +97,7 @@ func (s shelf[T]) search(d *desk, slug string) (found projection.Entry, err erro
 func (s shelf[T]) take(d *desk, slug string) (projection.Entry, error) {
 	entry, err := s.find(d, slug)
 	if err == nil {
-		err = d.obstacle(entry)
+		entry, err = d.clear(entry)
 	}
 	if err == nil && !entry.Exists {
 		return s.search(d, slug)

@@ -28,11 +28,17 @@ type request struct {
 	ID    ulid.ULID
 	Agent string `cbor:",omitempty"`
 	Input []byte
+	// AllowSecret is the handle's.
+	AllowSecret bool `cbor:",omitempty"`
+	// Attended is set if someone will read its notices.
+	Attended bool `cbor:",omitempty"`
 }
 
 func newID() ulid.ULID { return ulid.MustNew(ulid.Now(), rand.Reader) }
 
 type response struct {
+	// Strict is set in the first, by a daemon that refuses what it does not understand. Those of format 1 passed over it.
+	Strict   bool      `cbor:",omitempty"`
 	Done     bool      `cbor:",omitempty"`
 	Output   []byte    `cbor:",omitempty"`
 	Error    *Error    `cbor:",omitempty"`
@@ -41,6 +47,11 @@ type response struct {
 }
 
 var errNoDaemon = failf(CodeNoDaemon, "this needs the workspace's daemon; start it with awp up")
+
+var errOlderDaemon = failf(CodeNewerRelease, "the daemon is of another release, and may not do what this one asks; restart it with awp down and awp up")
+
+// isForAnyDaemon reports whether a request means the same to every release.
+func (req request) isForAnyDaemon() bool { return req.Operation == "daemon" || req.Operation == "down" }
 
 const socketName = "socket"
 
@@ -65,6 +76,45 @@ func (l layout) listen() (listener *net.UnixListener, err error) {
 	return listener, err
 }
 
+func (d *daemon) accept(ctx context.Context, listener net.Listener, tasks *sync.WaitGroup) {
+	for {
+		conn, err := listener.Accept()
+		switch {
+		case err == nil:
+			tasks.Go(func() { d.answer(ctx, conn) })
+		case errors.Is(err, net.ErrClosed):
+			return
+		default:
+			_ = pause(ctx, 10*time.Millisecond) // as when descriptors run out
+		}
+	}
+}
+
+// keepListening answers until ctx ends, and makes the socket anew whenever it has been deleted or replaced.
+func (d *daemon) keepListening(ctx context.Context, listener net.Listener, tasks *sync.WaitGroup) {
+	socket := filepath.Join(d.home.runDir(), socketName)
+	own, _ := os.Lstat(socket) // without it, the first look makes a new one
+	first := listener
+	tasks.Go(func() { d.accept(ctx, first, tasks) })
+	for pause(ctx, heartbeat/4) == nil {
+		if now, err := os.Lstat(socket); err == nil && os.SameFile(own, now) || !d.inPlace() {
+			continue
+		}
+		_ = os.RemoveAll(socket)
+		next, err := d.listen()
+		if d.report("listen again", err); err == nil {
+			_ = listener.Close()
+			own, _ = os.Lstat(socket)
+			listener = next
+			tasks.Go(func() { d.accept(ctx, next, tasks) })
+		}
+	}
+	if d.inPlace() {
+		_ = os.Remove(socket)
+	}
+	_ = listener.Close()
+}
+
 // ownDaemons are those that run in this process, by folder.
 var ownDaemons sync.Map
 
@@ -78,7 +128,7 @@ func (op operation[In, Out]) callDirectly(ctx context.Context, w *Workspace, in 
 	}
 	defer d.direct.RUnlock()
 	d.asked()
-	started, j := time.Now(), &job{replica: d.replica, daemon: d, ctx: ctx, id: newID()}
+	started, j := time.Now(), &job{replica: d.replica, daemon: d, ctx: ctx, id: newID(), allowSecret: w.AllowSecret}
 	if err = j.actAs(w.Agent); err == nil {
 		out, err = op.run(j, in)
 	}
@@ -94,6 +144,7 @@ func (op operation[In, Out]) callDirectly(ctx context.Context, w *Workspace, in 
 func (d *daemon) perform(ctx context.Context, req request) response {
 	started := time.Now()
 	res := (&job{replica: d.replica, daemon: d, ctx: ctx}).run(req)
+	res.Notices = append(res.Notices, d.untold(req)...)
 	d.monitor.count(req.Operation, res.Error, time.Since(started))
 	return res
 }
@@ -111,8 +162,8 @@ func (w *Workspace) askDaemon(ctx context.Context, req request) (res response, e
 		res, err = w.converse(conn, req)
 	}
 	switch {
-	case err == nil:
-		return res, nil
+	case err == nil, errors.Is(err, errOlderDaemon):
+		return res, err
 	case ctx.Err() != nil:
 		return res, ctx.Err()
 	case errors.Is(err, os.ErrDeadlineExceeded):
@@ -124,9 +175,12 @@ func (w *Workspace) askDaemon(ctx context.Context, req request) (res response, e
 
 func (w *Workspace) converse(conn net.Conn, req request) (res response, err error) {
 	decoder := wireDecoder.NewDecoder(patientReader{conn})
-	if err = decoder.Decode(&res); err == nil {
-		err = errors.Join(conn.SetWriteDeadline(time.Now().Add(silence)), wireEncoder.NewEncoder(conn).Encode(req))
+	if err := decoder.Decode(&res); err != nil {
+		return res, err
+	} else if !res.Strict && !req.isForAnyDaemon() {
+		return res, errOlderDaemon
 	}
+	err = errors.Join(conn.SetWriteDeadline(time.Now().Add(silence)), wireEncoder.NewEncoder(conn).Encode(req))
 	for err == nil && !res.Done {
 		res.Progress = nil
 		if err = decoder.Decode(&res); res.Progress != nil {
@@ -153,11 +207,16 @@ func (d *daemon) answer(ctx context.Context, conn net.Conn) {
 		return errors.Join(conn.SetWriteDeadline(time.Now().Add(silence)), wireEncoder.NewEncoder(conn).Encode(res))
 	}
 	var req request
-	if send(response{}) != nil || wireDecoder.NewDecoder(patientReader{conn}).Decode(&req) != nil {
+	if send(response{Strict: true}) != nil {
+		return
+	}
+	if err := requestDecoder.NewDecoder(patientReader{conn}).Decode(&req); err != nil {
+		if isUnknownField(err) {
+			_ = send(response{Done: true, Error: errOlderDaemon})
+		}
 		return
 	}
 	if d.mustMove() { // first, so that no command returns while git clean could still take the journal
-		d.home.noteTenure(restarting)
 		d.stop(errMoving)
 		return
 	}

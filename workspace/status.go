@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -63,6 +64,26 @@ func (h *Health) warn(format string, args ...any) {
 	h.Status, h.Warnings = "warnings", append(h.Warnings, fmt.Sprintf(format, args...))
 }
 
+// OwnStatus is [Workspace.Status] without the private files of the replica's other agents.
+func (w *Workspace) OwnStatus(ctx context.Context) (Status, error) {
+	s, err := w.Status(ctx)
+	if err != nil {
+		return s, err
+	}
+	from, err := viewpointOperation.call(ctx, w, none{})
+	s.Problems = slices.DeleteFunc(s.Problems, func(f projection.Finding) bool {
+		isOthers := !from.covers(f.Path)
+		if isOthers {
+			s.Health.Warnings = slices.DeleteFunc(s.Health.Warnings, func(warning string) bool { return warning == Explain(f) })
+		}
+		return isOthers
+	})
+	if len(s.Health.Warnings) == 0 {
+		s.Health.Status = "healthy"
+	}
+	return s, err
+}
+
 var statusOperation = define("status", needsReplica, (*job).status)
 
 // Status describes the workspace.
@@ -107,6 +128,7 @@ func (j *job) status(none) (Status, error) {
 	if s.Peers, err = j.peers(none{}); err != nil {
 		return s, err
 	}
+	s.Health.checkPeers(s.Peers)
 	return atDesk(j, func(d *desk) (Status, error) {
 		s.Self = mailbox{d, d.boxOf(d.me.Agent.ID)}.self()
 		v, err := d.inventory()
@@ -146,6 +168,8 @@ func problemsIn(report projection.Report) (problems []projection.Finding) {
 // Explain says, in a line, what is wrong with a file and how to mend it.
 func Explain(f projection.Finding) string {
 	switch {
+	case f.Secret:
+		return fmt.Sprintf("%s is held back: %s, which every member would read; take it out, or share it with awp add --allow-secret", f.Path, f.Detail)
 	case f.Condition == projection.Missing:
 		return fmt.Sprintf("%s is missing; awp restore brings it back, and awp rm deletes it on purpose (%s)", f.Path, f.Detail)
 	case f.Condition.IsDamage():
@@ -195,7 +219,7 @@ func (j *job) checkEvents(h *Health) error {
 		return err
 	}
 	if len(incomplete) > 0 {
-		h.warn("the parts of event %s have not arrived; run awp sync here and on the machine that made it", incomplete[0].Short())
+		h.warn("%s", j.explainIncomplete(incomplete))
 	}
 	kinds, err := j.state.UnknownKinds()
 	if len(kinds) > 0 {

@@ -110,7 +110,7 @@ func (w *Workspace) AssignSwarmRole(ctx context.Context, req AssignRequest) (Swa
 func (d *desk) assign(req AssignRequest) (changes, error) {
 	entry, err := swarms.take(d, req.Slug)
 	file, profileErr := d.profiles().find(d, req.AgentSlug)
-	known, listErr := d.profiles().all(d)
+	known, listErr := d.verifiedProfiles()
 	if err = cmp.Or(err, profileErr, listErr); err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (d *desk) assign(req AssignRequest) (changes, error) {
 	case role.Filled >= role.Count:
 		return nil, failf(CodeInvalid, "the role %q is full; raise its count in %s", req.Role, entry.Path)
 	default:
-		for _, gate := range reputation.Impartial(known, did, d.now).Gaps(role.MinReputation) {
+		for _, gate := range d.impartial(known, did).Gaps(role.MinReputation) {
 			d.warn("%s does not meet the role's gate on %s", req.AgentSlug, gate)
 		}
 	}

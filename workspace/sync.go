@@ -3,6 +3,7 @@ package workspace
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"time"
 
 	"github.com/awp/awp/journal"
@@ -30,6 +31,8 @@ type SyncResult struct {
 	// Conflicts counts those that are open, and Problems are the files that need attention.
 	Conflicts int                  `json:"conflicts"`
 	Problems  []projection.Finding `json:"problems"`
+	// Incomplete are the events whose parts no hub has. They have no effect until those come.
+	Incomplete []journal.Hash `json:"incomplete,omitempty"`
 }
 
 var syncOperation = define("sync", needsReplica, (*job).sync)
@@ -88,6 +91,22 @@ func (j *job) sync(req SyncRequest) (SyncResult, error) {
 	}
 	return read(j.replica, func(report projection.Report) (SyncResult, error) {
 		conflicts, err := j.openConflicts()
-		return SyncResult{p.mode, j.store.Count(), j.store.Heads(), len(conflicts), problemsIn(report)}, cmp.Or(syncErr, err)
+		incomplete, missingErr := j.forSync().Missing()
+		if len(incomplete) > 0 && syncErr == nil {
+			j.notify("Warning: %s", j.explainIncomplete(incomplete))
+		}
+		return SyncResult{p.mode, j.store.Count(), j.store.Heads(), len(conflicts), problemsIn(report), incomplete}, cmp.Or(syncErr, err, missingErr)
 	})
+}
+
+func (r *replica) explainIncomplete(events []journal.Hash) string {
+	author, more := "its author", ""
+	e, err := r.store.Get(events[0])
+	if roster, rosterErr := r.state.Roster(); cmp.Or(err, rosterErr) == nil && roster.Member(e.Author) != nil {
+		author = roster.Member(e.Author).Agent.Name
+	}
+	if len(events) > 1 {
+		more = fmt.Sprintf(", as are %d more", len(events)-1)
+	}
+	return fmt.Sprintf("event %s is incomplete%s, and has no effect until its parts come; run awp sync on the machine of %s, if that still exists", events[0].Short(), more, author)
 }

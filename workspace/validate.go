@@ -90,7 +90,7 @@ func (c *candidate) note(verdict Verdict, field []string, problem, cure string) 
 // Validate checks the files against their schemas, and against each other. It only reads them, so it needs no journal.
 func (w *Workspace) Validate(ctx context.Context, req ValidateRequest) (result Validation, err error) {
 	defer classify(&err)
-	all, err := w.candidates(ctx, req)
+	all, err := w.candidates(ctx, req, func(file string) []byte { return w.journaled(ctx, file) })
 	if err != nil {
 		return result, err
 	}
@@ -128,15 +128,28 @@ const (
 	dailyType    = "memory-daily"
 )
 
-func (l layout) candidates(ctx context.Context, req ValidateRequest) (all []*candidate, err error) {
+// journaled returns the journal's version of a file, or nil.
+func (w *Workspace) journaled(ctx context.Context, file string) []byte {
+	if !w.hasJournal() {
+		return nil
+	}
+	page, err := followedOperation.call(ctx, w.asFirst(), []string{file})
+	if err != nil || len(page.Files) == 0 {
+		return nil
+	}
+	return page.Files[0].Content
+}
+
+// candidates asks for the journal's version only of a file whose frontmatter is past the limit, as a log may have grown so.
+func (l layout) candidates(ctx context.Context, req ValidateRequest, journaled func(file string) []byte) (all []*candidate, err error) {
 	if err := cmp.Or(l.mustExist(), checkInside(req.Paths)); err != nil {
 		return nil, err
 	}
 	names, err := l.namesAtTop()
-	all = append(all, l.load(manifestPath, manifestType, false))
+	all = append(all, l.load(manifestPath, manifestType, false, journaled))
 	for _, name := range agentFileNames {
 		if found, required := names[strings.ToLower(string(name))], slices.Contains(requiredFiles, name); found != "" || required {
-			all = append(all, l.load(cmp.Or(found, string(name)), agentFileTypes[name], !required))
+			all = append(all, l.load(cmp.Or(found, string(name)), agentFileTypes[name], !required, journaled))
 		}
 	}
 	if err != nil || req.Quick {
@@ -145,9 +158,9 @@ func (l layout) candidates(ctx context.Context, req ValidateRequest) (all []*can
 	paths, err := projection.StandardFiles(l.root)
 	for _, file := range paths {
 		if kind := projection.TypeOf(file); schema.All().Has(kind) {
-			all = append(all, l.load(file, kind, false))
+			all = append(all, l.load(file, kind, false, journaled))
 		} else if isDaily(file) {
-			all = append(all, l.load(file, dailyType, false))
+			all = append(all, l.load(file, dailyType, false, journaled))
 		}
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
@@ -156,7 +169,7 @@ func (l layout) candidates(ctx context.Context, req ValidateRequest) (all []*can
 	return all, err
 }
 
-func (l layout) load(file, kind string, optional bool) *candidate {
+func (l layout) load(file, kind string, optional bool, journaled func(string) []byte) *candidate {
 	c := &candidate{FileCheck: FileCheck{Path: file, Verdict: Pass}, kind: kind, optional: optional}
 	content, err := filesys.ReadRegular(l.absolute(file), projection.MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -168,6 +181,10 @@ func (l layout) load(file, kind string, optional bool) *candidate {
 	}
 	if kind == manifestType {
 		c.loadManifest(content)
+		return c
+	}
+	if tooLarge := projection.CheckFrontmatter(file, nil, content); tooLarge != nil && projection.CheckFrontmatter(file, journaled(file), content) != nil {
+		c.note(Fail, nil, tooLarge.Error(), "move it there")
 		return c
 	}
 	c.document, err = frontmatter.Parse(content)

@@ -17,6 +17,8 @@ type Workspace struct {
 	layout
 	// Agent, if set, is the name or DID of the replica's agent that acts. By default that is its first.
 	Agent string
+	// AllowSecret lets operations share text that looks like a credential. Otherwise they fail with [CodeSecret].
+	AllowSecret bool
 	// Notify, if set, hears what a user should know besides an operation's result.
 	Notify func(notice string)
 	// Progress, if set, hears how far a long operation has come.

@@ -25,6 +25,7 @@ func AWP(args []string) int {
 	root := c.root("awp", "A shared workspace for AI agents: Markdown files on a signed, replicated journal")
 	root.Example = "  awp init\n  awp memory log \"Deploys need a second review.\"\n  awp status"
 	root.PersistentFlags().StringVar(&c.agent, "as", "", "act as this replica's agent `NAME` (default: $AWP_AGENT, else the link's, else its first)")
+	root.PersistentFlags().BoolVar(&c.allowSecret, "allow-secret", false, "let others have text that looks like a credential")
 	for _, group := range []struct {
 		title    string
 		commands []*cobra.Command
@@ -78,6 +79,8 @@ type console struct {
 	bundle  *string
 	json    bool
 	outside fallback
+	// allowSecret is passed on to the workspace's handle.
+	allowSecret bool
 
 	out   *bufio.Writer
 	meter meter
@@ -159,6 +162,7 @@ func (c *console) workspaceAt(dir string) (*workspace.Workspace, error) {
 func (c *console) attend(w *workspace.Workspace, err error) (*workspace.Workspace, error) {
 	if err == nil {
 		w.Agent, w.Notify, w.Progress = cmp.Or(c.agent, os.Getenv("AWP_AGENT"), w.Agent), c.notice, c.meter.show
+		w.AllowSecret = c.allowSecret
 	}
 	return w, err
 }

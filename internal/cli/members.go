@@ -69,6 +69,7 @@ func (c *console) memberCommand() *cobra.Command {
 		}),
 	}
 	remove.Flags().BoolVar(&removal.Force, "force", false, "remove without a hub, which voids the member's events that this replica lacks")
+	remove.Flags().BoolVar(&removal.KeepInvitation, "keep-invitation", false, "do not revoke the invitation that it came by")
 	return c.group("member", "Remove a member, or raise its role", remove,
 		&cobra.Command{
 			Use: "role NAME|KEY ROLE", Short: "Make an agent a writer, an admin or an owner", Args: cobra.ExactArgs(2), Example: "  awp member role Reviewer admin",

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -33,8 +34,8 @@ func (c *console) inviteCommand() *cobra.Command {
 				if invitation.Self {
 					who = "another machine of this agent, which reads its private files"
 				}
-				c.notice(fmt.Sprintf("This secret admits %s: %s, until %s. There, run awp join with it.",
-					who, count(invitation.Uses, "use"), invitation.Expires.Local().Format("2006-01-02 15:04 MST")))
+				c.notice(fmt.Sprintf("This secret admits %s: %s, until %s. There, run awp join with it; awp invite revoke %s takes it back.",
+					who, count(invitation.Uses, "use"), invitation.Expires.Local().Format("2006-01-02 15:04 MST"), invitation.ID))
 			})
 		}),
 	}
@@ -42,7 +43,37 @@ func (c *console) inviteCommand() *cobra.Command {
 	cmd.Flags().StringVar(&role, "role", "", "a new agent's `ROLE`: reader, writer (the default), admin or owner")
 	cmd.Flags().DurationVar(&req.TTL, "ttl", 24*time.Hour, "how long it is valid")
 	cmd.Flags().Uint64Var(&req.Uses, "uses", 1, "how many may join with it")
+	cmd.AddCommand(c.invitationsCommand(), c.revokeInvitationCommand())
 	return cmd
+}
+
+func (c *console) invitationsCommand() *cobra.Command {
+	var req workspace.InvitationsRequest
+	cmd := &cobra.Command{
+		Use: "list", Short: "List the invitations, and who came by each", Args: cobra.NoArgs, Example: "  awp invite list",
+		RunE: operate(c, (*ws).Invitations, with(&req), func(r workspace.InvitationsResult) {
+			listing(c, r.Invitations, "No invitations; --all includes those that have expired.", "ID STATE ROLE USED EXPIRES INVITER ADMITTED", func(i workspace.InvitationInfo) []string {
+				role := i.Role.String()
+				if i.Self {
+					role += " (self)"
+				}
+				return []string{i.ID, string(i.State), role, fmt.Sprintf("%d of %d", len(i.Admitted), i.Uses), localTime(i.Expires), i.Inviter, fmt.Sprintf("%.80s", strings.Join(i.Admitted, ", "))}
+			})
+		}),
+	}
+	cmd.Flags().BoolVar(&req.All, "all", false, "also those that have expired")
+	return cmd
+}
+
+func (c *console) revokeInvitationCommand() *cobra.Command {
+	var req workspace.RevokeInvitationRequest
+	return &cobra.Command{
+		Use: "revoke ID|TOKEN", Short: "Let nobody else join with an invitation", Args: cobra.ExactArgs(1), Example: `  awp invite revoke "$ID"`,
+		RunE: operate(c, (*ws).RevokeInvitation, with(&req, &req.ID), func(i workspace.InvitationInfo) {
+			c.line("Revoked the invitation %s.", i.ID)
+			c.list("These came by it, and stay members until awp member remove:", i.Admitted)
+		}),
+	}
 }
 
 // invite starts the daemon if this replica must be the hub.

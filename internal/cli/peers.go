@@ -3,11 +3,13 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/awp/awp/internal/daemon"
@@ -94,7 +96,36 @@ func (c *console) peerCommands() []*cobra.Command {
 	}, &cobra.Command{
 		Use: "alias PEER NAME", Short: "Give a peer a name of your own", Args: cobra.ExactArgs(2), Example: "  awp alias awp@ci-runner builder",
 		RunE: operate(c, (*ws).SetAlias, with(&alias, &alias.Peer, &alias.Alias), func(workspace.Contact) {}),
-	}, byeCommand, c.modelCommand())
+	}, byeCommand, c.blockCommand(), c.unblockCommand(), c.modelCommand())
+}
+
+func (c *console) blockCommand() *cobra.Command {
+	var req workspace.BlockRequest
+	return &cobra.Command{
+		Use: "block PEER", Short: "Refuse a peer's letters and requests", Args: cobra.ExactArgs(1), Example: "  awp block builder",
+		RunE: operate(c, (*ws).Block, with(&req, &req.Peer), func(p workspace.Peer) {
+			c.line("blocked %s", peerName(p.Label()))
+			c.notice("It still has your address, and could use that under a new key. awp address --rotate prevents this.")
+		}),
+	}
+}
+
+func (c *console) unblockCommand() *cobra.Command {
+	var req workspace.UnblockRequest
+	cmd := &cobra.Command{
+		Use: "unblock PEER", Short: "Take a peer's letters again, with a new allowance", Args: cobra.ExactArgs(1), Example: "  awp unblock builder --allowance 1GiB",
+		RunE: operate(c, (*ws).Unblock, with(&req, &req.Peer), func(p workspace.Peer) {
+			c.line("unblocked %s, which may send %s more", peerName(p.Label()), humanize.IBytes(uint64(p.Allowance-p.Received)))
+		}),
+	}
+	cmd.Flags().Func("allowance", "how many more `BYTES` it may send (default 256MiB)", func(text string) error {
+		size, err := humanize.ParseBytes(text)
+		if req.Allowance = int64(size); err != nil || req.Allowance <= 0 {
+			return errors.New("give a size above zero, like 500MiB")
+		}
+		return nil
+	})
+	return cmd
 }
 
 // addressOf starts the daemon and its hub, if the replica has none yet.

@@ -66,12 +66,12 @@ func (c *console) attemptCommand() *cobra.Command {
 			if err == nil && invalid != nil {
 				err = &workspace.Error{Code: workspace.CodeCorrupt, Message: view.Path + ": " + cmp.Or(view.Problem, "it holds no record")}
 			}
-			return respond(c, record, err, func() { c.printRecord(view.Attempt, record) })
+			return respond(c, record, err, func() { c.printRecord(view, record) })
 		}),
 	}
 }
 
-func (c *console) printRecord(a workspace.Attempt, record wap.Record) {
+func (c *console) printRecord(a workspace.AttemptView, record wap.Record) {
 	commitment, isAttempt := record.Commitment()
 	if !isAttempt {
 		_ = writeJSON(c, record)
@@ -93,7 +93,7 @@ func (c *console) printRecord(a workspace.Attempt, record wap.Record) {
 	for _, receipt := range e.Body.Receipts {
 		pairs = append(pairs, "Witness", receipt.Integrity.Signer)
 	}
-	c.fields(append(pairs, "Not observed", e.Body.ObservationError, "Result", fmt.Sprintf("%.600s", e.Body.Execution.Result))...)
+	c.fields(append(pairs, "Not observed", e.Body.ObservationError, "Result", fmt.Sprintf("%.600s", e.Body.Execution.Result), "Sealed output", fmt.Sprintf("%.9000s", a.Output))...)
 }
 
 func (c *console) sequenceCommand() *cobra.Command {

@@ -69,6 +69,9 @@ func (c *console) reputationQueryCommand() *cobra.Command {
 			}
 			return []string{name, protocol.TwoDecimals(s.DecayedScore), protocol.TwoDecimals(s.Confidence), strconv.Itoa(s.SampleSize), shortTime(s.LastSignal)}
 		})
+		if n := p.Unverified(); n > 0 {
+			c.line("Unverified signals: %d of %d. They came with the file, and are in these scores, but count for no gate.", n, len(p.Signals))
+		}
 	})
 	cmd := &cobra.Command{
 		Use: "query [SLUG]", Short: "Show an agent's scores, which drift toward 0.5 without signals", Args: cobra.MaximumNArgs(1),

@@ -84,12 +84,17 @@ func (c *console) printReport(r audit.Report, pinned, held bool) {
 	listOf(c, "Redactions:", r.Redactions, func(x audit.Redaction) string {
 		return fmt.Sprintf("%s by %s at %s: %s in %s", x.Event.Short(), signer(x.Agent, x.Author), x.Time.Local().Format(time.DateTime), count(x.Bytes, "byte"), count(len(x.Masked), "event"))
 	})
+	listOf(c, "Incomplete events, whose parts never came, and which have no effect:", r.Incomplete, func(i audit.Incomplete) string {
+		return fmt.Sprintf("%s by %s", i.Event.Short(), signer(i.Agent, i.Author))
+	})
 	listOf(c, "Files that differ from the replay, as a save does until it is journaled:", r.Differing, func(d audit.Difference) string { return d.Path + " is " + d.How })
 	c.list("Kinds that only a newer release can fold:", r.UnknownKinds)
 	listOf(c, "Faults:", r.Faults, audit.Fault.String)
 	switch {
 	case r.Unverified > 0:
 		c.line("%s could not be verified: the faulty ones, and those that follow them.", count(r.Unverified, "event"))
+	case r.Intact && len(r.Incomplete) > 0 && len(r.Redactions) == 0:
+		c.line("Nothing is altered or missing, but for the parts of the incomplete events.")
 	case r.Intact && len(r.Redactions) > 0:
 		c.line("Nothing is altered or missing, but for the redactions: what remains of a redacted part is its redactor's word.")
 		if held {

@@ -35,6 +35,20 @@ type recording struct {
 	workspace.RecordOptions
 	probability *float64
 	expect      string
+	shareOutput bool
+}
+
+func (r *recording) outputFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&r.shareOutput, "share-output", false, "let every member read the output, which is otherwise sealed to this agent")
+	cmd.MarkFlagsMutuallyExclusive("share-output", "private")
+}
+
+// executor seals what summary leaves out of each result, unless that is to be shared.
+func (r *recording) executor(recorder *workspace.Recorder, summary func(json.RawMessage) json.RawMessage) wap.Executor {
+	if r.shareOutput {
+		return recorder
+	}
+	return recorder.SealingResults(summary)
 }
 
 func (r *recording) flags(cmd *cobra.Command) {
@@ -95,7 +109,8 @@ func (c *console) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			e, err := recorder.Execute(ctx, intent, command.Act, command.Observer(prediction.ID))
+			command.Screen = r.shareOutput && !c.allowSecret
+			e, err := r.executor(recorder, wrap.Summary).Execute(ctx, intent, command.Act, command.Observer(prediction.ID))
 			if closeErr := recorder.Close(); closeErr != nil && err == nil {
 				c.notice("Recorded in the journal, but the file is not yet written: " + closeErr.Error())
 			}
@@ -106,6 +121,7 @@ func (c *console) runCommand() *cobra.Command {
 		}),
 	}
 	r.predictionFlags(cmd)
+	r.outputFlag(cmd)
 	cmd.Flags().StringVar(&command.Observe, "observe", "", "a shell `COMMAND`, run afterwards, that exits 0 if the prediction came true")
 	cmd.Flags().DurationVar(&command.Timeout, "timeout", 0, "end the command after this long")
 	cmd.Flags().SetInterspersed(false)

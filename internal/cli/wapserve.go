@@ -50,8 +50,11 @@ func (c *console) proxyCommand() *cobra.Command {
 		RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
 			c.answered, w.Progress, w.Notify = true, nil, toStderr // stdout is the protocol's, and calls run at once
 			masked := secrets.In(os.Environ())
-			calls := &wapmcp.Calls{Mask: masked.MaskJSON, Prefix: cmp.Or(name, filepath.Base(args[0])) + "/"}
-			state := masked.MaskJSON(wap.JSON(map[string][]string{"server": args}))
+			calls := &wapmcp.Calls{Mask: masked.ScreenJSON, Prefix: cmp.Or(name, filepath.Base(args[0])) + "/"}
+			if c.allowSecret {
+				calls.Mask = masked.MaskJSON
+			}
+			state := calls.Mask(wap.JSON(map[string][]string{"server": args}))
 			if calls.Intent, err = w.Place(ctx, wap.Intent{Environment: wrap.Environment(), State: state}, r.Setting); err != nil {
 				return err
 			}
@@ -69,7 +72,7 @@ func (c *console) proxyCommand() *cobra.Command {
 				calls.Learn(a.Action, a.Status)
 			}
 			server := exec.Command(args[0], args[1:]...)
-			calls.Executor, server.Stderr = recorder, os.Stderr
+			calls.Executor, server.Stderr = r.executor(recorder, nil), os.Stderr
 			err = (&wapproxy.Proxy{Calls: calls, Notify: toStderr}).Run(ctx, server, os.Stdin, os.Stdout)
 			if exit, exited := errors.AsType[*exec.ExitError](err); exited {
 				return exitStatus(max(exit.ExitCode(), 1))
@@ -78,6 +81,7 @@ func (c *console) proxyCommand() *cobra.Command {
 		}),
 	}
 	r.flags(cmd)
+	r.outputFlag(cmd)
 	cmd.Flags().StringVar(&name, "name", "", "the server's `NAME`, which starts its actions' names (default: its program's)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd

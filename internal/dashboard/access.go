@@ -14,7 +14,15 @@ type Access struct {
 	Token string
 	// Hosts are the names by which it may be reached, besides localhost and any IP address.
 	Hosts []string
+
+	// root is the path that every page is under, such as /3kq7…/. It is random, and the cookie is for that path alone.
+	// A browser sends a cookie to every port of a host, but a server on another port cannot guess the path.
+	root string
+	// session is the cookie's value. It is not the token, which would also tell the path.
+	session string
 }
+
+const cookieName = "awp-dashboard"
 
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"form-action 'self'; base-uri 'self'; frame-ancestors 'none'"
@@ -28,29 +36,29 @@ func (a Access) guard(next http.Handler) http.Handler {
 			out.Header().Set(name, value)
 		}
 		host := &url.URL{Host: r.Host}
-		name := "awp-dashboard-" + host.Port() // as cookies do not tell ports apart
+		page, isUnderRoot := strings.CutPrefix(r.URL.EscapedPath(), a.root)
 		switch {
 		case !a.knows(host.Hostname()):
 			http.Error(out, "This dashboard does not go by that name. Use its address, or start it with --allow-host NAME.", http.StatusForbidden)
 		case isForeign(r):
 			http.Error(out, "This request comes from another site's page.", http.StatusForbidden)
-		case a.is(r.URL.Query().Get("token")) && r.Method == http.MethodGet:
-			cookie := &http.Cookie{Name: name, Value: a.Token, Path: "/", HttpOnly: true, SameSite: http.SameSiteLaxMode} //nolint:gosec // it is served over plain HTTP
+		case same(r.URL.Query().Get("token"), a.Token) && r.Method == http.MethodGet:
+			cookie := &http.Cookie{Name: cookieName, Value: a.session, Path: a.root, HttpOnly: true, SameSite: http.SameSiteLaxMode} //nolint:gosec // it is served over plain HTTP
 			http.SetCookie(out, cookie)
 			query := r.URL.Query()
 			query.Del("token")
-			redirect(out, r, (&url.URL{Path: r.URL.Path, RawQuery: query.Encode()}).String())
-		case slices.ContainsFunc(r.CookiesNamed(name), func(c *http.Cookie) bool { return a.is(c.Value) }):
+			a.redirect(out, r, strings.TrimSuffix(page+"?"+query.Encode(), "?"))
+		case isUnderRoot && slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return same(c.Value, a.session) }):
 			r.Body = http.MaxBytesReader(out, r.Body, 1<<20)
-			next.ServeHTTP(out, r)
+			http.StripPrefix(strings.TrimSuffix(a.root, "/"), next).ServeHTTP(out, r)
 		default:
 			http.Error(out, "Open the address that awp dashboard printed. It has a token, which is new each time that it starts.", http.StatusUnauthorized)
 		}
 	})
 }
 
-func (a Access) is(token string) bool {
-	return token != "" && subtle.ConstantTimeCompare([]byte(token), []byte(a.Token)) == 1
+func same(given, secret string) bool {
+	return given != "" && subtle.ConstantTimeCompare([]byte(given), []byte(secret)) == 1
 }
 
 // knows refuses other names, since a web page can point its own at this machine.
@@ -69,7 +77,7 @@ func isForeign(r *http.Request) bool {
 	return r.Method != http.MethodGet && r.Method != http.MethodHead || strings.HasSuffix(r.Header.Get("Sec-Fetch-Site"), "-site") && r.Header.Get("Sec-Fetch-Dest") != "document"
 }
 
-// redirect stays on this site, whatever the path starts with.
-func redirect(out http.ResponseWriter, r *http.Request, path string) {
-	http.Redirect(out, r, "/"+strings.TrimLeft(path, `/\`), http.StatusSeeOther)
+// redirect leads to a page, whose path may or may not start with the root.
+func (a Access) redirect(out http.ResponseWriter, r *http.Request, path string) {
+	http.Redirect(out, r, a.root+strings.TrimLeft(strings.TrimPrefix(path, a.root), `/\`), http.StatusSeeOther)
 }

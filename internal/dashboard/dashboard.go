@@ -8,9 +8,11 @@ package dashboard
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"embed"
 	"html/template"
 	"net/http"
+	"strings"
 
 	"github.com/awp/awp/workspace"
 )
@@ -22,6 +24,7 @@ type server struct {
 	w         *workspace.Workspace
 	mirror    *mirror
 	templates *template.Template
+	access    Access
 }
 
 // A section is an entry of the navigation, whose first page is at its path.
@@ -55,12 +58,13 @@ func sections() []section {
 
 // Handler returns the dashboard, once it has read the workspace, which must have a daemon. It follows that until ctx ends.
 func Handler(ctx context.Context, w *workspace.Workspace, access Access) (http.Handler, error) {
-	templates, err := template.New("").Funcs(functions()).ParseFS(files, "templates/*.html")
+	access.root, access.session = "/"+strings.ToLower(rand.Text())+"/", rand.Text()
+	templates, err := template.New("").Funcs(functions()).Funcs(template.FuncMap{"root": func() string { return access.root }}).ParseFS(files, "templates/*.html")
 	m, followErr := follow(ctx, w)
 	if err = cmp.Or(err, followErr); err != nil {
 		return nil, err
 	}
-	s, routes := &server{w, m, templates}, http.NewServeMux()
+	s, routes := &server{w, m, templates, access}, http.NewServeMux()
 	for _, in := range sections() {
 		for pattern, p := range in.pages {
 			if routes.Handle("GET /"+in.Path+pattern, s.serve(in, p)); in.hasPast {

@@ -47,7 +47,7 @@ const (
 func follow(ctx context.Context, w *workspace.Workspace) (m *mirror, err error) {
 	m = &mirror{w: w, changed: make(chan struct{})}
 	m.pasts, _ = lru.New[string, *snapshot](4) // it refuses only a size of 0
-	if m.now.status, err = w.Status(ctx); err != nil {
+	if m.now.status, err = w.OwnStatus(ctx); err != nil {
 		return nil, err
 	}
 	_, loaded := m.current()
@@ -140,7 +140,7 @@ func (m *mirror) keepStatus(ctx context.Context) {
 			continue // without a daemon, asking would take the lock
 		}
 		started := time.Now()
-		status, err := m.w.Status(ctx)
+		status, err := m.w.OwnStatus(ctx)
 		if took = time.Since(started); err != nil {
 			continue
 		}

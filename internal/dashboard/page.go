@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"html/template"
 	"net/http"
-	"net/url"
 	"strconv"
 	"strings"
 
@@ -19,6 +18,8 @@ type visit struct {
 	present
 	w *workspace.Workspace
 	r *http.Request
+	// root starts every address, but is not in the request's.
+	root string
 	// Then is set if the files are as of that event.
 	Then *audit.Entry
 }
@@ -60,7 +61,7 @@ func statusOf(err error) int {
 func (s *server) serve(in section, p page) http.HandlerFunc {
 	return func(out http.ResponseWriter, r *http.Request) {
 		now, _ := s.mirror.current()
-		f := frame{visit: &visit{present: now, w: s.w, r: r}, in: in}
+		f := frame{visit: &visit{present: now, w: s.w, r: r, root: s.access.root}, in: in}
 		err, status := s.goBack(f.visit), http.StatusOK
 		if err == nil {
 			f.view, err = p(f.visit)
@@ -68,7 +69,7 @@ func (s *server) serve(in section, p page) http.HandlerFunc {
 		if err != nil {
 			f.view, status = view{template: "failure", Title: http.StatusText(statusOf(err)), Data: err.Error()}, statusOf(err)
 		} else if f.elsewhere != "" {
-			redirect(out, r, f.elsewhere)
+			s.access.redirect(out, r, f.elsewhere)
 			return
 		}
 		var body, whole bytes.Buffer
@@ -116,21 +117,21 @@ func (v *visit) With(name, value string) string {
 	} else {
 		query.Set(name, value)
 	}
-	return (&url.URL{Path: v.r.URL.Path, RawQuery: query.Encode()}).String()
+	return strings.TrimSuffix(v.Here()+"?"+query.Encode(), "?")
 }
 
 // Base is what the links to files start from, so that they stay in the past.
 func (v *visit) Base() string {
 	if v.Then != nil {
-		return "/at/" + v.r.PathValue("at") + "/"
+		return v.root + "at/" + v.r.PathValue("at") + "/"
 	}
-	return "/"
+	return v.root
 }
 
 // Here is the page's path, and Now that of its present version.
-func (v *visit) Here() string { return v.r.URL.EscapedPath() }
+func (v *visit) Here() string { return v.root + strings.TrimPrefix(v.r.URL.EscapedPath(), "/") }
 
-func (v *visit) Now() string { return "/" + strings.TrimPrefix(v.Here(), v.Base()) }
+func (v *visit) Now() string { return v.root + strings.TrimPrefix(v.Here(), v.Base()) }
 
 // Me is the workspace and its acting agent.
 func (v *visit) Me() workspace.Summary { return v.status.Workspace }
@@ -162,7 +163,7 @@ type link struct {
 func (f frame) Links() (links []link) {
 	counts := map[string]int{"conflicts": len(f.conflicts.Conflicts), "threads": f.status.Unread}
 	for _, s := range sections() {
-		l := link{s, "/" + s.Path, counts[s.Path], s.Title == f.in.Title}
+		l := link{s, f.root + s.Path, counts[s.Path], s.Title == f.in.Title}
 		if s.hasPast {
 			l.Address = f.Base() + s.Path
 		}

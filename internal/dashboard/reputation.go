@@ -20,6 +20,7 @@ type profile struct {
 
 func profileOf(f workspace.File) (p profile) {
 	p.Profile, _ = reputation.Read(f.Path, f.Content, time.Now()) // a rating that cannot be read is left out
+	p.Signals = f.Signals
 	ratings, history := map[string]*reputation.Rating{}, map[string][]point{}
 	for i, s := range p.Signals {
 		name := cmp.Or(s.Domain, s.Dimension)

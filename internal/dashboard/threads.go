@@ -11,8 +11,8 @@ import (
 )
 
 // ThreadAddress is that of a thread's page.
-func (*visit) ThreadAddress(t workspace.Thread) string {
-	return "/threads/" + url.PathEscape(path.Base(t.Path))
+func (v *visit) ThreadAddress(t workspace.Thread) string {
+	return v.root + "threads/" + url.PathEscape(path.Base(t.Path))
 }
 
 func threadList(v *visit) (view, error) {

@@ -21,10 +21,11 @@ import (
 
 // A site is a running dashboard, and a client that has used its token.
 type site struct {
-	URL, root string
-	t         testing.TB
-	client    *http.Client
-	process   *exec.Cmd
+	// URL is what it printed. Its pages are under root, which starts with origin.
+	URL, origin, root string
+	t                 testing.TB
+	client            *http.Client
+	process           *exec.Cmd
 }
 
 func (m *machine) dashboard(flags ...string) site {
@@ -33,8 +34,10 @@ func (m *machine) dashboard(flags ...string) site {
 	check(s.process.Start())
 	m.t.Cleanup(func() { _, _ = s.process.Process.Kill(), s.process.Wait() })
 	check(json.NewDecoder(out).Decode(&s))
-	s.root, _, _ = strings.Cut(s.URL, "/?")
-	s.get(strings.TrimPrefix(s.URL, s.root))
+	s.origin, _, _ = strings.Cut(s.URL, "/?")
+	res := must(s.client.Get(s.URL))
+	check(res.Body.Close())
+	s.root = strings.TrimSuffix(res.Request.URL.String(), "/")
 	return s
 }
 
@@ -48,7 +51,8 @@ func (s site) send(path string, form url.Values, headers ...string) (status int,
 	req.Host = req.Header.Get("Host")
 	res := must(s.client.Do(req))
 	defer res.Body.Close()
-	return res.StatusCode, string(must(io.ReadAll(res.Body)))
+	// Without their root, its links are as this takes them.
+	return res.StatusCode, strings.ReplaceAll(string(must(io.ReadAll(res.Body))), `="`+must(url.Parse(s.root)).Path+"/", `="/`)
 }
 
 func (s site) get(path string) string {
@@ -73,7 +77,7 @@ func TestTheDashboardIsOnlyForItsUser(t *testing.T) {
 	_, token, _ := strings.Cut(s.URL, "token=")
 	contains(t, "its address", s.URL, "http://127.0.0.1:")
 	port := must(url.Parse(s.URL)).Port()
-	cookie, move := "awp-dashboard-"+port+"="+token, url.Values{"status": {"completed"}}
+	cookie, move := s.client.Jar.Cookies(must(url.Parse(s.root + "/")))[0].String(), url.Values{"status": {"completed"}}
 	stranger := site{root: s.root, t: t, client: http.DefaultClient}
 	for _, c := range []struct {
 		what, path string
@@ -83,7 +87,7 @@ func TestTheDashboardIsOnlyForItsUser(t *testing.T) {
 	}{
 		{"no token", "/memory", nil, nil, 401},
 		{"no token, for the stream", "/live", nil, nil, 401},
-		{"no token, for an action", "/projects/p/tasks/t", move, []string{"Origin", s.root}, 401},
+		{"no token, for an action", "/projects/p/tasks/t", move, []string{"Origin", s.origin}, 401},
 		{"a wrong one", "/memory?token=" + strings.ToLower(token), nil, nil, 401},
 		{"a wrong cookie", "/memory", nil, []string{"Cookie", cookie + "x"}, 401},
 		{"another host", "/memory", nil, []string{"Cookie", cookie, "Host", "rebound.example:" + port}, 403},
@@ -97,16 +101,24 @@ func TestTheDashboardIsOnlyForItsUser(t *testing.T) {
 		status, body := stranger.send(c.path, c.form, c.headers...)
 		equal(t, c.what, fmt.Sprint(status, strings.Contains(body, "private thought")), fmt.Sprint(c.want, c.want == 200))
 	}
+	for _, path := range []string{"/", "/memory", "/projects/p/tasks/t"} {
+		equal(t, "the cookies for another port's "+path, len(s.client.Jar.Cookies(must(url.Parse("http://127.0.0.1:1"+path)))), 0)
+		status, body := site{root: s.origin, client: http.DefaultClient}.send(path, nil, "Cookie", cookie)
+		equal(t, "the cookie alone, at "+path, fmt.Sprint(status, strings.Contains(body, strings.TrimPrefix(s.root, s.origin))), "401 false")
+	}
+	status, _ := site{root: s.origin, client: http.DefaultClient}.send("/projects/p/tasks/t", move, "Cookie", cookie, "Origin", s.origin)
+	equal(t, "an action with the cookie alone", status, http.StatusUnauthorized)
+	contains(t, "a page by its token", site{root: s.origin, t: t, client: &http.Client{Jar: must(cookiejar.New(nil))}}.get("/memory?token="+token), "private thought")
 	equal(t, "the task after them", m.task("t").Status, "pending")
 
 	res := must(s.client.Get(s.URL))
 	check(res.Body.Close())
 	equal(t, "where the token leads", res.Request.URL.String(), s.root+"/")
 	contains(t, "the policy", res.Header.Get("Content-Security-Policy"), "default-src 'none'", "script-src 'self';", "img-src 'self';", "frame-ancestors 'none'")
-	_, page := s.send("/projects/p/tasks/t", move, "Origin", s.root, "Sec-Fetch-Mode", "navigate", "Referer", s.root+"/projects")
+	_, page := s.send("/projects/p/tasks/t", move, "Origin", s.origin, "Sec-Fetch-Mode", "navigate", "Referer", s.root+"/projects")
 	contains(t, "the page after a plain form", page, "<h1>Projects</h1>")
 	equal(t, "the task after that", m.task("t").Status, "completed")
-	status, refusal := s.send("/projects/p/tasks/t", url.Values{"status": {"flying"}}, "Origin", s.root)
+	status, refusal := s.send("/projects/p/tasks/t", url.Values{"status": {"flying"}}, "Origin", s.origin)
 	contains(t, "a bad status", fmt.Sprint(status, refusal), "400", "in-progress")
 	contains(t, "its port, taken", m.failure("dashboard", "--port", port).Message, "choose another")
 
@@ -221,7 +233,7 @@ func TestAPlainFormIsToldOfWarningsAndRefusals(t *testing.T) {
 	m.save("projects/ghost/tasks/lost.md", "---\ntype: task\n---\n")
 	s := m.dashboard()
 	move := func(task, status string) string {
-		code, body := s.send("/projects/p/tasks/"+task, url.Values{"status": {status}}, "Origin", s.root, "Referer", s.root+"/projects/p", "Sec-Fetch-Mode", "navigate")
+		code, body := s.send("/projects/p/tasks/"+task, url.Values{"status": {status}}, "Origin", s.origin, "Referer", s.root+"/projects/p", "Sec-Fetch-Mode", "navigate")
 		return fmt.Sprint(code, body)
 	}
 	contains(t, "a move", move("free", "completed"), "200<!doctype", `data-column="completed"`)

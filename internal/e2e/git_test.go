@@ -2,9 +2,12 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace"
 )
@@ -251,4 +254,55 @@ func TestWorkspacesInOneRepositoryKeepTheirOwnKeys(t *testing.T) {
 	check(os.Mkdir(repo.path("x"), 0o777))
 	repo.awp("restore", "-w", "x")
 	equal(t, "once it is restored", []any{agentOf("x"), repo.has("x/SOUL.md"), repo.has("x/.awp/workspace.json")}, []any{"New", true, true})
+}
+
+func (m *machine) staged() []string {
+	m.git("add", "--all")
+	return slices.DeleteFunc(gitrepo.Records(gitrepo.Run(m.dir, "ls-files", "-z")), func(path string) bool { return strings.Contains(path, ".awp/") })
+}
+
+func TestGitLeavesOutPrivateFiles(t *testing.T) {
+	t.Parallel()
+	repo := newMachine(t)
+	repo.git("init")
+	m := machineAt(t, repo.path("a [b]*"))
+	for _, name := range []string{"MEMORY.md", "AGENTS.md"} {
+		m.save(name, "# Tracked\n")
+	}
+	repo.commit("first")
+	repo.save("memory/code.md", "Another folder's.\n")
+	m.save("User.md", "# Private\n")
+	contains(t, "what init says", m.try("awp", "init").stderr, "memory/", "USER.md", filepath.Join(".git", "info", "exclude"))
+	equal(t, "what the next command says", m.try("awp", "memory", "log", "private").stderr, "")
+	m.save("memory/state.json", "{}")
+	m.awp("wap", "run", "--predict", "0.5", "--private", "--", "true")
+	m.awp("wap", "run", "--predict", "0.5", "--", "true")
+	equal(t, "staged", m.staged(), []string{"AGENTS.md", "IDENTITY.md", "MEMORY.md", "SOUL.md", m.attempts()[1].Path})
+	contains(t, "staged in the repository", strings.Join(repo.staged(), " "), "memory/code.md")
+
+	repo.save(".git/info/exclude", "")
+	m.awp("status")
+	contains(t, "staged once that is undone", strings.Join(m.staged(), " "), "User.md", "memory/state.json")
+
+	late := initialised(t)
+	late.awp("memory", "log", "private")
+	late.awp("up")
+	late.save("memory/cache.go", "package memory\n")
+	late.git("init")
+	await(t, "the daemon has noticed", func() bool { return strings.Contains(tree(late.path(".git/info"))["exclude"], "awp") })
+	late.hook("inbox", "text", "")
+	contains(t, "what the next command says", late.try("awp", "status").stderr, "git now leaves out")
+	equal(t, "staged after a late git init", late.staged(), []string{"IDENTITY.md", "SOUL.md"})
+}
+
+func TestGitKeepsSeeingAProjectsOwnMemoryFolder(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.git("init")
+	m.save("memory/cache.go", "package memory\n")
+	m.commit("first")
+	m.awp("init")
+	m.awp("memory", "log", "private")
+	m.save("memory/pool.go", "package memory\n")
+	equal(t, "staged", m.staged(), []string{"IDENTITY.md", "SOUL.md", "memory/cache.go", "memory/pool.go"})
 }

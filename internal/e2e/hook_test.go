@@ -76,7 +76,9 @@ func TestHooksNeverFailOrCreate(t *testing.T) {
 	pid := ask[workspace.UpResult](m, "up").Daemon.PID
 	signal(pid, syscall.SIGSTOP)
 	defer signal(pid, syscall.SIGCONT)
-	equal(t, "with a frozen daemon", m.hook("inbox", "claude", ""), "")
+	for _, event := range []string{"session-start", "inbox", "stop"} {
+		equal(t, event+" with a frozen daemon", m.try("awp", "hook", event), outcome{stderr: "awp: the workspace's daemon did not answer within 2s; awp doctor may say why\n"})
+	}
 }
 
 func TestStopSendsWhatIsUnsent(t *testing.T) {

@@ -137,22 +137,3 @@ func TestBackDatingDoesNotOutlastARemoval(t *testing.T) {
 	equal(t, "files", slices.Sorted(maps.Keys(hub.shared())), []string{"artifacts/in-time.md"})
 	equal(t, "the void event", ask[workspace.ConflictsResult](hub, "conflicts").Void[0].Event, late)
 }
-
-func TestWithheldPartsStopNoWork(t *testing.T) {
-	t.Parallel()
-	hub := initialised(t).withTasks("t")
-	mallory, member := hub.admit("Mallory"), hub.admit("Other")
-	mallory.awp("down")
-	member.awp("down")
-	from, to := mallory.alter(), member.alter()
-	journaltest.Ingest(t, to.Store, from.sign(journaltest.Note(from.Key, strings.Repeat("x", 1<<20))).Brief())
-	from.close()
-	to.close()
-
-	member.awp("up")
-	member.claim("t")
-	await(t, "the claim reaches the hub", func() bool { return hub.task("t").Status == "in-progress" })
-	contains(t, "a sync", member.failure("sync", "--timeout", "3s").Message, "missing its parts", "awp member remove")
-	hub.awp("member", "remove", "mallory")
-	agree(member, hub)
-}

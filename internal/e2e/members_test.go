@@ -157,3 +157,46 @@ func TestSIGTERMSendsTheLastSave(t *testing.T) {
 	equal(t, "the file on the hub", hub.read("MEMORY.md"), "at the last moment\n")
 	member.awp("doctor")
 }
+
+func (m *machine) invitations(flags ...string) map[string]workspace.InvitationState {
+	states := map[string]workspace.InvitationState{}
+	for _, i := range ask[workspace.InvitationsResult](m, append([]string{"invite", "list"}, flags...)...).Invitations {
+		states[i.ID] = i.State
+	}
+	return states
+}
+
+func TestInvitationsCanBeTakenBack(t *testing.T) {
+	t.Parallel()
+	hub := initialised(t)
+	issue := func(m *machine, flags ...string) workspace.Invitation {
+		return ask[workspace.Invitation](m, append([]string{"invite"}, flags...)...)
+	}
+	isRefused := func(i workspace.Invitation) {
+		t.Helper()
+		refusal := newMachine(t).failure("join", i.Token)
+		contains(t, "a join", string(refusal.Code)+refusal.Message, "refused", "revoked")
+	}
+	unused, fleet, kept, brief := issue(hub), issue(hub, "--uses", "9"), issue(hub, "--uses", "9"), issue(hub, "--ttl", "1ms")
+	writer := newMachine(t).join(fleet.Token, "--name", "Writer")
+	newMachine(t).join(kept.Token, "--name", "Kept")
+	own := issue(writer, "--self")
+
+	equal(t, "a writer revoking another's", writer.failure("invite", "revoke", unused.ID).Code, workspace.CodeForbidden)
+	equal(t, "an unknown id", hub.failure("invite", "revoke", "ffff").Code, workspace.CodeNotFound)
+	writer.awp("down")
+	writer.awp("invite", "revoke", own.Token)
+	isRefused(own)
+	hub.awp("invite", "revoke", strings.ToUpper(unused.ID))
+	isRefused(unused)
+
+	hub.awp("member", "remove", "writer")
+	isRefused(fleet)
+	hub.awp("member", "remove", "kept", "--keep-invitation")
+	agree(hub, newMachine(t).join(kept.Token))
+	want := map[string]workspace.InvitationState{unused.ID: "revoked", fleet.ID: "revoked", own.ID: "revoked", kept.ID: "open"}
+	equal(t, "invitations", hub.invitations(), want)
+	want[brief.ID] = "expired"
+	equal(t, "all invitations", hub.invitations("--all"), want)
+	equal(t, "a token in the list", strings.Contains(hub.awp("invite", "list", "--json"), "awp-invite-"), false)
+}

@@ -1,11 +1,13 @@
 package e2e
 
 import (
+	"context"
 	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -27,6 +29,8 @@ import (
 	"crypto/x509"
 
 	"github.com/nats-io/jwt/v2"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/nats-io/nkeys"
 
 	"github.com/awp/awp/internal/keys"
@@ -57,13 +61,15 @@ var buildNATS = sync.OnceValues(func() ([]byte, error) {
 })
 
 // externalNATS runs the stock server, of the release that the product embeds.
-func externalNATS(t *testing.T, config string) (address string) {
+func externalNATS(t *testing.T, config string) (address string) { return limitedNATS(t, "", config) }
+
+func limitedNATS(t *testing.T, jetStream, config string) (address string) {
 	dir := t.TempDir()
 	if out, err := buildNATS(); err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
 	address = freeAddress()
-	check(os.WriteFile(filepath.Join(dir, "conf"), fmt.Appendf(nil, "listen: %q\njetstream {store_dir: %q}\n%s", address, dir, config), 0o600))
+	check(os.WriteFile(filepath.Join(dir, "conf"), fmt.Appendf(nil, "listen: %q\njetstream {store_dir: %q\n%s}\n%s", address, dir, jetStream, config), 0o600))
 	server := exec.Command(filepath.Join(binDir, "nats-server"), "-c", filepath.Join(dir, "conf"))
 	check(server.Start())
 	t.Cleanup(func() {
@@ -112,6 +118,63 @@ func TestExternalNATSWithCredentials(t *testing.T) {
 	early.awp("up", "--nats-creds", file)
 	hub.awp("up", "--nats", address, "--nats-creds", file)
 	worksTogether(hub, early, newMachine(t).join(hub.invite(), "--nats-creds", file))
+}
+
+func TestExternalNATSWithLimits(t *testing.T) {
+	t.Parallel()
+	account := func(limits string) string {
+		return "accounts {A {jetstream {" + limits + "}, users: [{user: a, password: b}]}}\nno_auth_user: a\n"
+	}
+	for name, c := range map[string]struct{ jetStream, config string }{
+		"a lone server with a cluster's name and small messages": {"", "cluster {name: alone}\nmax_payload: 256KB"},
+		"a small account":                     {"", account("max_file: 20MB, max_mem: 0, max_consumers: 10, disk_max_stream_bytes: 4MB, max_bytes_required: true")},
+		"a small disk and the least messages": {"max_file_store: 30MB", "max_payload: 64KB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			hub := initialised(t)
+			hub.awp("up", "--nats", limitedNATS(t, c.jetStream, c.config))
+			member := hub.admit("Member")
+			worksTogether(hub, member)
+			for i, lines := range []int{5_000, 15_000, 25_000, 80_000} { // of 16 bytes
+				member.save(fmt.Sprintf("artifacts/large%d.md", i), artifactWith(numbered("line %10d\n", lines)))
+			}
+			await(t, "the large files arrive unasked", func() bool { return maps.Equal(hub.shared(), member.shared()) })
+			hub.awp("redact", "--text", "line       4242", "--yes")
+			agree(hub, member, hub.admit("Late"))
+		})
+	}
+	for config, cure := range map[string]string{"max_payload: 16KB": "max_payload", account("max_file: 1MB"): "room for two streams", account("max_streams: 1"): "room for two streams"} {
+		m := initialised(t)
+		contains(t, "too little", m.failure("up", "--nats", externalNATS(t, config)).Message, cure)
+		equal(t, "the hub after that", ask[workspace.Status](m, "status").Hub.Mode, workspace.Solo)
+	}
+}
+
+func TestExternalNATSKeepsACopyOnEachServer(t *testing.T) {
+	t.Parallel()
+	for _, size := range []int{2, 3} {
+		routes := []string{freeAddress(), freeAddress(), freeAddress()}[:size]
+		var urls []string
+		for i, route := range routes {
+			urls = append(urls, externalNATS(t, fmt.Sprintf("server_name: s%d\ncluster {name: c, listen: %q, routes: [nats://%s]}", i, route, strings.Join(routes, ", nats://"))))
+		}
+		conn := must(nats.Connect(urls[0]))
+		js := must(jetstream.New(conn))
+		await(t, "the servers have met", func() bool {
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			_, err := js.CreateStream(ctx, jetstream.StreamConfig{Name: "trial", Replicas: size})
+			return err == nil
+		})
+		initialised(t).awp("up", "--nats", strings.Join(urls, ","))
+		var copies []int
+		for info := range js.ListStreams(t.Context()).Info() {
+			copies = append(copies, info.Config.Replicas)
+		}
+		conn.Close()
+		equal(t, "copies of each stream", copies, []int{size, size, size})
+	}
 }
 
 func TestASandboxJoinsThroughHTTPS(t *testing.T) {

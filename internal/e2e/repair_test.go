@@ -126,3 +126,40 @@ func TestARepairBringsNoRedactedTextBack(t *testing.T) {
 	hub.save(file, want+"Use "+leak+" again\n")
 	equal(t, "a save after a repair", hub.task("t").Body, blanked("# T\n\nUse "+leak+" again", leak))
 }
+
+func TestARepairFromBeforeARedactionKeepsIt(t *testing.T) {
+	t.Parallel()
+	hub := initialised(t)
+	hub.save("artifacts/a.md", artifactWith("First.\nUse "+leak+" here.\n"))
+	hub.save("artifacts/gone.md", artifactWith("Once "+leak+"\n"))
+	hub.awp("memory", "log", "Mine is "+leak)
+	hub.awp("rm", "artifacts/gone.md")
+	member := hub.admit("Other")
+	bundle := filepath.Join(t.TempDir(), "before.awp")
+	hub.run("awp-replay", "export", bundle)
+	hub.awp("artifact", "create", "between")
+	hub.awp("redact", "--text", leak, "--yes")
+	settle(member)
+	want := hub.files()
+	restore := func(m *machine, lost ...string) {
+		t.Helper()
+		m.awp("down")
+		m.rm(lost...)
+		m.awp("repair", "--bundle", bundle)
+		equal(t, "the file", m.read("artifacts/a.md"), want["artifacts/a.md"])
+	}
+
+	// A writer cannot sign a redaction, so its masks stand alone until the owner's comes back.
+	restore(member, ".awp/replica/journal")
+	equal(t, "traces on the member", member.storedTraces(leak), nil)
+	agree(member, hub)
+
+	restore(hub, ".awp/replica/journal", ".awp/replica/stream")
+	equal(t, "files", hub.files(), want)
+	equal(t, "traces on the hub", hub.traces(leak), nil)
+
+	// With nothing else left, the masked file is what shows it.
+	restore(hub, ".awp/replica/journal", ".awp/replica/redactions")
+	equal(t, "files", hub.files(), want)
+	hub.run("awp-replay", "verify")
+}

@@ -38,8 +38,10 @@ func TestASwarmUpgradesOneMachineAtATime(t *testing.T) {
 		return m
 	}
 	upgrade := func(m *machine) {
-		m.awp("down")
 		m.bin = ""
+		refusal := m.failure("artifact", "commit", "notes", "--append", "--file", "SOUL.md") // which it would take for the whole body
+		contains(t, "a command for the old daemon", refusal.Message, "awp down and awp up")
+		m.awp("down")
 		m.awp("up")
 	}
 	hub := machine1()

@@ -1,5 +1,5 @@
 // Package gitrepo finds the git work tree that a folder is in, and tells git's doings there from a person's.
-// It only reads, and asks the git program for what is not a plain file.
+// It asks the git program for what is not a plain file, and writes only to info/exclude.
 package gitrepo
 
 import (

@@ -30,6 +30,8 @@ var Formats = []string{"claude", "codex", "gemini", "cursor", "copilot", "text"}
 const (
 	// Patience bounds a hook, below the 10 seconds that harnesses give it.
 	Patience = 5 * time.Second
+	// daemonPatience is for a daemon to show that it is not frozen.
+	daemonPatience = 2 * time.Second
 	// budget keeps its text below the 10,000 characters at which a harness cuts it.
 	budget    = 9000
 	partLimit = 4000
@@ -37,8 +39,11 @@ const (
 
 // Run writes what the model should know, if anything, and then marks what it has shown.
 func Run(ctx context.Context, w *workspace.Workspace, event Event, format string, in Input, out io.Writer) error {
+	err := checkDaemon(ctx, w)
+	if err != nil {
+		return err
+	}
 	var text string
-	var err error
 	switch event {
 	case SessionStart:
 		if text, err = briefing(ctx, w, in.model()); err != nil {
@@ -75,6 +80,16 @@ func Run(ctx context.Context, w *workspace.Workspace, event Event, format string
 		return err
 	}
 	return w.MarkRead(ctx, shown)
+}
+
+func checkDaemon(ctx context.Context, w *workspace.Workspace) error {
+	ctx, cancel := context.WithTimeout(ctx, daemonPatience)
+	defer cancel()
+	_, err := w.Daemon(ctx)
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("the workspace's daemon did not answer within %v; awp doctor may say why", daemonPatience)
+	}
+	return err
 }
 
 func needsAnswer(e workspace.Letter) bool { return !e.IsNotice() }

@@ -89,16 +89,17 @@ type Ruling struct {
 // A new lease has no token yet: the arbiter gives it one above the last.
 func (r Request) Decide(current Lease, roster *authority.Roster, now time.Time) (Lease, Outcome) {
 	asker, expires := roster.Member(r.Member), now.Add(r.TTL).UnixMilli()
+	current = current.Bounded(now)
 	isHolder := asker.Agent.ID == current.Agent
 	switch {
 	case r.Action == Claim && current.Live(now) && !roster.Removed(current.Member):
 		return current, Held
 	case r.Action == Claim:
-		return Lease{Follows: current.Token, Member: r.Member, Agent: asker.Agent.ID, Expires: expires}, Granted
+		return Lease{Follows: current.Token, Member: r.Member, Agent: asker.Agent.ID, Expires: expires, Since: now.UnixMilli()}, Granted
 	case r.Token != current.Token || current.Released || r.Token.IsZero():
 		return current, Superseded
 	case r.Action == Renew && isHolder: // even once it has expired, if nobody has taken it since
-		current.Expires = max(current.Expires, expires)
+		current.Expires, current.Since, current.Renewals = max(current.Expires, expires), now.UnixMilli(), current.Renewals+1
 		return current, Granted
 	case r.Action == Release && (isHolder || asker.Role >= authority.Admin):
 		current.Released = true

@@ -64,18 +64,48 @@ type Lease struct {
 	// Expires is in Unix ms, by the arbiter's clock.
 	Expires  int64 `cbor:"5,keyasint"`
 	Released bool  `cbor:"6,keyasint,omitempty"`
+	// Since is when it was granted or last renewed, by that clock, and Renewals counts how often. They only
+	// help to mend a lease from a clock that was wrong, so a grant's signature does not cover them.
+	Since    int64  `cbor:"7,keyasint,omitempty"`
+	Renewals uint64 `cbor:"8,keyasint,omitempty"`
+}
+
+// clockTolerance is how far clocks may differ before one counts as wrong.
+const clockTolerance = time.Minute
+
+// IsFromTheFuture reports whether the lease would run for longer than it was granted for, as after its arbiter's clock has been set back.
+func (l Lease) IsFromTheFuture(now time.Time) bool {
+	latest := now.Add(clockTolerance).UnixMilli()
+	return !l.Released && (l.Since > latest || l.Expires > latest+MaxTTL.Milliseconds())
+}
+
+// Bounded returns a lease from the future as one that starts now, since its holder may still count on its
+// duration. If that is not known, it is over. Any other lease stays as it is.
+func (l Lease) Bounded(now time.Time) Lease {
+	if !l.IsFromTheFuture(now) {
+		return l
+	}
+	duration := l.Expires - l.Since
+	if duration > MaxTTL.Milliseconds() {
+		duration = 0
+	}
+	l.Since, l.Expires, l.Renewals = now.UnixMilli(), now.UnixMilli()+duration, l.Renewals+1
+	return l
 }
 
 // Live reports whether the lease holds at a time.
 func (l Lease) Live(now time.Time) bool { return !l.Released && now.UnixMilli() < l.Expires }
 
-// Merge combines two accounts of a thing's lease. A renewal and a release only add to one, so the order does not matter.
+// Merge combines two accounts of a thing's lease. The latest renewal and any release stand, so the order does not matter.
 func (l Lease) Merge(other Lease) Lease {
 	switch order := l.Token.Compare(other.Token); {
 	case order < 0:
 		return other
 	case order == 0 && l.Member == other.Member:
-		l.Expires, l.Released = max(l.Expires, other.Expires), l.Released || other.Released
+		if cmp.Or(cmp.Compare(l.Renewals, other.Renewals), cmp.Compare(l.Expires, other.Expires), cmp.Compare(l.Since, other.Since)) < 0 {
+			l.Expires, l.Since, l.Renewals = other.Expires, other.Since, other.Renewals
+		}
+		l.Released = l.Released || other.Released
 	}
 	return l
 }
@@ -101,6 +131,7 @@ func Digest(name string) journal.Hash { return blake3.Sum256([]byte(name)) }
 
 func grantedBytes(id journal.Hash, name string, l Lease) []byte {
 	digest := Digest(name)
+	l.Since, l.Renewals = 0, 0
 	return slices.Concat([]byte("awp lease 1\n"), id[:], digest[:], codec.Encode(l))
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/awp/awp/internal/lazy"
+	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/wap"
 )
 
@@ -77,19 +78,27 @@ func (s Set) MaskIntent(i wap.Intent) wap.Intent {
 }
 
 // MaskJSON is [Set.Mask] for the strings and numbers in JSON, however they are escaped.
-func (s Set) MaskJSON(data json.RawMessage) json.RawMessage {
+func (s Set) MaskJSON(data json.RawMessage) json.RawMessage { return maskJSON(data, s.Mask) }
+
+// ScreenJSON is [Set.MaskJSON], and also masks whatever looks like a credential.
+func (s Set) ScreenJSON(data json.RawMessage) json.RawMessage {
+	data = maskJSON(data, func(text string) string { return screen.Mask(s.Mask(text)) })
+	return json.RawMessage(screen.Mask(string(data))) // for a value that only its field's name gives away
+}
+
+func maskJSON(data json.RawMessage, mask func(string) string) json.RawMessage {
 	var out bytes.Buffer
 	for decoder, encoder := jsontext.NewDecoder(bytes.NewBuffer(data)), jsontext.NewEncoder(&out); ; {
 		token, err := decoder.ReadToken()
 		if errors.Is(err, io.EOF) {
 			return bytes.TrimSpace(out.Bytes())
 		} else if kind := token.Kind(); kind == '"' || kind == '0' {
-			if masked := s.Mask(token.String()); masked != token.String() {
+			if masked := mask(token.String()); masked != token.String() {
 				token = jsontext.String(masked)
 			}
 		}
 		if err != nil || encoder.WriteToken(token) != nil {
-			return wap.JSON(s.Mask(string(data)))
+			return wap.JSON(mask(string(data)))
 		}
 	}
 }

@@ -72,6 +72,7 @@ func refusal(status int, code workspace.Code, message string) reply {
 
 var statuses = map[workspace.Code]int{
 	workspace.CodeInvalid: http.StatusBadRequest, workspace.CodeForbidden: http.StatusForbidden, workspace.CodeExists: http.StatusConflict,
+	workspace.CodeSecret: http.StatusBadRequest,
 }
 
 type endpoint func(*http.Request) (reply, error)

@@ -4,6 +4,7 @@ package wrap
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,8 +12,11 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"time"
+
+	"github.com/tidwall/sjson"
 
 	"github.com/awp/awp/internal/secrets"
 	"github.com/awp/awp/wap"
@@ -27,6 +31,8 @@ type Command struct {
 	Timeout time.Duration
 	Stdout  io.Writer
 	Secrets secrets.Set
+	// Screen also masks, in the output that is recorded, whatever looks like a credential.
+	Screen bool
 
 	ended Result
 }
@@ -65,6 +71,14 @@ func (c *Command) Action() wap.Action {
 // ExitCode returns that of the program, once it has run.
 func (c *Command) ExitCode() int { return c.ended.ExitCode }
 
+// Summary returns a [Result] without its output.
+func Summary(result json.RawMessage) json.RawMessage {
+	for _, field := range []string{"stdout.tail", "stderr.tail"} {
+		result, _ = sjson.DeleteBytes(result, field) // fails only for a malformed path
+	}
+	return result
+}
+
 // Act is a [wap.Act]. It ignores its context: the signal that cancels that is passed on, and the program decides.
 func (c *Command) Act(context.Context, wap.Signed[wap.Commitment]) (wap.Outcome, error) {
 	cmd := exec.Command(c.Args[0], c.Args[1:]...)
@@ -91,7 +105,7 @@ func (c *Command) Observer(prediction string) wap.Observer {
 		cmd.Env = append(os.Environ(), fmt.Sprint("AWP_EXIT_CODE=", c.ended.ExitCode))
 		seen := c.run(cmd, os.Stderr)
 		if seen.TimedOut || seen.Interrupted || seen.ExitCode >= exitNotStarted {
-			return nil, fmt.Errorf("the observer could not tell: it ended with %d: %.200s", seen.ExitCode, cmp.Or(seen.Error, seen.Stdout.Tail))
+			return nil, fmt.Errorf("the observer could not tell: it ended with %s", strings.TrimSpace(fmt.Sprint(seen.ExitCode, " ", seen.Error)))
 		}
 		return wap.Values{prediction: wap.JSON(seen.ExitCode == 0)}, nil
 	}
@@ -115,7 +129,7 @@ func (c *Command) run(cmd *exec.Cmd, stdout io.Writer) (r Result) {
 	} else {
 		r = c.await(p, signals)
 	}
-	r.Stdout, r.Stderr = out.finish(), errs.finish()
+	r.Stdout, r.Stderr = out.finish(c.Screen), errs.finish(c.Screen)
 	if lost := cmp.Or(out.lost, errs.lost); lost != nil {
 		r.ExitCode, r.Error = cmp.Or(r.ExitCode, 1), "its output was lost: "+lost.Error()
 		fmt.Fprintln(os.Stderr, "awp:", r.Error)

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/internal/secrets"
 )
 
@@ -58,7 +59,7 @@ func (s *stream) relay(to io.Writer) {
 // Write keeps enough before the tail to see a secret that the cut would split.
 func (s *stream) Write(data []byte) (int, error) {
 	s.size, s.kept = s.size+len(data), append(s.kept, data...)
-	s.kept = append(s.kept[:0], s.kept[max(len(s.kept)-tailSize-s.secrets.Longest(), 0):]...)
+	s.kept = append(s.kept[:0], s.kept[max(len(s.kept)-2*tailSize-s.secrets.Longest(), 0):]...)
 	return len(data), nil
 }
 
@@ -70,10 +71,13 @@ type Output struct {
 }
 
 // finish is called once the command has ended.
-func (s *stream) finish() Output {
+func (s *stream) finish(screened bool) Output {
 	_, _ = s.writer.Close(), s.read.SetReadDeadline(time.Now().Add(linger))
 	<-s.done
 	text := string(s.kept)
+	if screened {
+		text = screen.Mask(text)
+	}
 	return Output{strings.ToValidUTF8(s.secrets.Mask(text[s.secrets.CutAt(text, max(len(text)-tailSize, 0)):]), "\ufffd"), s.size}
 }
 

@@ -16,6 +16,7 @@ import (
 const (
 	kindFound   = "journal.found"
 	kindInvite  = "member.invite"
+	kindRevoke  = "member.revoke"
 	kindAdmit   = "member.admit"
 	kindRemove  = "member.remove"
 	kindLeave   = "member.leave"
@@ -140,6 +141,7 @@ type act interface {
 var decoders = map[string]func([]byte) (act, error){
 	kindFound:   decodeAct[Profile],
 	kindInvite:  decodeAct[Invitation],
+	kindRevoke:  decodeAct[revocation],
 	kindAdmit:   decodeAct[Application],
 	kindRemove:  decodeAct[removal],
 	kindLeave:   decodeAct[departure],

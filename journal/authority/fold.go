@@ -51,7 +51,7 @@ func Fold(id journal.Hash, events []*journal.Event) *Roster {
 func replay(id journal.Hash, steps []step, removals map[journal.Key][]*journal.Event) *Roster {
 	r := &Roster{
 		id: id, removals: removals, byKey: map[journal.Key]*Member{}, departures: map[journal.Key][]*journal.Event{},
-		invitations: map[journal.Key]*issued{}, void: map[journal.Hash]error{},
+		invitations: map[journal.Key]*Issued{}, void: map[journal.Hash]error{},
 	}
 	for _, s := range steps {
 		if s.err == nil {

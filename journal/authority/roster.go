@@ -47,7 +47,7 @@ type Roster struct {
 	id          journal.Hash
 	members     []*Member
 	byKey       map[journal.Key]*Member
-	invitations map[journal.Key]*issued
+	invitations map[journal.Key]*Issued
 	removals    map[journal.Key][]*journal.Event
 	departures  map[journal.Key][]*journal.Event
 	hubs        []Hub
@@ -55,13 +55,6 @@ type Roster struct {
 	seniorities int
 	format      int
 	void        map[journal.Hash]error
-}
-
-type issued struct {
-	Invitation
-	event    *journal.Event
-	inviter  *Member
-	admitted []*Member
 }
 
 // horizon says which events are in the past of some point.
@@ -82,9 +75,6 @@ func (r *Roster) Member(key journal.Key) *Member { return r.byKey[key] }
 func (r *Roster) Removed(key journal.Key) bool {
 	return len(r.removals[key])+len(r.departures[key]) > 0
 }
-
-// Issued reports whether an invitation with this key exists, spent or not.
-func (r *Roster) Issued(key journal.Key) bool { return r.invitations[key] != nil }
 
 // Basis returns the events that the standing of a member's events depends on.
 // When they change, those events must be judged again.

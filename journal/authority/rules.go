@@ -51,7 +51,7 @@ func (i Invitation) apply(r *Roster, e *journal.Event) error {
 	if r.invitations[i.Key] != nil {
 		return errors.New("that invitation already exists")
 	}
-	r.invitations[i.Key] = &issued{Invitation: i, event: e, inviter: inviter}
+	r.invitations[i.Key] = &Issued{Invitation: i, event: e, Inviter: inviter}
 	return nil
 }
 
@@ -79,7 +79,7 @@ func (a Application) apply(r *Roster, e *journal.Event) error {
 		return errors.New("only an admin or an owner admits")
 	}
 	invitation := r.invitations[a.Invitation]
-	if m := r.byKey[a.Member]; m != nil && invitation != nil && slices.Contains(invitation.admitted, m) {
+	if m := r.byKey[a.Member]; m != nil && invitation != nil && slices.Contains(invitation.Admitted, m) {
 		m.admissions = append(m.admissions, e) // a retry that reached a second hub
 		return nil
 	}
@@ -88,9 +88,9 @@ func (a Application) apply(r *Roster, e *journal.Event) error {
 	}
 	agent, role := (*Agent)(nil), invitation.Role
 	if invitation.Self {
-		agent, role = invitation.inviter.Agent, invitation.inviter.Role
+		agent, role = invitation.Inviter.Agent, invitation.Inviter.Role
 	}
-	invitation.admitted = append(invitation.admitted, r.enrol(a.Member, a.Profile, agent, role, e))
+	invitation.Admitted = append(invitation.Admitted, r.enrol(a.Member, a.Profile, agent, role, e))
 	return nil
 }
 
@@ -103,7 +103,7 @@ func (r *Roster) Consider(a Application, now time.Time) (admitted bool, err erro
 	if r.Removed(a.Member) {
 		return false, fmt.Errorf("%w, and was removed", ErrKeyTaken)
 	}
-	if invitation := r.invitations[a.Invitation]; invitation != nil && slices.Contains(invitation.admitted, r.byKey[a.Member]) {
+	if invitation := r.invitations[a.Invitation]; invitation != nil && slices.Contains(invitation.Admitted, r.byKey[a.Member]) {
 		return true, nil
 	}
 	return false, r.checkUse(a, horizon{}, uint64(now.UnixMilli()))
@@ -114,16 +114,18 @@ func (r *Roster) checkUse(a Application, at horizon, now uint64) error {
 	if invitation == nil || !at.sees(invitation.event) {
 		return errors.New("there is no such invitation")
 	}
-	if _, err := r.standing(invitation.inviter.Key, at); err != nil {
+	if _, err := r.standing(invitation.Inviter.Key, at); err != nil {
 		return errors.New("the inviter was removed")
 	}
 	var uses uint64
-	for _, m := range invitation.admitted {
+	for _, m := range invitation.Admitted {
 		if slices.ContainsFunc(m.admissions, at.sees) {
 			uses++
 		}
 	}
 	switch {
+	case slices.ContainsFunc(invitation.revocations, at.sees):
+		return errors.New("the invitation has been revoked")
 	case uses >= invitation.Uses:
 		return errors.New("the invitation has been used")
 	case now > invitation.Expires:

@@ -14,6 +14,7 @@ import (
 
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/keys"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/form"
@@ -26,9 +27,11 @@ func Area() projection.Area {
 }
 
 const (
-	fileType      = "experience"
-	folder        = "experiences/"
-	privateFolder = folder + "private/"
+	fileType = "experience"
+	folder   = "experiences/"
+	// PrivateFolder has the records that are sealed to their agent, and OutputFolder the sealed results of its shared ones.
+	PrivateFolder = folder + "private/"
+	OutputFolder  = folder + "output/"
 	// Open is the status of a commitment that has no experience yet.
 	Open = "open"
 )
@@ -44,14 +47,17 @@ func Path(r wap.Record, private bool) string {
 // PathOf is [Path] by the id of a commitment, or of a record that is about none.
 func PathOf(id string, private bool) string {
 	if private {
-		return privateFolder + strings.ToLower(id) + ".md"
+		return PrivateFolder + strings.ToLower(id) + ".md"
 	}
 	return folder + strings.ToLower(id) + ".md"
 }
 
+// OutputPath returns the path of the private file with the result of the experience in a shared file.
+func OutputPath(path string) string { return OutputFolder + protocol.SlugOf(path) + ".json" }
+
 // IsPrivate reports whether a path is that of a private file of records.
 func IsPrivate(path string) bool {
-	return strings.HasPrefix(path, privateFolder) && strings.HasSuffix(path, ".md")
+	return strings.HasPrefix(path, PrivateFolder) && strings.HasSuffix(path, ".md")
 }
 
 // IsShared reports whether a path is that of a shared one.

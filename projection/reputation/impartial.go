@@ -8,18 +8,17 @@ import (
 	"github.com/awp/awp/internal/protocol"
 )
 
-// Impartial returns an agent's ratings as a gate reads them: from every profile with its DID, and without its
-// signals about itself. Where that leaves one profile as it is, its stored ratings stand.
-func Impartial(profiles []Profile, did string, now time.Time) Profile {
-	profiles = slices.DeleteFunc(slices.Clone(profiles), func(p Profile) bool { return p.AgentDID != did })
+// Impartial returns an agent's ratings as a gate reads them: from the verified signals in every profile with its DID,
+// but for its own. agentOf returns the agent of a machine's DID, and any other DID as it is.
+func Impartial(profiles []Profile, did string, agentOf func(did string) string, now time.Time) Profile {
 	var signals []Record
 	for _, p := range profiles {
-		signals = append(signals, p.Signals...)
+		if p.AgentDID == did {
+			signals = append(signals, p.Signals...)
+		}
 	}
-	count := len(signals)
-	if signals = slices.DeleteFunc(signals, func(r Record) bool { return r.Source == did }); len(profiles) == 1 && len(signals) == count {
-		return profiles[0]
-	}
+	subject := agentOf(did)
+	signals = slices.DeleteFunc(signals, func(r Record) bool { return !r.Verified || r.Source == subject })
 	slices.SortStableFunc(signals, func(a, b Record) int {
 		return strings.Compare(protocol.Instant(a.Timestamp), protocol.Instant(b.Timestamp))
 	})

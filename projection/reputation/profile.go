@@ -46,6 +46,8 @@ type Record struct {
 	Timestamp string  `json:"timestamp"`
 	Evidence  string  `json:"evidence,omitempty"`
 	Message   string  `json:"message,omitempty"`
+	// Verified is set if its source signed it, about this agent. One that came with a file is only that file's word.
+	Verified bool `json:"verified"`
 }
 
 // Path returns the path of a profile.
@@ -94,7 +96,7 @@ func recordsIn(d *frontmatter.Document) (records []Record) {
 		score, _ := item.Number("score")
 		records = append(records, Record{
 			item.Text("source"), item.Text("dimension"), item.Text("domain"), score,
-			item.Text("timestamp"), item.Text("evidence"), item.Text("message"),
+			item.Text("timestamp"), item.Text("evidence"), item.Text("message"), false,
 		})
 	}
 	return records

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/awp/awp/internal/frontmatter"
@@ -81,7 +82,7 @@ func (s Signal) Apply(f *projection.File, step projection.Step) {
 				With(dimensionsKey, frontmatter.Mapping{}).With(domainsKey, frontmatter.Mapping{}).With(signalsKey, frontmatter.Sequence{}),
 			protocol.Heading("Reputation of "+s.AgentName)))
 	}
-	form.EditLog(f, step, signalsKey, func(e *form.Editor) error {
+	stands := form.EditLog(f, step, signalsKey, func(e *form.Editor) error {
 		e.PutText(laterOf(e.Text("lastUpdated"), step.Time()), "lastUpdated")
 		if err := s.rate(e, step.Time()); err != nil {
 			return err
@@ -91,6 +92,9 @@ func (s Signal) Apply(f *projection.File, step projection.Step) {
 			Optional("evidence", s.Evidence).Optional("message", s.Message), signalsKey)
 		return nil
 	})
+	if stands {
+		f.Ledger = slices.Concat(f.Ledger, s.proof(step))
+	}
 }
 
 func (s Signal) rate(e *form.Editor, now time.Time) error {

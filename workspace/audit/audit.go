@@ -51,6 +51,8 @@ type Replay struct {
 	views  int
 
 	faults []Fault
+	// incomplete are the events that lack their parts, but for void ones.
+	incomplete []journal.Hash
 	// unplaced holds the records that are not in the store, each with the parent that it waits for, if that is why.
 	unplaced map[journal.Hash]journal.Hash
 	// masked holds the records that wait for a redaction to vouch for them.

@@ -14,6 +14,7 @@ import (
 // Checkpoint returns a member's statement of the verified heads.
 func (r *Replay) Checkpoint(member ed25519.PrivateKey) journal.Checkpoint {
 	c, _ := r.store.Checkpoint()
+	c.Incomplete = r.incomplete
 	return c.SignedBy(member)
 }
 

@@ -101,7 +101,7 @@ func (r *Replay) Follow(ctx context.Context, idle func()) iter.Seq2[Entry, error
 }
 
 func (r Reader) voids() (map[journal.Hash]string, error) {
-	all, err := r.state.Voids()
+	all, err := r.Voids()
 	reasons := map[journal.Hash]string{}
 	for _, void := range all {
 		reasons[void.Event] = void.Reason
@@ -169,7 +169,7 @@ func (r Reader) pathsOf(change projection.Placed) (paths []string, err error) {
 }
 
 func (r Reader) describe(e *journal.Event, roster *authority.Roster, entry *Entry) error {
-	verdict, err := r.state.Judge(e)
+	verdict, err := r.judge(e)
 	if err != nil {
 		return err
 	}

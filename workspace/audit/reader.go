@@ -12,11 +12,58 @@ import (
 type Reader struct {
 	View
 	store *journal.Store
+	// agent, if set, is the only one whose sealed parts it opens, with keyring.
+	agent   journal.Key
+	keyring *journal.Keyring
 }
 
 // NewReader returns one for a store and its fold, which must not advance while it is in use.
 func NewReader(store *journal.Store, state *projection.State) Reader {
-	return Reader{View{state}, store}
+	return Reader{View: View{state}, store: store}
+}
+
+// For returns a reader that shows what one agent may read, on a replica that holds several.
+func (r Reader) For(agent journal.Key, keyring *journal.Keyring) Reader {
+	r.agent, r.keyring = agent, keyring
+	return r
+}
+
+func (r Reader) text(e *journal.Event, part int) ([]byte, error) {
+	return e.Text(part, cmp.Or(r.keyring, r.state.Keyring()))
+}
+
+func (r Reader) isHidden(e *journal.Event, part int) bool {
+	if r.keyring == nil || !e.Parts[part].Sealed {
+		return false
+	}
+	_, err := r.keyring.KeyTo(e.Author, e.Body(part))
+	return err != nil
+}
+
+// judge leaves out what is another agent's to read.
+func (r Reader) judge(e *journal.Event) (projection.Verdict, error) {
+	v, err := r.state.Judge(e)
+	count := len(v.Changes)
+	v.Changes = slices.DeleteFunc(v.Changes, func(c projection.Placed) bool {
+		return r.keyring != nil && e.Parts[c.Part()].Sealed && c.File.Owner != r.agent
+	})
+	if v.Sealed += count - len(v.Changes); v.Letter != nil && r.isHidden(e, 0) {
+		v.Letter, v.Sealed = nil, v.Sealed+1
+	}
+	return v, err
+}
+
+// Voids returns the void events. The reason for one that is another agent's to read is left out, as it may quote that.
+func (r Reader) Voids() ([]projection.Void, error) {
+	all, err := r.state.Voids()
+	for i := 0; r.keyring != nil && i < len(all); i++ {
+		if e, err := r.store.Get(all[i].Event); err == nil && e.Complete() && r.isHidden(e, 0) {
+			if roster, err := r.state.Roster(); err != nil || !roster.Disowns(e) {
+				all[i].Reason = "a part that is sealed to another agent breaks a rule"
+			}
+		}
+	}
+	return all, err
 }
 
 // Page is some of the log, the last to arrive first.

@@ -34,6 +34,9 @@ type Report struct {
 	Void       []projection.Void `json:"void"`
 	Forks      []Fork            `json:"forks"`
 	Redactions []Redaction       `json:"redactions"`
+	// Incomplete are the events whose parts never came, as when their machine died while it sent them.
+	// They have no effect until those do, and are no fault.
+	Incomplete []Incomplete `json:"incomplete"`
 	// Differing are the files of a workspace's folder that are not as the events give them.
 	Differing []Difference `json:"differing"`
 	// UnknownKinds are verified, but only a newer release can fold them.
@@ -51,6 +54,13 @@ type MemberSummary struct {
 	Sealed  int            `json:"sealed"`
 	// Last is the time of its latest event, by its own clock.
 	Last time.Time `json:"last,omitzero"`
+}
+
+// Incomplete is an event of which only the header is there.
+type Incomplete struct {
+	Event  journal.Hash `json:"event"`
+	Author journal.Key  `json:"author"`
+	Agent  string       `json:"agent"`
 }
 
 // A Fork is an event at a place in its author's feed where there is another. Both are folded.
@@ -88,7 +98,19 @@ func (r *Replay) Report() (Report, error) {
 		Members: []MemberSummary{}, Void: append([]projection.Void{}, void...), Forks: []Fork{}, Redactions: []Redaction{},
 		Differing: []Difference{}, UnknownKinds: append([]string{}, kinds...),
 	}
-	return report, errors.Join(pathsErr, voidErr, kindsErr, r.tally(&report), r.listRedactions(&report), r.compareFolder(&report, paths))
+	return report, errors.Join(pathsErr, voidErr, kindsErr, r.tally(&report), r.listRedactions(&report), r.listIncomplete(&report), r.compareFolder(&report, paths))
+}
+
+func (r *Replay) listIncomplete(report *Report) error {
+	report.Incomplete = []Incomplete{}
+	for _, event := range r.incomplete {
+		entry, err := r.entryOf(event)
+		if err != nil {
+			return err
+		}
+		report.Incomplete = append(report.Incomplete, Incomplete{event, entry.Author, entry.Agent})
+	}
+	return nil
 }
 
 // eachOnce visits every event, parents first, and with its parts even if those came later.

@@ -51,7 +51,7 @@ func (r Reader) Show(prefix string) (d Detail, err error) {
 	for i, ref := range e.Parts {
 		part := PartDetail{Hash: ref.Hash, Size: ref.Size, Sealed: ref.Sealed, Redacted: e.Complete() && e.Redacted(i)}
 		if e.Complete() {
-			text, _ := e.Text(i, r.state.Keyring())
+			text, _ := r.text(e, i)
 			part.Content, _ = codec.Diagnose(text)
 		}
 		d.Parts = append(d.Parts, part)
@@ -59,7 +59,7 @@ func (r Reader) Show(prefix string) (d Detail, err error) {
 	if err = cmp.Or(err, voidErr); err != nil || !e.Complete() {
 		return d, err
 	}
-	verdict, err := r.state.Judge(e)
+	verdict, err := r.judge(e)
 	seen := map[projection.FileID]bool{}
 	for _, change := range verdict.Changes {
 		if m, isMove := change.Change.(projection.Move); isMove {

@@ -56,7 +56,45 @@ func (r *Replay) findIncomplete() error {
 		} else if copied != nil {
 			r.fault(event, "altered: a part is masked in a way that no valid redaction attests")
 		} else if e, err := r.store.Get(event); err != nil || !roster.Disowns(e) { // what is void needs no parts
+			r.incomplete = append(r.incomplete, event)
+		}
+	}
+	r.checkIncomplete()
+	return err
+}
+
+// checkIncomplete tells an event whose parts never came, as its source says, from one whose parts have been cut out.
+func (r *Replay) checkIncomplete() {
+	if vouched := r.source.Claims; r.source.Signed {
+		if vouched.Incomplete = r.incomplete; vouched.Verify() {
+			r.source.Claims = vouched
+		}
+	}
+	neverCame := setOf(r.source.Claims.Incomplete)
+	r.incomplete = slices.DeleteFunc(r.incomplete, func(event journal.Hash) bool {
+		if !neverCame[event] {
 			r.fault(event, "missing: its header is there, but not its parts")
+		}
+		return !neverCame[event]
+	})
+}
+
+func setOf(hashes []journal.Hash) map[journal.Hash]bool {
+	set := map[journal.Hash]bool{}
+	for _, h := range hashes {
+		set[h] = true
+	}
+	return set
+}
+
+// holdParts adds a fault for each event that was whole when a checkpoint was made, and now lacks its parts.
+func (r *Replay) holdParts(c journal.Checkpoint, head journal.Hash, when string) error {
+	newest, err := r.store.Get(head)
+	lacked := setOf(c.Incomplete)
+	for i := 0; err == nil && i < len(r.incomplete); i++ {
+		var e *journal.Event
+		if e, err = r.store.Get(r.incomplete[i]); err == nil && newest.Includes(e) && !lacked[e.Hash] {
+			r.fault(e.Hash, "missing: the checkpoint of %s has its parts, which are not here", when)
 		}
 	}
 	return err
@@ -114,6 +152,8 @@ func (r *Replay) Hold(c journal.Checkpoint) error {
 			return err
 		} else if !has {
 			r.fault(head, "missing: the checkpoint of %s has it, so the history was cut or replaced", when)
+		} else if err := r.holdParts(c, head, when); err != nil {
+			return err
 		}
 	}
 	if len(r.faults) == before && roster.Member(c.Signer) == nil {

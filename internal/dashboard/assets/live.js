@@ -2,6 +2,7 @@
 "use strict";
 
 const root = document.documentElement;
+const feed = new URL("../live", document.currentScript.src);
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
 // patch makes a node like a fresh one. What is the same stays, and with it the focus, the selection and what was typed.
@@ -53,7 +54,7 @@ async function refresh() {
 function listen() {
   source?.close();
   if (document.hidden) return;
-  source = new EventSource("/live");
+  source = new EventSource(feed);
   source.onmessage = refresh;
   source.onerror = () => root.toggleAttribute("data-cut", true);
 }

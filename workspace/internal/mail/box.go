@@ -11,21 +11,22 @@ import (
 
 // The keys of a box, each after its agent's.
 const (
-	keyCount   = "!" // how many records there are
-	keyShared  = "c" // sharer, thread, other party → Thread
-	keyDuty    = "d" // peer, the id that does it → Duty
-	keyFeed    = "f" // one of the agent's feeds → its machine
-	keyGrant   = "g" // hash → Known
-	keyHistory = "h" // peer, thread, seq → Mention
-	keyID      = "i" // direction, peer, id → seq
-	keyRank    = "l" // what a letter can set → the rank of the latest that has
-	keyOutbox  = "o" // peer, seq → seq
-	keyPeer    = "p" // key → Peer
-	keyRecord  = "r" // seq → Record
-	keyHosts   = "s" // → keys
-	keyThread  = "t" // peer, thread → Thread
-	keyUnread  = "u" // seq → Mention
-	keyRevoked = "x" // hash, by whom → nothing
+	keyCount     = "!" // how many records there are
+	keyStrangers = "$" // → how many bytes they have sent together
+	keyShared    = "c" // sharer, thread, other party → Thread
+	keyDuty      = "d" // peer, the id that does it → Duty
+	keyFeed      = "f" // one of the agent's feeds → its machine
+	keyGrant     = "g" // hash → Known
+	keyHistory   = "h" // peer, thread, seq → Mention
+	keyID        = "i" // direction, peer, id → seq
+	keyRank      = "l" // what a letter can set → the rank of the latest that has
+	keyOutbox    = "o" // peer, seq → seq
+	keyPeer      = "p" // key → Peer
+	keyRecord    = "r" // seq → Record
+	keyHosts     = "s" // → keys
+	keyThread    = "t" // peer, thread → Thread
+	keyUnread    = "u" // seq → Mention
+	keyRevoked   = "x" // hash, by whom → nothing
 )
 
 // A Box is what one agent's letters add up to. It is not safe for concurrent use.
@@ -108,6 +109,7 @@ type Peer struct {
 	Heard  int64 `cbor:"15,keyasint"`
 	// Machine is the member that writes Feed.
 	Machine journal.Key `cbor:"16,keyasint"`
+	Account `cbor:"17,keyasint"`
 }
 
 func raw(key journal.Key) string { return string(key[:]) }

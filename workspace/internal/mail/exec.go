@@ -15,6 +15,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/internal/screen"
 )
 
 // The ceilings of a command.
@@ -104,6 +105,7 @@ func (req execRequest) run(ctx context.Context, root *os.Root) (Answer, error) {
 	if failure := cmp.Or(context.Cause(ctx), err); r.Exit < 0 || ctx.Err() != nil {
 		r.Error = fmt.Sprintf("%.1000s", failure)
 	}
+	stdout.data, stderr.data = []byte(screen.Mask(string(stdout.data))), []byte(screen.Mask(string(stderr.data)))
 	r.Stdout, r.StdoutTruncated = stdout.inline()
 	r.Stderr, r.StderrTruncated = stderr.inline()
 	a := answer(protocol.CapExec, fmt.Sprint("exit ", r.Exit), r)

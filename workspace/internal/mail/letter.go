@@ -19,6 +19,7 @@ import (
 
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 )
 
@@ -56,9 +57,14 @@ const (
 	Alias   Type = "alias"
 	Hosts   Type = "hosts"
 	Verdict Type = "verdict"
+	// Block and Unblock are about the one key in Keys, and are written to their own agent.
+	Block   Type = "block"
+	Unblock Type = "unblock"
 )
 
 func (t Type) isNote() bool { return t == Alias || t == Hosts || t == Verdict }
+
+func (t Type) isBlocking() bool { return t == Block || t == Unblock }
 
 // IsShown reports whether a reader gets to see letters of the type.
 func (t Type) IsShown() bool {
@@ -97,6 +103,8 @@ type Letter struct {
 	Serves bool `cbor:"17,keyasint,omitempty"`
 	// Rulings are a verdict's, one for each request.
 	Rulings []Ruling `cbor:"18,keyasint,omitempty"`
+	// Allowance is how many more bytes a peer may send once it is unblocked.
+	Allowance int64 `cbor:"19,keyasint,omitempty"`
 }
 
 // Part is a piece of a message. The Text of data is its JSON.
@@ -182,4 +190,13 @@ func checkParts(parts []Part) error {
 // Blobs returns the parts that are files.
 func (l Letter) Blobs() []Part {
 	return slices.DeleteFunc(slices.Clone(l.Parts), func(p Part) bool { return p.Kind != protocol.PartBlob })
+}
+
+// WithoutSecrets returns the letter for someone other than its recipient, to whom alone a secret in it was allowed.
+func (l Letter) WithoutSecrets() Letter {
+	l.Subject, l.Note, l.Parts = screen.Mask(l.Subject), screen.Mask(l.Note), slices.Clone(l.Parts)
+	for i, p := range l.Parts {
+		l.Parts[i].Text = screen.Mask(p.Text)
+	}
+	return l
 }

@@ -29,7 +29,7 @@ func Pack(l Letter, files [][]byte, key ed25519.PrivateKey) *Parcel {
 }
 
 func (p Parcel) check(from, to journal.Key) error {
-	if l := p.Letter; l.To != to || l.Type.isNote() || l.Type == Ack || !from.Verify(l.signedBytes(), p.Signature) {
+	if l := p.Letter; l.To != to || l.Type.isNote() || l.Type.isBlocking() || l.Type == Ack || !from.Verify(l.signedBytes(), p.Signature) {
 		return errors.New("the letter is not this peer's, to this agent; if its awp is newer, upgrade this one")
 	} else if !slices.EqualFunc(l.Blobs(), p.Files, func(part Part, file []byte) bool { return part.Size == len(file) }) {
 		return errors.New("the letter lacks a file")
@@ -94,6 +94,8 @@ type Depot interface {
 	// Next returns the oldest letter that the peer has not acknowledged, or nil.
 	Next() (*Parcel, error)
 	Acknowledged(id string) error
+	// Admit says why a parcel of some size may not come.
+	Admit(size int) error
 	// Store returns once the letter is durable. It may be given one again.
 	Store(Parcel) error
 }
@@ -111,7 +113,8 @@ type transfer struct {
 	id     string
 	digest journal.Hash
 	data   []byte
-	offset int
+	// size is what the sender has announced, and offset where the receiver has come to.
+	size, offset int
 }
 
 const pieceSize = 512 << 10
@@ -128,14 +131,17 @@ func (l *Link) Take(f Frame, d Depot) error {
 	}
 	if len(f.Data) == 0 || f.Sending == l.stored {
 		return nil
-	} else if f.Size > MaxFiles+2*protocol.MaxLetterText {
+	} else if f.Size < 0 || f.Size > MaxFiles+2*protocol.MaxLetterText {
 		return errors.New("a letter is past the limit")
 	}
-	if f.Sending != l.in.digest {
-		l.in = transfer{digest: f.Sending}
+	if f.Sending != l.in.digest || f.Size != l.in.size {
+		if err := d.Admit(f.Size); err != nil {
+			return err
+		}
+		l.in = transfer{digest: f.Sending, size: f.Size}
 	}
 	if f.Offset == len(l.in.data) {
-		l.in.data = append(l.in.data, f.Data...)
+		l.in.data = append(l.in.data, f.Data[:min(len(f.Data), f.Size-f.Offset)]...)
 	}
 	if len(l.in.data) < f.Size {
 		return nil

@@ -14,6 +14,7 @@ type shelf struct{ stored []Parcel }
 
 func (*shelf) Next() (*Parcel, error)    { return nil, nil }
 func (*shelf) Acknowledged(string) error { return nil }
+func (*shelf) Admit(int) error           { return nil }
 
 func (s *shelf) Store(p Parcel) error {
 	s.stored = append(s.stored, p)
@@ -33,6 +34,7 @@ func TestALinkStoresOnlyItsPeersOwnWholeLetters(t *testing.T) {
 		"another's":             codec.Encode(Pack(Letter{ID: IDFor(Bye), Type: Bye, To: own}, nil, third)),
 		"to another":            packed(func(l *Letter) { l.To = journal.KeyOf(third) }),
 		"a note of ours":        packed(func(l *Letter) { l.Type = Hosts }),
+		"a block of ours":       packed(func(l *Letter) { l.Type, l.Keys = Unblock, []journal.Key{journal.KeyOf(peer)} }),
 		"a path for a thread":   packed(func(l *Letter) { l.Thread = "../../SOUL" }),
 		"without its file":      packed(func(l *Letter) { l.Parts[0] = Part{Kind: protocol.PartBlob, Size: 1} }),
 		"a hello with no card":  packed(func(l *Letter) { l.Type = Hello }),

@@ -18,6 +18,7 @@ import (
 
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/internal/screen"
 )
 
 const (
@@ -119,7 +120,10 @@ func (req readRequest) read(root *os.Root) (Answer, error) {
 	case !info.Mode().IsRegular():
 		return Answer{}, errIrregular
 	}
-	content, err := io.ReadAll(io.NewSectionReader(f, req.Offset, min(cmp.Or(req.Length, MaxFile), MaxFile)))
+	content, err := readScreened(f, req.Offset, min(cmp.Or(req.Length, MaxFile), MaxFile))
+	if err != nil {
+		return Answer{}, err
+	}
 	result := struct {
 		Path     string  `json:"path"`
 		Size     int64   `json:"size"`
@@ -142,7 +146,19 @@ func (req readRequest) read(root *os.Root) (Answer, error) {
 	if result.Blob != "" {
 		a.attach(result.Blob, content)
 	}
-	return a, err
+	return a, nil
+}
+
+// readScreened also looks around a range, or a secret could be fetched in pieces. A mask would corrupt a file that is written back.
+func readScreened(f *os.File, offset, length int64) ([]byte, error) {
+	const margin = 32 << 10
+	before := min(offset, margin)
+	around, err := io.ReadAll(io.NewSectionReader(f, offset-before, before+length+margin))
+	if secret, found := screen.InFile(around); found {
+		return nil, fmt.Errorf("it has a secret (%s), so it is not served; its owner can send it with awp send --allow-secret", secret.Kind)
+	}
+	size := int64(len(around))
+	return around[min(before, size):min(before+length, size)], err
 }
 
 func (req readRequest) list(dir *os.File) (Answer, error) {

@@ -41,7 +41,10 @@ func (b *Box) Take(batch *journal.Batch, d projection.Delivery) error {
 	if !r.In || r.IsRelayed() {
 		set(f, keyFeed+string(r.Feed[:]), r.Member)
 	}
-	if r.In {
+	if l.Type.isBlocking() {
+		f.noteBlock()
+		return b.err
+	} else if r.In {
 		f.received()
 	} else {
 		f.sent()
@@ -207,6 +210,7 @@ func (f filing) notePeer() {
 	if l.Type == Hello {
 		f.noteHello(&p)
 	}
+	f.charge(&p)
 	switch {
 	case l.Type == Alias && f.prevails("alias"+raw(p.Key)):
 		p.Alias = l.Note

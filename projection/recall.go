@@ -1,0 +1,112 @@
+package projection
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/erased"
+	"github.com/awp/awp/internal/merge"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+)
+
+// A Memento is what a replica knows of one redaction. It is kept outside the store, for when that is restored from before it.
+type Memento struct {
+	Event     journal.Hash
+	Redaction authority.Redaction
+	// Learned is the erasure, if the replica could read the text.
+	Learned []byte
+}
+
+// Mementos returns those of the valid redactions, but for the ones that are skipped.
+func (s *State) Mementos(skip func(journal.Hash) bool) (all []Memento, err error) {
+	redactions, err := authority.Redactions(s.store, skip)
+	for _, r := range redactions {
+		if r.Void == nil {
+			learned, getErr := s.erasures.Get(keyErasure + string(r.Event.Hash[:]))
+			all, err = append(all, Memento{r.Event.Hash, r.Redaction, learned}), cmp.Or(err, getErr)
+		}
+	}
+	return all, err
+}
+
+// Recall has a restored store know a memento's text again. If the store lacks the redaction, it returns the marks for the events that it has.
+func (s *State) Recall(m Memento) (marks []journal.Mark, err error) {
+	if x, err := codec.Decode[storedErasure](m.Learned); err == nil {
+		batch := s.store.NewBatch()
+		x.Cursor = 0
+		batch.Set(s.erasures, keyErasure+string(m.Event[:]), codec.Encode(x))
+		if err := batch.Commit(true); err != nil {
+			return nil, err
+		}
+	}
+	if has, err := s.store.Has(m.Event); has || err != nil {
+		return nil, err
+	}
+	for _, mark := range m.Redaction.Marks {
+		e, err := s.store.Get(mark.Event)
+		if err != nil && !errors.Is(err, journal.ErrNotFound) {
+			return nil, err
+		} else if err == nil && e.Complete() && len(mark.Ranges) > 0 {
+			marks = append(marks, e.Mark(mark.Part, mark.Ranges))
+		}
+	}
+	return marks, nil
+}
+
+// InheritErasures takes those that can be read from a damaged store of the same replica.
+func (s *State) InheritErasures(old *journal.Store) error {
+	batch := s.store.NewBatch()
+	_ = each(old.Table(erasuresTable), keyErasure, func(hash string, x storedErasure) error { // what is lost stays so
+		x.Cursor = 0
+		batch.Set(s.erasures, keyErasure+hash, codec.Encode(x))
+		return nil
+	})
+	return batch.Commit(true)
+}
+
+// ErasureShownBy returns, for a replica that has lost its mementos too, the erasure of the text that a file has
+// in the journal where its copy on disk has filler of the same length.
+func ErasureShownBy(file Entry, onDisk []byte) (x Erasure, isShown bool) {
+	x = Erasure{erased.NewSet(), reach{Files: []digest{digestOf([]byte(file.ID.Path))}}}
+	if !bytes.Contains(onDisk, filler) {
+		return x, false
+	}
+	for _, h := range merge.Diff(file.Version.Content, onDisk) {
+		masked := slices.DeleteFunc(slices.Collect(bytes.Lines(h.Text)), func(line []byte) bool { return !bytes.Contains(line, filler) })
+		for line := range bytes.Lines(file.Version.Content[h.Start:h.End]) {
+			for i, other := range masked {
+				if texts := maskedIn(bytes.TrimRight(line, "\r\n"), bytes.TrimRight(other, "\r\n")); len(texts) > 0 {
+					for _, text := range texts {
+						x.add(string(text))
+					}
+					masked = masked[i+1:]
+					break
+				}
+			}
+		}
+	}
+	return x, len(x.text.Sums) > 0
+}
+
+// maskedIn returns the texts of a line that another has filler for, if it differs in nothing else.
+func maskedIn(line, masked []byte) (texts [][]byte) {
+	if len(line) != len(masked) {
+		return nil
+	}
+	for start := 0; start < len(line); {
+		end := len(line) - len(bytes.TrimLeft(masked[start:], string(journal.Filler)))
+		switch {
+		case bytes.Equal(line[start:max(end, start+1)], masked[start:max(end, start+1)]):
+		case end-start < erased.Shortest:
+			return nil
+		default:
+			texts = append(texts, line[start:end])
+		}
+		start = max(end, start+1)
+	}
+	return texts
+}

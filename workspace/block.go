@@ -1,0 +1,122 @@
+package workspace
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/workspace/internal/mail"
+)
+
+// These are what the peer is told.
+var (
+	errBlocked     = errors.New("its agent has blocked you")
+	errNoAllowance = errors.New("your letters are past their allowance; they stay queued until its agent runs awp unblock")
+)
+
+// BlockRequest is the request of [Workspace.Block].
+type BlockRequest struct {
+	Peer string `json:"peer"`
+}
+
+// UnblockRequest is the request of [Workspace.Unblock].
+type UnblockRequest struct {
+	Peer string `json:"peer"`
+	// Allowance is how many more bytes it may send; by default, 256 MiB.
+	Allowance int64 `json:"allowance,omitempty"`
+}
+
+var (
+	blockOperation = postal("mail.block", func(m mailbox, req BlockRequest) (Peer, error) {
+		return m.decideAbout(req.Peer, mail.Letter{Type: mail.Block})
+	})
+	unblockOperation = postal("mail.unblock", func(m mailbox, req UnblockRequest) (Peer, error) {
+		if req.Allowance < 0 {
+			return Peer{}, failf(CodeInvalid, "an allowance is above zero")
+		}
+		return m.decideAbout(req.Peer, mail.Letter{Type: mail.Unblock, Allowance: req.Allowance})
+	})
+)
+
+// Block refuses the letters and requests of an agent of another swarm, on all of the acting agent's machines.
+func (w *Workspace) Block(ctx context.Context, req BlockRequest) (Peer, error) {
+	return blockOperation.call(ctx, w, req)
+}
+
+// Unblock takes a peer's letters again, those that it has queued too, and gives it a new allowance.
+func (w *Workspace) Unblock(ctx context.Context, req UnblockRequest) (Peer, error) {
+	return unblockOperation.call(ctx, w, req)
+}
+
+func (m mailbox) decideAbout(name string, note mail.Letter) (Peer, error) {
+	p, err := m.peerNamed(name)
+	if err != nil {
+		return Peer{}, err
+	} else if m.fellow(p.Key) != nil {
+		return Peer{}, failf(CodeInvalid, "%s is a member of this swarm, and no peer; an admin takes it out with awp member remove", m.label(p.Key))
+	}
+	note.ID, note.To, note.Keys = m.letterID(""), m.Agent, []journal.Key{p.Key}
+	if err := m.record(letter(note)); err != nil {
+		return Peer{}, err
+	}
+	m.linkTo(p.Key).refused = false
+	all := m.peers()
+	return all[slices.IndexFunc(all, func(other Peer) bool { return other.Key == p.Key })], nil
+}
+
+func (m mailbox) mustNotBlock(key journal.Key) error {
+	if p, _ := m.Peer(key); p.Blocked {
+		return failf(CodeForbidden, "you have blocked %s; awp unblock undoes that", mail.Inline(m.label(key)))
+	}
+	return nil
+}
+
+// Admit also counts the strangers' letters that are on their way, as those are held in memory.
+func (d depot) Admit(size int) error {
+	_, err := atMailbox(d.job, func(m mailbox) (none, error) {
+		p, _ := m.Peer(d.peer)
+		l, cost := m.linkTo(d.peer), int64(size)+mail.Overhead
+		room := p.Allowance() - p.Received
+		if l.coming = 0; !p.Known {
+			room = min(room, mail.StrangersAllowance-m.FromStrangers()-m.comingFromStrangers())
+		}
+		if l.refused = cost > room; p.Blocked {
+			return none{}, errBlocked
+		} else if l.refused {
+			return none{}, errNoAllowance
+		}
+		l.coming = cost
+		return none{}, nil
+	})
+	return err
+}
+
+func (m mailbox) comingFromStrangers() (sum int64) {
+	for pair, l := range m.links {
+		if pair[0] == m.actor.id() && l.coming > 0 {
+			if p, _ := m.Peer(pair[1]); !p.Known {
+				sum += l.coming
+			}
+		}
+	}
+	return sum
+}
+
+// dropIdleLinks frees what visitors have left half sent.
+func (m mailbox) dropIdleLinks() {
+	maps.DeleteFunc(m.links, func(_ [2]journal.Key, l *link) bool {
+		heard := l.current().heard
+		return !l.hasCourier && !heard.IsZero() && time.Since(heard) > time.Minute
+	})
+}
+
+func (h *Health) checkPeers(peers []Peer) {
+	for _, p := range peers {
+		if p.OutOfAllowance {
+			h.warn("letters from %s are refused, as they are past its allowance; awp unblock %s gives it more, and awp block %[2]s ends them", mail.Inline(p.Label()), p.Short)
+		}
+	}
+}

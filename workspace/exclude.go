@@ -1,0 +1,60 @@
+package workspace
+
+import (
+	"fmt"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/awp/awp/internal/gitrepo"
+	"github.com/awp/awp/projection/experience"
+)
+
+// excludePrivateLocked keeps the first agent's memory, user profile and sealed records out of git, unless they are tracked.
+// The folders of other agents, and threads/, keep themselves out.
+func (r *replica) excludePrivateLocked() error {
+	repo, found := gitrepo.Find(r.root)
+	if !found || r.store.End() == 0 {
+		return nil
+	}
+	inner, _ := filepath.Rel(repo.Top, r.root)
+	inner = strings.TrimSuffix(path.Join("/", filepath.ToSlash(inner)), "/") + "/"
+	where := fmt.Sprintf("%q %q", repo.Common, inner)
+	if where == r.settings.Excluded || r.ownHome().hasReplica() && r.properHome() == r.ownHome() { // as in an archive
+		return nil
+	}
+	memory := "memory/"
+	if slices.ContainsFunc(gitrepo.Records(gitrepo.Run(r.root, "ls-files", "-z", "--", "memory")), isCode) {
+		memory = "memory/**/*.md" // the folder is also a part of the project
+	}
+	var patterns []string
+	for _, name := range []string{memory, "MEMORY.md", "USER.md"} {
+		patterns = append(patterns, gitrepo.Literal(inner)+gitrepo.InAnyCase(name))
+	}
+	patterns = append(patterns, gitrepo.Literal(inner)+experience.PrivateFolder, gitrepo.Literal(inner)+experience.OutputFolder)
+	added, err := repo.Exclude(fmt.Sprintf("awp: the agent's private files in %q. To let git have one, delete its line.", inner), patterns)
+	return r.amendLocked(func(s *settings) {
+		if s.Excluded = where; err != nil {
+			s.Untold = fmt.Sprintf("git may stage the private %s, MEMORY.md and USER.md, as they could not be excluded: %v. Name them in .gitignore.", memory, err)
+		} else if added {
+			s.Untold = fmt.Sprintf("git now leaves out the private %s, MEMORY.md, USER.md, %s and %s, except for what it already tracks. To undo this, delete awp's lines in %s.",
+				memory, experience.PrivateFolder, experience.OutputFolder, repo.ExcludeFile())
+		}
+	})
+}
+
+func isCode(file string) bool {
+	return !slices.Contains([]string{".md", ".json", ".txt", ".gitkeep", ".keep"}, strings.ToLower(path.Ext(file)))
+}
+
+// untold returns, once, what the replica has done unasked and a user should know.
+func (r *replica) untold(req request) (notices []string) {
+	if !req.Attended || r.currentSettings().Untold == "" {
+		return nil
+	}
+	_ = r.amend(func(s *settings) { // or else it is said again
+		notices, s.Untold = distinct([]string{s.Untold}), ""
+	})
+	return notices
+}
