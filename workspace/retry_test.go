@@ -27,3 +27,16 @@ func TestARetryCountsOnce(t *testing.T) {
 		}
 	}
 }
+
+func TestADaemonRefusesAFieldThatItDoesNotKnow(t *testing.T) {
+	w := newWorkspace(t)
+	req := request{Operation: "project.create", ID: newID()}
+	req.Input, _ = wireEncoder.Marshal(struct {
+		ProjectRequest
+		FromALaterRelease bool
+	}{ProjectRequest{Slug: "p"}, true})
+	res, err := w.perform(t.Context(), req, needsReplica)
+	if err != nil || res.Error == nil || res.Error.Code != CodeNewerRelease || present(w.absolute("projects/p.md")) {
+		t.Fatalf("got %v, %v", res.Error, err)
+	}
+}

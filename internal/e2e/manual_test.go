@@ -196,6 +196,7 @@ var readers = map[string]func(*page){
 		m.admit("Reviewer")
 		key := m.admit("Other").did()
 		p.fill("9fRk2Qx7", key[len(key)-8:])
+		p.fill(`"$ID"`, ask[workspace.Invitation](m, "invite").ID)
 		p.rest(m)
 		equal(p, "members", ask[workspace.Status](m, "status").Journal.Members, 1)
 	},

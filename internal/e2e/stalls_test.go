@@ -164,13 +164,13 @@ func TestHugeFrontmatterIsRefusedUnread(t *testing.T) {
 func TestEditsThatMergePastTheLimitAreBothKept(t *testing.T) {
 	t.Parallel()
 	hub := initialised(t)
-	base := artifactWith(strings.Repeat(strings.Repeat("b", 1<<16)+"\n", 200))
+	base := artifactWith("The start.\n")
 	for _, slug := range []string{"saved", "committed"} {
 		hub.save("artifacts/"+slug+".md", base)
 	}
 	other := hub.admit("Other")
 	other.awp("down")
-	added := map[*machine]string{hub: strings.Repeat("h", 2<<20) + "\n", other: strings.Repeat("o", 2<<20) + "\n"}
+	added := map[*machine]string{hub: strings.Repeat("h", 8<<20) + "\n", other: strings.Repeat("o", 8<<20) + "\n"}
 	for m, text := range added {
 		m.save("artifacts/saved.md", base+text)
 		m.save("body.txt", strings.TrimPrefix(base, artifactWith(""))+text)

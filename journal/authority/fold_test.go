@@ -241,3 +241,19 @@ func TestThreeHubsServeOrOne(t *testing.T) {
 		}
 	}
 }
+
+func TestARevokedInvitationAdmitsNobodyLater(t *testing.T) {
+	owner := found(t)
+	admin, writer := owner.admit(authority.Admin), owner.admit(authority.Writer)
+	secret, _ := owner.invite(authority.Invitation{Role: authority.Writer, Uses: 9, Expires: math.MaxInt64})
+	forAdmins, _ := owner.invite(once(authority.Admin))
+	_, before := owner.admitWith(secret)
+	journaltest.Exchange(t, owner.store, admin.store, writer.store)
+
+	expect(writer.append(authority.Revoke(writer.key, journal.KeyOf(secret))), "may not revoke", owner, admin, writer)
+	expect(admin.append(authority.Revoke(admin.key, journal.KeyOf(forAdmins))), "may not revoke", owner, admin, writer)
+	expect(admin.append(authority.Revoke(admin.key, journal.KeyOf(secret))), "", owner, admin, writer)
+	_, after := owner.admitWith(secret) // as a hub that checks nothing would
+	expect(before, "", owner, admin, writer)
+	expect(after, "revoked", owner, admin, writer)
+}
