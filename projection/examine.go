@@ -132,10 +132,8 @@ func (d *Directory) propose(s *sighting, member *authority.Member, b basis) erro
 		}
 	}
 	if reason == nil {
-		if leak := s.leak(s.newest, b.content, file.Version.Content); leak != nil {
-			s.Secret = true
-			return d.hold(s, leak)
-		}
+		reason = s.leak(s.newest, b.content, file.Version.Content)
+		s.Secret = reason != nil
 	}
 	return d.conclude(s, save, reason)
 }
@@ -161,7 +159,7 @@ func (d *Directory) conclude(s *sighting, save Save, reason error) error {
 		s.Condition, s.change = Edited, save
 	case reason == nil:
 		s.Condition, s.change = Added, save
-	case s.known():
+	case s.known(), s.Secret:
 		return d.hold(s, reason)
 	case errors.Is(reason, errWrongType), ScopeOf(s.Path) == Shared && !mentionsType(s.content, TypeOf(s.Path)):
 		s.is(Unrelated, "it does not have the frontmatter line type: "+TypeOf(s.Path))

@@ -58,11 +58,12 @@ func (j *job) add(req FilesRequest) (result FilesResult, err error) {
 		}
 		result.Paths = nil
 		for _, f := range findings {
-			if f.Condition == projection.Added || f.Condition == projection.Edited {
+			switch {
+			case f.Condition == projection.Added, f.Condition == projection.Edited:
 				result.Paths = append(result.Paths, f.Path)
-			} else if f.Secret {
+			case f.Secret:
 				return result, failf(CodeSecret, "%s", Explain(f))
-			} else if f.Condition != projection.Unrelated || slices.Contains(req.Paths, f.Path) {
+			case f.Condition != projection.Unrelated, slices.Contains(req.Paths, f.Path):
 				return result, failf(CodeInvalid, "%s cannot be added: %s", f.Path, f.Detail)
 			}
 		}

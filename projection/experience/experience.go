@@ -29,9 +29,10 @@ func Area() projection.Area {
 const (
 	fileType = "experience"
 	folder   = "experiences/"
-	// PrivateFolder has the records that are sealed to their agent, and OutputFolder the sealed results of its shared ones.
+	// PrivateFolder has the records that are sealed to their agent.
 	PrivateFolder = folder + "private/"
-	OutputFolder  = folder + "output/"
+	// OutputFolder has the sealed results of an agent's shared records.
+	OutputFolder = folder + "output/"
 	// Open is the status of a commitment that has no experience yet.
 	Open = "open"
 )

@@ -44,7 +44,8 @@ func (b *Box) Take(batch *journal.Batch, d projection.Delivery) error {
 	if l.Type.isBlocking() {
 		f.noteBlock()
 		return b.err
-	} else if r.In {
+	}
+	if r.In {
 		f.received()
 	} else {
 		f.sent()
