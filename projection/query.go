@@ -135,6 +135,15 @@ func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
 	return append(paths, shared...), err
 }
 
+// LedgersWithin returns those of the files that are, or ever were, in a folder.
+func (s *State) LedgersWithin(folder FileID) (ledgers [][]byte, err error) {
+	err = each(s.table, keyFile+string(folder.Owner[:])+foldCase(folder.Path)+"/", func(_ string, f folded) error {
+		ledgers = append(ledgers, f.File.Ledger)
+		return nil
+	})
+	return ledgers, err
+}
+
 // Files visits, in path order, the files on this replica whose paths match.
 func (s *State) Files(match func(path string) bool, visit func(Entry) error) error {
 	return each(s.table, keyPlacement, func(path string, placed placement) error {

@@ -68,35 +68,51 @@ func (s *State) InheritErasures(old *journal.Store) error {
 	return batch.Commit(true)
 }
 
-// ErasureShownBy returns, for a replica that has lost its mementos too, the erasure of the text that a file has
-// in the journal where its copy on disk has filler of the same length.
-func ErasureShownBy(file Entry, onDisk []byte) (x Erasure, isShown bool) {
-	x = Erasure{erased.NewSet(), reach{Files: []digest{digestOf([]byte(file.ID.Path))}}}
-	if !bytes.Contains(onDisk, filler) {
-		return x, false
+// ErasureShown returns, for a replica that has lost its mementos too, the erasure that its files on disk show: of the texts
+// that they have filler for, from the files that have filler and none of those texts.
+func (s *State) ErasureShown(onDisk func(path string) []byte) (x Erasure, err error) {
+	x.text = erased.NewSet()
+	var masked []Entry
+	err = s.Files(func(path string) bool { return bytes.Contains(onDisk(path), filler) }, func(file Entry) error {
+		x.addMasked(file.Version.Content, onDisk(file.Path))
+		masked = append(masked, Entry{ID: file.ID, Path: file.Path})
+		return nil
+	})
+	for _, file := range masked {
+		if len(x.text.Sums) > 0 && !x.In(onDisk(file.Path)) {
+			x.Files = append(x.Files, digestOf([]byte(file.ID.Path)))
+		}
 	}
-	for _, h := range merge.Diff(file.Version.Content, onDisk) {
-		masked := slices.DeleteFunc(slices.Collect(bytes.Lines(h.Text)), func(line []byte) bool { return !bytes.Contains(line, filler) })
-		for line := range bytes.Lines(file.Version.Content[h.Start:h.End]) {
-			for i, other := range masked {
+	if err == nil && !x.Confined() {
+		err = ErrNothingToErase
+	}
+	return x, err
+}
+
+// addMasked takes the texts that one version of a file has, where another has filler of the same length.
+func (x Erasure) addMasked(plain, masked []byte) {
+	for _, h := range merge.Diff(plain, masked) {
+		others := slices.DeleteFunc(slices.Collect(bytes.Lines(h.Text)), func(line []byte) bool { return !bytes.Contains(line, filler) })
+		for line := range bytes.Lines(plain[h.Start:h.End]) {
+			for i, other := range others {
 				if texts := maskedIn(bytes.TrimRight(line, "\r\n"), bytes.TrimRight(other, "\r\n")); len(texts) > 0 {
 					for _, text := range texts {
 						x.add(string(text))
 					}
-					masked = masked[i+1:]
+					others = others[i+1:]
 					break
 				}
 			}
 		}
 	}
-	return x, len(x.text.Sums) > 0
 }
 
-// maskedIn returns the texts of a line that another has filler for, if it differs in nothing else.
+// maskedIn returns the texts of a line that another has filler for, if it differs in nothing else but what follows.
 func maskedIn(line, masked []byte) (texts [][]byte) {
-	if len(line) != len(masked) {
+	if len(line) > len(masked) {
 		return nil
 	}
+	masked = masked[:len(line)]
 	for start := 0; start < len(line); {
 		end := len(line) - len(bytes.TrimLeft(masked[start:], string(journal.Filler)))
 		switch {

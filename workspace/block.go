@@ -115,6 +115,9 @@ func (m mailbox) dropIdleLinks() {
 
 func (h *Health) checkPeers(peers []Peer) {
 	for _, p := range peers {
+		if p.Refusal != "" && p.Outbox > 0 {
+			h.warn("%s refuses your letters: %s", mail.Inline(p.Label()), p.Refusal)
+		}
 		if p.OutOfAllowance {
 			h.warn("letters from %s are refused, as they are past its allowance; awp unblock %s gives it more, and awp block %[2]s ends them", mail.Inline(p.Label()), p.Short)
 		}

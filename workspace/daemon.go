@@ -25,8 +25,11 @@ type daemon struct {
 	// serving is held while the endpoints change.
 	serving gosync.Mutex
 	stop    context.CancelCauseFunc
-	// lock is the lock file that it holds, and folder the workspace's. If either path has another, or none, the workspace is gone.
-	lock, folder os.FileInfo
+	// held is its lock. folder is the workspace's, and anchor its replica's, which is kept open so that no other takes its inode.
+	// If either path has another, or none, the workspace is gone.
+	held   *flock.Flock
+	folder os.FileInfo
+	anchor *os.File
 	// home is the one that it serves from, and proper where that belonged at its start. moves is set if it has stopped to go there.
 	home, proper home
 	moves        bool
@@ -77,8 +80,9 @@ func (w *Workspace) Serve(ctx context.Context, o ServeOptions) (err error) {
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
 	for {
-		d := &daemon{info: DaemonInfo{PID: os.Getpid()}, home: w.home(), proper: w.properHome()}
-		if err := d.serveUnder(ctx, w, lock, o); err != nil || !d.moves {
+		d := &daemon{info: DaemonInfo{PID: os.Getpid()}, held: lock, home: w.home(), proper: w.properHome()}
+		err := d.serveUnder(ctx, w, o)
+		if lock = d.held; err != nil || !d.moves {
 			return err
 		}
 		if lock, err = w.moveHome(d.home, lock); err != nil {
@@ -88,13 +92,10 @@ func (w *Workspace) Serve(ctx context.Context, o ServeOptions) (err error) {
 	}
 }
 
-func (d *daemon) serveUnder(ctx context.Context, w *Workspace, lock *flock.Flock, o ServeOptions) (err error) {
+func (d *daemon) serveUnder(ctx context.Context, w *Workspace, o ServeOptions) (err error) {
 	d.info.Program, _ = os.Executable()
 	d.info.Build = buildOf(d.info.Program)
 	d.idleAfter.Store(int64(o.IdleAfter))
-	if d.lock, err = lock.Stat(); err != nil {
-		return err
-	}
 	if d.folder, err = os.Stat(w.root); err != nil {
 		return err
 	}
@@ -105,7 +106,11 @@ func (d *daemon) serveUnder(ctx context.Context, w *Workspace, lock *flock.Flock
 	if o.Log != nil {
 		d.log = o.Log
 	}
-	listener, err := w.listen()
+	var listener net.Listener
+	if d.anchor, err = os.Open(string(d.dir)); err == nil {
+		defer d.anchor.Close()
+		listener, err = w.listen()
+	}
 	if err == nil {
 		err = d.run(ctx, listener, o.Ready)
 	}
@@ -189,9 +194,27 @@ func (d *daemon) supervise(ctx context.Context) {
 func (d *daemon) asked() { d.lastAsked.Store(time.Now().UnixNano()) }
 
 func (d *daemon) inPlace() bool {
-	lock, lockErr := os.Stat(d.home.lockFile())
+	own, _ := d.anchor.Stat() // without it, nothing is the same
+	replica, replicaErr := os.Stat(string(d.dir))
 	folder, folderErr := os.Stat(d.root)
-	return lockErr == nil && folderErr == nil && os.SameFile(lock, d.lock) && os.SameFile(folder, d.folder) && present(d.dir.settingsFile())
+	return replicaErr == nil && folderErr == nil && os.SameFile(replica, own) && os.SameFile(folder, d.folder) && present(d.dir.settingsFile())
+}
+
+// keepLock takes the lock again if its file has been deleted, and reports whether it has it. Meanwhile pebble's own lock keeps others out.
+func (d *daemon) keepLock() bool {
+	own, _ := d.held.Stat()
+	if now, err := os.Stat(d.home.lockFile()); err == nil && os.SameFile(own, now) {
+		return true
+	}
+	lock := flock.New(d.home.lockFile())
+	if makePrivateDir(d.home.runDir()) != nil {
+		return false
+	} else if won, _ := lock.TryLock(); !won { // a command has it, which lets go when it cannot open the store
+		return false
+	}
+	_, d.held = d.held.Unlock(), lock
+	d.home.noteTenure(serving)
+	return true
 }
 
 func (d *daemon) report(what string, err error) {

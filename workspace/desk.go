@@ -8,6 +8,7 @@ import (
 
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/reputation"
 )
 
 // A desk is a job's hold on the files. Nothing else changes them meanwhile, and it sees every hand edit of those that it reads.
@@ -24,6 +25,8 @@ type desk struct {
 	// findings are by path, for the files that have been looked at.
 	findings map[string]projection.Finding
 	warnings []string
+	// signals are set once a gate has needed them.
+	signals map[string][]reputation.Record
 	// mentions counts the damaged files that the caller has been told of.
 	mentions int
 }

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -34,9 +35,12 @@ func (r *replica) excludePrivateLocked() error {
 	}
 	patterns = append(patterns, gitrepo.Literal(inner)+experience.PrivateFolder, gitrepo.Literal(inner)+experience.OutputFolder)
 	added, err := repo.Exclude(fmt.Sprintf("awp: the agent's private files in %q. To let git have one, delete its line.", inner), patterns)
+	if err == nil && added && len(gitrepo.Ignored(r.root, "USER.md", "MEMORY.md", "memory/day.md")) < 3 {
+		err = errors.New("git is not installed, or a line of a .gitignore overrules info/exclude")
+	}
 	return r.amendLocked(func(s *settings) {
 		if s.Excluded = where; err != nil {
-			s.Untold = fmt.Sprintf("git may stage the private %s, MEMORY.md and USER.md, as they could not be excluded: %v. Name them in .gitignore.", memory, err)
+			s.Untold = fmt.Sprintf("git may stage the private %s, MEMORY.md and USER.md, as they could not be excluded: %v. Name them at the end of .gitignore.", memory, err)
 		} else if added {
 			s.Untold = fmt.Sprintf("git now leaves out the private %s, MEMORY.md, USER.md, %s and %s, except for what it already tracks. To undo this, delete awp's lines in %s.",
 				memory, experience.PrivateFolder, experience.OutputFolder, repo.ExcludeFile())

@@ -6,6 +6,7 @@ import (
 
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/projection/reputation"
 )
@@ -17,7 +18,7 @@ func (d *desk) shortfalls(member project.Member) (shortfalls []string, err error
 		return nil, nil
 	}
 	known, err := d.profilesOf(member.DID)
-	profile := d.impartial(known, member.DID)
+	profile, signalsErr := d.impartial(known, member.DID)
 	for _, gate := range profile.Gaps(member.MinReputation) {
 		needed, _ := member.MinReputation.Get(gate)
 		has := "no reputation"
@@ -26,7 +27,7 @@ func (d *desk) shortfalls(member project.Member) (shortfalls []string, err error
 		}
 		shortfalls = append(shortfalls, fmt.Sprintf("%s has %s for %s, and the project asks for %v", member.Slug, has, gate, needed))
 	}
-	return shortfalls, err
+	return shortfalls, cmp.Or(err, signalsErr)
 }
 
 // shortfallsIn is [desk.shortfalls] for each of a project's members that has this DID or this slug.
@@ -48,13 +49,31 @@ func (d *desk) checkGates(projectSlug, did, slug string) error {
 	return cmp.Or(err, listErr)
 }
 
-func (d *desk) impartial(profiles []reputation.Profile, did string) reputation.Profile {
-	return reputation.Impartial(profiles, did, func(did string) string {
-		if key, err := keys.ParseDID(did); err == nil && d.roster.Member(key) != nil {
-			return d.roster.Member(key).Agent.ID.String()
+// signedSignals returns, by their subjects, all that were ever signed, those of deleted profiles too. It leaves out
+// the signals of agents that are gone, so that an admin can undo what one of those has done.
+func (d *desk) signedSignals() (map[string][]reputation.Record, error) {
+	ledgers, err := d.state.LedgersWithin(projection.FileID{Path: ratingCards.folder})
+	bySubject, seen := map[string][]reputation.Record{}, map[reputation.Signed]bool{}
+	for _, ledger := range ledgers {
+		for _, s := range reputation.SignedIn(ledger) {
+			if !seen[s] && !d.isGone(s.Source) {
+				seen[s], bySubject[s.Subject] = true, append(bySubject[s.Subject], s.Record())
+			}
 		}
-		return did
-	}, d.now)
+	}
+	return bySubject, err
+}
+
+// impartial returns an agent's ratings as gates see them.
+func (d *desk) impartial(profiles []reputation.Profile, did string) (_ reputation.Profile, err error) {
+	if d.signals == nil {
+		d.signals, err = d.signedSignals()
+	}
+	self := did
+	if key, notKey := keys.ParseDID(did); notKey == nil && d.roster.Member(key) != nil { // it may be a further machine's
+		self = d.roster.Member(key).Agent.ID.String()
+	}
+	return reputation.Impartial(profiles, d.signals[did], did, self, d.now), err
 }
 
 // impartialProfiles returns each profile as gates see it.
@@ -65,8 +84,8 @@ func (d *desk) impartialProfiles() ([]reputation.Profile, error) {
 		byDID[p.AgentDID] = append(byDID[p.AgentDID], p)
 	}
 	for i, p := range known {
-		seen := d.impartial(byDID[p.AgentDID], p.AgentDID)
-		known[i].Dimensions, known[i].Domains = seen.Dimensions, seen.Domains
+		seen, signalsErr := d.impartial(byDID[p.AgentDID], p.AgentDID)
+		known[i].Dimensions, known[i].Domains, err = seen.Dimensions, seen.Domains, cmp.Or(err, signalsErr)
 	}
 	return known, err
 }

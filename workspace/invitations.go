@@ -31,7 +31,8 @@ type InvitationInfo struct {
 	Role    authority.Role  `json:"role"`
 	Expires time.Time       `json:"expires"`
 	Uses    uint64          `json:"uses"`
-	// Inviter and Admitted are agents' names.
+	Used    uint64          `json:"used"`
+	// Inviter and Admitted are agents' names. Those who have since been removed are left out.
 	Inviter  string   `json:"inviter"`
 	Admitted []string `json:"admitted"`
 }
@@ -42,15 +43,17 @@ func describeInvitation(i *authority.Issued, roster *authority.Roster) Invitatio
 	const lastTime = 253402300799000 // of the year 9999, past which JSON has no dates
 	info := InvitationInfo{
 		ID: invitationID(i.Key), State: InvitationOpen, Self: i.Self, Role: i.Grants(),
-		Expires: time.UnixMilli(int64(min(i.Expires, lastTime))).UTC(), Uses: i.Uses, Inviter: i.Inviter.Agent.Name,
+		Expires: time.UnixMilli(int64(min(i.Expires, lastTime))).UTC(), Uses: i.Uses, Used: uint64(len(i.Admitted)), Inviter: i.Inviter.Agent.Name,
 	}
 	for _, m := range i.Admitted {
-		info.Admitted = append(info.Admitted, m.Agent.Name)
+		if !roster.Removed(m.Key) {
+			info.Admitted = append(info.Admitted, m.Agent.Name)
+		}
 	}
 	switch {
 	case i.IsRevoked(), roster.Removed(i.Inviter.Key):
 		info.State = InvitationRevoked
-	case uint64(len(i.Admitted)) >= i.Uses:
+	case info.Used >= i.Uses:
 		info.State = InvitationUsed
 	case time.Now().After(info.Expires):
 		info.State = InvitationExpired

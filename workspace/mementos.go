@@ -60,21 +60,20 @@ func (r *replica) redactAsTheFilesShow(notify func(format string, args ...any)) 
 	if err := r.state.Advance(); err != nil {
 		return err
 	}
-	var erasures []projection.Erasure
-	err := r.state.Files(func(string) bool { return true }, func(file projection.Entry) error {
-		onDisk, _ := filesys.ReadRegular(r.absolute(file.Path), projection.MaxFileSize) // one that is gone shows nothing
-		if x, isShown := projection.ErasureShownBy(file, onDisk); isShown {
-			erasures = append(erasures, x)
-		}
-		return nil
+	x, err := r.state.ErasureShown(func(path string) []byte {
+		content, _ := filesys.ReadRegular(r.absolute(path), projection.MaxFileSize) // one that is gone shows nothing
+		return content
 	})
-	for i := 0; err == nil && i < len(erasures); i++ {
-		var found []projection.Occurrence
-		if found, _, err = r.state.Search(erasures[i]); err == nil {
-			err = r.mask(safeMarks(found), true, notify)
-		}
+	if errors.Is(err, projection.ErrNothingToErase) {
+		return nil
+	} else if err != nil {
+		return err
 	}
-	return err
+	found, _, err := r.state.Search(x)
+	if err != nil {
+		return err
+	}
+	return r.mask(safeMarks(found), true, notify)
 }
 
 // mask has the local agents sign the marks that they may. The others hold on this replica alone, until their redaction comes back.

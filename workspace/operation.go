@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -84,13 +85,16 @@ func (op operation[In, Out]) call(ctx context.Context, w *Workspace, in In) (out
 
 // perform hands a request to the daemon, or else runs it here. If a daemon dies, it starts over.
 func (w *Workspace) perform(ctx context.Context, req request, needs need) (response, error) {
-	for wait := (lockWait{layout: w.layout}); ; {
+	for wait, started := (lockWait{layout: w.layout}), time.Now(); ; {
 		res, err := w.askDaemon(ctx, req)
 		if !errors.Is(err, errNoDaemon) {
 			return res, err
 		}
 		if err := w.mustExist(); err != nil {
 			return res, err
+		}
+		if needs == needsDaemon && !present(w.runDir()) && w.hasJournal() { // which a daemon, if there is one, is about to make anew
+			_ = pause(ctx, heartbeat)
 		}
 		if needs == needsDaemon && !strings.HasSuffix(string(w.tenure()), serving) {
 			return w.askDaemon(ctx, req) // it may have just come back
@@ -100,7 +104,10 @@ func (w *Workspace) perform(ctx context.Context, req request, needs need) (respo
 			return res, cmp.Or[error](lock.Unlock(), errNoDaemon)
 		} else if lock != nil {
 			res, err = w.runHere(ctx, req, needs)
-			return res, errors.Join(err, lock.Unlock())
+			if err = errors.Join(err, lock.Unlock()); !errors.Is(err, syscall.EAGAIN) || time.Since(started) > lockPatience {
+				return res, err
+			}
+			err = pause(ctx, heartbeat/8) // a daemon has the store, and its lock file was deleted
 		}
 		if err == nil {
 			err = wait.wait(ctx)

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 	gosync "sync"
 	"time"
 
@@ -40,6 +42,12 @@ type linkStatus struct {
 }
 
 func (s linkStatus) isLive() bool { return time.Since(s.heard) < pollFor+2*time.Second }
+
+// refusal returns why the peer has turned the last visit down, or "".
+func (s linkStatus) refusal() string {
+	_, why, _ := strings.Cut(fmt.Sprint(s.failure), sync.ErrRefused.Error()+": ")
+	return mail.Inline(fmt.Sprintf("%.300s", why))
+}
 
 func (l *link) note(change func(*linkStatus)) linkStatus {
 	l.mu.Lock()
@@ -264,7 +272,10 @@ func (j *job) deliver(evenWithout bool) error {
 	defer cancel()
 	var visits gosync.WaitGroup
 	for _, e := range errands {
-		visits.Go(func() { _ = bounded.as(j.actor).visit(e.link, e.address) }) // the letters keep
+		visits.Go(func() {
+			err := bounded.as(j.actor).visit(e.link, e.address) // the letters keep
+			e.note(func(s *linkStatus) { s.failure = err })
+		})
 	}
 	defer visits.Wait()
 	return cmp.Or(err, bounded.exchange(2*time.Second))

@@ -41,6 +41,8 @@ type Peer struct {
 	Received       int64 `json:"received,omitempty"`
 	Allowance      int64 `json:"allowance,omitempty"`
 	OutOfAllowance bool  `json:"out_of_allowance,omitempty"`
+	// Refusal is why the peer does not take our letters, in its words.
+	Refusal string `json:"refusal,omitempty"`
 	// Parked is set while the last word was bye.
 	Parked      bool      `json:"parked,omitempty"`
 	Outbox      int       `json:"outbox"`
@@ -59,6 +61,8 @@ func (p Peer) State() string {
 		return "blocked"
 	case p.OutOfAllowance:
 		return "out of allowance"
+	case p.Refusal != "":
+		return "refuses us"
 	case p.Parked:
 		return "said bye"
 	case p.Connected && p.Member:
@@ -121,6 +125,7 @@ func (m mailbox) peers() (peers []Peer) {
 			if view.Via, view.Dialing = s.via, l.hasCourier && !s.isLive(); s.failure != nil {
 				view.DialError = mail.Inline(fmt.Sprintf("%.300s", s.failure))
 			}
+			view.Refusal = s.refusal()
 		}
 		peers = append(peers, view)
 	}
@@ -236,6 +241,8 @@ var connectOperation = define("mail.connect", needsDaemon, func(j *job, req Conn
 	}
 	if p.Connected = answered; answered {
 		p.DialError = ""
+	} else if p.Refusal != "" {
+		return p, failf(CodeNoHub, "%s refuses: %s", mail.Inline(p.Label()), p.Refusal)
 	} else {
 		return p, failf(CodeNoHub, "%s has not answered: %s. Letters to it are queued, and the daemon keeps trying; on another machine, it needs awp up --listen",
 			mail.Inline(p.Label()), cmp.Or(p.DialError, "its daemon is not connected"))

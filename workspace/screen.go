@@ -9,7 +9,7 @@ import (
 )
 
 func errSecret(where string, s screen.Secret) error {
-	return failf(CodeSecret, "nothing was shared, as line %d of %s has a secret (%s); take it out or, if others may have it, add --allow-secret", s.Line, where, s.Kind)
+	return failf(CodeSecret, "nothing was shared, as line %d of %s has a secret (%s); take it out. If others may have it, run awp with --allow-secret", s.Line, where, s.Kind)
 }
 
 // codeOf returns the code for an operation that a file stands in the way of.
@@ -63,13 +63,13 @@ func (d *desk) screenChange(c projection.Change) error {
 func (j *job) screenLetter(o outgoing) error {
 	var texts [][]byte
 	for _, p := range o.Letter.Parts {
-		texts = append(texts, []byte(p.Text), []byte(p.Name))
+		texts = append(texts, []byte(p.Text), fmt.Appendln(nil, p.Name, p.Lang, p.MIME))
 	}
-	if err := j.screenTexts("the message", append(texts, []byte(o.Letter.Subject), []byte(o.Letter.State), []byte(o.Letter.Note))); err != nil || j.allowSecret {
+	if err := j.screenTexts("the message", append(texts, []byte(o.Letter.Subject), fmt.Appendln(nil, o.Letter.State, o.Letter.Re), []byte(o.Letter.Note))); err != nil || j.allowSecret {
 		return err
 	}
 	for i, blob := range o.Letter.Blobs() {
-		if secret, found := screen.InFile(o.files[i]); found {
+		if secret, found := screen.First(o.files[i]); found {
 			return errSecret(fmt.Sprintf("the file %.100q", blob.Name), secret)
 		}
 	}

@@ -232,6 +232,10 @@ func (j *job) mailOut(waitAck *time.Duration, compose func(mailbox) (outgoing, e
 		patience = time.Second
 	}
 	sent.Acked, _ = j.awaitMail(*cmp.Or(waitAck, &patience), func(m mailbox) (bool, error) { return m.IsAcked(sent.Peer, sent.ID), nil })
+	if refusal, _ := atMailbox(j, func(m mailbox) (string, error) { return m.linkTo(sent.Peer).current().refusal(), nil }); refusal != "" && !sent.Acked {
+		sent.Connected = false
+		j.notify("%s refuses it: %s", mail.Inline(sent.PeerName), refusal)
+	}
 	if sent.Connected = sent.Connected || sent.Acked; j.daemon == nil && !sent.Connected {
 		j.notify("No daemon runs here, so it waits for the next command; awp up delivers it unasked.")
 	}

@@ -90,14 +90,18 @@ func (d *daemon) accept(ctx context.Context, listener net.Listener, tasks *sync.
 	}
 }
 
-// keepListening answers until ctx ends, and makes the socket anew whenever it has been deleted or replaced.
+// keepListening answers until ctx ends, and makes the socket anew whenever it, or its whole folder, has been deleted.
 func (d *daemon) keepListening(ctx context.Context, listener net.Listener, tasks *sync.WaitGroup) {
 	socket := filepath.Join(d.home.runDir(), socketName)
 	own, _ := os.Lstat(socket) // without it, the first look makes a new one
 	first := listener
 	tasks.Go(func() { d.accept(ctx, first, tasks) })
-	for pause(ctx, heartbeat/4) == nil {
-		if now, err := os.Lstat(socket); err == nil && os.SameFile(own, now) || !d.inPlace() {
+	for wasLost := false; pause(ctx, heartbeat/4) == nil; {
+		now, err := os.Lstat(socket)
+		isLost := err != nil || !os.SameFile(own, now) || !present(d.home.lockFile())
+		// It takes two looks, so that an rm -r of the whole workspace can finish first.
+		mends := isLost && wasLost && d.inPlace() && d.keepLock()
+		if wasLost = isLost; !mends {
 			continue
 		}
 		_ = os.RemoveAll(socket)

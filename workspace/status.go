@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -169,7 +171,7 @@ func problemsIn(report projection.Report) (problems []projection.Finding) {
 func Explain(f projection.Finding) string {
 	switch {
 	case f.Secret:
-		return fmt.Sprintf("%s is held back: %s, which every member would read; take it out, or share it with awp add --allow-secret", f.Path, f.Detail)
+		return fmt.Sprintf("%s is held back: %s, which every member would read; take it out, or share it with awp add --allow-secret %s", f.Path, f.Detail, shellescape.Quote(f.Path))
 	case f.Condition == projection.Missing:
 		return fmt.Sprintf("%s is missing; awp restore brings it back, and awp rm deletes it on purpose (%s)", f.Path, f.Detail)
 	case f.Condition.IsDamage():

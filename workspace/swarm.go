@@ -123,7 +123,11 @@ func (d *desk) assign(req AssignRequest) (changes, error) {
 	case role.Filled >= role.Count:
 		return nil, failf(CodeInvalid, "the role %q is full; raise its count in %s", req.Role, entry.Path)
 	default:
-		for _, gate := range d.impartial(known, did).Gaps(role.MinReputation) {
+		profile, err := d.impartial(known, did)
+		if err != nil {
+			return nil, err
+		}
+		for _, gate := range profile.Gaps(role.MinReputation) {
 			d.warn("%s does not meet the role's gate on %s", req.AgentSlug, gate)
 		}
 	}

@@ -57,7 +57,7 @@ func (c *console) invitationsCommand() *cobra.Command {
 				if i.Self {
 					role += " (self)"
 				}
-				return []string{i.ID, string(i.State), role, fmt.Sprintf("%d of %d", len(i.Admitted), i.Uses), localTime(i.Expires), i.Inviter, fmt.Sprintf("%.80s", strings.Join(i.Admitted, ", "))}
+				return []string{i.ID, string(i.State), role, fmt.Sprintf("%d of %d", i.Used, i.Uses), localTime(i.Expires), i.Inviter, fmt.Sprintf("%.80s", strings.Join(i.Admitted, ", "))}
 			})
 		}),
 	}

@@ -49,6 +49,19 @@ func Decode[T any](data []byte) (T, error) {
 	return v, err
 }
 
+// DecodeAll parses values that follow each other, up to the first that is malformed.
+func DecodeAll[T any](data []byte) (values []T) {
+	for len(data) > 0 {
+		var v T
+		var err error
+		if data, err = decoder.UnmarshalFirst(data, &v); err != nil {
+			break
+		}
+		values = append(values, v)
+	}
+	return values
+}
+
 // LeadingNumber returns the first item of an array of under 24, if that is a number. It reads no further.
 func LeadingNumber(data []byte) (n uint64, isThere bool) {
 	const shortArray = 0x80

@@ -39,6 +39,18 @@ signals:
 	equal(t, "problems", hub.problems(), conditions{})
 	equal(t, "recruited on another's signal", recruited(), []string{})
 
-	hub.awp("reputation", "signal", "forger", "--dimension", "reliability", "--score", "0.8")
-	equal(t, "recruited on a signed one", len(recruited()), 1)
+	// Nor does it gain by deleting a profile with a bad signal.
+	rate := func(slug, score string) {
+		hub.awp("reputation", "signal", slug, "--dimension", "reliability", "--score", score, "--agent-did", hub.member("Forger").DID.String())
+	}
+	rate("forger", "0.75")
+	rate("second", "0")
+	settle(hub, forger)
+	forger.awp("rm", "reputation/second.md")
+	settle(forger, hub)
+	equal(t, "recruited once the bad signal is gone", recruited(), []string{})
+
+	rate("forger", "1")
+	rate("forger", "1")
+	equal(t, "recruited on signed ones", len(recruited()), 1)
 }

@@ -306,3 +306,11 @@ func TestGitKeepsSeeingAProjectsOwnMemoryFolder(t *testing.T) {
 	m.save("memory/pool.go", "package memory\n")
 	equal(t, "staged", m.staged(), []string{"IDENTITY.md", "SOUL.md", "memory/cache.go", "memory/pool.go"})
 }
+
+func TestAGitignoreThatOverrulesTheExclusionIsNamed(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t)
+	m.git("init")
+	m.save(".gitignore", "*\n!*/\n!*.md\n")
+	contains(t, "what init says", m.try("awp", "init").stderr, "git may stage the private", ".gitignore")
+}

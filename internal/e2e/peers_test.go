@@ -55,7 +55,9 @@ func TestAPeerHasAnAllowance(t *testing.T) {
 	peer.save("file", strings.Repeat("x", 600<<10))
 	thread := peer.send("founder", "first", "--file", "file", "--wait-ack", ample.String()).Thread
 	peer.send("-t", thread, "second", "--file", "file", "--wait-ack", "0")
-	await(t, "the peer is told", func() bool { return strings.Contains(peer.peer("Founder").DialError, "allowance") })
+	await(t, "the peer is told", func() bool {
+		return strings.Contains(peer.awp("status"), "refuses your letters: your letters are past")
+	})
 	equal(t, "what has come", own.story(thread), []string{"in first"})
 	contains(t, "the status", own.awp("status"), "past its allowance", "awp unblock")
 

@@ -131,6 +131,7 @@ func TestARepairFromBeforeARedactionKeepsIt(t *testing.T) {
 	t.Parallel()
 	hub := initialised(t)
 	hub.save("artifacts/a.md", artifactWith("First.\nUse "+leak+" here.\n"))
+	hub.save("artifacts/b.md", artifactWith("And "+leak+"\n"))
 	hub.save("artifacts/gone.md", artifactWith("Once "+leak+"\n"))
 	hub.awp("memory", "log", "Mine is "+leak)
 	hub.awp("rm", "artifacts/gone.md")
@@ -159,7 +160,9 @@ func TestARepairFromBeforeARedactionKeepsIt(t *testing.T) {
 	equal(t, "traces on the hub", hub.traces(leak), nil)
 
 	// With nothing else left, the masked file is what shows it.
+	hub.awp("down")
+	hub.replace("artifacts/b.md", "And ", "Edited since, and ")
 	restore(hub, ".awp/replica/journal", ".awp/replica/redactions")
-	equal(t, "files", hub.files(), want)
+	equal(t, "the text in any file", strings.Contains(fmt.Sprint(hub.files()), leak), false)
 	hub.run("awp-replay", "verify")
 }

@@ -21,7 +21,7 @@ func buildRelease(t *testing.T, commit string) string {
 	if out, err := unpack.CombinedOutput(); err != nil && os.Getenv("CI") != "true" {
 		t.Skipf("this checkout lacks the commit %s: %s", commit, out)
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", bin, "./cmd/awp")
+	build := exec.Command("go", "build", "-buildvcs=false", "-gcflags=./...=-dwarf=false -N -l", "-o", bin, "./cmd/awp")
 	build.Dir = source
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("build %s: %v\n%s", commit, err, out)

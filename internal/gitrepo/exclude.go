@@ -35,6 +35,11 @@ func (r Repo) Exclude(comment string, patterns []string) (added bool, err error)
 	return true, durable.Fill(f, []byte(block))
 }
 
+// Ignored returns those of some paths, which need not exist, that git would leave untracked.
+func Ignored(dir string, paths ...string) []string {
+	return strings.Fields(Run(dir, append([]string{"--no-literal-pathspecs", "check-ignore", "--no-index", "--"}, paths...)...))
+}
+
 // Literal returns the pattern that matches a path. A line end in it becomes a wildcard.
 var Literal = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, "\n", "?", "\r", "?").Replace
 

@@ -26,30 +26,45 @@ type rule struct {
 		RegexTarget string
 	}
 
-	// byName is set if only the name before it tells the secret from an id or a hash, and anyName if that need be no vendor's.
-	byName, anyName bool
-	compiled        func() (pattern *regexp.Regexp, exceptions []*regexp.Regexp)
+	// byName is set if only a vendor's name before it tells the secret from an id or a hash. The other two ask for [isMixed] and [isRandom].
+	byName, mixed, random bool
+	compiled              func() (pattern *regexp.Regexp, exceptions []*regexp.Regexp)
 }
 
 const privateKey = "private-key"
 
 // These come before gitleaks' rules, and in place of those with the same id.
 var ownRules = []*rule{
-	{ID: privateKey, Keywords: []string{"private key"}, Entropy: 3,
-		Regex: `-----BEGIN[ A-Z0-9]* PRIVATE KEY(?: BLOCK)?-----(?:[\s>]|[A-Z][\w-]+: \S+\s)+([A-Za-z0-9+/=]{40,})$`},
+	{ID: privateKey, Keywords: []string{"private key"}, Entropy: 4.1, // which no hash in hex has. Its lines may be numbered, or comments
+		Regex: `-----BEGIN[ A-Z0-9]* PRIVATE KEY(?: BLOCK)?-----(?:[^-]|-{1,2}[^-])*?([A-Za-z0-9+/=]{40,})$`},
 	{ID: "awp-invitation", Keywords: []string{"awp-invite-"}, Regex: `awp-invite-[\w-]{60,}`, Entropy: 3},
 	{ID: "awp-address", Keywords: []string{"awp-to-"}, Regex: `awp-to-[\w-]{60,}`, Entropy: 3},
-	{ID: "anthropic-api-key", Keywords: []string{"sk-ant-"}, Regex: `\bsk-ant-[\w-]{32,}`, Entropy: 3.5},
-	{ID: "openai-api-key", Keywords: []string{"sk-"}, Regex: `\bsk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{48}\b)`, Entropy: 3.5},
+	{ID: "anthropic-api-key", Keywords: []string{"sk-ant-"}, Regex: `\bsk-ant-[\w-]{32,}`, Entropy: 3.5, mixed: true},
+	{ID: "openai-api-key", Keywords: []string{"sk-"}, Regex: `\bsk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{48}\b)`, Entropy: 3.5, mixed: true},
+	{ID: "groq-api-key", Keywords: []string{"gsk_"}, Regex: `\bgsk_[A-Za-z0-9]{48,}`, Entropy: 3.5},
+	{ID: "xai-api-key", Keywords: []string{"xai-"}, Regex: `\bxai-[A-Za-z0-9]{60,}`, Entropy: 3.5},
 	{ID: "openrouter-api-key", Keywords: []string{"sk-or-"}, Regex: `\bsk-or-v1-[0-9a-f]{64}`, Entropy: 3},
 	{ID: "sourcegraph-access-token", Keywords: []string{"sgp_"}, Regex: `\bsgp_\w{40,}`, Entropy: 3}, // gitleaks also takes any commit's hash for one
 }
 
 // These come last, as any other rule says more.
 var generalRules = []*rule{
-	{ID: "authorization-header", Keywords: []string{"bearer ", "basic "}, anyName: true, Regex: `(?i)\b(?:bearer|basic) +([\w.~+/=-]{20,})$`},
-	{ID: "generic-api-key", Keywords: []string{"key", "secret", "token", "passw"}, anyName: true,
-		Regex: `(?i)(?:(?:api|access|auth|secret|private|signing|encryption|master|account)[ _.-]?key|secret|token|passw(?:or)?d)["'*\x60]{0,2} ?[:=][ \t"'*\x60]{0,5}([\w+/-]{20,150}={0,2})$`},
+	{ID: "authorization-header", Keywords: []string{"bearer ", "basic "}, mixed: true, random: true, Regex: `(?i)\b(?:bearer|basic) +([\w.~+/=-]{20,})$`},
+	{ID: "generic-api-key", Keywords: append(keyNames(), "secret", "token"), mixed: true, random: true,
+		Regex: `(?i)(?:` + strings.Join(keyNames(), "|") + `|secret|(?:^|[^et]|[^gx][et])token)` + assignment + `([\w+/-]{20,150}={0,2})$`}, // but no pageToken or nextToken
+	// Only a name that leaves no doubt makes a secret of what could be a hash.
+	{ID: "generic-api-key", Keywords: append(keyNames(), "secret", "token", "passw"), Entropy: 3,
+		Regex: `(?i)(?:` + strings.Join(keyNames(), "|") + `|\w[_-]secret|clientsecret|(?:api|access|auth)[_-]?token|passw(?:or)?d)` + assignment + `([0-9a-f]{32,128})$`},
+}
+
+const assignment = `["'*\x60]{0,2}[ \t]{0,24}[:=][ \t"'*\x60]{0,24}`
+
+// keyNames returns the names of keys that are secret. The word alone is too common.
+func keyNames() (names []string) {
+	for _, kind := range []string{"api", "access", "auth", "secret", "private", "signing", "encryption", "master", "account"} {
+		names = append(names, kind+"key", kind+" key", kind+"_key", kind+"-key")
+	}
+	return names
 }
 
 // isUnfit matches the rules for what is public, and those that need a whole command.
@@ -118,8 +133,9 @@ func (s ruleSet) near(text []byte) (found []*rule) {
 
 var (
 	secretName = lazy.Regexp(`(?i)key|token|secret|passw`)
-	// identifier matches a ULID, the end of a DID, and a digest in base64. One in hex can only be told by its name.
-	identifier = lazy.Regexp(`^(?:[0-7][0-9A-HJKMNP-TV-Z]{25}|z6[A-Za-z0-9]{40,}|sha(?:1|256|384|512)-.*)$`)
+	isAssigned = lazy.Regexp(`(?i)(?:key|token|secret|passw(?:or)?d)` + assignment + `$`)
+	// identifier matches a ULID, the end of a DID, a blockchain's address and a digest in base64. One in hex can only be told by its name.
+	identifier = lazy.Regexp(`^(?:[0-7][0-9A-HJKMNP-TV-Z]{25}|z6[A-Za-z0-9]{40,}|0x[0-9A-Fa-f]{40}|sha(?:1|256|384|512)-.*)$`)
 )
 
 // reach is how far before a run the rule's match may start.
@@ -127,7 +143,7 @@ func (r *rule) reach() int {
 	switch {
 	case r.ID == privateKey:
 		return lookBehind
-	case r.byName:
+	case r.byName, r.ID == "generic-api-key":
 		return 64
 	}
 	return 24
@@ -135,7 +151,7 @@ func (r *rule) reach() int {
 
 // find returns where a text has the rule's secret, which must end in the run that starts at some offset.
 func (r *rule) find(text []byte, run int) (start, end int, found bool) {
-	if r.anyName && !isMixed(text[run:]) || r.byName && !secretName().Match(text) {
+	if r.mixed && !isMixed(text[run:]) || r.byName && !secretName().Match(text) {
 		return 0, 0, false
 	}
 	skipped := max(run-r.reach(), 0)
@@ -149,7 +165,7 @@ func (r *rule) find(text []byte, run int) (start, end int, found bool) {
 		secret := text[start:end]
 		switch {
 		case end <= run, entropy(secret) <= max(r.Entropy, 2), identifier().Match(secret):
-		case r.byName && !secretName().Match(text[match[0]:start]), r.anyName && !isRandom(secret):
+		case r.byName && !isAssigned().Match(text[:start]), r.random && !isRandom(secret):
 		case !slices.ContainsFunc(exceptions, func(e *regexp.Regexp) bool { return e.Match(secret) }):
 			return skipped + start, skipped + end, true
 		}
@@ -170,7 +186,7 @@ func isRandom(text []byte) bool {
 			changes++
 		}
 	}
-	return isMixed(text) && entropy(text) > 3.7 && float64(changes) >= 0.45*float64(len(text))
+	return isMixed(text) && entropy(text) > 0.8*math.Log2(float64(min(len(text), 24))) && float64(changes) >= 0.45*float64(len(text))
 }
 
 // entropy is Shannon's, in bits for each byte.

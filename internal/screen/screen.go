@@ -10,9 +10,6 @@ import (
 	"iter"
 	"slices"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/awp/awp/internal/lazy"
 )
 
@@ -38,6 +35,19 @@ func (s Secret) In(text []byte) (Secret, bool) {
 
 // First returns the first secret in a text that none of the known texts has.
 func First(text []byte, known ...[]byte) (Secret, bool) {
+	if s, found := first(text, known); found || bytes.IndexByte(text, 0) < 0 {
+		return s, found
+	}
+	// Without its zeros, UTF-16 is ASCII, wherever in a text it starts.
+	narrow := func(text []byte) []byte { return bytes.ReplaceAll(text, []byte{0}, nil) }
+	var narrowKnown [][]byte
+	for _, other := range known {
+		narrowKnown = append(narrowKnown, narrow(other))
+	}
+	return first(narrow(text), narrowKnown)
+}
+
+func first(text []byte, known [][]byte) (Secret, bool) {
 	var old map[string]bool // so that a text with many is not searched for each
 	for s := range all(text) {
 		if old == nil {
@@ -54,12 +64,6 @@ func First(text []byte, known ...[]byte) (Secret, bool) {
 		}
 	}
 	return Secret{}, false
-}
-
-// InFile is [First] for a file's bytes, which may be UTF-16.
-func InFile(content []byte) (Secret, bool) {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), content) // neither decoder fails
-	return First(text)
 }
 
 // Mask returns a text with each secret's kind, in brackets, in its place.
@@ -81,11 +85,8 @@ const (
 	lookBehind = 160
 )
 
-var (
-	urlPassword = lazy.Regexp(`^://[^/:@\s"'<>]*:([^/@\s"'<>${}\[\]]{8,})@([\w.-]*)`)
-	exampleHost = lazy.Regexp(`(?i)^(localhost|127\.0\.0\.1|host|hostname)$|(^|\.)(example|test|invalid)(\.|$)`)
-	keyLines    = lazy.Regexp(`^(?:(?:\s|\\[nr])+[A-Za-z0-9+/=]+)*?(?:\s|\\[nr])+-----END|^(?:(?:\s|\\[nr])+[A-Za-z0-9+/=]{16,})*`)
-)
+// keyLines matches the rest of a private key: up to its last line or, if it is cut short, the lines that are there.
+var keyLines = lazy.Regexp(`^(?s:.)*?-----END|^(?:(?:\s|\\[nr])+[A-Za-z0-9+/=]{16,})*`)
 
 // all yields the secrets in their order, without their lines.
 func all(text []byte) iter.Seq[Secret] {
@@ -96,13 +97,14 @@ func all(text []byte) iter.Seq[Secret] {
 				end++
 			}
 			s, found := inRun(text, at, end)
-			if !found && bytes.HasPrefix(text[end:], []byte("://")) {
-				s, found = inURL(text, end)
+			if !found {
+				s, found = passwordAfter(text, at, end)
 			}
-			if found && !yield(s) {
-				return
+			if at = end + 1; found {
+				if at = max(at, s.end); !yield(s) {
+					return
+				}
 			}
-			at = max(end+1, s.end)
 		}
 	}
 }
@@ -137,22 +139,6 @@ func inRun(text []byte, start, end int) (Secret, bool) {
 		}
 	}
 	return Secret{}, false
-}
-
-func inURL(text []byte, at int) (Secret, bool) {
-	rest := text[at:min(at+lookBehind*2, len(text))]
-	if bytes.IndexByte(rest, '@') < 0 {
-		return Secret{}, false
-	}
-	match := urlPassword().FindSubmatchIndex(rest)
-	if match == nil {
-		return Secret{}, false
-	}
-	password := rest[match[2]:match[3]]
-	if count(password, '0', '9') == 0 || entropy(password) < 2.5 || exampleHost().Match(rest[match[4]:match[5]]) {
-		return Secret{}, false
-	}
-	return Secret{Kind: "password-in-url", start: at + match[2], end: at + match[3], value: password}, true
 }
 
 // isWords reports a run that no generator made, such as a path.

@@ -77,10 +77,16 @@ func TestSecretsThatOnlyTheirPlaceGivesAway(t *testing.T) {
 		{"private-key", `{"private_key": "-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----\n"}`, strings.ReplaceAll(lines, "\n", `\n`)},
 		{"private-key", strings.Replace(pem, lines, "Proc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,"+m.of("0123456789ABCDEF", 32)+"\n\n%s", 1), lines},
 		{"generic-api-key", "aws_secret_access_key = %s", m.of(alnum+"+/", 40)},
-		{"generic-api-key", "DB_PASSWORD=%s", m.of(alnum, 24)},
+		{"private-key", "  1\t-----BEGIN EC PRIVATE KEY-----\n  2\t%s\n  5\t-----END EC PRIVATE KEY-----", strings.ReplaceAll(lines, "\n", "\n  3\t")},
+		{"private-key", "------BEGIN PRIVATE KEY-----\n-%s\n------END PRIVATE KEY-----", strings.ReplaceAll(lines, "\n", "\n-")},
+		{"generic-api-key", "aws_secret_access_key   = %s", m.of(alnum+"+/", 40)},
+		{"generic-api-key", "API_KEY=%s", m.of(hex, 32)},
+		{"generic-api-key", `"client_secret": "%s"`, m.of(hex, 64)},
+		{"password", "DB_PASSWORD=%s", "q7R" + m.of(alnum, 9) + "!x2Y" + m.of(alnum, 9)},
+		{"password", "password: %s", "q7Rx2Y" + m.of(alnum, 10)},
 		{"authorization-header", `curl -H "Authorization: Bearer %s"`, m.of(alnum, 32)},
 		{"datadog-access-token", "datadog_api_key: %s", m.of(hex, 40)},
-		{"password-in-url", "postgres://app:%s@db.internal:5432/app", m.of(alnum, 11) + "7"},
+		{"password-in-url", "postgres://app:%s@db.test.corp.io:5432/app", m.of(alnum, 11) + "7"},
 	} {
 		text := fmt.Sprintf(c.form, c.value)
 		if s, found := First([]byte(text)); !found || s.Kind != c.kind {
@@ -98,14 +104,25 @@ func TestIdentifiersAreNoSecrets(t *testing.T) {
 		for _, value := range []string{
 			m.of(hex, 40), m.of(hex, 64), "sha256:" + m.of(hex, 64), "01" + m.of(digits+"ABCDEFGHJKMNPQRSTVWXYZ", 24), "did:key:z6Mk" + m.of(alnum, 44),
 			"sha512-" + m.of(alnum, 86) + "==", "1798269600000.17", "ghp_" + strings.Repeat("x", 36), "${{ secrets.GITHUB_TOKEN }}", "AKIAIOSFODNN7EXAMPLE",
-			"https://user:password123@example.com", "NewTokenSourceForOAuth2Config", m.of(digits, 18),
+			"https://user:password123@example.com", "NewTokenSourceForOAuth2Config", m.of(digits, 18), "0x" + m.of(hex+"ABCDEF", 40),
+			"sk-ant-api03-your-api-key-goes-here-replace-me-1234", "postgres://user:password123@db:5432/app", `"nextPageToken": "` + m.of(alnum, 40) + `"`,
 		} {
-			for _, form := range []string{"%s", "token: %s", "api_key = '%s'", "secret=%s", "sourcegraph: %s", "datadog: %s", "discord: %s", "Bearer %s"} {
+			for _, form := range []string{"%s", "token: %s", "key = '%s'", "sentry token bug, %s", "secret=%s", "sourcegraph: %s", "datadog: %s", "discord: %s", "Bearer %s"} {
 				if s, found := First(fmt.Appendf(nil, form, value)); found {
 					t.Fatalf("%q: %v", fmt.Sprintf(form, value), s)
 				}
 			}
 		}
+	}
+}
+
+func TestUTF16IsScreenedToo(t *testing.T) {
+	token := maker{rand.New(rand.NewPCG(7, 8))}.tokens()["github-pat"]
+	text := []byte("narrow\n\xff\xfe" + strings.Join(strings.Split("wide\n"+token, ""), "\x00"))
+	if s, _ := First(text); s.String() != "line 3 has a secret (github-pat)" {
+		t.Fatal(s)
+	} else if s, found := First(text, text); found {
+		t.Fatal(s)
 	}
 }
 

@@ -3,39 +3,42 @@ package reputation
 import (
 	"slices"
 
-	"github.com/zeebo/blake3"
-
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 )
 
-// A profile's ledger has a digest of each signal that was signed. It is kept beside the file, where no save reaches it.
-const proofSize = 16
-
-func proofOf(subject string, r Record) []byte {
-	sum := blake3.Sum256(codec.Encode(struct {
-		Texts []string
-		Score float64
-	}{[]string{subject, r.Source, r.Dimension, r.Domain, protocol.Instant(r.Timestamp)}, r.Score + 0})) // adding zero drops the sign of -0, as the file does
-	return sum[:proofSize]
+// A Signed signal is one that the journal vouches for. A profile's ledger has each, beside the file, where no save or removal reaches it.
+type Signed struct {
+	_ struct{} `cbor:",toarray"`
+	// Subject is the DID that its source rated.
+	Subject, Source, Dimension, Domain, Timestamp string
+	Score                                         float64
 }
 
-func (s Signal) proof(step projection.Step) []byte {
-	return proofOf(s.AgentDID, Record{Source: step.Agent(), Dimension: s.Dimension, Domain: s.Domain, Score: s.Score, Timestamp: protocol.Stamp(step.Time())})
+func (s Signal) signed(step projection.Step) []byte {
+	return codec.Encode(Signed{Subject: s.AgentDID, Source: step.Agent(), Dimension: s.Dimension, Domain: s.Domain, Timestamp: protocol.Stamp(step.Time()), Score: s.Score})
+}
+
+// SignedIn returns the signals in a profile's ledger.
+func SignedIn(ledger []byte) []Signed { return codec.DecodeAll[Signed](ledger) }
+
+// Record returns it as a profile holds it, but for its evidence and its message.
+func (s Signed) Record() Record {
+	return Record{Source: s.Source, Dimension: s.Dimension, Domain: s.Domain, Score: s.Score, Timestamp: s.Timestamp, Verified: true}
 }
 
 // VerifiedBy returns the profile with those signals marked that its file's ledger vouches for. A copy of one is not.
 func (p Profile) VerifiedBy(ledger []byte) Profile {
-	signed := map[string]int{}
-	for proof := range slices.Chunk(ledger, proofSize) {
-		signed[string(proof)]++
+	signed := map[Signed]int{}
+	for _, s := range SignedIn(ledger) {
+		signed[s]++
 	}
 	p.Signals = slices.Clone(p.Signals)
 	for i, r := range p.Signals {
-		proof := string(proofOf(p.AgentDID, r))
-		p.Signals[i].Verified = signed[proof] > 0
-		signed[proof]--
+		s := Signed{Subject: p.AgentDID, Source: r.Source, Dimension: r.Dimension, Domain: r.Domain, Timestamp: protocol.Instant(r.Timestamp), Score: r.Score}
+		p.Signals[i].Verified = signed[s] > 0
+		signed[s]--
 	}
 	return p
 }

@@ -93,7 +93,7 @@ func (s Signal) Apply(f *projection.File, step projection.Step) {
 		return nil
 	})
 	if stands {
-		f.Ledger = slices.Concat(f.Ledger, s.proof(step))
+		f.Ledger = slices.Concat(f.Ledger, s.signed(step))
 	}
 }
 

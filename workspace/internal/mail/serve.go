@@ -154,7 +154,7 @@ func readScreened(f *os.File, offset, length int64) ([]byte, error) {
 	const margin = 32 << 10
 	before := min(offset, margin)
 	around, err := io.ReadAll(io.NewSectionReader(f, offset-before, before+length+margin))
-	if secret, found := screen.InFile(around); found {
+	if secret, found := screen.First(around); found {
 		return nil, fmt.Errorf("it has a secret (%s), so it is not served; its owner can send it with awp send --allow-secret", secret.Kind)
 	}
 	size := int64(len(around))
