@@ -29,7 +29,15 @@ func peakMB(pid int) float64 {
 	return float64(status.VmHWM) / 1e6
 }
 
-func (m *machine) usageOf(program string, args ...string) (u usage) {
+func (m *machine) usageOf(program string, args ...string) usage {
+	u, output, err := m.measure(program, args...)
+	if err != nil {
+		m.t.Fatalf("%s %s: %v\n%s", program, args[0], err, output)
+	}
+	return u
+}
+
+func (m *machine) measure(program string, args ...string) (u usage, _ string, _ error) {
 	var output strings.Builder
 	cmd, ended, started := m.command(program, args...), make(chan error), time.Now()
 	cmd.Stdout, cmd.Stderr = &output, &output
@@ -40,11 +48,8 @@ func (m *machine) usageOf(program string, args ...string) (u usage) {
 		case <-tick:
 			u.peakMB = max(u.peakMB, peakMB(cmd.Process.Pid))
 		case err := <-ended:
-			if err != nil {
-				m.t.Fatalf("%s %s: %v\n%s", program, args[0], err, &output)
-			}
 			u.wall, u.cpu = time.Since(started), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
-			return u
+			return u, output.String(), err
 		}
 	}
 }

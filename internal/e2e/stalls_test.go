@@ -145,13 +145,12 @@ func TestHugeFrontmatterIsRefusedUnread(t *testing.T) {
 	equal(t, "problems", m.problems(), want)
 	for _, command := range []string{"awp status", "awp validate", "awp task list p", "awp search x", "awp add artifacts/new.md", "awp inspect", "awp memory compact", "awp-replay verify"} {
 		words := strings.Fields(command)
-		cmd := m.command(words[0], words[1:]...)
-		out, _ := cmd.CombinedOutput()
-		if peak := peakMemory(cmd.ProcessState); peak > 400<<20 {
-			t.Errorf("%s took %d MiB, so it has parsed one", command, peak>>20)
+		u, out, _ := m.measure(words[0], words[1:]...)
+		if u.peakMB > 400 {
+			t.Errorf("%s took %.0f MB, so it has parsed one", command, u.peakMB)
 		}
 		if words[1] == "status" || words[1] == "validate" || words[1] == "add" {
-			contains(t, command, string(out), "artifacts/new.md", "limit of 1 MiB")
+			contains(t, command, out, "artifacts/new.md", "limit of 1 MiB")
 		}
 	}
 	for path, content := range saves {
