@@ -60,16 +60,16 @@ linters:
         faces:
           files: ['!**/cmd/**', '!**/internal/**', '!$test']
           deny:
-            - pkg: github.com/awp/awp/internal/cli
-            - pkg: github.com/awp/awp/internal/daemon
-            - pkg: github.com/awp/awp/internal/dashboard
-            - pkg: github.com/awp/awp/internal/demo
-            - pkg: github.com/awp/awp/internal/harness
-            - pkg: github.com/awp/awp/internal/hook
-            - pkg: github.com/awp/awp/internal/mcp
-            - pkg: github.com/awp/awp/internal/wapproxy
-            - pkg: github.com/awp/awp/internal/wapserver
-            - pkg: github.com/awp/awp/internal/wrap
+            - pkg: github.com/awp/awp/cmd/internal/cli
+            - pkg: github.com/awp/awp/cmd/internal/daemon
+            - pkg: github.com/awp/awp/cmd/internal/dashboard
+            - pkg: github.com/awp/awp/cmd/internal/demo
+            - pkg: github.com/awp/awp/cmd/internal/harness
+            - pkg: github.com/awp/awp/cmd/internal/hook
+            - pkg: github.com/awp/awp/cmd/internal/mcp
+            - pkg: github.com/awp/awp/cmd/internal/wapproxy
+            - pkg: github.com/awp/awp/cmd/internal/wapserver
+            - pkg: github.com/awp/awp/cmd/internal/wrap
     gocyclo:
       min-complexity: 22
     gosec:
@@ -90,9 +90,9 @@ linters:
     presets:
       - std-error-handling
     rules:
-      - path: internal/mcp/ # its adapters have the shape of a workspace's methods, whose receiver comes first
+      - path: cmd/internal/mcp/ # its adapters have the shape of a workspace's methods, whose receiver comes first
         text: context-as-argument
-      - path: internal/dashboard/access.go # one slash starts each target, which gosec sees only some of the time
+      - path: cmd/internal/dashboard/access.go # one slash starts each target, which gosec sees only some of the time
         text: (?i)redirect
 formatters:
   enable:

@@ -15,8 +15,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/workspace"
 	"github.com/awp/awp/workspace/audit"
 )

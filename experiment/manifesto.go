@@ -9,12 +9,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
-	"github.com/tidwall/gjson"
 )
 
 // Manifesto is what a society values, and how it is measured.

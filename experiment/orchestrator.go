@@ -15,7 +15,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/awp/awp/internal/secrets"
+	"github.com/awp/awp/wap/secrets"
 	"github.com/awp/awp/workspace"
 )
 

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/awp/awp/workspace"
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/awp/awp/workspace"
 )
 
 // A plan is a cycle's contracts, and the reputations by which they were given out.

@@ -12,8 +12,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/oklog/ulid/v2"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/journaltest"
 )
 
 func TestPowerLossKeepsWhatWasAcknowledged(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/journaltest"
 )
 
 var author = keys.New()

@@ -9,11 +9,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awp/awp/internal/journaltest"
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
+	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	artifacts "github.com/awp/awp/projection/artifact"
 	"github.com/awp/awp/projection/contract"

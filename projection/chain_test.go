@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"
 )
 

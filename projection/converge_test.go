@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"
 )
 

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/erased"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection/internal/erased"
 )
 
 // The keys of the table of erasures. It cannot be rebuilt, as the text that it was learned from is gone.

@@ -11,9 +11,9 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/memory"
 )

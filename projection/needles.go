@@ -8,10 +8,10 @@ import (
 	"unicode/utf8"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/erased"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/internal/erased"
 )
 
 // ErrNothingToErase is returned for an erasure that would have no text.

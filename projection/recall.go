@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/erased"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection/internal/erased"
 )
 
 // A Memento is what a replica knows of one redaction. It is kept outside the store, for when that is restored from before it.

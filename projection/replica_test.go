@@ -13,10 +13,10 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"
 	artifacts "github.com/awp/awp/projection/artifact"
 	"github.com/awp/awp/projection/contract"

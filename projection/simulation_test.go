@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
 )
 
 // Agents read a file, wait for 0 to 5 writes by others, and save all of it with one or two changes of their own.

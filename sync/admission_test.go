@@ -15,10 +15,10 @@ import (
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
 )
 
 func TestInvitationAdmitsOnce(t *testing.T) {

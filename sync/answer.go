@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/lease"
 )
 
 // A question has one field set. Its answer has the fields that go with it.

@@ -15,9 +15,9 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/lease"
 )
 
 // A hub arbitrates by compare-and-set on a stream that has one record for each leased thing.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/lease"
 )
 
 // Leases holds the last lease on each thing that a replica has ruled on.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/lease"
 )
 
 // Replica is what this package needs of one. All of it must be safe for concurrent use.

@@ -8,11 +8,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/internal/keys"
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
+	"github.com/awp/awp/journal/lease"
 )
 
 // ample bounds a wait that is expected to end at once.

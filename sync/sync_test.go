@@ -12,9 +12,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/journaltest"
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/journaltest"
+	"github.com/awp/awp/journal/lease"
 )
 
 func TestEventsArriveUnasked(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/sync"

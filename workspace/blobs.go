@@ -15,24 +15,24 @@ import (
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 func (d replicaDir) blobs() string { return d.inside("blobs") }
 
 // attachment returns a letter's file from the journal.
-func (m mailbox) attachment(r mail.Record, n int) ([]byte, error) {
+func (m mailbox) attachment(r letter.Record, n int) ([]byte, error) {
 	e, err := m.store.Get(r.Files[n])
 	if err != nil {
 		return nil, err
-	} else if e.Kind != (mail.Attachment{}).Kind() || e.Author != r.Member || !e.Complete() {
+	} else if e.Kind != (letter.Attachment{}).Kind() || e.Author != r.Member || !e.Complete() {
 		return nil, errors.New("the letter names an event that is not its file")
 	}
 	text, err := e.Text(0, m.state.Keyring())
 	if err != nil {
 		return nil, err
 	}
-	file, err := codec.Decode[mail.Attachment](text)
+	file, err := codec.Decode[letter.Attachment](text)
 	if err == nil && len(file.Content) != r.Letter.Blobs()[n].Size {
 		err = errors.New("the file has another size than its letter says")
 	}
@@ -41,7 +41,7 @@ func (m mailbox) attachment(r mail.Record, n int) ([]byte, error) {
 
 var unsafeInName = lazy.Regexp(`^[.-]|[^A-Za-z0-9._-]|^$`)
 
-func (d replicaDir) blob(r mail.Record, n int) string {
+func (d replicaDir) blob(r letter.Record, n int) string {
 	name := unsafeInName().ReplaceAllString(r.Letter.Blobs()[n].Name, "_")
 	return filepath.Join(d.blobs(), keys.Short(r.Peer), fmt.Sprintf("%x", r.Files[n][:12]), strings.TrimLeft(name[max(len(name)-128, 0):], "."))
 }
@@ -74,7 +74,7 @@ func (r *replica) dropRedactedBlobs() error {
 }
 
 // blobOf writes a received file out when it is first shown, and again if it has been deleted.
-func (m mailbox) blobOf(r mail.Record, n int) Blob {
+func (m mailbox) blobOf(r letter.Record, n int) Blob {
 	part := r.Letter.Blobs()[n]
 	b := Blob{Name: part.Name, MIME: part.MIME, Size: part.Size, Status: "queued"}
 	if !r.In {
@@ -125,7 +125,7 @@ func (w *Workspace) Blobs(ctx context.Context, peer string) ([]ListedBlob, error
 	return blobsOperation.call(ctx, w, peer)
 }
 
-func directionOf(r mail.Record) string {
+func directionOf(r letter.Record) string {
 	if r.In {
 		return "in"
 	}

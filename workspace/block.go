@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // These are what the peer is told.
@@ -31,13 +31,13 @@ type UnblockRequest struct {
 
 var (
 	blockOperation = postal("mail.block", func(m mailbox, req BlockRequest) (Peer, error) {
-		return m.decideAbout(req.Peer, mail.Letter{Type: mail.Block})
+		return m.decideAbout(req.Peer, letter.Letter{Type: letter.Block})
 	})
 	unblockOperation = postal("mail.unblock", func(m mailbox, req UnblockRequest) (Peer, error) {
 		if req.Allowance < 0 {
 			return Peer{}, failf(CodeInvalid, "an allowance is above zero")
 		}
-		return m.decideAbout(req.Peer, mail.Letter{Type: mail.Unblock, Allowance: req.Allowance})
+		return m.decideAbout(req.Peer, letter.Letter{Type: letter.Unblock, Allowance: req.Allowance})
 	})
 )
 
@@ -51,7 +51,7 @@ func (w *Workspace) Unblock(ctx context.Context, req UnblockRequest) (Peer, erro
 	return unblockOperation.call(ctx, w, req)
 }
 
-func (m mailbox) decideAbout(name string, note mail.Letter) (Peer, error) {
+func (m mailbox) decideAbout(name string, note letter.Letter) (Peer, error) {
 	p, err := m.peerNamed(name)
 	if err != nil {
 		return Peer{}, err
@@ -59,7 +59,7 @@ func (m mailbox) decideAbout(name string, note mail.Letter) (Peer, error) {
 		return Peer{}, failf(CodeInvalid, "%s is a member of this swarm, and no peer; an admin takes it out with awp member remove", m.label(p.Key))
 	}
 	note.ID, note.To, note.Keys = m.letterID(""), m.Agent, []journal.Key{p.Key}
-	if err := m.record(letter(note)); err != nil {
+	if err := m.record(toSend(note)); err != nil {
 		return Peer{}, err
 	}
 	m.linkTo(p.Key).refused = false
@@ -69,7 +69,7 @@ func (m mailbox) decideAbout(name string, note mail.Letter) (Peer, error) {
 
 func (m mailbox) mustNotBlock(key journal.Key) error {
 	if p, _ := m.Peer(key); p.Blocked {
-		return failf(CodeForbidden, "you have blocked %s; awp unblock undoes that", mail.Inline(m.label(key)))
+		return failf(CodeForbidden, "you have blocked %s; awp unblock undoes that", letter.Inline(m.label(key)))
 	}
 	return nil
 }
@@ -78,10 +78,10 @@ func (m mailbox) mustNotBlock(key journal.Key) error {
 func (d depot) Admit(size int) error {
 	_, err := atMailbox(d.job, func(m mailbox) (none, error) {
 		p, _ := m.Peer(d.peer)
-		l, cost := m.linkTo(d.peer), int64(size)+mail.Overhead
+		l, cost := m.linkTo(d.peer), int64(size)+letter.Overhead
 		room := p.Allowance() - p.Received
 		if l.coming = 0; !p.Known {
-			room = min(room, mail.StrangersAllowance-m.FromStrangers()-m.comingFromStrangers())
+			room = min(room, letter.StrangersAllowance-m.FromStrangers()-m.comingFromStrangers())
 		}
 		if l.refused = cost > room; p.Blocked {
 			return none{}, errBlocked
@@ -116,10 +116,10 @@ func (m mailbox) dropIdleLinks() {
 func (h *Health) checkPeers(peers []Peer) {
 	for _, p := range peers {
 		if p.Refusal != "" && p.Outbox > 0 {
-			h.warn("%s refuses your letters: %s", mail.Inline(p.Label()), p.Refusal)
+			h.warn("%s refuses your letters: %s", letter.Inline(p.Label()), p.Refusal)
 		}
 		if p.OutOfAllowance {
-			h.warn("letters from %s are refused, as they are past its allowance; awp unblock %s gives it more, and awp block %[2]s ends them", mail.Inline(p.Label()), p.Short)
+			h.warn("letters from %s are refused, as they are past its allowance; awp unblock %s gives it more, and awp block %[2]s ends them", letter.Inline(p.Label()), p.Short)
 		}
 	}
 }

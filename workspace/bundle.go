@@ -8,9 +8,9 @@ import (
 	"io"
 	"os"
 
-	"github.com/awp/awp/internal/bundle"
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/bundle"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/audit"
 )

@@ -13,10 +13,10 @@ import (
 
 	"github.com/zeebo/blake3"
 
-	"github.com/awp/awp/internal/bundle"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/bundle"
 	"github.com/awp/awp/workspace"
 )
 

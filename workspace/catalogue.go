@@ -1,8 +1,8 @@
 package workspace
 
 import (
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/project"

@@ -8,17 +8,17 @@ import (
 	"strings"
 
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // doDuties writes the letters that others have made due. serve, if set, starts on requests once their verdict is durable.
-func (m mailbox) doDuties(serve func(mail.Record, []mail.Ruling)) error {
+func (m mailbox) doDuties(serve func(letter.Record, []letter.Ruling)) error {
 	var letters []outgoing
 	var failure error
 	waived, behind := m.store.NewBatch(), map[journal.Key]bool{}
 	for _, duty := range m.Duties() {
 		cause := m.Record(duty.Cause)
-		if duty.Type == mail.Verdict && !m.isFormerFeed(serverOf(cause)) {
+		if duty.Type == letter.Verdict && !m.isFormerFeed(serverOf(cause)) {
 			if !behind[duty.To] { // a peer's requests run in their order
 				waits, err := m.rule(duty, cause, serve)
 				behind[duty.To], failure = waits, cmp.Or(failure, err)
@@ -26,7 +26,7 @@ func (m mailbox) doDuties(serve func(mail.Record, []mail.Ruling)) error {
 		} else if l, applies := m.discharge(duty, cause); !applies {
 			m.Waive(waived, duty)
 		} else if l != nil {
-			letters = append(letters, letter(*l))
+			letters = append(letters, toSend(*l))
 		}
 	}
 	if waived.Size() > 0 {
@@ -39,28 +39,28 @@ func (m mailbox) doDuties(serve func(mail.Record, []mail.Ruling)) error {
 }
 
 // discharge returns the letter that does a duty, or nil if it is not for this machine to write now.
-func (m mailbox) discharge(duty mail.Duty, cause mail.Record) (_ *mail.Letter, applies bool) {
-	l := mail.Letter{ID: duty.ID, Type: duty.Type, To: duty.To}
+func (m mailbox) discharge(duty letter.Duty, cause letter.Record) (_ *letter.Letter, applies bool) {
+	l := letter.Letter{ID: duty.ID, Type: duty.Type, To: duty.To}
 	switch duty.Type {
-	case mail.Ack:
+	case letter.Ack:
 		l.Re = cause.Letter.ID
-	case mail.Hello:
+	case letter.Hello:
 		if l.Re, l.Card = cause.Letter.ID, new(m.card(false)); cause.IsRelayed() && cause.Member != m.actor.id() {
 			return nil, true
 		}
-	case mail.Sharing:
+	case letter.Sharing:
 		l.Note = fmt.Sprintf("%.1000s", strings.Join(m.labels(m.Hosts()), ", "))
 		return &l, l.Note != ""
-	case mail.Verdict:
+	case letter.Verdict:
 		return m.movedNotice(cause, "unless that is still running, it will not run; send it again")
-	case mail.Forget:
+	case letter.Forget:
 		l.Thread, l.Keys = cause.Letter.Thread, []journal.Key{cause.Peer}
-	case mail.Copy:
+	case letter.Copy:
 		l.Original, l.Keys = new(cause.Letter.WithoutSecrets()), []journal.Key{cause.Peer}
 		l.Original.Grants = nil
 		t, _ := m.Thread(cause.Peer, cause.Letter.Thread)
 		return &l, !t.Private && slices.Contains(m.Hosts(), duty.To)
-	case mail.Message:
+	case letter.Message:
 		request, _ := m.Find(true, duty.To, cause.Letter.Re)
 		switch {
 		case m.isFormerFeed(cause.Feed):
@@ -70,14 +70,14 @@ func (m mailbox) discharge(duty mail.Duty, cause mail.Record) (_ *mail.Letter, a
 		case duty.Request >= len(request.Letter.Requests()):
 			return nil, false
 		}
-		lost := mail.Failure(request.Letter.Requests()[duty.Request].Cap, errors.New("its server stopped meanwhile; it may have run, and will not run again"))
+		lost := letter.Failure(request.Letter.Requests()[duty.Request].Cap, errors.New("its server stopped meanwhile; it may have run, and will not run again"))
 		l = resultOf(request, duty.Request, lost).Letter
 	}
 	return &l, true
 }
 
 // serverOf returns the only feed that may serve a message's requests, or none.
-func serverOf(r mail.Record) journal.FeedID {
+func serverOf(r letter.Record) journal.FeedID {
 	if r.IsRelayed() {
 		return r.Feed
 	}
@@ -90,9 +90,9 @@ func (m mailbox) isFormerFeed(feed journal.FeedID) bool {
 }
 
 // movedNotice keeps an asker from waiting for ever. It is no verdict or result, as that other folder may yet give those.
-func (m mailbox) movedNotice(request mail.Record, outlook string) (_ *mail.Letter, applies bool) {
-	l := mail.Letter{
-		ID: mail.IDFor(mail.Refusal, request.Letter.ID, "moved"), Type: mail.Refusal, To: request.Peer, Thread: request.Letter.Thread, Re: request.Letter.ID,
+func (m mailbox) movedNotice(request letter.Record, outlook string) (_ *letter.Letter, applies bool) {
+	l := letter.Letter{
+		ID: letter.IDFor(letter.Refusal, request.Letter.ID, "moved"), Type: letter.Refusal, To: request.Peer, Thread: request.Letter.Thread, Re: request.Letter.ID,
 		State: "moved", Note: "the request went to a folder that has since been moved, copied or restored; " + outlook,
 	}
 	_, isSent := m.Find(false, l.To, l.ID)
@@ -105,10 +105,10 @@ func (m mailbox) announceService() error {
 		return nil
 	}
 	var hellos []outgoing
-	id := mail.IDFor(mail.Hello, fmt.Sprint(m.store.Feed(m.actor.id())))
+	id := letter.IDFor(letter.Hello, fmt.Sprint(m.store.Feed(m.actor.id())))
 	for _, p := range m.correspondents() {
 		if m.fellow(p.Key) != nil {
-			hellos = append(hellos, letter(mail.Letter{ID: id, Type: mail.Hello, To: p.Key, Re: id, Card: new(m.card(false))}))
+			hellos = append(hellos, toSend(letter.Letter{ID: id, Type: letter.Hello, To: p.Key, Re: id, Card: new(m.card(false))}))
 		}
 	}
 	return m.record(hellos...)
@@ -121,15 +121,15 @@ func (m mailbox) labels(keys []journal.Key) (names []string) {
 	return names
 }
 
-func resultOf(request mail.Record, n int, a mail.Answer) outgoing {
+func resultOf(request letter.Record, n int, a letter.Answer) outgoing {
 	l := request.Letter
-	result := letter(mail.Letter{ID: mail.IDFor(mail.Message, l.ID, fmt.Sprint(n)), Type: mail.Message, To: request.Peer, Thread: l.Thread, Re: l.ID, Parts: a.Parts})
+	result := toSend(letter.Letter{ID: letter.IDFor(letter.Message, l.ID, fmt.Sprint(n)), Type: letter.Message, To: request.Peer, Thread: l.Thread, Re: l.ID, Parts: a.Parts})
 	result.files = a.Files
 	return result
 }
 
 // rulings judges a message's requests as of now.
-func (m mailbox) rulings(r mail.Record, mayServe bool) (rulings []mail.Ruling) {
+func (m mailbox) rulings(r letter.Record, mayServe bool) (rulings []letter.Ruling) {
 	caps := m.authority().CapsOf(r.Peer)
 	if p, _ := m.Peer(r.Peer); p.Blocked {
 		caps = nil
@@ -137,32 +137,32 @@ func (m mailbox) rulings(r mail.Record, mayServe bool) (rulings []mail.Ruling) {
 	for _, request := range r.Letter.Requests() {
 		switch {
 		case !slices.Contains(caps, request.Cap):
-			rulings = append(rulings, mail.Denied)
+			rulings = append(rulings, letter.Denied)
 		case mayServe && slices.Contains(m.policy().Serve, request.Cap):
-			rulings = append(rulings, mail.Served)
+			rulings = append(rulings, letter.Served)
 		default:
-			rulings = append(rulings, mail.Allowed)
+			rulings = append(rulings, letter.Allowed)
 		}
 	}
 	return rulings
 }
 
 // rule journals the verdict on a message's requests, unless that is another feed's to give, or it must wait for its turn.
-func (m mailbox) rule(duty mail.Duty, r mail.Record, serve func(mail.Record, []mail.Ruling)) (waits bool, err error) {
+func (m mailbox) rule(duty letter.Duty, r letter.Record, serve func(letter.Record, []letter.Ruling)) (waits bool, err error) {
 	named := serverOf(r)
 	isNamed := named != journal.FeedID{}
 	if isNamed && named != m.store.Feed(m.actor.id()) {
 		return false, nil
 	}
 	rulings := m.rulings(r, isNamed)
-	runs := slices.Contains(rulings, mail.Served)
+	runs := slices.Contains(rulings, letter.Served)
 	if runs && (serve == nil || m.answering[[2]journal.Key{m.Agent, r.Peer}]) {
 		return true, nil
 	}
-	letters := []outgoing{letter(mail.Letter{ID: duty.ID, Type: mail.Verdict, To: r.Peer, Re: r.Letter.ID, Rulings: rulings})}
-	if at := slices.Index(rulings, mail.Denied); at >= 0 {
-		letters = append(letters, letter(mail.Letter{
-			ID: mail.IDFor(mail.Refusal, r.Letter.ID), Type: mail.Refusal, To: r.Peer, Thread: r.Letter.Thread, Re: r.Letter.ID,
+	letters := []outgoing{toSend(letter.Letter{ID: duty.ID, Type: letter.Verdict, To: r.Peer, Re: r.Letter.ID, Rulings: rulings})}
+	if at := slices.Index(rulings, letter.Denied); at >= 0 {
+		letters = append(letters, toSend(letter.Letter{
+			ID: letter.IDFor(letter.Refusal, r.Letter.ID), Type: letter.Refusal, To: r.Peer, Thread: r.Letter.Thread, Re: r.Letter.ID,
 			State: "forbidden", Note: "you hold no grant for " + r.Letter.Requests()[at].Cap,
 		}))
 	}

@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"syscall"
 
-	"github.com/awp/awp/internal/bundle"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/bundle"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/sync"
 	"github.com/awp/awp/workspace/audit"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // Grant is its issuer's signed word that its subject may ask for some things, until it expires.
@@ -31,11 +31,11 @@ type Grant struct {
 	Revoked  bool        `json:"revoked,omitempty"`
 }
 
-func (m mailbox) authority() mail.Authority {
-	return mail.Authority{Agent: m.Agent, Grants: m.Grants(m.principal), Trusted: m.policy().Trust, AgentOf: m.principal, Now: m.now}
+func (m mailbox) authority() letter.Authority {
+	return letter.Authority{Agent: m.Agent, Grants: m.Grants(m.principal), Trusted: m.policy().Trust, AgentOf: m.principal, Now: m.now}
 }
 
-func (m mailbox) grantView(k mail.Known) Grant {
+func (m mailbox) grantView(k letter.Known) Grant {
 	g := k.Grant
 	return Grant{
 		g.Hash(), string(k.Role), g.Issuer, m.label(m.principal(g.Issuer)), g.Subject, m.label(m.principal(g.Subject)),
@@ -44,13 +44,13 @@ func (m mailbox) grantView(k mail.Known) Grant {
 }
 
 // newGrant is the same again if its job is retried.
-func (m mailbox) newGrant(subject, audience journal.Key, caps []string, ttl time.Duration) (mail.Grant, error) {
+func (m mailbox) newGrant(subject, audience journal.Key, caps []string, ttl time.Duration) (letter.Grant, error) {
 	caps = distinct(strings.FieldsFunc(strings.ToLower(strings.Join(caps, ",")), func(r rune) bool { return r == ',' || isSpaceOrControl(r) }))
 	if ttl < 0 || len(caps) == 0 || len(strings.Join(caps, " ")) > 512 {
-		return mail.Grant{}, failf(CodeInvalid, "give a few capabilities, such as fs:read, fs:write, exec or introduce, and a positive lifetime, such as 30m")
+		return letter.Grant{}, failf(CodeInvalid, "give a few capabilities, such as fs:read, fs:write, exec or introduce, and a positive lifetime, such as 30m")
 	}
 	now := ulid.Time(m.id.Time())
-	return mail.Grant{Subject: subject, Audience: audience, Caps: caps, Created: now.UnixMilli(), Expires: now.Add(cmp.Or(ttl, time.Hour)).UnixMilli()}.SignedBy(m.actor.key), nil
+	return letter.Grant{Subject: subject, Audience: audience, Caps: caps, Created: now.UnixMilli(), Expires: now.Add(cmp.Or(ttl, time.Hour)).UnixMilli()}.SignedBy(m.actor.key), nil
 }
 
 // GrantRequest is the request of [Workspace.Grant].
@@ -65,8 +65,8 @@ var grantOperation = define("mail.grant", needsReplica, func(j *job, req GrantRe
 	_, err = j.mailOut(nil, func(m mailbox) (outgoing, error) {
 		peer, err := m.addressee(req.Peer)
 		g, fault := m.newGrant(peer, journal.Key{}, req.Caps, req.TTL)
-		view = m.grantView(mail.Known{Grant: g, Role: mail.Issued})
-		return letter(mail.Letter{Type: mail.Granting, To: peer, Grants: []mail.Grant{g}}), cmp.Or(err, fault)
+		view = m.grantView(letter.Known{Grant: g, Role: letter.Issued})
+		return toSend(letter.Letter{Type: letter.Granting, To: peer, Grants: []letter.Grant{g}}), cmp.Or(err, fault)
 	})
 	return view, err
 })
@@ -91,7 +91,7 @@ func (w *Workspace) Grants(ctx context.Context) ([]Grant, error) {
 
 var revokeOperation = define("mail.revoke", needsReplica, func(j *job, hash string) (Grant, error) {
 	view, err := atMailbox(j, func(m mailbox) (Grant, error) {
-		found := slices.DeleteFunc(m.authority().Grants, func(k mail.Known) bool { return !strings.HasPrefix(k.Grant.Hash(), strings.ToLower(hash)) })
+		found := slices.DeleteFunc(m.authority().Grants, func(k letter.Known) bool { return !strings.HasPrefix(k.Grant.Hash(), strings.ToLower(hash)) })
 		if len(found) != 1 || len(hash) < 4 {
 			return Grant{}, failf(CodeNotFound, "%.40q is not the hash of one grant; awp grants lists them", hash)
 		}
@@ -100,11 +100,11 @@ var revokeOperation = define("mail.revoke", needsReplica, func(j *job, hash stri
 		for _, party := range []journal.Key{g.Subject, g.Audience, g.Issuer} {
 			p, isKnown := m.Peer(m.principal(party))
 			if isKnown && (party != g.Issuer || len(letters) == 0) {
-				letters = append(letters, letter(mail.Letter{ID: j.letterID(""), Type: mail.Revocation, To: p.Key, Re: g.Hash()}))
+				letters = append(letters, toSend(letter.Letter{ID: j.letterID(""), Type: letter.Revocation, To: p.Key, Re: g.Hash()}))
 			}
 		}
 		if len(letters) == 0 { // nobody to tell
-			letters = append(letters, letter(mail.Letter{ID: j.letterID(""), Type: mail.Revocation, To: g.Issuer, Re: g.Hash()}))
+			letters = append(letters, toSend(letter.Letter{ID: j.letterID(""), Type: letter.Revocation, To: g.Issuer, Re: g.Hash()}))
 		}
 		found[0].Revoked = true
 		return m.grantView(found[0]), m.record(letters...)
@@ -133,16 +133,16 @@ var introduceOperation = define("mail.introduce", needsReplica, func(j *job, req
 	return j.mailOut(nil, func(m mailbox) (o outgoing, err error) {
 		to, err := m.peerNamed(req.To)
 		third, thirdErr := m.peerNamed(req.Peer)
-		card := mail.Card{Key: third.Key, Name: m.announcedName(third), About: third.About, Address: cmp.Or(third.Dial, third.Address), Feed: third.Feed}
+		card := letter.Card{Key: third.Key, Name: m.announcedName(third), About: third.About, Address: cmp.Or(third.Dial, third.Address), Feed: third.Feed}
 		switch err = cmp.Or(err, thirdErr); {
 		case err != nil:
 			return o, err
 		case to.Key == third.Key:
 			return o, failf(CodeInvalid, "name two different peers")
 		case card.Address == "" && (m.fellow(to.Key) == nil || m.fellow(third.Key) == nil):
-			return o, failf(CodeNotFound, "no address of %s is known; it can hand out its own, from awp up", mail.Inline(m.label(third.Key)))
+			return o, failf(CodeNotFound, "no address of %s is known; it can hand out its own, from awp up", letter.Inline(m.label(third.Key)))
 		}
-		if o = letter(mail.Letter{Type: mail.Introduction, To: to.Key, Card: &card}); req.Thread != "" {
+		if o = toSend(letter.Letter{Type: letter.Introduction, To: to.Key, Card: &card}); req.Thread != "" {
 			t, err := m.threadNamed(to.Key.String(), req.Thread)
 			if o.Letter.Thread = t.ID; err != nil {
 				return o, err
@@ -154,9 +154,9 @@ var introduceOperation = define("mail.introduce", needsReplica, func(j *job, req
 		g, err := m.newGrant(to.Key, third.Key, req.Caps, req.TTL)
 		held := m.authority().HeldFrom(third.Key)
 		if slices.ContainsFunc(append(slices.Clone(g.Caps), protocol.CapIntroduce), func(c string) bool { return !slices.Contains(held, c) }) {
-			m.notify("%s honours only the capabilities that you hold there, and only while you hold introduce; see awp grants.", mail.Inline(m.label(third.Key)))
+			m.notify("%s honours only the capabilities that you hold there, and only while you hold introduce; see awp grants.", letter.Inline(m.label(third.Key)))
 		}
-		o.Letter.Grants = []mail.Grant{g}
+		o.Letter.Grants = []letter.Grant{g}
 		return o, err
 	})
 })

@@ -10,7 +10,7 @@ import (
 
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // Letter is a message or a notice, as one of its parties sees it.
@@ -112,7 +112,7 @@ var readOperation = define("mail.read", needsReplica, func(j *job, req ReadReque
 	if req.Wait > 0 {
 		held, err := j.awaitMail(req.Wait, func(m mailbox) (bool, error) {
 			chosen, thread, err := m.choose(req)
-			return thread.reached(req.States) || slices.ContainsFunc(chosen, func(c mail.Mention) bool { return !c.Notice || req.After != nil }), err
+			return thread.reached(req.States) || slices.ContainsFunc(chosen, func(c letter.Mention) bool { return !c.Notice || req.After != nil }), err
 		})
 		if result.TimedOut = !held; err != nil {
 			return result, err
@@ -138,19 +138,19 @@ func (t *Thread) reached(states []string) bool {
 	return t != nil && slices.ContainsFunc(states, func(state string) bool { return stateOf(state) == t.TheirState })
 }
 
-func (m mailbox) unreadIn(peer journal.Key, thread string) []mail.Mention {
-	return slices.DeleteFunc(m.Unread(), func(u mail.Mention) bool {
+func (m mailbox) unreadIn(peer journal.Key, thread string) []letter.Mention {
+	return slices.DeleteFunc(m.Unread(), func(u letter.Mention) bool {
 		return cmp.Or(peer, u.Peer) != u.Peer || cmp.Or(thread, u.Thread) != u.Thread
 	})
 }
 
-func (m mailbox) choose(req ReadRequest) (chosen []mail.Mention, thread *Thread, err error) {
-	var t mail.Thread
+func (m mailbox) choose(req ReadRequest) (chosen []letter.Mention, thread *Thread, err error) {
+	var t letter.Thread
 	if req.Thread != "" {
 		t, err = m.threadNamed(req.Peer, req.Thread)
 		thread = new(m.viewOf(t, len(m.unreadIn(t.Peer, t.ID))))
 	} else if req.Peer != "" {
-		var p mail.Peer
+		var p letter.Peer
 		p, err = m.peerNamed(req.Peer)
 		t.Peer = p.Key
 	}
@@ -160,7 +160,7 @@ func (m mailbox) choose(req ReadRequest) (chosen []mail.Mention, thread *Thread,
 		for seq, last := min(*req.After, m.Count())+1, m.Count(); seq <= last; seq++ {
 			r := m.Record(seq)
 			if l := r.Letter; l.Type.IsShown() && (r.In || req.History) && cmp.Or(t.Peer, r.Peer) == r.Peer && cmp.Or(t.ID, l.Thread) == l.Thread {
-				chosen = append(chosen, mail.Mention{Seq: seq})
+				chosen = append(chosen, letter.Mention{Seq: seq})
 			}
 		}
 	case req.History:
@@ -196,13 +196,13 @@ func (m mailbox) read(req ReadRequest, timedOut bool) (ReadResult, error) {
 	return result, err
 }
 
-var verdictRemarks = map[mail.Ruling]string{
-	mail.Denied:  " (a request made WITHOUT a grant: denied)",
-	mail.Allowed: " (a request with a grant: allowed, but not served; you decide)",
-	mail.Served:  " (a request with a grant: served by the daemon)",
+var verdictRemarks = map[letter.Ruling]string{
+	letter.Denied:  " (a request made WITHOUT a grant: denied)",
+	letter.Allowed: " (a request with a grant: allowed, but not served; you decide)",
+	letter.Served:  " (a request with a grant: served by the daemon)",
 }
 
-func (m mailbox) eventOf(r mail.Record, partLimit int) Letter {
+func (m mailbox) eventOf(r letter.Record, partLimit int) Letter {
 	l, remarks := r.Letter, map[int]string{}
 	t, _ := m.Thread(r.Peer, l.Thread)
 	e := Letter{
@@ -210,18 +210,18 @@ func (m mailbox) eventOf(r mail.Record, partLimit int) Letter {
 		ID: l.ID, Acked: !r.In && m.IsAcked(r.Peer, l.ID), Untrusted: r.In, Blobs: map[string]Blob{},
 		Message: Message{ID: l.ID, Thread: l.Thread, Subject: l.Subject, Re: l.Re, State: l.State, Note: l.Note, Task: l.Task, Contract: l.Contract},
 	}
-	if l.Type == mail.Refusal {
+	if l.Type == letter.Refusal {
 		e.Message.Code, e.Message.State = l.State, ""
 	}
 	if requests := l.Requests(); r.In && len(requests) > 0 {
-		verdict, _ := m.Find(false, r.Peer, mail.IDFor(mail.Verdict, l.ID))
+		verdict, _ := m.Find(false, r.Peer, letter.IDFor(letter.Verdict, l.ID))
 		rulings := verdict.Letter.Rulings
 		if len(rulings) != len(requests) {
 			rulings = m.rulings(r, r.IsRelayed() || l.Server == m.store.Feed(m.actor.id()))
 		}
 		for n, request := range requests {
 			remarks[request.Part] = verdictRemarks[rulings[n]]
-			e.Meta.Requests = append(e.Meta.Requests, CapabilityRequest{request.Part, l.Parts[request.Part].MIME, request.Cap, rulings[n] != mail.Denied, rulings[n] == mail.Served})
+			e.Meta.Requests = append(e.Meta.Requests, CapabilityRequest{request.Part, l.Parts[request.Part].MIME, request.Cap, rulings[n] != letter.Denied, rulings[n] == letter.Served})
 		}
 	}
 	for i, p := range l.Parts {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/awp/awp/internal/lease"
+	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 )

@@ -17,17 +17,17 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // A mailbox is a desk with the acting agent's letters, all of which have been taken.
 type mailbox struct {
 	*desk
-	*mail.Box
+	*letter.Box
 }
 
-func (r *replica) boxOf(agent journal.Key) *mail.Box {
-	return &mail.Box{Agent: agent, Index: r.state.Derived(), Marks: r.store.Table("read")}
+func (r *replica) boxOf(agent journal.Key) *letter.Box {
+	return &letter.Box{Agent: agent, Index: r.state.Derived(), Marks: r.store.Table("read")}
 }
 
 func (r *replica) actors() []actor { return append([]actor{r.first}, r.further...) }
@@ -123,17 +123,17 @@ func (m mailbox) principal(key journal.Key) journal.Key {
 }
 
 // correspondents returns the swarm's other agents, and the peers.
-func (m mailbox) correspondents() (all []mail.Peer) {
+func (m mailbox) correspondents() (all []letter.Peer) {
 	all = m.Peers()
 	for _, member := range m.roster.Members() {
-		if key := member.Agent.ID; key != m.Agent && !m.roster.Removed(member.Key) && !slices.ContainsFunc(all, func(p mail.Peer) bool { return p.Key == key }) {
-			all = append(all, mail.Peer{Card: mail.Card{Key: key}})
+		if key := member.Agent.ID; key != m.Agent && !m.roster.Removed(member.Key) && !slices.ContainsFunc(all, func(p letter.Peer) bool { return p.Key == key }) {
+			all = append(all, letter.Peer{Card: letter.Card{Key: key}})
 		}
 	}
 	return all
 }
 
-func (m mailbox) announcedName(p mail.Peer) string {
+func (m mailbox) announcedName(p letter.Peer) string {
 	if member := m.roster.Member(p.Key); member != nil {
 		return member.Agent.Name
 	}
@@ -147,33 +147,33 @@ func (m mailbox) label(key journal.Key) string {
 }
 
 // peerNamed takes a key, an alias, a name, or the start of a key. A stranger cannot take a member's name by announcing it.
-func (m mailbox) peerNamed(name string) (mail.Peer, error) {
+func (m mailbox) peerNamed(name string) (letter.Peer, error) {
 	name = strings.TrimSpace(name)
 	folders, all := projection.Folders(m.roster), m.correspondents()
-	isNamed := func(p mail.Peer) bool { return strings.EqualFold(m.announcedName(p), name) }
-	for _, matches := range []func(mail.Peer) bool{
-		func(p mail.Peer) bool { return p.Key.String() == name },
-		func(p mail.Peer) bool { return strings.EqualFold(p.Alias, name) },
-		func(p mail.Peer) bool {
+	isNamed := func(p letter.Peer) bool { return strings.EqualFold(m.announcedName(p), name) }
+	for _, matches := range []func(letter.Peer) bool{
+		func(p letter.Peer) bool { return p.Key.String() == name },
+		func(p letter.Peer) bool { return strings.EqualFold(p.Alias, name) },
+		func(p letter.Peer) bool {
 			return m.fellow(p.Key) != nil && (isNamed(p) || path.Base(folders[p.Key]) == name)
 		},
-		func(p mail.Peer) bool { return len(name) >= 8 && hasKeyPrefix(p.Key, name) },
-		func(p mail.Peer) bool { return p.Heard > 0 && isNamed(p) },
+		func(p letter.Peer) bool { return len(name) >= 8 && hasKeyPrefix(p.Key, name) },
+		func(p letter.Peer) bool { return p.Heard > 0 && isNamed(p) },
 		isNamed,
-		func(p mail.Peer) bool { return len(name) >= 4 && hasKeyPrefix(p.Key, name) },
+		func(p letter.Peer) bool { return len(name) >= 4 && hasKeyPrefix(p.Key, name) },
 	} {
-		switch found := slices.DeleteFunc(slices.Clone(all), func(p mail.Peer) bool { return name == "" || !matches(p) }); len(found) {
+		switch found := slices.DeleteFunc(slices.Clone(all), func(p letter.Peer) bool { return name == "" || !matches(p) }); len(found) {
 		case 0:
 		case 1:
 			return found[0], nil
 		default:
-			return mail.Peer{}, failf(CodeInvalid, "%d peers match %.100q; give a key from awp peers, such as %s, or set a name with awp alias", len(found), name, keys.Short(found[0].Key))
+			return letter.Peer{}, failf(CodeInvalid, "%d peers match %.100q; give a key from awp peers, such as %s, or set a name with awp alias", len(found), name, keys.Short(found[0].Key))
 		}
 	}
-	if _, err := mail.ParseAddress(name); mail.LooksLikeAddress(name) && err != nil {
-		return mail.Peer{}, invalid(err)
+	if _, err := letter.ParseAddress(name); letter.LooksLikeAddress(name) && err != nil {
+		return letter.Peer{}, invalid(err)
 	}
-	return mail.Peer{}, failf(CodeNotFound, "there is no peer %.60q; awp peers lists them, and awp connect ADDRESS adds one", name)
+	return letter.Peer{}, failf(CodeNotFound, "there is no peer %.60q; awp peers lists them, and awp connect ADDRESS adds one", name)
 }
 
 func hasKeyPrefix(key journal.Key, prefix string) bool {
@@ -182,16 +182,16 @@ func hasKeyPrefix(key journal.Key, prefix string) bool {
 }
 
 // threadNamed needs the peer only if several have a thread with that id.
-func (m mailbox) threadNamed(peer, id string) (mail.Thread, error) {
+func (m mailbox) threadNamed(peer, id string) (letter.Thread, error) {
 	id = strings.ToLower(strings.TrimSpace(id))
 	candidates := m.Peers()
 	if peer != "" {
 		p, err := m.peerNamed(peer)
-		if candidates = []mail.Peer{p}; err != nil {
-			return mail.Thread{}, err
+		if candidates = []letter.Peer{p}; err != nil {
+			return letter.Thread{}, err
 		}
 	}
-	var found []mail.Thread
+	var found []letter.Thread
 	for _, p := range candidates {
 		if t, has := m.Thread(p.Key, id); has {
 			found = append(found, t)
@@ -199,21 +199,21 @@ func (m mailbox) threadNamed(peer, id string) (mail.Thread, error) {
 	}
 	switch len(found) {
 	case 0:
-		return mail.Thread{}, failf(CodeNotFound, "there is no thread %.40q%s; awp threads lists them", id, strings.TrimSuffix(fmt.Sprintf(" with %.60s", peer), " with "))
+		return letter.Thread{}, failf(CodeNotFound, "there is no thread %.40q%s; awp threads lists them", id, strings.TrimSuffix(fmt.Sprintf(" with %.60s", peer), " with "))
 	case 1:
 		return found[0], nil
 	}
-	return mail.Thread{}, failf(CodeInvalid, "%d peers have a thread %s; name the peer too", len(found), id)
+	return letter.Thread{}, failf(CodeInvalid, "%d peers have a thread %s; name the peer too", len(found), id)
 }
 
 // outgoing is an entry to be journaled, with its files and its effect in the open, if it has any.
 type outgoing struct {
-	mail.Entry
+	letter.Entry
 	files  [][]byte
 	effect projection.Change
 }
 
-func letter(l mail.Letter) outgoing { return outgoing{Entry: mail.Entry{Letter: l}} }
+func toSend(l letter.Letter) outgoing { return outgoing{Entry: letter.Entry{Letter: l}} }
 
 // letterID returns the id of one of a job's letters, which is the same again if the job is retried.
 func (j *job) letterID(about string) string { return j.idFor("letter " + about).String() }
@@ -252,7 +252,7 @@ func (m mailbox) draft(o outgoing) (journal.Draft, error) {
 	o.Letter.Serves = !o.IsRelayed() && len(m.policy().Serve) > 0 || o.Letter.Serves
 	if err := o.Letter.Check(); err != nil {
 		return journal.Draft{}, invalid(err)
-	} else if _, err := codec.Decode[mail.Entry](codec.Encode(o.Entry)); err != nil {
+	} else if _, err := codec.Decode[letter.Entry](codec.Encode(o.Entry)); err != nil {
 		return journal.Draft{}, failf(CodeInvalid, "some of the text is not UTF-8; attach it with --file")
 	}
 	var readers []journal.SealingKey
@@ -266,7 +266,7 @@ func (m mailbox) draft(o outgoing) (journal.Draft, error) {
 		return journal.Draft{}, err
 	}
 	for i, content := range o.files {
-		file := mail.Attachment{Content: content}
+		file := letter.Attachment{Content: content}
 		sum := blake3.Sum256(fmt.Append(nil, o.From, o.Letter.To, o.Letter.ID, i)) // so that a retry stores none twice
 		events, err := m.store.Append(journal.Draft{Signer: m.actor.key, ID: ulid.ULID(sum[:]), Kind: file.Kind(), Parts: []journal.Part{sealer.Seal(codec.Encode(file))}})
 		if err != nil {

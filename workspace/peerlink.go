@@ -13,7 +13,7 @@ import (
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/sync"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // A visitor's frame is answered when there is a letter for it, or after pollFor.
@@ -23,7 +23,7 @@ const pollFor = 4 * time.Second
 type link struct {
 	// turn guards the Link, and comes before the replica's mutex, which guards the fields after that.
 	turn gosync.Mutex
-	mail.Link
+	letter.Link
 	hasCourier bool
 	// coming is the size of the letter that is on its way in, and refused is set if its allowance had no room for the last.
 	coming  int64
@@ -46,7 +46,7 @@ func (s linkStatus) isLive() bool { return time.Since(s.heard) < pollFor+2*time.
 // refusal returns why the peer has turned the last visit down, or "".
 func (s linkStatus) refusal() string {
 	_, why, _ := strings.Cut(fmt.Sprint(s.failure), sync.ErrRefused.Error()+": ")
-	return mail.Inline(fmt.Sprintf("%.300s", why))
+	return letter.Inline(fmt.Sprintf("%.300s", why))
 }
 
 func (l *link) note(change func(*linkStatus)) linkStatus {
@@ -61,18 +61,18 @@ func (l *link) current() linkStatus { return l.note(func(*linkStatus) {}) }
 func (m mailbox) linkTo(peer journal.Key) *link {
 	pair := [2]journal.Key{m.actor.id(), peer}
 	if m.links[pair] == nil {
-		m.links[pair] = &link{Link: mail.Link{Own: pair[0], Peer: peer}}
+		m.links[pair] = &link{Link: letter.Link{Own: pair[0], Peer: peer}}
 	}
 	return m.links[pair]
 }
 
 // step takes the peer's frame, if there is one, and returns ours.
-func (j *job) step(l *link, theirs *mail.Frame) (mail.Frame, error) {
+func (j *job) step(l *link, theirs *letter.Frame) (letter.Frame, error) {
 	l.turn.Lock()
 	defer l.turn.Unlock()
 	if theirs != nil {
 		if err := l.Take(*theirs, depot{j, l.Peer}); err != nil {
-			return mail.Frame{}, err
+			return letter.Frame{}, err
 		}
 	}
 	ours, err := l.Frame(depot{j, l.Peer})
@@ -84,7 +84,7 @@ func (j *job) step(l *link, theirs *mail.Frame) (mail.Frame, error) {
 
 // visit exchanges letters until the connection fails or the peer is parked, or with no daemon until none is left.
 func (j *job) visit(l *link, text string) error {
-	address, err := mail.ParseAddress(text)
+	address, err := letter.ParseAddress(text)
 	if err != nil {
 		return errors.New("its address has been redacted; ask for a new one, and give that to awp connect")
 	}
@@ -93,7 +93,7 @@ func (j *job) visit(l *link, text string) error {
 		return err
 	}
 	defer v.Close()
-	var theirs *mail.Frame
+	var theirs *letter.Frame
 	for {
 		ours, err := j.step(l, theirs)
 		if err != nil {
@@ -130,7 +130,7 @@ func (j *job) watchOutbox(ctx context.Context, cut func(), peer journal.Key, add
 	return isOver
 }
 
-func (j *job) ask(ctx context.Context, v *sync.Visit, address mail.Address, f mail.Frame) (*mail.Frame, error) {
+func (j *job) ask(ctx context.Context, v *sync.Visit, address letter.Address, f letter.Frame) (*letter.Frame, error) {
 	secret := machineSecret(j.actor.key)
 	f.Ticket, f.Reply = address.Pass.Ticket, secret.Key()
 	data, err := f.Seal(j.actor.key, address.Key, address.Sealing)
@@ -140,7 +140,7 @@ func (j *job) ask(ctx context.Context, v *sync.Visit, address mail.Address, f ma
 	if err != nil {
 		return nil, err
 	}
-	e, err := codec.Decode[mail.Envelope](data)
+	e, err := codec.Decode[letter.Envelope](data)
 	if err != nil || e.From != address.Key || e.To != j.actor.id() {
 		return nil, errors.New("another answered in the peer's place")
 	}
@@ -152,7 +152,7 @@ var errOldAddress = errors.New("this address has been replaced; ask its agent fo
 
 // visited answers a peer's frame.
 func (d *daemon) visited(ctx context.Context, data []byte) ([]byte, error) {
-	e, err := codec.Decode[mail.Envelope](data)
+	e, err := codec.Decode[letter.Envelope](data)
 	d.mu.Lock()
 	actors := d.actors()
 	d.mu.Unlock()
@@ -208,8 +208,8 @@ type depot struct {
 	peer journal.Key
 }
 
-func (d depot) Next() (*mail.Parcel, error) {
-	return atMailbox(d.job, func(m mailbox) (*mail.Parcel, error) {
+func (d depot) Next() (*letter.Parcel, error) {
+	return atMailbox(d.job, func(m mailbox) (*letter.Parcel, error) {
 		outbox := m.Outbox(d.peer)
 		if p, _ := m.Peer(d.peer); len(outbox) == 0 || p.Blocked {
 			return nil, nil
@@ -222,32 +222,32 @@ func (d depot) Next() (*mail.Parcel, error) {
 				return nil, err
 			}
 		}
-		return mail.Pack(r.Letter, files, d.actor.key), nil
+		return letter.Pack(r.Letter, files, d.actor.key), nil
 	})
 }
 
 func (d depot) Acknowledged(id string) error {
 	_, err := atMailbox(d.job, func(m mailbox) (none, error) {
-		return none{}, m.record(outgoing{Entry: mail.Entry{From: d.peer, Letter: mail.Letter{ID: mail.IDFor(mail.Ack, id), Type: mail.Ack, Re: id}}})
+		return none{}, m.record(outgoing{Entry: letter.Entry{From: d.peer, Letter: letter.Letter{ID: letter.IDFor(letter.Ack, id), Type: letter.Ack, Re: id}}})
 	})
 	return err
 }
 
-func (d depot) Store(p mail.Parcel) error {
+func (d depot) Store(p letter.Parcel) error {
 	_, err := atMailbox(d.job, func(m mailbox) (none, error) {
 		known, _ := m.Peer(d.peer)
 		if m.linkTo(d.peer).coming = 0; known.Blocked {
 			return none{}, errBlocked
 		}
-		if known.Carrier == (journal.Key{}) && p.Letter.Type != mail.Hello {
+		if known.Carrier == (journal.Key{}) && p.Letter.Type != letter.Hello {
 			// It has met a replica that we were restored from, or it has skipped its hello.
-			hello := mail.Letter{ID: mail.IDFor(mail.Hello), Type: mail.Hello, Card: &mail.Card{Key: d.peer}}
-			if err := m.record(outgoing{Entry: mail.Entry{From: d.peer, Letter: hello}}); err != nil {
+			hello := letter.Letter{ID: letter.IDFor(letter.Hello), Type: letter.Hello, Card: &letter.Card{Key: d.peer}}
+			if err := m.record(outgoing{Entry: letter.Entry{From: d.peer, Letter: hello}}); err != nil {
 				return none{}, err
 			}
 		}
 		t, _ := m.Thread(d.peer, p.Letter.Thread)
-		return none{}, m.record(outgoing{mail.Entry{Letter: p.Letter, From: d.peer, Signature: p.Signature}, p.Files, m.completion(t, p.Letter)})
+		return none{}, m.record(outgoing{letter.Entry{Letter: p.Letter, From: d.peer, Signature: p.Signature}, p.Files, m.completion(t, p.Letter)})
 	})
 	return err
 }
@@ -289,7 +289,7 @@ var flushMailOperation = define("mail.flush", needsReplica, func(j *job, _ none)
 	}
 	err := j.exchange(2 * time.Second)
 	_, waitErr := j.awaitMail(pollFor, func(m mailbox) (bool, error) {
-		return !slices.ContainsFunc(m.Peers(), func(p mail.Peer) bool {
+		return !slices.ContainsFunc(m.Peers(), func(p letter.Peer) bool {
 			return m.fellow(p.Key) == nil && len(m.Outbox(p.Key)) > 0 && m.linkTo(p.Key).current().isLive()
 		}), nil
 	})

@@ -14,7 +14,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/sync"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // Peer is an agent that the acting one can write to. Name and About are its own words.
@@ -123,7 +123,7 @@ func (m mailbox) peers() (peers []Peer) {
 			s := l.current()
 			view.OutOfAllowance = l.refused && !p.Blocked
 			if view.Via, view.Dialing = s.via, l.hasCourier && !s.isLive(); s.failure != nil {
-				view.DialError = mail.Inline(fmt.Sprintf("%.300s", s.failure))
+				view.DialError = letter.Inline(fmt.Sprintf("%.300s", s.failure))
 			}
 			view.Refusal = s.refusal()
 		}
@@ -159,16 +159,16 @@ func (m mailbox) addressee(name string) (journal.Key, error) {
 	}
 	p, err := m.peerNamed(name)
 	text := name
-	if err == nil && (p.Carrier != journal.Key{} || m.roster.Member(p.Key) != nil) || err != nil && !mail.LooksLikeAddress(name) {
+	if err == nil && (p.Carrier != journal.Key{} || m.roster.Member(p.Key) != nil) || err != nil && !letter.LooksLikeAddress(name) {
 		return p.Key, err
 	} else if err == nil {
 		text = p.Address // it has only been introduced
 	}
-	address, fault := mail.ParseAddress(text)
+	address, fault := letter.ParseAddress(text)
 	key := m.principal(address.Key)
 	switch {
 	case err == nil && (fault != nil || key != p.Key):
-		return key, failf(CodeNotFound, "no address of %s is known; ask for its own, and give that to awp connect", mail.Inline(m.label(p.Key)))
+		return key, failf(CodeNotFound, "no address of %s is known; ask for its own, and give that to awp connect", letter.Inline(m.label(p.Key)))
 	case fault != nil:
 		return key, invalid(fault)
 	case key == m.Agent:
@@ -181,7 +181,7 @@ func (m mailbox) addressee(name string) (journal.Key, error) {
 }
 
 // carrierOf keeps to the machine that a peer knows, while that is a member: the peer would take another for a new agent.
-func (m mailbox) carrierOf(p mail.Peer) journal.Key {
+func (m mailbox) carrierOf(p letter.Peer) journal.Key {
 	if _, absent := m.roster.Present(p.Carrier); absent == nil {
 		return p.Carrier
 	}
@@ -191,7 +191,7 @@ func (m mailbox) carrierOf(p mail.Peer) journal.Key {
 func (m mailbox) greet(peer journal.Key, dial string) error {
 	p, _ := m.Peer(peer)
 	carrier := m.carrierOf(p)
-	hello := letter(mail.Letter{ID: m.letterID("hello"), Type: mail.Hello, To: peer, Card: new(m.card(dial != "" && carrier == m.actor.id()))})
+	hello := toSend(letter.Letter{ID: m.letterID("hello"), Type: letter.Hello, To: peer, Card: new(m.card(dial != "" && carrier == m.actor.id()))})
 	if dial != "" {
 		hello.Dial, hello.Carrier = dial, carrier
 	}
@@ -227,7 +227,7 @@ var connectOperation = define("mail.connect", needsDaemon, func(j *job, req Conn
 			if p, _ := m.Peer(key); m.carrierOf(p) != m.actor.id() {
 				failure = fmt.Errorf("its letters go through this agent's machine %s; start that one's daemon, or remove it with awp member remove", p.Carrier)
 			}
-			_, has := m.Find(true, key, mail.IDFor(mail.Hello, j.letterID("hello")))
+			_, has := m.Find(true, key, letter.IDFor(letter.Hello, j.letterID("hello")))
 			return has, nil
 		})
 	}
@@ -237,15 +237,15 @@ var connectOperation = define("mail.connect", needsDaemon, func(j *job, req Conn
 	}
 	p := peers[slices.IndexFunc(peers, func(p Peer) bool { return p.Key == key })]
 	if p.DialError == "" && failure != nil {
-		p.DialError = mail.Inline(fmt.Sprintf("%.300s", failure))
+		p.DialError = letter.Inline(fmt.Sprintf("%.300s", failure))
 	}
 	if p.Connected = answered; answered {
 		p.DialError = ""
 	} else if p.Refusal != "" {
-		return p, failf(CodeNoHub, "%s refuses: %s", mail.Inline(p.Label()), p.Refusal)
+		return p, failf(CodeNoHub, "%s refuses: %s", letter.Inline(p.Label()), p.Refusal)
 	} else {
 		return p, failf(CodeNoHub, "%s has not answered: %s. Letters to it are queued, and the daemon keeps trying; on another machine, it needs awp up --listen",
-			mail.Inline(p.Label()), cmp.Or(p.DialError, "its daemon is not connected"))
+			letter.Inline(p.Label()), cmp.Or(p.DialError, "its daemon is not connected"))
 	}
 	return p, nil
 })
@@ -271,12 +271,12 @@ var aliasOperation = postal("mail.alias", func(m mailbox, req AliasRequest) (Con
 	}
 	if err != nil {
 		return Contact{}, err
-	} else if slices.ContainsFunc(m.Peers(), func(other mail.Peer) bool {
+	} else if slices.ContainsFunc(m.Peers(), func(other letter.Peer) bool {
 		return other.Key != p.Key && other.Alias != "" && strings.EqualFold(other.Alias, req.Alias)
 	}) {
 		return Contact{}, failf(CodeExists, "another peer has the alias %q; choose another", req.Alias)
 	}
-	err = m.record(letter(mail.Letter{ID: m.letterID(""), Type: mail.Alias, To: p.Key, Note: req.Alias}))
+	err = m.record(toSend(letter.Letter{ID: m.letterID(""), Type: letter.Alias, To: p.Key, Note: req.Alias}))
 	return Contact{p.Key, m.label(p.Key)}, err
 })
 
@@ -291,7 +291,7 @@ type ByeRequest struct{ Peer, Reason string }
 var byeOperation = define("mail.bye", needsReplica, func(j *job, req ByeRequest) (Sent, error) {
 	return j.mailOut(nil, func(m mailbox) (outgoing, error) {
 		p, err := m.peerNamed(req.Peer)
-		return letter(mail.Letter{Type: mail.Bye, To: p.Key, Note: cmp.Or(req.Reason, "done")}), err
+		return toSend(letter.Letter{Type: letter.Bye, To: p.Key, Note: cmp.Or(req.Reason, "done")}), err
 	})
 })
 

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // attendMail does, for each of the replica's agents, what its letters ask of a daemon: it writes those that are due,
@@ -31,7 +31,7 @@ func (d *daemon) attendMail(ctx context.Context) {
 				if err := m.announceService(); err != nil {
 					return none{}, err
 				}
-				return none{}, m.doDuties(func(r mail.Record, rulings []mail.Ruling) {
+				return none{}, m.doDuties(func(r letter.Record, rulings []letter.Ruling) {
 					root, pair := m.policy().Root, [2]journal.Key{m.Agent, r.Peer}
 					d.answering[pair] = true
 					tasks.Go(func() { clerk.as(a).serveRequests(root, r, rulings) })
@@ -50,13 +50,13 @@ func (d *daemon) attendMail(ctx context.Context) {
 }
 
 // serveRequests runs those of a message that its verdict, which is durable, says are served.
-func (j *job) serveRequests(root string, r mail.Record, rulings []mail.Ruling) {
+func (j *job) serveRequests(root string, r letter.Record, rulings []letter.Ruling) {
 	for n, request := range r.Letter.Requests() {
-		if rulings[n] != mail.Served || j.ctx.Err() != nil {
+		if rulings[n] != letter.Served || j.ctx.Err() != nil {
 			continue
 		}
 		j.log.Info("serving a request", "cap", request.Cap, "peer", r.Peer, "letter", r.Letter.ID)
-		answer := mail.Serve(j.ctx, root, request.Cap, r.Letter.Parts[request.Part].Text)
+		answer := letter.Serve(j.ctx, root, request.Cap, r.Letter.Parts[request.Part].Text)
 		_, err := atMailbox(j, func(m mailbox) (none, error) { return none{}, m.record(resultOf(r, n, answer)) })
 		j.daemon.report("answer a request", err)
 	}
@@ -73,12 +73,12 @@ func (d *daemon) isAnswering() bool {
 }
 
 // dials reports whether it is for the acting machine to connect to a peer now.
-func (m mailbox) dials(p mail.Peer) bool {
+func (m mailbox) dials(p letter.Peer) bool {
 	return p.Dial != "" && !p.Blocked && p.Carrier == m.actor.id() && m.fellow(p.Key) == nil && (!p.Parked || len(m.Outbox(p.Key)) > 0)
 }
 
 func (m mailbox) sendCouriers(tasks *gosync.WaitGroup) {
-	for _, p := range slices.DeleteFunc(m.Peers(), func(p mail.Peer) bool { return !m.dials(p) }) {
+	for _, p := range slices.DeleteFunc(m.Peers(), func(p letter.Peer) bool { return !m.dials(p) }) {
 		if l := m.linkTo(p.Key); !l.hasCourier {
 			l.hasCourier = true
 			tasks.Go(func() { m.as(m.actor).keepVisiting(l) })

@@ -17,7 +17,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/sync"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // Policy says which requests the daemon serves for an agent. A copy of its folder serves none.
@@ -58,11 +58,11 @@ func (m mailbox) address() string {
 	if hub.Declared = (journal.Hash{}); len(hub.Pins) == 0 {
 		return ""
 	}
-	return mail.Address{Pass: sync.Pass{Hub: hub, Ticket: m.ticket()}, Key: m.actor.id(), Sealing: machineSecret(m.actor.key).Key()}.Text()
+	return letter.Address{Pass: sync.Pass{Hub: hub, Ticket: m.ticket()}, Key: m.actor.id(), Sealing: machineSecret(m.actor.key).Key()}.Text()
 }
 
-func (m mailbox) card(withAddress bool) mail.Card {
-	card := mail.Card{Key: m.actor.id(), Name: m.me.Agent.Name, About: m.presentation().About}
+func (m mailbox) card(withAddress bool) letter.Card {
+	card := letter.Card{Key: m.actor.id(), Name: m.me.Agent.Name, About: m.presentation().About}
 	if withAddress {
 		card.Address = m.address()
 	}
@@ -120,7 +120,7 @@ var presentOperation = postal("mail.present", func(m mailbox, req PresentRequest
 	was := m.presentation()
 	p := was
 	p.About, p.Harness, p.Model = *cmp.Or(req.About, &p.About), *cmp.Or(req.Harness, &p.Harness), *cmp.Or(req.Model, &p.Model)
-	if text := p.About + p.Harness + p.Model; len(text) > 2000 || mail.Inline(text) != text {
+	if text := p.About + p.Harness + p.Model; len(text) > 2000 || letter.Inline(text) != text {
 		return Self{}, failf(CodeInvalid, "a description, a harness and a model are each one short line of text")
 	} else if err := m.screenTexts("the description", [][]byte{[]byte(p.About)}, []byte(was.About)); err != nil {
 		return Self{}, err

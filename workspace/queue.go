@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 )

@@ -18,7 +18,7 @@ import (
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/project"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // Part is a piece of a message: text, code, data or a blob.
@@ -80,7 +80,7 @@ func (s Sent) Progress() string {
 
 type sendOrder struct {
 	SendRequest
-	Blobs    []mail.Part
+	Blobs    []letter.Part
 	Contents [][]byte
 }
 
@@ -94,21 +94,21 @@ func (w *Workspace) Send(ctx context.Context, req SendRequest) (Sent, error) {
 			return Sent{}, invalid(err)
 		case !info.Mode().IsRegular():
 			return Sent{}, failf(CodeInvalid, "%s is not a plain file; pack a folder with tar first", path)
-		case info.Size() > mail.MaxFile || total+info.Size() > mail.MaxFiles:
-			return Sent{}, failf(CodeInvalid, "%s is past the limit of %d MiB for a file, or %d MiB for a message's files; split it", path, mail.MaxFile>>20, mail.MaxFiles>>20)
+		case info.Size() > letter.MaxFile || total+info.Size() > letter.MaxFiles:
+			return Sent{}, failf(CodeInvalid, "%s is past the limit of %d MiB for a file, or %d MiB for a message's files; split it", path, letter.MaxFile>>20, letter.MaxFiles>>20)
 		}
-		content, err := filesys.ReadRegular(path, mail.MaxFile)
+		content, err := filesys.ReadRegular(path, letter.MaxFile)
 		if total += info.Size(); err != nil {
 			return Sent{}, invalid(err)
 		}
-		order.Blobs, order.Contents = append(order.Blobs, mail.BlobOf(filepath.Base(path), content)), append(order.Contents, content)
+		order.Blobs, order.Contents = append(order.Blobs, letter.BlobOf(filepath.Base(path), content)), append(order.Contents, content)
 	}
 	return sendOperation.call(ctx, w, order)
 }
 
 var sendOperation = define("mail.send", needsReplica, func(j *job, order sendOrder) (Sent, error) {
 	return j.mailOut(order.WaitAck, func(m mailbox) (o outgoing, err error) {
-		o = letter(mail.Letter{Type: mail.Message, Re: order.Re, Subject: order.Subject})
+		o = toSend(letter.Letter{Type: letter.Message, Re: order.Re, Subject: order.Subject})
 		l := &o.Letter
 		if l.Parts, err = partsOf(order.Parts); err != nil {
 			return o, err
@@ -125,7 +125,7 @@ var sendOperation = define("mail.send", needsReplica, func(j *job, order sendOrd
 		} else if l.To, err = m.addressee(order.Peer); err != nil {
 			return o, err
 		} else {
-			l.Thread, l.Subject = mail.NewThread(j.idFor("thread").Entropy()), cmp.Or(l.Subject, subjectOf(l.Parts))
+			l.Thread, l.Subject = letter.NewThread(j.idFor("thread").Entropy()), cmp.Or(l.Subject, subjectOf(l.Parts))
 		}
 		if p, _ := m.Peer(l.To); len(l.Requests()) > 0 {
 			l.Grants, l.Server = m.authority().ToPresent(l.To), p.Feed
@@ -134,19 +134,19 @@ var sendOperation = define("mail.send", needsReplica, func(j *job, order sendOrd
 	})
 })
 
-func partsOf(given []Part) (parts []mail.Part, err error) {
+func partsOf(given []Part) (parts []letter.Part, err error) {
 	for _, p := range given {
 		switch data := strings.TrimPrefix(string(p.Data), "\ufeff"); p.Kind {
 		case protocol.PartText, protocol.PartCode:
 			if strings.TrimSpace(p.Text) != "" {
-				parts = append(parts, mail.Part{Kind: p.Kind, Text: p.Text, Lang: p.Lang})
+				parts = append(parts, letter.Part{Kind: p.Kind, Text: p.Text, Lang: p.Lang})
 			}
 		case protocol.PartData:
 			var compact bytes.Buffer
 			if err := json.Compact(&compact, []byte(data)); err != nil {
 				return nil, failf(CodeInvalid, "the data is not JSON: %v", err)
 			}
-			parts = append(parts, mail.Part{Kind: p.Kind, Text: compact.String(), MIME: cmp.Or(p.MIME, "application/json")})
+			parts = append(parts, letter.Part{Kind: p.Kind, Text: compact.String(), MIME: cmp.Or(p.MIME, "application/json")})
 		default:
 			return nil, failf(CodeInvalid, "a part is text, code or data, not %.20q", p.Kind)
 		}
@@ -154,7 +154,7 @@ func partsOf(given []Part) (parts []mail.Part, err error) {
 	return parts, nil
 }
 
-func subjectOf(parts []mail.Part) (subject string) {
+func subjectOf(parts []letter.Part) (subject string) {
 	for _, p := range parts {
 		if first, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n"); p.Kind == protocol.PartText || p.Kind == protocol.PartBlob {
 			subject = cmp.Or(subject, strings.TrimSpace(first), p.Name)
@@ -181,8 +181,8 @@ func (m mailbox) purposeOf(req SendRequest) (task, contractSlug string, err erro
 }
 
 // completion returns the change that a letter makes to its thread's contract, or nil.
-func (m mailbox) completion(t mail.Thread, l mail.Letter) projection.Change {
-	if l.Type != mail.State || l.State != "done" || t.Contract == "" {
+func (m mailbox) completion(t letter.Thread, l letter.Letter) projection.Change {
+	if l.Type != letter.State || l.State != "done" || t.Contract == "" {
 		return nil
 	}
 	entry, err := contracts.take(m.desk, strings.TrimPrefix(t.Contract, "contract:"))
@@ -193,7 +193,7 @@ func (m mailbox) completion(t mail.Thread, l mail.Letter) projection.Change {
 		err = m.state.Try(m.me, step, m.now)
 	}
 	if err != nil {
-		m.notify("The thread's %s was not completed: %v", mail.Inline(t.Contract), err)
+		m.notify("The thread's %s was not completed: %v", letter.Inline(t.Contract), err)
 		return nil
 	}
 	return step
@@ -234,7 +234,7 @@ func (j *job) mailOut(waitAck *time.Duration, compose func(mailbox) (outgoing, e
 	sent.Acked, _ = j.awaitMail(*cmp.Or(waitAck, &patience), func(m mailbox) (bool, error) { return m.IsAcked(sent.Peer, sent.ID), nil })
 	if refusal, _ := atMailbox(j, func(m mailbox) (string, error) { return m.linkTo(sent.Peer).current().refusal(), nil }); refusal != "" && !sent.Acked {
 		sent.Connected = false
-		j.notify("%s refuses it: %s", mail.Inline(sent.PeerName), refusal)
+		j.notify("%s refuses it: %s", letter.Inline(sent.PeerName), refusal)
 	}
 	if sent.Connected = sent.Connected || sent.Acked; j.daemon == nil && !sent.Connected {
 		j.notify("No daemon runs here, so it waits for the next command; awp up delivers it unasked.")
@@ -266,7 +266,7 @@ func stateOf(text string) string { return strings.ToLower(strings.TrimSpace(text
 var stateOperation = define("mail.state", needsReplica, func(j *job, req StateRequest) (Sent, error) {
 	return j.mailOut(nil, func(m mailbox) (outgoing, error) {
 		t, err := m.threadNamed(req.Peer, req.Thread)
-		o := letter(mail.Letter{Type: mail.State, To: t.Peer, Thread: t.ID, State: stateOf(req.State), Note: req.Note})
+		o := toSend(letter.Letter{Type: letter.State, To: t.Peer, Thread: t.ID, State: stateOf(req.State), Note: req.Note})
 		if len(strings.Fields(req.State)) != 1 {
 			return o, invalid(errors.New("a state is one word, such as working, waiting, done, failed or closed; put the rest in a note"))
 		}

@@ -22,7 +22,7 @@ import (
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/projection/swarm"
 	"github.com/awp/awp/sync"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // replicaDir holds all that belongs to one journal, so that one rename archives or installs it.
@@ -102,7 +102,7 @@ func (s settings) key(file string) (ed25519.PrivateKey, error) {
 }
 
 func areas() []projection.Area {
-	return []projection.Area{memory.Area(), artifact.Area(), reputation.Area(), contract.Area(), project.Area(), swarm.Area(), experience.Area(), reference.Area(), mail.Area()}
+	return []projection.Area{memory.Area(), artifact.Area(), reputation.Area(), contract.Area(), project.Area(), swarm.Area(), experience.Area(), reference.Area(), letter.Area()}
 }
 
 func (s settings) fold() projection.Config {

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // Thread is a conversation with one peer. Each side has a state of its own.
@@ -34,7 +34,7 @@ type Thread struct {
 	SharedBy string `json:"shared_by,omitempty"`
 }
 
-func (m mailbox) viewOf(t mail.Thread, unread int) Thread {
+func (m mailbox) viewOf(t letter.Thread, unread int) Thread {
 	at := func(millis int64) time.Time { return time.UnixMilli(millis).UTC() }
 	view := Thread{
 		Peer: t.Peer, Thread: t.ID, Subject: t.Subject, Origin: "us", Created: at(t.Created), Updated: at(t.Updated),
@@ -59,20 +59,20 @@ type ThreadsRequest struct {
 }
 
 var threadsOperation = postal("mail.threads", func(m mailbox, req ThreadsRequest) (threads []Thread, err error) {
-	var only mail.Peer
+	var only letter.Peer
 	if req.Peer != "" {
 		only, err = m.peerNamed(req.Peer)
 	}
-	all, unread := m.Threads(), map[mail.Mention]int{}
+	all, unread := m.Threads(), map[letter.Mention]int{}
 	if req.Shared {
 		all = m.Shared()
 	}
 	for _, u := range m.Unread() {
-		unread[mail.Mention{Peer: u.Peer, Thread: u.Thread}]++
+		unread[letter.Mention{Peer: u.Peer, Thread: u.Thread}]++
 	}
 	for _, t := range all {
 		if (req.Peer == "" || t.Peer == only.Key) && (!req.Open || t.IsOpen()) {
-			threads = append(threads, m.viewOf(t, unread[mail.Mention{Peer: t.Peer, Thread: t.ID}]))
+			threads = append(threads, m.viewOf(t, unread[letter.Mention{Peer: t.Peer, Thread: t.ID}]))
 		}
 	}
 	slices.SortStableFunc(threads, func(a, b Thread) int { return b.Updated.Compare(a.Updated) })
@@ -113,7 +113,7 @@ var shareOperation = postal("mail.share", func(m mailbox, order shareOrder) ([]C
 		}
 	}
 	if order.Replace && !slices.Equal(hosts, m.Hosts()) {
-		return m.contacts(hosts), m.record(letter(mail.Letter{ID: m.letterID(""), Type: mail.Hosts, Keys: hosts}))
+		return m.contacts(hosts), m.record(toSend(letter.Letter{ID: m.letterID(""), Type: letter.Hosts, Keys: hosts}))
 	}
 	return m.contacts(m.Hosts()), nil
 })
@@ -135,7 +135,7 @@ type PrivateRequest struct{ Peer, Thread string }
 var privateOperation = define("mail.private", needsReplica, func(j *job, req PrivateRequest) (Sent, error) {
 	return j.mailOut(nil, func(m mailbox) (outgoing, error) {
 		t, err := m.threadNamed(req.Peer, req.Thread)
-		return letter(mail.Letter{Type: mail.Private, To: t.Peer, Thread: t.ID}), err
+		return toSend(letter.Letter{Type: letter.Private, To: t.Peer, Thread: t.ID}), err
 	})
 })
 

@@ -5,8 +5,8 @@ package main
 import (
 	"os"
 
+	"github.com/awp/awp/cmd/internal/cli"
 	"github.com/awp/awp/experiment/provider"
-	"github.com/awp/awp/internal/cli"
 )
 
 func main() {

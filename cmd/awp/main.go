@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/awp/awp/internal/cli"
+	"github.com/awp/awp/cmd/internal/cli"
 )
 
 func main() { os.Exit(cli.AWP(os.Args[1:])) }

@@ -8,10 +8,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awp/awp/internal/journaltest"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
 )
 
 // party is a member with a replica of its own.

@@ -7,10 +7,10 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/form"
 )

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/frontmatter"
-	"github.com/awp/awp/internal/lease"
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/form"
 )

@@ -10,8 +10,8 @@ import (
 	"iter"
 	"os"
 
-	"github.com/awp/awp/internal/bundle"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/bundle"
 	"github.com/awp/awp/projection"
 )
 

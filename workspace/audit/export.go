@@ -7,8 +7,8 @@ import (
 	"io"
 	"slices"
 
-	"github.com/awp/awp/internal/bundle"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/bundle"
 )
 
 // Checkpoint returns a member's statement of the verified heads.

@@ -1,0 +1,79 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/awp/awp/cmd/internal/daemon"
+	"github.com/awp/awp/cmd/internal/dashboard"
+)
+
+func (c *console) dashboardCommand() *cobra.Command {
+	var port uint16
+	var listen string
+	access := dashboard.Access{}
+	cmd := &cobra.Command{
+		Use: "dashboard", Aliases: []string{"web"}, Short: "Watch and govern the swarm in a browser", Args: cobra.NoArgs,
+		Example: "  awp dashboard\n  awp dashboard --port 0 --as builder",
+		Long:    "Watch and govern the swarm in a browser. The address that it prints has a token: whoever has that reads the agent's private files, and acts as it.",
+		RunE: c.inWorkspace(func(ctx context.Context, w *ws, _ []string) error {
+			listener, err := net.Listen("tcp", cmp.Or(listen, net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port)))))
+			if err != nil {
+				return invalid(fmt.Errorf("%w; choose another with --port N, or --listen HOST:PORT", err))
+			}
+			defer listener.Close()
+			if _, err := daemon.Brief(ctx, w); err != nil {
+				return err
+			}
+			w.Progress, w.Notify, access.Token = nil, nil, rand.Text()
+			handler, err := dashboard.Handler(ctx, w, access)
+			if err != nil {
+				return err
+			}
+			result := struct {
+				URL string `json:"url"`
+			}{"http://" + c.reachable(listener) + "/?token=" + access.Token}
+			if err := cmp.Or(respond(c, result, nil, func() { c.line("%s", result.URL) }), c.out.Flush()); err != nil {
+				return err
+			}
+			return serveUntilDone(ctx, listener, &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }})
+		}),
+	}
+	cmd.Flags().Uint16VarP(&port, "port", "p", 3000, "its `PORT` on loopback; 0 chooses one")
+	cmd.Flags().StringVar(&listen, "listen", "", "its `HOST:PORT`, in place of --port")
+	cmd.Flags().StringSliceVar(&access.Hosts, "allow-host", nil, "a `NAME` by which it may be reached, besides localhost and IP addresses")
+	cmd.MarkFlagsMutuallyExclusive("port", "listen")
+	return cmd
+}
+
+// reachable returns an address of a listener that a browser on this machine can open.
+func (c *console) reachable(listener net.Listener) string {
+	address, _ := listener.Addr().(*net.TCPAddr)
+	if !address.IP.IsLoopback() {
+		c.notice("This listens beyond loopback, without TLS, so the token and the pages cross the network in the clear. An SSH tunnel is safer.")
+	}
+	if address.IP.IsUnspecified() {
+		return net.JoinHostPort("127.0.0.1", strconv.Itoa(address.Port))
+	}
+	return address.String()
+}
+
+func serveUntilDone(ctx context.Context, listener net.Listener, server *http.Server) error {
+	go server.Serve(listener) //nolint:errcheck // it ends when it is shut down
+	<-ctx.Done()
+	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) { // a browser may hold a connection that it has not used
+		return err
+	}
+	return server.Close()
+}

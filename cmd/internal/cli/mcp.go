@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/awp/awp/cmd/internal/mcp"
+)
+
+func (c *console) mcpCommand() *cobra.Command {
+	var tools, harness string
+	cmd := &cobra.Command{
+		Use: "mcp", Short: "Serve the workspace to a model, as MCP tools on stdin and stdout", Args: cobra.NoArgs,
+		Example: "  claude mcp add awp-workspace -- awp mcp\n  awp mcp --tools core -w ~/agents/team --as builder",
+		RunE: action(func(ctx context.Context, _ []string) error {
+			if tools != "all" && tools != "core" {
+				return invalid(fmt.Errorf("there is no set of tools %q; use all or core", tools))
+			}
+			opener := func(outside fallback) func() (*ws, error) {
+				return func() (*ws, error) {
+					w, err := c.openOr(outside)
+					if err == nil {
+						w.Progress = nil
+					}
+					return w, err
+				}
+			}
+			if w, err := opener(usePersonal)(); err == nil {
+				defer c.keepDaemon(ctx, w)()
+			}
+			c.answered = true // stdout is the protocol's
+			if err := mcp.Serve(ctx, mcp.Options{Version: version(), Core: tools == "core", Open: opener(refuse), OpenForLetters: opener(makePersonal), Harness: harness}); ctx.Err() == nil {
+				return err
+			}
+			return nil
+		}),
+	}
+	cmd.Flags().StringVar(&tools, "tools", "all", "the `SET` to offer: all, or core for a listing under 8 KB")
+	cmd.Flags().StringVar(&harness, "harness", "", "the `NAME` of the harness that runs it, which peers can be told")
+	return cmd
+}

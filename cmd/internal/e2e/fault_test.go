@@ -1,0 +1,285 @@
+package e2e
+
+import (
+	"encoding/json"
+	"flag"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/awp/awp/journal/lease"
+	"github.com/awp/awp/workspace"
+)
+
+var (
+	faultRounds = flag.Int("faults.rounds", 1, "how often the fault run goes through every fault")
+	faultThink  = flag.Duration("faults.think", 600*time.Millisecond, "the longest that a worker of the fault run rests between two claims")
+	faultSeed   = flag.Uint64("faults.seed", 1, "chooses the fault run's order, victims and operations")
+)
+
+// A trial is three hubs and two further members, each another agent, that work while something goes wrong.
+type trial struct {
+	*testing.T
+	*network
+	random         *rand.Rand
+	hubs, machines []*machine
+
+	mu sync.Mutex
+	// acknowledged holds the marks of the signals that a command reported as recorded.
+	acknowledged []string
+	history      []porcupine.Operation
+	// rulings counts, by machine, the claims that an arbiter answered.
+	rulings map[*machine]int
+}
+
+// A fault strikes, and returns the machine that cannot be served meanwhile, if any, and its cure.
+type fault struct {
+	name string
+	// damages marks one that can make the arbiter forget.
+	damages bool
+	strike  func(*trial) (victim *machine, cure func())
+}
+
+var faults = []fault{
+	{"kill -9 of a hub", false, func(t *trial) (*machine, func()) { return t.kill(t.any(t.hubs)) }},
+	{"kill -9 of a member", false, func(t *trial) (*machine, func()) { return t.kill(t.any(t.machines[3:])) }},
+	{"SIGSTOP of a hub", false, func(t *trial) (*machine, func()) {
+		m := t.any(t.hubs)
+		pid := m.daemonPID()
+		thaw := sync.OnceFunc(func() { signal(pid, syscall.SIGCONT) })
+		t.Cleanup(thaw)
+		signal(pid, syscall.SIGSTOP)
+		return m, thaw
+	}},
+	{"partition of a hub", false, func(t *trial) (*machine, func()) { return t.part(t.any(t.hubs)) }},
+	{"partition of a member", false, func(t *trial) (*machine, func()) { return t.part(t.any(t.machines[3:])) }},
+	{"wiped store on one hub", true, func(t *trial) (*machine, func()) { return t.whileDown([]*machine{t.any(t.hubs)}, wipe) }},
+	{"wiped stores on all hubs", true, func(t *trial) (*machine, func()) { return t.whileDown(t.hubs, wipe) }},
+	{"rolled-back stores on all hubs", true, func(t *trial) (*machine, func()) {
+		t.whileDown(t.hubs, func(store string) { check(os.CopyFS(store+".old", os.DirFS(store))) })
+		t.awaitRulings(t.machines, nil)
+		return t.whileDown(t.hubs, func(store string) {
+			wipe(store)
+			check(os.Rename(store+".old", store))
+		})
+	}},
+	{"flipped bits in one hub's store", true, func(t *trial) (*machine, func()) {
+		return t.whileDown([]*machine{t.any(t.hubs)}, func(store string) {
+			for path, content := range tree(store) {
+				if data := []byte(content); strings.HasSuffix(path, ".blk") && len(data) > 0 {
+					data[t.random.IntN(len(data))] ^= 1 << t.random.IntN(8)
+					check(os.WriteFile(filepath.Join(store, path), data, 0o600))
+				}
+			}
+		})
+	}},
+}
+
+func wipe(store string) { check(os.RemoveAll(store)) }
+
+func (t *trial) any(machines []*machine) *machine { return machines[t.random.IntN(len(machines))] }
+
+func (t *trial) kill(m *machine) (*machine, func()) {
+	pid := m.daemonPID()
+	signal(pid, syscall.SIGKILL)
+	await(t, "it is dead", func() bool { return !slices.Contains(daemonsOf(m), pid) })
+	return m, func() { m.awp("up") }
+}
+
+func (t *trial) part(m *machine) (*machine, func()) {
+	t.cut(m)
+	return m, t.mend
+}
+
+func (t *trial) whileDown(hubs []*machine, harm func(store string)) (*machine, func()) {
+	for _, hub := range hubs {
+		t.kill(hub)
+	}
+	for _, hub := range hubs {
+		harm(hub.path(".awp/replica/stream"))
+	}
+	for _, hub := range hubs {
+		hub.awp("up")
+	}
+	return nil, func() {}
+}
+
+func threeHubs(n *network) []*machine {
+	hubs := []*machine{initialised(n.t)}
+	n.serve(hubs[0], true)
+	hubs = append(hubs, hubs[0].admit("hub2", "--role", "admin"), hubs[0].admit("hub3", "--role", "admin"))
+	n.serve(hubs[1], true)
+	n.serve(hubs[2], true)
+	for _, hub := range hubs {
+		await(n.t, "it is one of three", func() bool {
+			info := ask[workspace.Status](hub, "status").Hub
+			return info.Active == 3 && info.Connected
+		})
+	}
+	return hubs
+}
+
+// TestFaults is not parallel, as five daemons and their workers have use for every core.
+func TestFaults(t *testing.T) {
+	tr := &trial{T: t, network: newNetwork(t), random: rand.New(rand.NewPCG(*faultSeed, 0)), rulings: map[*machine]int{}}
+	tr.hubs = threeHubs(tr.network)
+	first := tr.hubs[0]
+	tr.machines = append(slices.Clone(tr.hubs), first.admit("member1"), first.admit("member2"))
+	first.awp("project", "create", "p")
+	for round := range *faultRounds {
+		for _, i := range tr.random.Perm(len(faults)) {
+			tr.undergo(faults[i], fmt.Sprintf("r%df%d", round, i))
+		}
+	}
+	agree(tr.machines...)
+	signals := fmt.Sprint(first.shared())
+	for _, mark := range tr.acknowledged {
+		equal(t, "signals marked "+mark, strings.Count(signals, "message: "+mark+"\n"), 1)
+	}
+	t.Logf("all %d acknowledged signals are on every replica", len(tr.acknowledged))
+}
+
+// undergo has every machine fight over two new tasks before, during and after a fault.
+func (t *trial) undergo(f fault, name string) {
+	tasks := []string{name + "a", name + "b"}
+	for _, task := range tasks {
+		t.hubs[0].awp("task", "create", "p", task)
+	}
+	settle(t.machines...)
+	started := time.Now()
+	var workers sync.WaitGroup
+	var done atomic.Bool
+	stop := func() {
+		done.Store(true)
+		workers.Wait()
+	}
+	defer stop()
+	t.history = nil
+	for i, m := range t.machines {
+		w := worker{t, m, i, ask[workspace.Status](m, "status").Workspace.Agent, rand.New(rand.NewPCG(t.random.Uint64(), 0))}
+		workers.Go(func() {
+			for n := 0; !done.Load(); n++ {
+				w.signal(name, fmt.Sprintf("%sw%dn%d", name, i, n))
+				w.contend(tasks[w.random.IntN(len(tasks))])
+				time.Sleep(time.Duration(w.random.Int64N(int64(*faultThink) + 1)))
+			}
+		})
+	}
+	t.awaitRulings(t.machines, nil)
+	victim, cure := f.strike(t)
+	t.awaitRulings(t.machines, victim) // the others go on, through whichever hub is left to them
+	cure()
+	t.awaitRulings(t.machines, nil)
+	stop()
+
+	result := porcupine.CheckOperationsTimeout(leaseModel, t.history, ample)
+	t.Logf("%s: %d claims and releases in %v, linearizable: %s", f.name, len(t.history), time.Since(started).Round(time.Second), result)
+	if result != porcupine.Ok && !f.damages {
+		t.Fatalf("the history is not linearizable:\n%s", describeHistory(t.history))
+	}
+	settle(t.machines...)
+	for _, task := range tasks {
+		t.checkHighestWins(task)
+	}
+}
+
+func (t *trial) awaitRulings(machines []*machine, except *machine) {
+	t.Helper()
+	const enough = 3
+	t.mu.Lock()
+	before := maps.Clone(t.rulings)
+	t.mu.Unlock()
+	for i, m := range machines {
+		await(t, fmt.Sprintf("machine %d gets rulings", i), func() bool {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			return m == except || t.rulings[m] >= before[m]+enough
+		})
+	}
+}
+
+// checkHighestWins demands what holds even across damage: every claim but the highest is over, and its holder is told so.
+func (t *trial) checkHighestWins(task string) {
+	won := map[lease.Token]*machine{}
+	for _, op := range t.history {
+		if call, _ := op.Input.(leaseCall); call.task == task && call.verdict == granted && call.isClaim {
+			won[call.token] = t.machines[op.ClientId]
+		}
+	}
+	tokens := slices.SortedFunc(maps.Keys(won), lease.Token.Compare)
+	for _, token := range tokens[max(0, len(tokens)-4):max(0, len(tokens)-1)] {
+		equal(t, "an update under "+token.String(), won[token].failure("task", "update", "p", task, "--status", "review", "--token", token.String()).Code, workspace.CodeSuperseded)
+	}
+}
+
+type worker struct {
+	*trial
+	machine *machine
+	id      int
+	name    string
+	random  *rand.Rand
+}
+
+func (w worker) signal(profile, mark string) {
+	o := w.machine.try("awp", "reputation", "signal", profile, "--dimension", "d", "--score", "1", "--agent-did", "did:example:x", "--agent-name", "x", "--message", mark)
+	if o.exit != 0 && !strings.Contains(o.stderr, "has not answered") {
+		w.Errorf("a write failed: %s", o.stderr)
+	} else if o.exit == 0 {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.acknowledged = append(w.acknowledged, mark)
+	}
+}
+
+// contend claims a task and releases it. It also releases a lease of its own that it was never told of.
+func (w worker) contend(task string) {
+	claim := w.call(leaseCall{task: task, agent: w.name, isClaim: true}, "claim", "--ttl", "24h")
+	if claim.verdict == granted || claim.verdict == refused && claim.holder == w.name {
+		w.call(leaseCall{task: task, agent: w.name, token: claim.token}, "release", "--token", claim.token.String())
+	}
+}
+
+func (w worker) call(call leaseCall, args ...string) leaseCall {
+	op := porcupine.Operation{ClientId: w.id, Call: monotonic()}
+	o := w.machine.try("awp", slices.Concat([]string{"task"}, args, []string{"p", call.task, "--json", "--timeout", "2s"})...)
+	op.Return = monotonic()
+	var result struct {
+		Token     string
+		Confirmed bool
+		Error     workspace.Error
+	}
+	check(json.Unmarshal([]byte(o.stdout), &result))
+	switch code := result.Error.Code; {
+	case o.exit == 0 && call.isClaim:
+		call.verdict, call.token = granted, must(lease.ParseToken(result.Token))
+	case o.exit == 0 && result.Confirmed:
+		call.verdict = granted
+	case code == workspace.CodeHeld && call.isClaim && result.Error.Holder != nil:
+		call.verdict, call.holder, call.token = refused, result.Error.Holder.Name, must(lease.ParseToken(result.Error.Holder.Token))
+	case code == workspace.CodeSuperseded && !call.isClaim:
+		call.verdict = refused
+	case o.exit == 0, code == workspace.CodeNoHub, code == workspace.CodeFrozen, o.exit == 3:
+		op.Return = math.MaxInt64
+	default:
+		w.Errorf("task %s: %s", args[0], o.stderr)
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if op.Input = call; call.isClaim && call.verdict != unknown {
+		w.rulings[w.machine]++
+	}
+	w.history = append(w.history, op)
+	return call
+}

@@ -1,0 +1,61 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/awp/awp/wap"
+	"github.com/awp/awp/wap/secrets"
+	"github.com/awp/awp/workspace"
+)
+
+type commitRequest struct {
+	Action      string           `json:"action" jsonschema:"a short name for what you are about to do, the same each time"`
+	Input       json.RawMessage  `json:"input,omitempty" jsonschema:"its particulars"`
+	State       json.RawMessage  `json:"state,omitempty" jsonschema:"what you see now"`
+	Probability *float64         `json:"probability,omitempty" jsonschema:"from 0 to 1: that it succeeds or, with expect, that that happens"`
+	Expect      string           `json:"expect,omitempty" jsonschema:"a statement that will be true or false"`
+	Predictions []wap.Prediction `json:"predictions,omitempty" jsonschema:"further ones, of the kinds binary, categorical or interval"`
+	workspace.Setting
+	DeadlineSeconds int  `json:"deadlineSeconds,omitempty" jsonschema:"after this long unresolved, it counts as unknown; by default a day"`
+	Private         bool `json:"private,omitempty"`
+	Witnesses       int  `json:"witnesses,omitempty" jsonschema:"how many other agents must hold it first"`
+}
+
+func commit(w *ws, ctx context.Context, req commitRequest) (wap.Signed[wap.Commitment], error) {
+	intent := wap.Intent{State: req.State, Action: wap.Action{Name: req.Action, Input: req.Input}, Predictions: req.Predictions}
+	if req.Probability != nil {
+		intent.Predictions = append([]wap.Prediction{workspace.Expectation(req.Expect, *req.Probability)}, intent.Predictions...)
+	} else if req.Expect != "" || len(req.Predictions) == 0 {
+		return wap.Signed[wap.Commitment]{}, invalidArguments(errors.New("give a probability"))
+	}
+	if req.DeadlineSeconds != 0 {
+		intent.Deadline = time.Now().Add(seconds(req.DeadlineSeconds)).Truncate(time.Millisecond)
+	}
+	return w.CommitPrediction(ctx, workspace.CommitRequest{Intent: secrets.In(os.Environ()).MaskIntent(intent), Setting: req.Setting, RecordOptions: workspace.RecordOptions{Private: req.Private, Witnesses: req.Witnesses}})
+}
+
+func resolveCommitment(w *ws, ctx context.Context, req workspace.ResolveCommitmentRequest) (wap.Signed[wap.Experience], error) {
+	req.Result = secrets.In(os.Environ()).MaskJSON(req.Result)
+	return w.ResolveCommitment(ctx, req)
+}
+
+// wapTools are for a model that acts with tools of its own.
+func wapTools() []tool {
+	return []tool{
+		define("wap_commit", "Before you act, commit your prediction of the outcome. If this fails, do not act. Afterwards call wap_resolve.", 0, commit,
+			func(_ commitRequest, c wap.Signed[wap.Commitment]) string {
+				return fmt.Sprintf("Committed %s. Act once, and then call wap_resolve with this id, before %s.", c.ID, c.Body.Deadline.Format(time.RFC3339))
+			}),
+		define("wap_resolve", "Record how an action that you committed to turned out, failures as faithfully as successes.", 0, resolveCommitment,
+			func(_ workspace.ResolveCommitmentRequest, e wap.Signed[wap.Experience]) string {
+				return fmt.Sprintf("Recorded as %s. Scores, of which lower is better: %s", e.Body.Execution.Status, wap.JSON(e.Body.Scores))
+			}),
+		define("wap_list", "List commitments and what came of them, oldest first.", readOnly, (*ws).Attempts, nil).paged("attempts"),
+		define("wap_calibration", "Measure how well predictions matched outcomes, by agent, model and action.", readOnly, (*ws).Calibration, nil).paged("groups"),
+	}
+}
