@@ -67,6 +67,15 @@ func (s *Store) Lacking(have []Hash, from uint64, limit int) (Page, error) {
 	return page, err
 }
 
+// FirstOutside returns an index before which the log has only an event and its ancestors.
+func (s *Store) FirstOutside(h Hash) (uint64, error) {
+	en, err := s.find(h)
+	if err != nil {
+		return 0, err
+	}
+	return s.startOutside(en.Place.Seen)
+}
+
 // startOutside returns an index before which r covers every event, and close to the last such index.
 func (s *Store) startOutside(r reach) (uint64, error) {
 	g := s.durable.Load()

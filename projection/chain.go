@@ -37,6 +37,7 @@ var errUnreadLink = errors.New("an earlier save that it builds on cannot be read
 type unreadLinkError struct{ event journal.Hash }
 
 func (unreadLinkError) Error() string { return errUnreadLink.Error() }
+
 func (unreadLinkError) Unwrap() error { return errUnreadLink }
 
 var errBadLink = errors.New("it builds on something that is no earlier save with the same readers")
@@ -81,11 +82,11 @@ func (s *State) resolve(save Save, e *journal.Event, part, budget int) (base []b
 	if base, err = merge.Apply(saved.text, save.ToBase); err != nil {
 		return nil, saved, err
 	}
-	if !save.creates() && !saved.masked && journal.Hash(digestOf(base)) != save.Base {
+	if !save.Creates() && !saved.masked && journal.Hash(DigestOf(base)) != save.Base {
 		return nil, saved, errors.New("its base is not the one that it names")
 	}
 	if saved.text, err = merge.Apply(base, save.Hunks); err == nil && len(saved.text) > MaxFileSize {
-		err = errFileTooLarge
+		err = ErrFileTooLarge
 	}
 	if err == nil && e != nil {
 		s.texts.Add(Link{Event: e.Hash, Part: part}, saved)
@@ -151,16 +152,16 @@ func (s *State) linkedChange(e *journal.Event, part int) (Change, error) {
 
 // NewSave returns the save that turns a version of a file into content.
 func (s *State) NewSave(file Entry, base, content []byte) Save {
-	return s.newSave(file, append([]byte{}, base...), merge.Patch(base, content))
+	return s.SaveOfHunks(file, append([]byte{}, base...), merge.Patch(base, content))
 }
 
-// newSave takes a nil base for that of a new file.
-func (s *State) newSave(file Entry, base []byte, hunks []merge.Hunk) Save {
-	save := Save{Path: file.ID.Path, Scope: file.ID.scope(), Hunks: hunks}
+// SaveOfHunks takes a nil base for that of a new file.
+func (s *State) SaveOfHunks(file Entry, base []byte, hunks []merge.Hunk) Save {
+	save := Save{Path: file.ID.Path, Scope: file.ID.Scope(), Hunks: hunks}
 	if base == nil {
 		return save
 	}
-	save.Base, save.After = journal.Hash(digestOf(base)), file.after
+	save.Base, save.After = journal.Hash(DigestOf(base)), file.After
 	if len(base) == 0 {
 		return save
 	}

@@ -36,7 +36,6 @@ type Step struct {
 	Redacted bool
 
 	path   string
-	areas  []Area
 	roleOf func(journal.Key) authority.Role
 	roster *authority.Roster
 	// sawLast reports whether the change's author knew of the one before it, in a file that has one.
@@ -66,8 +65,8 @@ func (s Step) AgentOf(member journal.Key) journal.Key {
 
 // Kind lets the fold read one kind of event.
 type Kind struct {
-	name     string
-	isLetter bool
+	name        string
+	isAddressed bool
 	// format is that of the journal which it came with, if that is not the first.
 	format int
 	decode func(part int, data []byte) (Change, error)
@@ -93,25 +92,6 @@ func (k Kind) Since(format int) Kind {
 	return k
 }
 
-// An Area gives meaning to some of the files.
-type Area struct {
-	Kinds []Kind
-	// Drops, if set, reports whether a hand edit takes away something that an operation logged.
-	Drops func(path string, base, edited []byte) bool
-	// Forbids, if set, says why a hand edit may not stand.
-	Forbids func(Revision) error
-	Rollups []Rollup
-	// References, if set, returns the paths that a shared file refers to. Relink then returns its content once one
-	// of those, or the file itself, has moved.
-	References func(path string, content []byte) []string
-	Relink     func(path string, content []byte, from, to string) []byte
-}
-
-var documents = Area{Kinds: []Kind{
-	KindOf[Edit](), KindOf[Creation](), KindOf[Removal](), KindOf[Resolution](), KindOf[Draft](), KindOf[setAside](),
-	KindOf[Save]().Since(2), CompoundKind[Move, Relink]().Since(2), KindOf[Relink]().Since(2),
-}}
-
 // An Author makes events of changes, sealing those that are private.
 type Author struct {
 	key    journal.Key
@@ -124,6 +104,9 @@ func NewAuthor(signer ed25519.PrivateKey, agent journal.SealingKey) (*Author, er
 	a := &Author{key: journal.KeyOf(signer), signer: signer}
 	return a, a.SealTo(agent)
 }
+
+// Key returns the member's.
+func (a *Author) Key() journal.Key { return a.key }
 
 // SealTo changes the agent's sealing key. It is safe to call while the author is in use.
 func (a *Author) SealTo(agent journal.SealingKey) error {

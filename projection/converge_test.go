@@ -121,8 +121,13 @@ func (s swarm) revise(text string) {
 	maps.DeleteFunc(s.unrevised, func(mark string, _ bool) bool { return strings.Contains(text, mark) })
 }
 
-// replay folds r's events in a new store, in the fold order.
 func replay(r *replica) (files map[string]string, conflicts []projection.Conflict) {
+	fresh := refolded(r)
+	return fresh.folded(), fresh.conflicts()
+}
+
+// refolded folds r's events in a new store, in the fold order.
+func refolded(r *replica) *replica {
 	var events []*journal.Event
 	for e, err := range r.store.Scan(0) {
 		events = append(events, must(e, err))
@@ -131,12 +136,7 @@ func replay(r *replica) (files map[string]string, conflicts []projection.Conflic
 	for _, e := range slices.SortedFunc(slices.Values(events), journal.Compare) {
 		journaltest.Ingest(r.t, store, e.Bytes())
 	}
-	fresh := &replica{state: must(projection.OpenState(store, r.config()))}
+	fresh := &replica{t: r.t, state: must(projection.OpenState(store, r.config()))}
 	r.check(fresh.state.Advance())
-	files = map[string]string{}
-	r.check(fresh.state.Files(func(string) bool { return true }, func(e projection.Entry) error {
-		files[e.Path] = string(e.Version.Content)
-		return nil
-	}))
-	return files, fresh.conflicts()
+	return fresh
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 type conditions = map[string]projection.Condition
@@ -262,7 +263,7 @@ func TestAFileThatWasNeverAddedStaysOut(t *testing.T) {
 	b := a.secondMachine()
 	a.save("local.env", "TOKEN=a\n")
 	b.save("local.env", "TOKEN=b\n")
-	must(a.directory.Capture(projection.Force, "local.env"))
+	must(a.directory.Capture(folder.Force, "local.env"))
 	settle(a, b)
 	settle(a, b)
 	equal(t, "files", []string{a.read("local.env"), b.read("local.env")}, []string{"TOKEN=a\n", "TOKEN=b\n"})

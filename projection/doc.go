@@ -8,8 +8,4 @@
 // [State] keeps the result in the journal's store, as a cache that it rebuilds when it must. It enforces
 // every rule itself, since a member may run any code: a change that breaks one is void, on every replica
 // alike. A late event refolds only its own files.
-//
-// [Directory] keeps a folder in step with a State. It remembers the versions that each file has lately had there.
-// A file that differs from the last is a save, and is journaled against the closest of them before anything replaces
-// it. One that has gone is a move or a deletion. What looks like an accident, or is git's doing, is reported and does not spread.
 package projection

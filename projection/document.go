@@ -18,7 +18,7 @@ type Removal struct {
 }
 
 // NewRemoval returns the removal of a file that has this content.
-func NewRemoval(path string, content []byte) Removal { return Removal{path, digestOf(content)} }
+func NewRemoval(path string, content []byte) Removal { return Removal{path, DigestOf(content)} }
 
 // Kind implements [Change].
 func (Removal) Kind() string { return "file.remove" }
@@ -49,7 +49,7 @@ func (r Removal) Apply(f *File, step Step) {
 
 // Covers reports whether a file that exists holds only what the removal's author had seen.
 func (r Removal) Covers(f *File, step Step) bool {
-	return digestOf(f.Content) == r.Seen || f.Redacted && step.sawLast()
+	return DigestOf(f.Content) == r.Seen || f.Redacted && step.sawLast()
 }
 
 // Resolution closes a conflict or, if it names none, goes back to an earlier version on purpose.
@@ -129,26 +129,31 @@ func (Draft) Check() error { return nil }
 // Apply implements [Change].
 func (Draft) Apply(*File, Step) {}
 
-// setAside keeps in sight, as a conflict, what a file that looked damaged held when a newer version replaced it.
+// Aside keeps in sight, as a conflict, what a file that looked damaged held when a newer version replaced it.
 // It may have been typed on purpose.
-type setAside struct {
+type Aside struct {
 	Path     string    `cbor:"1,keyasint"`
 	Passages []Passage `cbor:"2,keyasint"`
 }
 
-func (setAside) Kind() string { return "file.aside" }
+// Kind implements [Change].
+func (Aside) Kind() string { return "file.aside" }
 
-func (a setAside) Target() string { return a.Path }
+// Target implements [Change].
+func (a Aside) Target() string { return a.Path }
 
-func (a setAside) Describe() string { return "set aside a save of " + a.Path + " that looked damaged" }
+// Describe implements [Change].
+func (a Aside) Describe() string { return "set aside a save of " + a.Path + " that looked damaged" }
 
-func (a setAside) Check() error {
+// Check implements [Change].
+func (a Aside) Check() error {
 	if len(a.Passages) == 0 {
 		return errors.New("it sets nothing aside")
 	}
 	return nil
 }
 
-func (a setAside) Apply(f *File, step Step) {
+// Apply implements [Change].
+func (a Aside) Apply(f *File, step Step) {
 	f.addConflict(a.Path, SetAside, step.Event, a.Passages...)
 }

@@ -92,7 +92,7 @@ func (e Edit) Apply(f *File, step Step) {
 		f.addConflict(e.Path, ChangedTwice, step.Event, Passage(clash))
 	}
 	changes := e.lineChanges(step.Event.Author)
-	if !step.deliberate && drops(step.areas, e.Path, base, e.Content) {
+	if !step.deliberate && Drops(e.Path, base, e.Content) {
 		f.addConflict(e.Path, DroppedEntries, step.Event, e.passages()...)
 	} else if changes.undo(f.Newest) {
 		f.addConflict(e.Path, UndidChange, step.Event, e.passages()...)
@@ -101,7 +101,8 @@ func (e Edit) Apply(f *File, step Step) {
 	f.Newest = changes.abridged()
 }
 
-func (e Edit) allPassages() (passages []Passage) {
+// AllPassages returns each place where it differs from its base.
+func (e Edit) AllPassages() (passages []Passage) {
 	line, at := 1, 0
 	for _, h := range e.Undo {
 		line, at = line+bytes.Count(e.Content[at:h.Start], []byte("\n")), h.Start
@@ -112,7 +113,7 @@ func (e Edit) allPassages() (passages []Passage) {
 
 // passages leaves out what the edit only added, unless it did nothing else.
 func (e Edit) passages() []Passage {
-	passages := e.allPassages()
+	passages := e.AllPassages()
 	if slices.ContainsFunc(passages, func(p Passage) bool { return len(p.Lost) > 0 }) {
 		return slices.DeleteFunc(passages, func(p Passage) bool { return len(p.Lost) == 0 })
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection/internal/erased"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // The keys of the table of erasures. It cannot be rebuilt, as the text that it was learned from is gone.
@@ -32,7 +33,7 @@ type reach struct {
 	Agent journal.Key
 	Open  bool
 	// Files, if set, holds the digests of the only paths that it covers.
-	Files []digest
+	Files []Digest
 }
 
 type storedErasure struct {
@@ -46,7 +47,7 @@ type storedErasure struct {
 func (r reach) Confined() bool { return len(r.Files) > 0 }
 
 func (r reach) covers(id FileID) bool {
-	return (!r.Confined() || slices.Contains(r.Files, digestOf([]byte(id.Path)))) &&
+	return (!r.Confined() || slices.Contains(r.Files, DigestOf([]byte(id.Path)))) &&
 		(ScopeOf(id.Path) != Private && r.Open || ScopeOf(id.Path) == Private && id.Owner == r.Agent)
 }
 
@@ -56,7 +57,7 @@ func (s *State) Enforce() error {
 	if s.enforced == count {
 		return nil
 	}
-	if done, _, err := get[uint64](s.erasures, keyEnforced); err != nil || done == count {
+	if done, _, err := stored.Get[uint64](s.erasures, keyEnforced); err != nil || done == count {
 		s.enforced = done
 		return err
 	}
@@ -101,7 +102,7 @@ func (s *State) learn(r authority.Ruled) error {
 			}
 		}
 		if r.Confined {
-			learned.Reach.Files = append(learned.Reach.Files, digestOf([]byte(part.path())))
+			learned.Reach.Files = append(learned.Reach.Files, DigestOf([]byte(part.path())))
 		}
 	}
 	if len(learned.Text.Sums) == 0 {
@@ -123,7 +124,7 @@ type plainPart struct {
 // plain returns a part whether or not it is void, if this replica can read it.
 func (s *State) plain(e *journal.Event, i int) (p plainPart, readable bool) {
 	p.decode = func(text []byte) (Change, error) {
-		if kind, known := s.kinds[e.Kind]; known {
+		if kind, known := kinds[e.Kind]; known {
 			return kind.decode(i, text)
 		}
 		return nil, errors.New("its kind is unknown")
@@ -153,7 +154,7 @@ func (p plainPart) breaks(ranges []journal.Range) error {
 	switch {
 	case err != nil:
 		return err
-	case ScopeOf(after.Target()) != ScopeOf(before.Target()) || isStandard(after.Target()) != isStandard(before.Target()):
+	case ScopeOf(after.Target()) != ScopeOf(before.Target()) || IsStandard(after.Target()) != IsStandard(before.Target()):
 		return errors.New("its file would lose its place")
 	}
 	return after.Check()
@@ -167,13 +168,13 @@ func (s *State) savedTexts(e *journal.Event, i int, part plainPart) (save Save, 
 		return save, nil, nil, false
 	}
 	base, saved, err := s.resolve(c.save(), e, i, longestChain)
-	return c.save(), base, saved.text, err == nil && c.save().checkText(saved.text) == nil
+	return c.save(), base, saved.text, err == nil && c.save().CheckText(saved.text) == nil
 }
 
 // breaksSave is [plainPart.breaks] for the text of a save, of which the part has only some lines.
 func (s *State) breaksSave(x Erasure, e *journal.Event, i int, part plainPart) error {
 	if save, _, text, isSave := s.savedTexts(e, i, part); isSave {
-		return save.checkText(without([]erased.Set{x.text}, text))
+		return save.CheckText(Without([]erased.Set{x.text}, text))
 	}
 	return nil
 }
@@ -205,7 +206,7 @@ func (s *State) occurrences(x Erasure, e *journal.Event) (found []Occurrence, un
 			file, becomes = fileOf(author, part.path()), fileOf(author, masked.path())
 		}
 		paths, _ := s.pathsOf(file)
-		if !x.Confined() || slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(x.Files, digestOf([]byte(path))) }) {
+		if !x.Confined() || slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(x.Files, DigestOf([]byte(path))) }) {
 			breaks := cmp.Or(part.breaks(ranges), s.breaksSave(x, e, i, part))
 			found = append(found, Occurrence{e.Mark(i, ranges), &journal.Event{Header: e.Header, Hash: e.Hash}, file, becomes, breaks})
 		}
@@ -223,7 +224,7 @@ func (s *State) Search(x Erasure) (found []Occurrence, unread int, err error) {
 			found, unread = append(found, more...), unread+sealed
 		}
 		if e.Index()%pageEvents == pageEvents-1 {
-			s.report("Searching events", int(e.Index()), int(s.store.End()))
+			s.Report("Searching events", int(e.Index()), int(s.store.End()))
 		}
 	}
 	return found, unread, nil
@@ -233,7 +234,7 @@ func (s *State) Search(x Erasure) (found []Occurrence, unread int, err error) {
 // and that have come since the last call that succeeded. The visitor is told if the redaction was confined.
 func (s *State) Stragglers(visit func(found []Occurrence, confined bool) error) error {
 	end := s.store.End()
-	return each(s.erasures, keyErasure, func(hash string, x storedErasure) error {
+	return stored.Each(s.erasures, keyErasure, func(hash string, x storedErasure) error {
 		redaction, err := s.store.Get(journal.Hash([]byte(hash)))
 		if errors.Is(err, journal.ErrNotFound) { // the store has been restored from before it
 			return nil
@@ -268,13 +269,13 @@ func (s *State) reaches(r reach, o Occurrence) bool {
 	return r.Open
 }
 
-// erasuresOf returns the texts that are erased from a file, under any of its paths.
-func (s *State) erasuresOf(id FileID) (texts []erased.Set, err error) {
+// ErasuresOf returns the texts that are erased from a file, under any of its paths.
+func (s *State) ErasuresOf(id FileID) (texts []erased.Set, err error) {
 	paths, err := s.pathsOf(id)
 	if err != nil {
 		return nil, err
 	}
-	err = each(s.erasures, keyErasure, func(_ string, x storedErasure) error {
+	err = stored.Each(s.erasures, keyErasure, func(_ string, x storedErasure) error {
 		if slices.ContainsFunc(paths, func(path string) bool { return x.Reach.covers(FileID{id.Owner, path}) }) {
 			texts = append(texts, x.Text)
 		}
@@ -283,15 +284,16 @@ func (s *State) erasuresOf(id FileID) (texts []erased.Set, err error) {
 	return texts, err
 }
 
-func without(texts []erased.Set, content []byte) []byte {
+// Without returns content with filler for some texts.
+func Without(texts []erased.Set, content []byte) []byte {
 	for _, text := range texts {
 		content = erased.Mask(content, 0, text.Find(content, 0))
 	}
 	return content
 }
 
-// withoutErased returns a file's content with filler for the erased text in it.
-func (s *State) withoutErased(id FileID, content []byte) ([]byte, error) {
-	texts, err := s.erasuresOf(id)
-	return without(texts, content), err
+// WithoutErased returns a file's content with filler for the erased text in it.
+func (s *State) WithoutErased(id FileID, content []byte) ([]byte, error) {
+	texts, err := s.ErasuresOf(id)
+	return Without(texts, content), err
 }

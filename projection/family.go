@@ -128,7 +128,7 @@ func (f *family) route(c Placed, at func(path string) *snapshot) string {
 
 func (f *family) hadSeen(c Placed, move journal.Hash) bool {
 	vantage := c.event.Hash
-	if s, isSave := c.Change.(saver); isSave && !s.save().creates() {
+	if s, isSave := c.Change.(saver); isSave && !s.save().Creates() {
 		vantage = s.save().After
 	} else if m, isMove := c.Change.(Move); isMove {
 		vantage = m.After
@@ -156,7 +156,7 @@ func needsFile(c Change) bool {
 func (f *family) applyAt(path string, c Placed) {
 	s, state := f.at(path), f.state
 	step := Step{
-		Event: c.event, Member: c.member, Owner: c.File.Owner, Redacted: c.event.Redacted(c.part), path: path, areas: state.config.Areas, roster: state.judged,
+		Event: c.event, Member: c.member, Owner: c.File.Owner, Redacted: c.event.Redacted(c.part), path: path, roster: state.judged,
 		roleOf: func(key journal.Key) authority.Role { return state.judged.RoleAt(key, c.event) },
 		sawLast: func() bool {
 			last, err := state.store.Get(eventOfOrder(string(s.Last)))

@@ -21,7 +21,8 @@ type FileID struct {
 	Path  string
 }
 
-func (id FileID) scope() Scope {
+// Scope says who writes and reads the file.
+func (id FileID) Scope() Scope {
 	switch {
 	case id.Owner == journal.Key{}:
 		return Shared
@@ -32,7 +33,7 @@ func (id FileID) scope() Scope {
 }
 
 // group is the key prefix of the files whose paths differ only in letter case.
-func (id FileID) group() string { return string(id.Owner[:]) + foldCase(id.Path) + "\x00" }
+func (id FileID) group() string { return string(id.Owner[:]) + FoldCase(id.Path) + "\x00" }
 
 func (id FileID) key() string { return id.group() + id.Path + "\x00" }
 
@@ -86,9 +87,11 @@ func (f *File) last() []byte {
 // Clear makes the file not exist.
 func (f *File) Clear() { f.Exists, f.Content, f.Hint, f.Newest = false, nil, nil, nil }
 
-type digest [32]byte
+// Digest is the BLAKE3 hash of some content.
+type Digest [32]byte
 
-func digestOf(content []byte) digest { return blake3.Sum256(content) }
+// DigestOf returns that of some content.
+func DigestOf(content []byte) Digest { return blake3.Sum256(content) }
 
 // Reason says how a conflict arose.
 type Reason string
@@ -127,7 +130,7 @@ func (f *File) addConflict(path string, reason Reason, e *journal.Event, passage
 	for _, p := range passages {
 		identity = append(identity, p.Kept, p.Lost)
 	}
-	sum := digestOf(codec.Encode(identity))
+	sum := DigestOf(codec.Encode(identity))
 	id := hex.EncodeToString(sum[:4])
 	if !slices.ContainsFunc(f.Conflicts, func(c Conflict) bool { return c.ID == id }) {
 		f.Conflicts = append(slices.Clip(f.Conflicts), Conflict{id, reason, e.Hash, passages})

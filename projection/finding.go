@@ -23,8 +23,6 @@ const (
 	Added   Condition = "added"
 	Edited  Condition = "edited"
 	Deleted Condition = "deleted"
-
-	accounted Condition = ""
 )
 
 // IsDamage reports whether the file holds nothing that the journal lacks, but less than it should.

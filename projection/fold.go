@@ -3,6 +3,7 @@ package projection
 import (
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // A page of the log is folded in memory and committed as one batch.
@@ -18,6 +19,8 @@ type page struct {
 	changes map[FileID]map[string]*Placed
 	// awaited holds the files whose saves build on an event that lacked its parts.
 	awaited map[journal.Hash][]FileID
+	// renamed are the agents whose folders have changed.
+	renamed []journal.Key
 }
 
 // changeRef finds a change in the log.
@@ -27,13 +30,18 @@ type changeRef struct {
 	Part  int
 }
 
-func (s *State) foldPage(end uint64) error {
-	p := page{s, s.store.NewBatch(), map[FileID]map[string]*Placed{}, map[journal.Hash][]FileID{}}
-	err := each(s.table, keyAwaited, func(key string, id FileID) error {
+func (s *State) newPage() (page, error) {
+	p := page{State: s, batch: s.store.NewBatch()}
+	p.changes, p.awaited = map[FileID]map[string]*Placed{}, map[journal.Hash][]FileID{}
+	return p, stored.Each(s.table, keyAwaited, func(key string, id FileID) error {
 		event := journal.Hash([]byte(key))
 		p.awaited[event] = append(p.awaited[event], id)
 		return nil
 	})
+}
+
+func (s *State) foldPage(end uint64) error {
+	p, err := s.newPage()
 	if err != nil {
 		return err
 	}
@@ -41,8 +49,9 @@ func (s *State) foldPage(end uint64) error {
 	var size uint64
 	for e, err := range s.store.Scan(next.Cursor) {
 		if err == nil && e.Complete() && !s.excludes(e) {
-			next.Format, err = max(next.Format, s.kinds[e.Kind].format), p.take(e)
-		} else if err == nil && !e.Complete() && s.kinds[e.Kind].isLetter {
+			next.Format, err = max(next.Format, kinds[e.Kind].format), p.take(e)
+			next.Blind = next.Blind || s.lacksSecret && s.Unreadable(e) > 0
+		} else if err == nil && !e.Complete() && kinds[e.Kind].isAddressed {
 			p.queue(e, true)
 		}
 		if err != nil {
@@ -55,25 +64,33 @@ func (s *State) foldPage(end uint64) error {
 			break
 		}
 	}
+	return p.commit(next)
+}
+
+// commit folds the page's files, and stores them.
+func (p page) commit(next progress) error {
 	files, err := p.foldFiles()
 	if err != nil {
 		return err
 	}
-	for _, area := range s.config.Areas {
+	for _, area := range areas {
 		for _, rollup := range area.Rollups {
 			if err := p.roll(rollup, files); err != nil {
 				return err
 			}
 		}
 	}
+	if err := p.unplace(files); err != nil {
+		return err
+	}
 	if err := p.place(files); err != nil {
 		return err
 	}
-	p.batch.Set(s.table, keyProgress, codec.Encode(next))
+	p.batch.Set(p.table, keyProgress, codec.Encode(next))
 	if err := p.batch.Commit(false); err != nil {
 		return err
 	}
-	s.progress = next
+	p.progress = next
 	return nil
 }
 
@@ -82,15 +99,12 @@ func (p page) take(e *journal.Event) error {
 	if err != nil {
 		return err
 	}
-	if v.Void != nil {
-		p.batch.Set(p.table, keyVoid+string(e.Hash[:]), codec.Encode(Void{e.Hash, e.Author, e.Kind, v.Void.Error()}))
-		p.noteDisowned(e)
-	}
+	p.noteVoid(e, v.Void)
 	for _, id := range p.awaited[e.Hash] {
 		p.batch.Delete(p.table, keyAwaited+string(e.Hash[:])+id.key())
 		p.changesTo(id)[Placed{event: e}.order()] = nil // which folds the file anew from here
 	}
-	if p.kinds[e.Kind].isLetter {
+	if kinds[e.Kind].isAddressed {
 		p.queue(e, len(v.deliveries) > 0)
 	}
 	if v.Unknown {
@@ -108,6 +122,13 @@ func (p page) take(e *journal.Event) error {
 		}
 	}
 	return nil
+}
+
+func (p page) noteVoid(e *journal.Event, reason error) {
+	if reason != nil {
+		p.batch.Set(p.table, keyVoid+string(e.Hash[:]), codec.Encode(Void{e.Hash, e.Author, e.Kind, reason.Error()}))
+		p.noteDisowned(e)
+	}
 }
 
 func (p page) note(c Placed, counts bool) {

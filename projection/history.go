@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // replay folds some of the changes of a file's family anew, and tells visit where each leaves its file.
@@ -34,7 +35,7 @@ func (s *State) replay(id FileID, stored folded, includes func(*journal.Event) b
 
 // History visits a file's versions, oldest first, and under its earlier paths too.
 func (s *State) History(id FileID, visit func(Entry)) error {
-	now, _, err := get[folded](s.table, keyFile+id.key())
+	now, _, err := stored.Get[folded](s.table, keyFile+id.key())
 	if err != nil {
 		return err
 	}
@@ -63,7 +64,7 @@ func (s *State) FileBefore(id FileID, at *journal.Event) (Entry, error) {
 }
 
 func (s *State) fileAmong(id FileID, includes func(*journal.Event) bool) (Entry, error) {
-	now, _, err := get[folded](s.table, keyFile+id.key())
+	now, _, err := stored.Get[folded](s.table, keyFile+id.key())
 	if err != nil {
 		return Entry{}, err
 	}
@@ -82,7 +83,7 @@ func (s *State) fileAmong(id FileID, includes func(*journal.Event) bool) (Entry,
 func (s *State) Whereabouts(c Placed) ([]FileID, error) {
 	fam := &family{state: s}
 	now := FileID{c.File.Owner, fam.route(c, func(path string) *snapshot {
-		f, _, err := get[folded](s.table, keyFile+FileID{c.File.Owner, path}.key())
+		f, _, err := stored.Get[folded](s.table, keyFile+FileID{c.File.Owner, path}.key())
 		fam.err = errors.Join(fam.err, err)
 		return &f.snapshot
 	})}
@@ -99,8 +100,8 @@ func (s *State) Follow(file Entry) (_ Entry, err error) {
 
 // ChangesOf returns, in order, the indexes in the log of the events that changed the file at a path, or its family.
 func (s *State) ChangesOf(path string) (indexes []uint64, err error) {
-	placed, err := s.placedAt(path)
-	if err != nil || !placed.exists() {
+	placed, err := s.PlacedAt(path)
+	if err != nil || !placed.Exists() {
 		return nil, err
 	}
 	paths, err := s.pathsOf(placed.File)
@@ -117,7 +118,7 @@ func (s *State) ChangesOf(path string) (indexes []uint64, err error) {
 
 // pathsOf returns those of a file's family.
 func (s *State) pathsOf(id FileID) ([]string, error) {
-	f, _, err := get[folded](s.table, keyFile+id.key())
+	f, _, err := stored.Get[folded](s.table, keyFile+id.key())
 	if err != nil {
 		return nil, err
 	}

@@ -117,7 +117,7 @@ func TestAnotherMachinesLineCanBeCorrectedOnceItIsFamiliar(t *testing.T) {
 		b := a.secondMachine()
 		b.save("MEMORY.md", "a\nthe port is 80\n")
 		settle(a, b)
-		a.directory.SetClock(func() time.Time { return time.Now().Add(age) })
+		a.directory.Now = func() time.Time { return time.Now().Add(age) }
 		a.save("MEMORY.md", "a\nthe port is 81\n")
 		a.scan()
 		equal(t, fmt.Sprint("the file after ", age), a.read("MEMORY.md"), "a\n"+want)

@@ -23,8 +23,8 @@ type Verdict struct {
 	// Repeat is set if an earlier event has its author and ID.
 	Repeat bool
 
-	// Letter is set if it is one that this replica can read, whether or not that is in a file.
-	Letter Letter
+	// Addressed is set if this replica can read it, whether or not that is in a file.
+	Addressed Addressed
 
 	twins      []*journal.Event
 	deliveries []Delivery
@@ -75,7 +75,7 @@ func (s *State) Judge(e *journal.Event) (Verdict, error) {
 // read is Judge without the rule on repeats.
 func (s *State) read(e *journal.Event) (v Verdict) {
 	member, err := s.judged.Author(e)
-	kind, known := s.kinds[e.Kind]
+	kind, known := kinds[e.Kind]
 	switch {
 	case authority.IsRedaction(e): // which [authority.Redactions] judges
 		return Verdict{}
@@ -90,13 +90,13 @@ func (s *State) read(e *journal.Event) (v Verdict) {
 	}
 	for i := range e.Parts {
 		p, err := s.readPart(e, i, kind, member)
-		switch letter, isLetter := p.Change.(Letter); {
+		switch addressed, isAddressed := p.Change.(Addressed); {
 		case errors.Is(err, journal.ErrSealed):
 			v.Sealed++
 		case err != nil:
 			v.Void = errors.Join(v.Void, err)
-		case isLetter:
-			s.deliver(&v, letter, p)
+		case isAddressed:
+			s.deliver(&v, addressed, p)
 		default:
 			v.Changes = append(v.Changes, p)
 		}
@@ -105,8 +105,8 @@ func (s *State) read(e *journal.Event) (v Verdict) {
 }
 
 func (s *State) readPart(e *journal.Event, i int, kind Kind, member *authority.Member) (p Placed, err error) {
-	if kind.isLetter && i == 0 {
-		return s.readLetter(e, kind, member)
+	if kind.isAddressed && i == 0 {
+		return s.readAddressed(e, kind, member)
 	}
 	sealed := e.Parts[i].Sealed
 	if sealed && len(s.config.Disclosed) == 0 && !s.view.isLocal(member.Agent.ID) { // whatever another agent seals to us, it cannot put files here that way
@@ -139,7 +139,7 @@ func Permit(member *authority.Member, c Change) (FileID, error) {
 	if err := checkPath(id.Path); err != nil {
 		return id, err
 	}
-	if id.scope() == Shared && member.Role < authority.Writer {
+	if id.Scope() == Shared && member.Role < authority.Writer {
 		return id, fmt.Errorf("%w: a reader may not change shared files", ErrForbidden)
 	}
 	return id, c.Check()

@@ -21,7 +21,7 @@ type Move struct {
 }
 
 // NewMove returns the move of a file to a path in its owner's folder.
-func NewMove(file Entry, to string) Move { return Move{file.ID.Path, file.ID.scope(), to, file.after} }
+func NewMove(file Entry, to string) Move { return Move{file.ID.Path, file.ID.Scope(), to, file.After} }
 
 func (m Move) scope() Scope { return m.Scope }
 
@@ -54,7 +54,7 @@ func (m Move) Apply(f *File, step Step) {
 	case f.Final:
 		f.Refuse(step, fmt.Errorf("%w: it is a record, which stays where it is", ErrForbidden))
 	case m.Scope == Shared && f.Revive():
-		f.Set(relinked(step.areas, m.To, f.Content, step.path, m.To))
+		f.Set(relinked(m.To, f.Content, step.path, m.To))
 	}
 }
 
@@ -82,11 +82,11 @@ func (r Relink) Check() error {
 // Apply implements [Change].
 func (r Relink) Apply(f *File, step Step) {
 	if f.Exists && step.path != r.To {
-		f.Set(relinked(step.areas, step.path, f.Content, r.From, r.To))
+		f.Set(relinked(step.path, f.Content, r.From, r.To))
 	}
 }
 
-func relinked(areas []Area, file string, content []byte, from, to string) []byte {
+func relinked(file string, content []byte, from, to string) []byte {
 	for _, area := range areas {
 		if area.Relink == nil {
 			continue
@@ -100,10 +100,10 @@ func relinked(areas []Area, file string, content []byte, from, to string) []byte
 
 // Renamed returns an earlier version's content as it would be at the path that the file has now.
 func (s *State) Renamed(then, now Entry) []byte {
-	if then.ID == now.ID || now.ID.scope() != Shared {
+	if then.ID == now.ID || now.ID.Scope() != Shared {
 		return then.Version.Content
 	}
-	return relinked(s.config.Areas, now.ID.Path, then.Version.Content, then.ID.Path, now.ID.Path)
+	return relinked(now.ID.Path, then.Version.Content, then.ID.Path, now.ID.Path)
 }
 
 // WithRelinks returns the parts of the events that make some moves: each move with the changes to the files that refer to it.
@@ -114,7 +114,7 @@ func (s *State) WithRelinks(moves []Move) (events [][]Change, err error) {
 	}
 	for _, m := range moves {
 		parts := []Change{m}
-		for _, path := range referrers[foldCase(m.Path)] {
+		for _, path := range referrers[FoldCase(m.Path)] {
 			if m.Scope == Shared && path != m.Path {
 				parts = append(parts, Relink{path, m.Path, m.To})
 			}
@@ -137,12 +137,12 @@ func (s *State) referrers(moves []Move) (map[string][]string, error) {
 		}) {
 			return nil
 		}
-		for _, area := range s.config.Areas {
+		for _, area := range areas {
 			if area.References == nil {
 				continue
 			}
 			for _, path := range slices.Compact(slices.Sorted(slices.Values(area.References(file.ID.Path, file.Version.Content)))) {
-				referrers[foldCase(path)] = append(referrers[foldCase(path)], file.ID.Path)
+				referrers[FoldCase(path)] = append(referrers[FoldCase(path)], file.ID.Path)
 			}
 		}
 		return nil

@@ -2,7 +2,6 @@ package projection
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -72,7 +71,7 @@ func (s *State) ErasureOfEvent(e *journal.Event) (Erasure, error) {
 			continue
 		}
 		path, known := part.path(), map[string]bool{}
-		if x.Files = append(x.Files, digestOf([]byte(path))); author != nil {
+		if x.Files = append(x.Files, DigestOf([]byte(path))); author != nil {
 			before, err := s.FileBefore(fileOf(author, path), e)
 			if err != nil {
 				return x, err
@@ -111,76 +110,4 @@ func (x Erasure) addNew(text []byte, known map[string]bool, base []byte) {
 			x.add(line)
 		}
 	}
-}
-
-// inheritMasks keeps a save from putting text back into a file that it was erased from: one from an editor
-// that still had the old file open, or an old version from git.
-func (d *Directory) inheritMasks(s *sighting, base *[]byte) error {
-	if d.state.store.Maskings() == 0 {
-		return nil
-	}
-	now, err := d.state.File(s.file)
-	if err == nil {
-		now, err = d.state.Follow(now)
-	}
-	if err != nil || !now.Redacted {
-		return err
-	}
-	if s.content, err = d.state.withoutErased(s.file, s.content); err == nil {
-		*base, err = d.state.withoutErased(s.file, *base)
-	}
-	return err
-}
-
-// Scrub takes erased text out of the copies that the directory keeps: of earlier versions, and of files which it could not rewrite.
-func (d *Directory) Scrub() error {
-	batch := d.state.store.NewBatch()
-	err := each(d.table, keyRecord, func(path string, r record) error {
-		base, err := d.base(path, r)
-		masked, maskErr := d.state.withoutErased(r.File, base.Content)
-		if now, _ := d.state.placedAt(path); now.Digest != r.Digest && !bytes.Equal(masked, base.Content) {
-			batch.Set(d.table, baseKey(path, r.Digest), masked)
-		}
-		return cmp.Or(err, maskErr, d.scrubTrail(batch, path, r.File))
-	})
-	if err != nil {
-		return err
-	}
-	err = each(d.table, keyGhost, func(path string, g ghost) error { return d.scrubGhost(batch, path, g) })
-	return cmp.Or(err, batch.Commit(false))
-}
-
-func (d *Directory) scrubGhost(batch *journal.Batch, path string, g ghost) error {
-	file, err := d.state.File(g.Record.File)
-	if err != nil {
-		return err
-	}
-	if file.MovedTo == "" && len(file.Removed) == 0 { // its path may be what is erased
-		t, err := d.trailAt(path)
-		d.dropTrail(batch, path, t)
-		batch.Delete(d.table, keyGhost+path)
-		return err
-	}
-	if g.Content, err = d.state.withoutErased(file.ID, g.Content); err != nil {
-		return err
-	}
-	batch.Set(d.table, keyGhost+path, codec.Encode(g))
-	return d.scrubTrail(batch, path, file.ID)
-}
-
-func (d *Directory) scrubTrail(batch *journal.Batch, path string, id FileID) error {
-	erasures, err := d.state.erasuresOf(id)
-	if err != nil || len(erasures) == 0 {
-		return err
-	}
-	return each(d.table, keyStep+path+"\x00", func(n string, step trailStep) error {
-		before := codec.Encode(step)
-		for i := range step.Back {
-			step.Back[i].Text, step.Added[i] = without(erasures, step.Back[i].Text), without(erasures, step.Added[i])
-		}
-		if after := codec.Encode(step); !bytes.Equal(before, after) {
-			batch.Set(d.table, keyStep+path+"\x00"+n, after)
-		}
-		return nil
-	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // ErrForbidden marks the reasons why a change is void that are about who made it.
@@ -106,7 +107,8 @@ type Revision struct {
 	Separate bool
 }
 
-func forbidden(areas []Area, r Revision) error {
+// CheckRevision says why a hand edit may not stand, if it may not.
+func CheckRevision(r Revision) error {
 	for _, area := range areas {
 		if area.Forbids != nil && len(r.Before) > 0 {
 			if err := area.Forbids(r); err != nil {
@@ -117,7 +119,8 @@ func forbidden(areas []Area, r Revision) error {
 	return nil
 }
 
-func drops(areas []Area, path string, base, edited []byte) bool {
+// Drops reports whether a hand edit takes away something that an operation logged.
+func Drops(path string, base, edited []byte) bool {
 	return slices.ContainsFunc(areas, func(a Area) bool { return a.Drops != nil && a.Drops(path, base, edited) })
 }
 
@@ -126,7 +129,7 @@ func (f *File) mayBecome(step Step, content []byte, separate bool) bool {
 	if step.deliberate && step.Member.Role >= authority.Admin && !f.Final {
 		return true
 	}
-	err := forbidden(step.areas, Revision{step.path, f.Content, content, step.Member, separate})
+	err := CheckRevision(Revision{step.path, f.Content, content, step.Member, separate})
 	if err != nil {
 		f.Refuse(step, err)
 	}
@@ -156,13 +159,13 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	f, _, err := get[folded](s.table, keyFile+id.key())
+	f, _, err := stored.Get[folded](s.table, keyFile+id.key())
 	if err != nil {
 		return err
 	}
 	before := f.File.last()
 	c.Apply(&f.File, Step{
-		Event: &journal.Event{Header: journal.Header{Journal: s.store.ID(), Time: uint64(now.UnixMilli())}}, Member: member, path: id.Path, areas: s.config.Areas,
+		Event: &journal.Event{Header: journal.Header{Journal: s.store.ID(), Time: uint64(now.UnixMilli())}}, Member: member, path: id.Path,
 		roster: s.judged, sawLast: func() bool { return true },
 		roleOf: func(key journal.Key) authority.Role { return s.judged.RoleAt(key, nil) },
 		textsOf: func(save Save) (base, content []byte, err error) {

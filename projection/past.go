@@ -7,7 +7,7 @@ import "github.com/awp/awp/journal"
 func (s *State) AsOf(name string, includes func(*journal.Event) bool) (*State, error) {
 	past := &State{
 		store: s.store, table: s.store.Table("state " + name), staleTable: s.store.Table("stale " + name), erasures: s.erasures,
-		config: s.config, keyring: s.keyring, kinds: s.kinds, texts: s.texts, stale: map[string]bool{}, includes: includes,
+		config: s.config, keyring: s.keyring, texts: s.texts, stale: map[string]bool{}, includes: includes,
 	}
 	return past, past.Advance()
 }

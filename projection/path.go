@@ -13,7 +13,6 @@ import (
 
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
-	"github.com/awp/awp/internal/protocol"
 )
 
 // MaxFileSize is the largest file that is journaled.
@@ -22,22 +21,23 @@ const MaxFileSize = 16 << 20
 // Frontmatter takes over a hundred times its size to parse. Past its limit it may still grow by a little at a time,
 // as logs of signals and of provenance do.
 const (
-	maxFrontmatter    = 1 << 20
+	MaxFrontmatter    = 1 << 20
 	frontmatterGrowth = 64 << 10
 )
 
 // CheckFrontmatter reports, without parsing it, frontmatter that is too large for the next version of a file.
 func CheckFrontmatter(path string, before, after []byte) error {
-	if size := frontmatter.BodyOffset(after); size > maxFrontmatter && size > frontmatter.BodyOffset(before)+frontmatterGrowth && strings.HasSuffix(foldCase(path), ".md") {
-		return errFrontmatterTooLarge
+	if size := frontmatter.BodyOffset(after); size > MaxFrontmatter && size > frontmatter.BodyOffset(before)+frontmatterGrowth && strings.HasSuffix(FoldCase(path), ".md") {
+		return ErrFrontmatterTooLarge
 	}
 	return nil
 }
 
+// These say why some content cannot be a file.
 var (
-	errFileTooLarge        = fmt.Errorf("it is past the limit of %d MiB for a file", MaxFileSize>>20)
-	errFrontmatterTooLarge = fmt.Errorf("its frontmatter is past the limit of %d MiB, and the bulk of that belongs in the body", maxFrontmatter>>20)
-	errWrongType           = errors.New("a shared file here needs frontmatter with type")
+	ErrFileTooLarge        = fmt.Errorf("it is past the limit of %d MiB for a file", MaxFileSize>>20)
+	ErrFrontmatterTooLarge = fmt.Errorf("its frontmatter is past the limit of %d MiB, and the bulk of that belongs in the body", MaxFrontmatter>>20)
+	ErrWrongType           = errors.New("a shared file here needs frontmatter with type")
 )
 
 // Scope says who writes and reads a file. A change of format 2 states it, and for one of format 1 it follows from the path.
@@ -50,36 +50,30 @@ const (
 	Shared               // written by any writer, read by all members
 )
 
+// AgentsFolder has the files of other agents. BootstrapFile is the one root file that is meant to be deleted.
 const (
-	agentsFolder  = "agents"
-	memoryFolder  = "memory"
-	bootstrapFile = "bootstrap.md"
+	AgentsFolder  = "agents"
+	BootstrapFile = "bootstrap.md"
 )
 
 // Names are compared in lower case, as people and file systems disagree about it.
 var (
 	publicFiles  = []string{"identity.md", "soul.md"}
-	privateFiles = []string{"user.md", "agents.md", "tools.md", "heartbeat.md", bootstrapFile, "memory.md"}
-	sharedTypes  = map[string]string{
-		"artifacts":   protocol.ArtifactType,
-		"reputation":  protocol.ProfileType,
-		"contracts":   protocol.ContractType,
-		"projects":    protocol.ProjectType,
-		"swarms":      protocol.SwarmType,
-		"experiences": "experience",
-	}
+	privateFiles = []string{"user.md", "agents.md", "tools.md", "heartbeat.md", BootstrapFile, "memory.md"}
 )
 
-func foldCase(path string) string { return strings.ToLower(norm.NFC.String(path)) }
+// FoldCase returns a path as it is compared.
+func FoldCase(path string) string { return strings.ToLower(norm.NFC.String(path)) }
 
-func foldedNames(path string) []string { return strings.Split(foldCase(path), "/") }
+// FoldedNames returns the names in a path as they are compared.
+func FoldedNames(path string) []string { return strings.Split(FoldCase(path), "/") }
 
 func isMarkdown(name string) bool { return strings.HasSuffix(name, ".md") && name[0] != '.' }
 
 // ScopeOf returns the scope of a path, which is relative and has forward slashes.
 func ScopeOf(path string) Scope {
 	switch {
-	case slices.Contains(publicFiles, foldCase(path)):
+	case slices.Contains(publicFiles, FoldCase(path)):
 		return Public
 	case TypeOf(path) != "":
 		return Shared
@@ -95,80 +89,28 @@ func checkScope(scope Scope, path string) error {
 	return nil
 }
 
-// IDOf returns the id that the protocol gives the shared file at a path.
-func IDOf(path string) string {
-	if names := strings.Split(strings.ToLower(path), "/"); len(names) == 4 {
-		return "task:" + names[1] + "/" + protocol.SlugOf(path)
-	} else if len(names) == 2 {
-		return strings.TrimSuffix(names[0], "s") + ":" + protocol.SlugOf(path)
-	}
-	return ""
-}
-
-// UsualID returns an id as [IDOf] spells it: in lower case, and with a slash after a task's project.
-func UsualID(id string) string {
-	id = strings.ToLower(strings.TrimSpace(id))
-	if rest, isTask := strings.CutPrefix(id, "task:"); isTask {
-		return "task:" + strings.Replace(rest, ":", "/", 1)
-	}
-	return id
-}
-
-// PathOfID is the reverse, in lower case. It returns "" for any other text.
-func PathOfID(id string) string {
-	kind, slug, _ := strings.Cut(strings.ToLower(id), ":")
-	project, task, _ := strings.Cut(slug, "/")
-	for _, path := range []string{kind + "s/" + slug + ".md", kind + "/" + slug + ".md", "projects/" + project + "/tasks/" + task + ".md"} {
-		if TypeOf(path) != "" && IDOf(path) == strings.ToLower(id) {
-			return path
-		}
-	}
-	return ""
-}
-
-// TypeOf returns the type that a shared file at path must declare, or "" if the path is not shared.
-func TypeOf(path string) string {
-	switch names := foldedNames(path); {
-	case !isMarkdown(names[len(names)-1]):
-	case len(names) == 2:
-		return sharedTypes[names[0]]
-	case len(names) == 4 && isTasksFolder(names[:3]):
-		return protocol.TaskType
-	}
-	return ""
-}
-
-// isTasksFolder is false below a folder that would take the place of a project's file.
-func isTasksFolder(names []string) bool {
-	return names[0] == "projects" && !strings.HasSuffix(names[1], ".md") && names[2] == "tasks"
-}
-
-// isStandard reports whether a file at path is journaled without being asked for.
-func isStandard(path string) bool {
-	names := foldedNames(path)
-	return ScopeOf(path) != Private || slices.Contains(privateFiles, foldCase(path)) ||
-		names[0] == memoryFolder && isMarkdown(names[len(names)-1])
+// IsStandard reports whether a file at path is journaled without being asked for.
+func IsStandard(path string) bool {
+	names := FoldedNames(path)
+	return ScopeOf(path) != Private || slices.Contains(privateFiles, FoldCase(path)) ||
+		isPrivatePlace(names[0]) && isMarkdown(names[len(names)-1])
 }
 
 // IsRootFile reports whether a path is that of one of the files that make up an agent.
 func IsRootFile(path string) bool {
-	return ScopeOf(path) == Public || slices.Contains(privateFiles, foldCase(path)) && foldCase(path) != bootstrapFile
+	return ScopeOf(path) == Public || slices.Contains(privateFiles, FoldCase(path)) && FoldCase(path) != BootstrapFile
 }
 
 // holdsStandardFiles reports whether a folder, or one below it, can hold such files.
 func holdsStandardFiles(folder string) bool {
-	switch names := foldedNames(folder); {
-	case strings.HasPrefix(names[len(names)-1], "."):
+	names := FoldedNames(folder)
+	if strings.HasPrefix(names[len(names)-1], ".") {
 		return false
-	case names[0] == memoryFolder:
-		return true
-	case len(names) == 1:
-		return sharedTypes[names[0]] != ""
-	case len(names) == 2:
-		return names[0] == "projects"
-	default:
-		return len(names) == 3 && isTasksFolder(names)
 	}
+	return isPrivatePlace(names[0]) || slices.ContainsFunc(places, func(p Place) bool {
+		_, leads := p.below(names)
+		return leads
+	})
 }
 
 var (
@@ -177,7 +119,8 @@ var (
 	toolFolder = lazy.Regexp(`^(\.git|\.awp|git~\d+|awp~\d+)[. ]*(:.*)?$`)
 )
 
-func isToolFolder(name string) bool {
+// IsToolFolder reports whether a name is .git or .awp, on some file system.
+func IsToolFolder(name string) bool {
 	return (strings.HasPrefix(name, ".") || strings.Contains(name, "~")) && toolFolder().MatchString(name)
 }
 
@@ -199,8 +142,8 @@ func checkPath(path string) error {
 		}
 		return r
 	}, path)
-	names := foldedNames(visible)
-	if names[0] == agentsFolder || names[0] == threadsFolder || slices.ContainsFunc(names, isToolFolder) {
+	names := FoldedNames(visible)
+	if names[0] == AgentsFolder || names[0] == ViewsFolder || slices.ContainsFunc(names, IsToolFolder) {
 		return errors.New("agents/, threads/, .awp/ and .git/ are reserved")
 	}
 	return nil
@@ -214,7 +157,7 @@ func Qualifies(path string, content []byte) bool {
 // checkContent reports why content cannot be the file at path.
 func checkContent(path string, content []byte) error {
 	if len(content) > MaxFileSize {
-		return errFileTooLarge
+		return ErrFileTooLarge
 	}
 	want := TypeOf(path)
 	if want == "" {
@@ -225,7 +168,7 @@ func checkContent(path string, content []byte) error {
 		return err
 	}
 	if !strings.EqualFold(d.Text("type"), want) {
-		return fmt.Errorf("line 1: %w: %s", errWrongType, want)
+		return fmt.Errorf("line 1: %w: %s", ErrWrongType, want)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // Entry is a file as the state has it.
@@ -27,11 +28,11 @@ type Entry struct {
 	Origin string
 
 	folded    []byte // the content without a [Rollup]'s counts
-	movedFrom string
-	after     journal.Hash // see [Save.After]
+	MovedFrom string
+	After     journal.Hash // see [Save.After]
 	saved     Link
-	arrived   uint64
-	authors   []authorship
+	Arrived   uint64
+	Authors   []authorship
 }
 
 // Removal returns the change that deletes the file as it is.
@@ -49,7 +50,7 @@ func (s *State) entry(id FileID, f snapshot, path string) Entry {
 	e := Entry{
 		ID: id, Path: path, Exists: f.File.Exists, Conflicts: f.File.Conflicts, Ledger: f.File.Ledger, Redacted: f.File.Redacted,
 		MovedTo: f.MovedTo, Removed: f.File.Removed, Origin: f.origin(id.Path),
-		folded: f.File.Content, movedFrom: f.MovedFrom, after: f.lastDeparture(), saved: f.Saved, arrived: f.Arrived, authors: f.Authors,
+		folded: f.File.Content, MovedFrom: f.MovedFrom, After: f.lastDeparture(), saved: f.Saved, Arrived: f.Arrived, Authors: f.Authors,
 	}
 	if e.Exists {
 		e.Version = Version{eventOfOrder(string(f.Last)), f.File.Content}
@@ -62,7 +63,7 @@ func (s *State) entry(id FileID, f snapshot, path string) Entry {
 
 // File returns a file by its id.
 func (s *State) File(id FileID) (Entry, error) {
-	f, _, err := get[folded](s.table, keyFile+id.key())
+	f, _, err := stored.Get[folded](s.table, keyFile+id.key())
 	entry := s.entry(id, f.snapshot, f.Path)
 	entry.Version.Content = f.content()
 	return entry, err
@@ -74,7 +75,7 @@ func (s *State) FileLike(id FileID) (Entry, error) {
 	if err != nil || entry.Exists {
 		return entry, err
 	}
-	path, err := s.namesake(id)
+	path, err := s.Namesake(id)
 	if err != nil || path == "" {
 		return entry, err
 	}
@@ -84,7 +85,7 @@ func (s *State) FileLike(id FileID) (Entry, error) {
 // PathOf returns where a file is, or would be, on this replica. It does not read the file.
 func (s *State) PathOf(id FileID) (string, error) {
 	suffixed := s.view.pathOf(id, true)
-	if placed, err := s.placedAt(suffixed); err != nil || placed.File == id {
+	if placed, err := s.PlacedAt(suffixed); err != nil || placed.File == id {
 		return suffixed, err
 	}
 	return s.view.pathOf(id, false), nil
@@ -95,11 +96,11 @@ func (s *State) PlainPath(id FileID) string { return s.view.pathOf(id, false) }
 
 // FileAt returns the file that is at a path on this replica, or that would be if it existed.
 func (s *State) FileAt(path string) (Entry, error) {
-	placed, err := s.placedAt(path)
+	placed, err := s.PlacedAt(path)
 	if err != nil {
 		return Entry{}, err
 	}
-	if !placed.exists() {
+	if !placed.Exists() {
 		placed.File = s.view.idOf(path)
 	}
 	return s.File(placed.File)
@@ -107,7 +108,7 @@ func (s *State) FileAt(path string) (Entry, error) {
 
 // Retired visits the contents that an agent's files had when they were retired.
 func (s *State) Retired(agent journal.Key, visit func(id FileID, content []byte)) error {
-	return each(s.table, keyFile+string(agent[:]), func(_ string, f folded) error {
+	return stored.Each(s.table, keyFile+string(agent[:]), func(_ string, f folded) error {
 		for _, content := range f.File.Retired {
 			visit(f.ID, content)
 		}
@@ -117,18 +118,18 @@ func (s *State) Retired(agent journal.Key, visit func(id FileID, content []byte)
 
 // HasWithin reports whether a folder has, or has had, a shared file.
 func (s *State) HasWithin(folder string) (bool, error) {
-	return hasAny(s.table, keyFile+string(make([]byte, len(journal.Key{})))+foldCase(folder)+"/")
+	return stored.HasAny(s.table, keyFile+string(make([]byte, len(journal.Key{})))+FoldCase(folder)+"/")
 }
 
 // RemovedWithin returns the paths on this replica of the files that have been removed from a folder.
 func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
-	err = each(s.table, keyFile+string(folder.Owner[:])+foldCase(folder.Path)+"/", func(_ string, f folded) error {
+	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+FoldCase(folder.Path)+"/", func(_ string, f folded) error {
 		if !f.File.Exists && f.MovedTo == "" && len(f.File.Retired) == 0 && f.Saved != (Link{}) {
 			paths = append(paths, s.view.pathOf(f.ID, false))
 		}
 		return nil
 	})
-	if err != nil || folder.scope() == Shared {
+	if err != nil || folder.Scope() == Shared {
 		return paths, err
 	}
 	shared, err := s.RemovedWithin(FileID{Path: folder.Path})
@@ -137,7 +138,7 @@ func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
 
 // LedgersWithin returns those of the files that are, or ever were, in a folder.
 func (s *State) LedgersWithin(folder FileID) (ledgers [][]byte, err error) {
-	err = each(s.table, keyFile+string(folder.Owner[:])+foldCase(folder.Path)+"/", func(_ string, f folded) error {
+	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+FoldCase(folder.Path)+"/", func(_ string, f folded) error {
 		ledgers = append(ledgers, f.File.Ledger)
 		return nil
 	})
@@ -146,7 +147,7 @@ func (s *State) LedgersWithin(folder FileID) (ledgers [][]byte, err error) {
 
 // Files visits, in path order, the files on this replica whose paths match.
 func (s *State) Files(match func(path string) bool, visit func(Entry) error) error {
-	return each(s.table, keyPlacement, func(path string, placed placement) error {
+	return stored.Each(s.table, keyPlacement, func(path string, placed Placement) error {
 		if !match(path) {
 			return nil
 		}
@@ -169,7 +170,7 @@ func (s *State) Paths() (paths []string, err error) {
 
 // Conflicted returns the files that have open conflicts, in path order.
 func (s *State) Conflicted() (entries []Entry, err error) {
-	err = each(s.table, keyConflicted, func(_ string, id FileID) error {
+	err = stored.Each(s.table, keyConflicted, func(_ string, id FileID) error {
 		entry, err := s.File(id)
 		if len(entry.Conflicts) > 0 {
 			entries = append(entries, entry)
@@ -182,15 +183,15 @@ func (s *State) Conflicted() (entries []Entry, err error) {
 
 // Voids returns the events that break a rule.
 func (s *State) Voids() (voids []Void, err error) {
-	err = each(s.table, keyVoid, func(_ string, v Void) error {
+	err = stored.Each(s.table, keyVoid, func(_ string, v Void) error {
 		voids = append(voids, v)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	err = each(s.table, keyConflicted, func(_ string, id FileID) error {
-		f, _, err := get[folded](s.table, keyFile+id.key())
+	err = stored.Each(s.table, keyConflicted, func(_ string, id FileID) error {
+		f, _, err := stored.Get[folded](s.table, keyFile+id.key())
 		voids = append(voids, f.File.Refused...)
 		return err
 	})
@@ -210,26 +211,4 @@ func (s *State) UnknownKinds() (kinds []string, err error) {
 		return nil
 	})
 	return kinds, err
-}
-
-// wouldUndo reports whether sum is that of an earlier version of a file, since which an operation
-// or another replica has changed it.
-func (s *State) wouldUndo(id FileID, sum digest) (bool, error) {
-	arrived, known, err := get[uint64](s.table, versionKey(id, sum))
-	if !known || err != nil {
-		return false, err
-	}
-	f, _, err := get[folded](s.table, keyFile+id.key())
-	return arrived < f.Guarded && (sum != f.Digest || !f.File.Exists), err
-}
-
-// namesake returns the path of another file that differs from id only in letter case, or "".
-func (s *State) namesake(id FileID) (path string, err error) {
-	err = each(s.table, keyFile+id.group(), func(_ string, f folded) error {
-		if f.ID != id && f.File.Exists {
-			path = f.Path
-		}
-		return nil
-	})
-	return path, err
 }

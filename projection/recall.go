@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection/internal/erased"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // A Memento is what a replica knows of one redaction. It is kept outside the store, for when that is restored from before it.
@@ -60,7 +61,7 @@ func (s *State) Recall(m Memento) (marks []journal.Mark, err error) {
 // InheritErasures takes those that can be read from a damaged store of the same replica.
 func (s *State) InheritErasures(old *journal.Store) error {
 	batch := s.store.NewBatch()
-	_ = each(old.Table(erasuresTable), keyErasure, func(hash string, x storedErasure) error { // what is lost stays so
+	_ = stored.Each(old.Table(erasuresTable), keyErasure, func(hash string, x storedErasure) error { // what is lost stays so
 		x.Cursor = 0
 		batch.Set(s.erasures, keyErasure+hash, codec.Encode(x))
 		return nil
@@ -80,7 +81,7 @@ func (s *State) ErasureShown(onDisk func(path string) []byte) (x Erasure, err er
 	})
 	for _, file := range masked {
 		if len(x.text.Sums) > 0 && !x.In(onDisk(file.Path)) {
-			x.Files = append(x.Files, digestOf([]byte(file.ID.Path)))
+			x.Files = append(x.Files, DigestOf([]byte(file.ID.Path)))
 		}
 	}
 	if err == nil && !x.Confined() {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // folded is a path after all of its family's changes.
@@ -17,7 +18,7 @@ type folded struct {
 	Family string
 	// Shown, if set, is its content with the counts of a [Rollup]. Digest is that of what goes to disk.
 	Shown  []byte
-	Digest digest
+	Digest Digest
 	// Path is where it is on this replica, or "" if it does not exist.
 	Path string
 
@@ -38,7 +39,7 @@ func (s *State) kin(id FileID, f folded) ([]string, error) {
 	if f.Family == "" {
 		return []string{id.Path}, nil
 	}
-	paths, _, err := get[[]string](s.table, keyFamily+FileID{id.Owner, f.Family}.key())
+	paths, _, err := stored.Get[[]string](s.table, keyFamily+FileID{id.Owner, f.Family}.key())
 	return paths, err
 }
 
@@ -81,7 +82,7 @@ func (p page) gather(id FileID, linked map[FileID][]string) (map[string]*folded,
 		if id.Path = queue[0]; members[id.Path] != nil {
 			continue
 		}
-		f, _, err := get[folded](p.table, keyFile+id.key())
+		f, _, err := stored.Get[folded](p.table, keyFile+id.key())
 		if err != nil {
 			return nil, err
 		}
@@ -131,7 +132,7 @@ func (p page) foldFamily(owner journal.Key, members map[string]*folded) (changed
 	var checkpoints []checkpoint
 	useCheckpoints := late || (turns+len(orders))/checkpointEvery > turns/checkpointEvery
 	if useCheckpoints && !grew {
-		if checkpoints, _, err = get[[]checkpoint](p.table, keyCheckpoints+first.key()); err != nil {
+		if checkpoints, _, err = stored.Get[[]checkpoint](p.table, keyCheckpoints+first.key()); err != nil {
 			return nil, err
 		}
 		checkpoints = slices.DeleteFunc(checkpoints, func(c checkpoint) bool { return string(c.Last) >= earliest })
@@ -210,10 +211,10 @@ func (p page) update(f *folded, now snapshot) {
 		p.batch.Delete(p.table, keyConflicted+f.ID.key())
 	}
 	f.moved = f.File.Exists != now.File.Exists || !bytes.Equal(f.Created, now.Created)
-	f.snapshot, f.Digest = now, digestOf(now.File.Content)
+	f.snapshot, f.Digest = now, DigestOf(now.File.Content)
 }
 
-func versionKey(id FileID, sum digest) string { return keyVersion + id.key() + string(sum[:]) }
+func versionKey(id FileID, sum Digest) string { return keyVersion + id.key() + string(sum[:]) }
 
 // noteVersions remembers the content that a change led to, and the one that the author of an [Edit] saved.
 func (p page) noteVersions(id FileID, h holding, c Change) error {
@@ -221,14 +222,14 @@ func (p page) noteVersions(id FileID, h holding, c Change) error {
 		return nil
 	}
 	if edit, isEdit := c.(Edit); isEdit && !slices.Equal(edit.Content, h.File.Content) {
-		if known, err := p.table.Get(versionKey(id, digestOf(edit.Content))); err != nil {
+		if known, err := p.table.Get(versionKey(id, DigestOf(edit.Content))); err != nil {
 			return err
 		} else if known == nil {
-			p.batch.Set(p.table, versionKey(id, digestOf(edit.Content)), codec.Encode(0))
+			p.batch.Set(p.table, versionKey(id, DigestOf(edit.Content)), codec.Encode(0))
 		}
 	}
 	if h.File.Exists {
-		p.batch.Set(p.table, versionKey(id, digestOf(h.File.Content)), codec.Encode(h.Arrived))
+		p.batch.Set(p.table, versionKey(id, DigestOf(h.File.Content)), codec.Encode(h.Arrived))
 	}
 	return nil
 }
@@ -267,7 +268,7 @@ func (s *State) load(ref storedChange) (*Placed, error) {
 	if err != nil {
 		return nil, err
 	}
-	change, err := s.readPart(e, ref.Part, s.kinds[e.Kind], author)
+	change, err := s.readPart(e, ref.Part, kinds[e.Kind], author)
 	change.File = ref.file
 	return &change, err
 }

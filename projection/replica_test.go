@@ -18,12 +18,8 @@ import (
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"
-	artifacts "github.com/awp/awp/projection/artifact"
-	"github.com/awp/awp/projection/contract"
+	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/projection/memory"
-	"github.com/awp/awp/projection/project"
-	"github.com/awp/awp/projection/reputation"
-	swarms "github.com/awp/awp/projection/swarm"
 )
 
 // replica is a real folder, with its store on a file system that can lose power.
@@ -38,7 +34,7 @@ type replica struct {
 	store     *journal.Store
 	state     *projection.State
 	author    *projection.Author
-	directory *projection.Directory
+	directory *folder.Folder
 }
 
 func must[T any](value T, err error) T {
@@ -62,13 +58,12 @@ func (r *replica) open(id journal.Hash) {
 	r.store = must(journal.Open("journal", journal.Options{Journal: id, FS: r.disk, Now: func() time.Time { return r.now }}))
 	r.state = must(projection.OpenState(r.store, r.config()))
 	r.author = must(projection.NewAuthor(r.key, r.secret.Key()))
-	r.directory = must(projection.OpenDirectory(r.state, r.author, r.dir, filepath.Join(r.dir, ".awp", "swap")))
+	r.directory = must(folder.Open(r.state, r.author, r.dir, filepath.Join(r.dir, ".awp", "swap")))
 }
 
 func (r *replica) config() projection.Config {
 	return projection.Config{
 		Members: []journal.Key{journal.KeyOf(r.key)}, Secrets: []journal.SealingSecret{r.secret},
-		Areas: []projection.Area{memory.Area(), artifacts.Area(), reputation.Area(), contract.Area(), project.Area(), swarms.Area()},
 	}
 }
 

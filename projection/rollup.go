@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // A Rollup shows, in one shared file, a count of others. The count is derived, and is in no event.
@@ -51,7 +52,7 @@ func (p page) roll(r Rollup, files map[FileID]*folded) error {
 			return err
 		}
 		if files[parent] == nil {
-			f, found, err := get[folded](p.table, keyFile+parent.key())
+			f, found, err := stored.Get[folded](p.table, keyFile+parent.key())
 			if err != nil {
 				return err
 			} else if !found {
@@ -65,7 +66,7 @@ func (p page) roll(r Rollup, files map[FileID]*folded) error {
 }
 
 func (p page) retally(r Rollup, parent FileID, changed []*folded) (totals, error) {
-	sum, found, err := get[totals](p.table, keyTotals+parent.key())
+	sum, found, err := stored.Get[totals](p.table, keyTotals+parent.key())
 	if err != nil {
 		return sum, err
 	} else if !found {
@@ -76,7 +77,7 @@ func (p page) retally(r Rollup, parent FileID, changed []*folded) (totals, error
 			continue
 		}
 		key, now := keyTally+parent.key()+f.ID.Path, tally{f.File.Exists, f.Operated || f.Count > 1, r.Mark(f.File.Content)}
-		was, _, err := get[tally](p.table, key)
+		was, _, err := stored.Get[tally](p.table, key)
 		if err != nil {
 			return sum, err
 		}
@@ -94,14 +95,14 @@ func (p page) show(r Rollup, f *folded, sum totals) {
 			f.Shown = shown
 		}
 	}
-	if f.Digest = digestOf(f.content()); len(f.Shown) > 0 {
+	if f.Digest = DigestOf(f.content()); len(f.Shown) > 0 {
 		p.batch.Set(p.table, versionKey(f.ID, f.Digest), codec.Encode(f.Arrived))
 	}
 }
 
-// differsOnlyInCounts reports whether content is a parent's as it is now, but for what is derived.
-func (s *State) differsOnlyInCounts(id FileID, content []byte) bool {
-	for _, area := range s.config.Areas {
+// DiffersOnlyInCounts reports whether content is a parent's as it is now, but for what is derived.
+func (s *State) DiffersOnlyInCounts(id FileID, content []byte) bool {
+	for _, area := range areas {
 		for _, r := range area.Rollups {
 			if r.Parent(id.Path) == id.Path {
 				now, _ := s.File(id)

@@ -47,7 +47,8 @@ func (s Save) save() Save { return s }
 
 func (s Save) scope() Scope { return s.Scope }
 
-func (s Save) creates() bool { return s.Base == journal.Hash{} }
+// Creates reports whether it is of a new file.
+func (s Save) Creates() bool { return s.Base == journal.Hash{} }
 
 // Kind implements [Change].
 func (Save) Kind() string { return "file.edit.2" }
@@ -57,7 +58,7 @@ func (s Save) Target() string { return s.Path }
 
 // Describe implements [Change].
 func (s Save) Describe() string {
-	if s.creates() {
+	if s.Creates() {
 		return "added " + s.Path
 	}
 	return "edited " + s.Path
@@ -66,7 +67,7 @@ func (s Save) Describe() string {
 // Check implements [Change]. The text is judged when it is applied, as that takes the chain.
 func (s Save) Check() error {
 	switch {
-	case s.creates() && (s.From != Link{} || len(s.ToBase) > 0):
+	case s.Creates() && (s.From != Link{} || len(s.ToBase) > 0):
 		return errors.New("it has a patch but no base")
 	case !slices.IsSorted(s.Listed), slices.ContainsFunc(s.Listed, func(i int) bool { return i < 0 || i >= len(s.Hunks) }):
 		return errors.New("it lists a hunk that it does not have")
@@ -84,52 +85,53 @@ func (s Save) Apply(f *File, step Step) {
 		err = CheckFrontmatter(s.Path, f.last(), content)
 	}
 	if err == nil {
-		err = s.checkText(content)
+		err = s.CheckText(content)
 	}
 	switch {
 	case err != nil:
 		f.Refuse(step, err)
-	case s.creates() && !f.Exists, !f.Revive():
+	case s.Creates() && !f.Exists, !f.Revive():
 		f.Set(content)
-	case s.creates() && s.Yields && s.Scope == Shared:
+	case s.Creates() && s.Yields && s.Scope == Shared:
 		if !bytes.Equal(f.Content, content) {
 			f.KeepRival(step, content)
 		}
-	case s.creates() && !s.Union && s.Scope == Shared:
+	case s.Creates() && !s.Union && s.Scope == Shared:
 		f.overrule(step, CreatedTwice, content, true)
 	default:
 		s.merge(f, step, base, content)
 	}
 }
 
-func (s Save) checkText(content []byte) error {
+// CheckText reports why content cannot be its file.
+func (s Save) CheckText(content []byte) error {
 	if s.Scope == Shared {
 		return checkContent(s.Path, content)
 	} else if len(content) > MaxFileSize {
-		return errFileTooLarge
+		return ErrFileTooLarge
 	}
 	return nil
 }
 
 func (s Save) merge(f *File, step Step, base, content []byte) {
 	earlier, later := f.Content, content
-	if s.Yields && !s.creates() {
+	if s.Yields && !s.Creates() {
 		earlier, later = later, earlier
 	}
 	merged, clashes := merge.Combine(base, earlier, later)
-	if !bytes.Equal(merged, content) && (CheckFrontmatter(s.Path, f.Content, merged) != nil || s.checkText(merged) != nil) {
+	if !bytes.Equal(merged, content) && (CheckFrontmatter(s.Path, f.Content, merged) != nil || s.CheckText(merged) != nil) {
 		if !s.overruleBody(f, step, merged, content, clashes) {
-			f.overrule(step, ChangedTwice, content, s.creates())
+			f.overrule(step, ChangedTwice, content, s.Creates())
 		}
 		return
 	}
-	if !f.mayBecome(step, merged, s.creates()) {
+	if !f.mayBecome(step, merged, s.Creates()) {
 		return
 	}
 	for _, clash := range clashes {
 		f.addConflict(step.path, ChangedTwice, step.Event, Passage(clash))
 	}
-	if len(s.Listed) > 0 && drops(step.areas, step.path, base, content) {
+	if len(s.Listed) > 0 && Drops(step.path, base, content) {
 		f.addConflict(step.path, DroppedEntries, step.Event, s.listed(base)...)
 	} else if len(s.Listed) > 0 {
 		f.addConflict(step.path, UndidChange, step.Event, s.listed(base)...)
@@ -142,10 +144,10 @@ func (s Save) merge(f *File, step Step, base, content []byte) {
 func (s Save) overruleBody(f *File, step Step, merged, content []byte, clashes []merge.Clash) bool {
 	head, body := merged[:frontmatter.BodyOffset(merged)], content[frontmatter.BodyOffset(content):]
 	next, bodyLine := slices.Concat(head, body), 1+bytes.Count(head, []byte("\n"))
-	if len(merged) <= MaxFileSize || CheckFrontmatter(s.Path, f.Content, next) != nil || s.checkText(next) != nil {
+	if len(merged) <= MaxFileSize || CheckFrontmatter(s.Path, f.Content, next) != nil || s.CheckText(next) != nil {
 		return false
 	}
-	if f.mayBecome(step, next, s.creates()) {
+	if f.mayBecome(step, next, s.Creates()) {
 		for _, clash := range clashes {
 			if clash.Line < bodyLine {
 				f.addConflict(step.path, ChangedTwice, step.Event, Passage(clash))

@@ -55,8 +55,8 @@ func (v view) idOf(path string) FileID {
 func (v view) holdsStandardFiles(folder string) bool {
 	for _, agent := range v.local[min(1, len(v.local)):] {
 		if inner, isBelow := strings.CutPrefix(folder, v.folders[agent]+"/"); isBelow {
-			return foldedNames(inner)[0] == memoryFolder && holdsStandardFiles(inner)
-		} else if folder == agentsFolder || folder == v.folders[agent] {
+			return isPrivatePlace(FoldedNames(inner)[0]) && holdsStandardFiles(inner)
+		} else if folder == AgentsFolder || folder == v.folders[agent] {
 			return true
 		}
 	}
@@ -67,7 +67,7 @@ func (v view) holdsStandardFiles(folder string) bool {
 func (v view) pathOf(id FileID, collides bool) string {
 	name := id.Path
 	if collides || id.Owner != (journal.Key{}) && ScopeOf(name) == Shared {
-		sum := digestOf([]byte(name))
+		sum := DigestOf([]byte(name))
 		extension := path.Ext(name)
 		name = strings.TrimSuffix(name, extension) + "~" + hex.EncodeToString(sum[:8]) + extension
 	}
@@ -89,7 +89,7 @@ func Folders(roster *authority.Roster) map[journal.Key]string {
 		name := slug(agent.Name)
 		for _, suffix := range []string{"", "~" + hex.EncodeToString(agent.ID[:4]), "~" + hex.EncodeToString(agent.ID[:])} {
 			if !taken[name+suffix] {
-				taken[name+suffix], folders[agent.ID] = true, agentsFolder+"/"+name+suffix
+				taken[name+suffix], folders[agent.ID] = true, AgentsFolder+"/"+name+suffix
 				break
 			}
 		}
@@ -99,7 +99,7 @@ func Folders(roster *authority.Roster) map[journal.Key]string {
 
 // slug keeps the letters and digits of a name, in any script.
 func slug(name string) string {
-	words := strings.FieldsFunc(foldCase(name), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
+	words := strings.FieldsFunc(FoldCase(name), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
 	if len(words) == 0 {
 		return "agent"
 	}

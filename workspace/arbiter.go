@@ -84,7 +84,7 @@ func (j *job) ruleByLock(r lease.Request) (lease.Ruling, error) {
 func (r *replica) leaseOn(path string) (lease.Thing, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.state.Advance(); err != nil || !isTask(path) {
+	if err := r.state.Advance(); err != nil || !project.TaskFiles.Holds(path) {
 		return lease.Thing{Name: path}, err
 	}
 	named, err := r.state.File(projection.FileID{Path: path})
@@ -92,7 +92,7 @@ func (r *replica) leaseOn(path string) (lease.Thing, error) {
 		return lease.Thing{}, err
 	}
 	entry, err := r.state.Follow(named)
-	return lease.Thing{Name: entry.Origin, Lease: project.TenureOf(entry.Ledger).Lease, Open: named.Exists && taskOf(entry).IsOpen()}, err
+	return lease.Thing{Name: entry.Origin, Lease: project.TenureOf(entry.Ledger).Lease, Open: named.Exists && project.TaskOf(entry).IsOpen()}, err
 }
 
 // A leaseOrder is a request with what must stay the same when it is repeated.

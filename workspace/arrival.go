@@ -11,7 +11,7 @@ import (
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 // arrival is what remains of a join once its replica is in place. Whoever opens that next finishes it.
@@ -71,7 +71,7 @@ func (w *Workspace) journaledPaths() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	paths, err := read(r, func(projection.Report) ([]string, error) { return r.state.Paths() })
+	paths, err := read(r, func(folder.Report) ([]string, error) { return r.state.Paths() })
 	return paths, errors.Join(err, r.close())
 }
 
@@ -118,9 +118,9 @@ func (r *replica) arrive() error {
 			}
 		}
 	}
-	scaffolds := folders
+	scaffolds := usualFolders()
 	if !a.Self {
-		scaffolds = append(agentFiles(member.Agent.Name, member.Key), folders...)
+		scaffolds = append(agentFiles(member.Agent.Name, member.Key), scaffolds...)
 	}
 	if scaffolds, err = r.missing(scaffolds); err == nil {
 		_, err = r.build(scaffolds)
@@ -129,10 +129,10 @@ func (r *replica) arrive() error {
 		err = r.writeManifest(filepath.Base(r.root), member.Agent.ID)
 	}
 	if err == nil {
-		_, err = r.refreshLocked(projection.Union) // nothing else uses the replica yet
+		_, err = r.refreshLocked(folder.Union) // nothing else uses the replica yet
 	}
 	if err == nil {
-		_, err = r.directory.Capture(projection.Force, r.unjournaled(a.Carried)...)
+		_, err = r.directory.Capture(folder.Force, r.unjournaled(a.Carried)...)
 	}
 	if err != nil {
 		return err

@@ -167,7 +167,7 @@ func (d *desk) mergeArtifacts(req MergeRequest) (changes, error) {
 	target, source := artifacts.of(into), artifacts.of(from)
 	body := artifact.Additive(target, source, d.now)
 	if strategy == "authority" {
-		known, err := d.profiles().all(d)
+		known, err := d.wholeProfiles()
 		if err != nil {
 			return nil, err
 		}
@@ -189,10 +189,10 @@ type ArtifactsResult struct {
 }
 
 var artifactsOperation = query("artifact.list", func(d *desk, req TagRequest) (result ArtifactsResult, err error) {
-	all, err := artifacts.all(d)
+	all, err := list(d, artifact.Summaries)
 	for _, a := range all {
 		if req.Tag == "" || slices.ContainsFunc(a.Tags, func(tag string) bool { return search.Fold(tag) == search.Fold(req.Tag) }) {
-			result.Artifacts = append(result.Artifacts, a.Summary)
+			result.Artifacts = append(result.Artifacts, a)
 		}
 	}
 	return result, err
@@ -222,9 +222,9 @@ type ArtifactMatch struct {
 }
 
 var searchArtifactsOperation = query("artifact.search", func(d *desk, req QueryRequest) (result ArtifactMatches, err error) {
-	all, err := artifacts.all(d)
 	has := search.Finder(req.Query)
-	for _, a := range all {
+	err = d.each(artifact.Files.Holds, func(file projection.Entry) {
+		a := artifacts.of(file)
 		match := ArtifactMatch{Summary: a.Summary}
 		if has(a.Title) {
 			match.MatchedIn = append(match.MatchedIn, "title")
@@ -238,7 +238,7 @@ var searchArtifactsOperation = query("artifact.search", func(d *desk, req QueryR
 		if len(match.MatchedIn) > 0 {
 			result.Results = append(result.Results, match)
 		}
-	}
+	}, artifact.Files.Top())
 	return result, err
 })
 

@@ -38,7 +38,7 @@ func withBundle(path string, use func(*bundle.Reader) error) error {
 func AuditBundle(ctx context.Context, path string, progress func(Progress)) (replay *audit.Replay, err error) {
 	defer classify(&err)
 	err = withBundle(path, func(b *bundle.Reader) error {
-		source := audit.Source{Claims: b.Checkpoint, Signed: true, Fold: projection.Config{Disclosed: b.Disclosed, Areas: areas()}}
+		source := audit.Source{Claims: b.Checkpoint, Signed: true, Fold: projection.Config{Disclosed: b.Disclosed}}
 		if progress != nil {
 			source.Fold.Progress = func(stage string, done, total int) { progress(Progress{stage, done, total}) }
 		}

@@ -104,7 +104,7 @@ type HygieneSignal struct {
 const hygieneDimension = "epistemic-hygiene"
 
 var hygieneOperation = query("wap.hygiene", func(d *desk, _ none) (result HygieneResult, err error) {
-	known, err := d.profiles().all(d)
+	known, err := d.wholeProfiles()
 	byAgent := map[string][]wap.Signed[wap.Experience]{}
 	err = cmp.Or(err, d.attempts(AttemptsRequest{Shared: true}, func(a attempt, b Attempt, _ bool) {
 		if e, is := wap.As[wap.Experience](a.last()); is && len(e.Body.Forecasts()) > 0 {

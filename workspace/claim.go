@@ -70,7 +70,7 @@ func (d *desk) mayClaim(t queued, p project.Project) error {
 		d.warn("the task's status was %s", t.Status)
 	}
 	for _, id := range t.BlockedBy {
-		if other, err := d.taskByID(id); err == nil && other.Exists && taskOf(other).IsOpen() {
+		if other, err := d.taskByID(id); err == nil && other.Exists && project.TaskOf(other).IsOpen() {
 			d.warn("the task waits for %s, which is still open", id)
 		}
 	}
@@ -136,7 +136,7 @@ func (j *job) inTheWay(code Code, what string, l lease.Lease) *Error {
 
 func (d *desk) planClaim(path string, grant lease.Grant, check func(*desk, queued, project.Project) error) (claim project.Claim, err error) {
 	entry, err := d.lookToChange(path)
-	t := d.enqueue(leasedTaskOf(entry))
+	t := d.enqueue(project.LeasedOf(entry))
 	parent, parentErr := d.look(project.Path(t.ProjectSlug))
 	if err = cmp.Or(err, parentErr); err != nil {
 		return claim, err
@@ -173,7 +173,7 @@ func (d *desk) claimResult(made done) (ClaimResult, error) {
 	if held.Token != claim.Grant.Lease.Token || held.Released {
 		return ClaimResult{}, d.inTheWay(CodeSuperseded, "the lease was granted, but is over already", held)
 	}
-	return ClaimResult{TaskResult{made.Receipt, taskOf(made.file)}, held.Token.String(), time.UnixMilli(held.Expires).UTC(), documentOf(made.file).Body}, nil
+	return ClaimResult{TaskResult{made.Receipt, project.TaskOf(made.file)}, held.Token.String(), time.UnixMilli(held.Expires).UTC(), documentOf(made.file).Body}, nil
 }
 
 // NextRequest is the request of [Workspace.NextTask].

@@ -8,6 +8,7 @@ import (
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 // Conflict is text that lost its place in a file.
@@ -37,7 +38,7 @@ type ConflictsResult struct {
 }
 
 var conflictsOperation = define("conflicts", needsReplica, func(j *job, _ none) (ConflictsResult, error) {
-	return read(j.replica, func(projection.Report) (result ConflictsResult, err error) {
+	return read(j.replica, func(folder.Report) (result ConflictsResult, err error) {
 		if result.Conflicts, err = j.openConflicts(); err == nil {
 			result.Void, err = j.state.Voids()
 		}
@@ -123,7 +124,7 @@ func (j *job) resolve(req ResolveRequest) (ResolveResult, error) {
 	if !slices.Contains([]Side{Current, Other, Both}, req.Keep) {
 		return ResolveResult{}, failf(CodeInvalid, "say which text stays: --keep current, --keep other or --keep both")
 	}
-	return read(j.replica, func(projection.Report) (ResolveResult, error) {
+	return read(j.replica, func(folder.Report) (ResolveResult, error) {
 		files, err := j.conflictedFiles()
 		if err != nil {
 			return ResolveResult{}, err

@@ -163,7 +163,7 @@ type ContractsResult struct {
 }
 
 var contractsOperation = query("contract.list", func(d *desk, req ListRequest) (result ContractsResult, err error) {
-	all, err := contractCards.all(d)
+	all, err := list(d, contract.Summaries)
 	var fault error
 	result.Contracts, fault = having(all, protocol.ContractStatus, req.Status, func(c contract.Summary) string { return c.Status })
 	return result, cmp.Or(err, fault)

@@ -51,7 +51,7 @@ func (d *desk) checkDependencies(t project.Task) error {
 		} else if !entry.Exists && slices.Contains(t.BlockedBy, id) {
 			d.warn("the task waits for %s, which does not exist yet", id)
 		}
-		queue = append(queue, taskOf(entry).BlockedBy...)
+		queue = append(queue, project.TaskOf(entry).BlockedBy...)
 	}
 	return nil
 }
@@ -62,7 +62,7 @@ func (d *desk) unblock(t project.Task, others []string) (parts changes, err erro
 		entry, err := d.taskByID(id)
 		if err != nil {
 			return nil, err
-		} else if slices.Contains(taskOf(entry).Blocks, t.ID()) {
+		} else if slices.Contains(project.TaskOf(entry).Blocks, t.ID()) {
 			parts = append(parts, project.TaskUpdate{Path: entry.ID.Path, Blocks: projection.ListChange{Remove: []string{t.ID()}}})
 		}
 	}
@@ -70,7 +70,7 @@ func (d *desk) unblock(t project.Task, others []string) (parts changes, err erro
 }
 
 // waitsFor returns all that a task waits for: what it names, and the tasks that name it.
-func waitsFor(t project.Task, all []taskOutline) []string {
+func waitsFor(t project.Task, all []project.Outline) []string {
 	ids, own := slices.Clone(t.BlockedBy), t.ID()
 	for _, other := range all {
 		if slices.Contains(other.Blocks, own) {

@@ -3,11 +3,11 @@ package workspace
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/projection/reputation"
 )
 
@@ -19,7 +19,7 @@ type desk struct {
 	slug   string // see ownSlug
 	now    time.Time
 	// report is set once the whole folder has been scanned.
-	report *projection.Report
+	report *folder.Report
 	// scanned are the entries at its top that have been scanned before that.
 	scanned []string
 	// findings are by path, for the files that have been looked at.
@@ -154,7 +154,7 @@ func (d *desk) clear(entry projection.Entry) (projection.Entry, error) {
 	if !d.allowSecret || !d.findings[entry.Path].Secret {
 		return entry, d.obstacle(entry)
 	}
-	if _, err := d.directory.Capture(projection.AllowSecrets, entry.Path); err != nil {
+	if _, err := d.directory.Capture(folder.AllowSecrets, entry.Path); err != nil {
 		return entry, err
 	}
 	delete(d.findings, entry.Path)
@@ -175,9 +175,5 @@ func (d *desk) each(match func(path string) bool, visit func(projection.Entry), 
 
 // eachOwn is [desk.each] for the acting agent's files, by the paths that they have in its own folder.
 func (d *desk) eachOwn(match func(path string) bool, visit func(projection.Entry)) error {
-	folder := string(d.viewpoint())
-	return d.each(func(local string) bool {
-		inner, isBelow := strings.CutPrefix(local, folder)
-		return isBelow && match(inner)
-	}, visit)
+	return d.each(d.viewpoint().owns(match), visit)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 // Diagnosis is the result of [Workspace.Doctor].
@@ -74,7 +75,7 @@ func (w *Workspace) checkReplica(ctx context.Context, d *Diagnosis) {
 	}
 	for _, f := range s.Problems {
 		if f.Condition == projection.Skipped || f.Condition == projection.Unwritten || f.Condition == projection.Held && !f.IsReplaceable() {
-			d.add("files", Explain(f), "mend that, or name the file in "+projection.IgnoreFile)
+			d.add("files", Explain(f), "mend that, or name the file in "+folder.IgnoreFile)
 		} else {
 			d.addMessage("files", Explain(f))
 		}

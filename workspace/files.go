@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 // FilesRequest names files, or folders of them, by their paths inside the workspace.
@@ -48,11 +49,11 @@ func (j *job) add(req FilesRequest) (result FilesResult, err error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	// All or nothing: the first pass only looks.
-	for _, mode := range []projection.Mode{projection.DryRun, 0} {
+	for _, mode := range []folder.Mode{folder.DryRun, 0} {
 		if j.allowSecret {
-			mode |= projection.AllowSecrets
+			mode |= folder.AllowSecrets
 		}
-		findings, err := j.directory.Capture(mode|projection.Force, paths...)
+		findings, err := j.directory.Capture(mode|folder.Force, paths...)
 		if err != nil {
 			return result, err
 		}
@@ -110,7 +111,7 @@ func (j *job) remove(req FilesRequest) (result FilesResult, err error) {
 	if err := checkInside(req.Paths); err != nil {
 		return result, err
 	}
-	return readIn(j.replica, projection.KeepMissing, func(projection.Report) (FilesResult, error) {
+	return readIn(j.replica, folder.KeepMissing, func(folder.Report) (FilesResult, error) {
 		var removals []projection.Change
 		for _, path := range slices.Compact(slices.Sorted(slices.Values(req.Paths))) {
 			file, err := j.state.FileAt(path)

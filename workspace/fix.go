@@ -13,6 +13,7 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
 )
@@ -32,17 +33,17 @@ func defaultFields(file, kind, agent, now string, d *frontmatter.Document) front
 	case dailyType:
 		return fields.Text("date", memory.DayOf(file))
 	case protocol.ArtifactType:
-		return fields.Text("id", idOf(file, kind)).Text("title", title).OptionalList("authors", []string{agent}).With("version", frontmatter.Number(1)).
+		return fields.Text("id", projection.IDOf(file)).Text("title", title).OptionalList("authors", []string{agent}).With("version", frontmatter.Number(1)).
 			Text("created", now).With("provenance", frontmatter.Sequence{frontmatter.Mapping{}.Text("agent", agent).Text("action", "created").Text("timestamp", now)})
 	case protocol.TaskType:
-		return fields.Text("id", idOf(file, kind)).Text("projectId", "project:"+project.ReadTask(file, nil).ProjectSlug).Text("title", title).
+		return fields.Text("id", projection.IDOf(file)).Text("projectId", "project:"+project.ReadTask(file, nil).ProjectSlug).Text("title", title).
 			Text("status", "pending").Text("priority", "medium").Text("created", now).With("blockedBy", none).With("blocks", none)
 	case protocol.ProjectType:
 		lead := frontmatter.Mapping{}.Text("did", agent).Text("role", "lead").Text("slug", "self")
-		return fields.Text("id", idOf(file, kind)).Text("title", title).Text("status", "active").Text("owner", agent).Text("created", now).
+		return fields.Text("id", projection.IDOf(file)).Text("title", title).Text("status", "active").Text("owner", agent).Text("created", now).
 			With("members", frontmatter.Sequence{lead}).With("taskCount", frontmatter.Number(0)).With("completedCount", frontmatter.Number(0))
 	case protocol.ProfileType, protocol.ContractType, protocol.SwarmType:
-		return fields.Text("id", idOf(file, kind))
+		return fields.Text("id", projection.IDOf(file))
 	}
 	return fields
 }

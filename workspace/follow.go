@@ -48,6 +48,14 @@ func (d *desk) viewpoint() viewpoint {
 	return viewpoint(strings.TrimSuffix(d.pathOf(identityFile), identityFile))
 }
 
+// owns returns a test for those of the agent's files whose paths in its own folder match.
+func (v viewpoint) owns(match func(path string) bool) func(local string) bool {
+	return func(local string) bool {
+		inner, isBelow := strings.CutPrefix(local, string(v))
+		return isBelow && match(inner)
+	}
+}
+
 // covers reports whether a path is that of a shared file, or of one of the agent's own.
 func (v viewpoint) covers(local string) bool {
 	path, isBelow := strings.CutPrefix(local, string(v))
@@ -62,9 +70,9 @@ func fileOf(path string, entry projection.Entry, roster *authority.Roster) File 
 	f := File{Path: path, Exists: entry.Exists, Content: entry.Version.Content}
 	switch {
 	case !f.Exists:
-	case isTask(path):
+	case project.TaskFiles.Holds(path):
 		f.Lease = leaseOf(project.TenureOf(entry.Ledger).Lease, roster)
-	case isProfile(path):
+	case reputation.Files.Holds(path):
 		profile, _ := reputation.Read(path, f.Content, time.Time{}) // whose fault is in a rating
 		f.Signals = profile.VerifiedBy(entry.Ledger).Signals
 	case experience.IsShared(path), experience.IsPrivate(path):

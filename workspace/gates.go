@@ -52,7 +52,7 @@ func (d *desk) checkGates(projectSlug, did, slug string) error {
 // signedSignals returns, by their subjects, all that were ever signed, those of deleted profiles too. It leaves out
 // the signals of agents that are gone, so that an admin can undo what one of those has done.
 func (d *desk) signedSignals() (map[string][]reputation.Record, error) {
-	ledgers, err := d.state.LedgersWithin(projection.FileID{Path: ratingCards.folder})
+	ledgers, err := d.state.LedgersWithin(projection.FileID{Path: reputation.Files.Top()})
 	bySubject, seen := map[string][]reputation.Record{}, map[reputation.Signed]bool{}
 	for _, ledger := range ledgers {
 		for _, s := range reputation.SignedIn(ledger) {
@@ -78,7 +78,7 @@ func (d *desk) impartial(profiles []reputation.Profile, did string) (_ reputatio
 
 // impartialProfiles returns each profile as gates see it.
 func (d *desk) impartialProfiles() ([]reputation.Profile, error) {
-	known, err := d.verifiedProfiles()
+	known, err := d.wholeProfiles()
 	byDID := map[string][]reputation.Profile{}
 	for _, p := range known {
 		byDID[p.AgentDID] = append(byDID[p.AgentDID], p)

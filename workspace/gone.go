@@ -5,33 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 )
 
-// goneTask is one that has moved or, if MovedTo is empty, was deleted while it was open.
-type goneTask struct {
-	Path, MovedTo string
-	Blocks        []string
-}
-
-var goneTaskCards = func() catalogue[goneTask] {
-	c := catalogueOf("gone tasks", projectsFolder, protocol.TaskType, func(e projection.Entry) *goneTask {
-		if t := project.ReadTask(e.ID.Path, e.Removed); e.MovedTo != "" || len(e.Removed) > 0 && t.IsOpen() {
-			return &goneTask{e.ID.Path, e.MovedTo, t.Blocks}
-		}
-		return nil
-	})
-	c.OfGone = true
-	return c
-}()
-
 // goneTasks are those by their ids.
-type goneTasks map[string]goneTask
+type goneTasks map[string]project.Gone
 
 func (d *desk) goneTasks() (goneTasks, error) {
-	cards, err := goneTaskCards.all(d)
+	cards, err := list(d, project.GoneTasks)
 	gone := goneTasks{}
 	for _, t := range cards {
 		gone[projection.IDOf(t.Path)] = t

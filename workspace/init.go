@@ -14,6 +14,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 // InitRequest is the request of [Workspace.Init].
@@ -122,7 +123,7 @@ func (w *Workspace) initialise(req InitRequest, result *InitResult) error {
 	if err != nil {
 		return err
 	}
-	var report projection.Report
+	var report folder.Report
 	if err = r.found(req.AgentName); err == nil {
 		err = r.forsakeLocked(w.notify) // nothing else uses the replica yet
 	}
@@ -140,14 +141,14 @@ func (w *Workspace) plan(agentName string, result *InitResult) ([]scaffold, erro
 	if !present(w.manifestFile()) {
 		result.Created = append(result.Created, manifestPath)
 	}
-	missing, err := w.missing(append(agentFiles(agentName, result.DID), folders...))
+	missing, err := w.missing(append(agentFiles(agentName, result.DID), usualFolders()...))
 	for _, s := range missing {
 		result.Created = append(result.Created, s.path)
 	}
 	return missing, err
 }
 
-func (r *InitResult) note(report projection.Report, scaffolds map[string]journal.Hash) {
+func (r *InitResult) note(report folder.Report, scaffolds map[string]journal.Hash) {
 	for _, f := range report.Findings {
 		switch _, created := scaffolds[f.Path]; {
 		case f.Condition == projection.Added && !created:
@@ -173,9 +174,9 @@ func (w *Workspace) rehearseInit(result *InitResult) error {
 	if err := r.attach("journal", journal.Options{FS: vfs.NewMem()}, spool); err != nil {
 		return err
 	}
-	var report projection.Report
+	var report folder.Report
 	if _, err = r.store.Append(authority.Found(r.key, authority.Profile{Name: defaultAgentName})); err == nil {
-		report, err = r.directory.Scan(projection.DryRun)
+		report, err = r.directory.Scan(folder.DryRun)
 	}
 	result.note(report, nil)
 	return errors.Join(err, r.close())
@@ -184,7 +185,7 @@ func (w *Workspace) rehearseInit(result *InitResult) error {
 var surveyOperation = define("survey", needsReplica, func(j *job, result InitResult) (InitResult, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	report, err := j.directory.Scan(projection.DryRun)
+	report, err := j.directory.Scan(folder.DryRun)
 	if err == nil && !result.DryRun {
 		_, err = j.refreshLocked(0)
 	}

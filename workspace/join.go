@@ -18,6 +18,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/sync"
 )
 
@@ -251,7 +252,7 @@ func (j joining) fetch(ctx context.Context, result *JoinResult) (err error) {
 	if err != nil {
 		return err
 	}
-	report, err := r.directory.Scan(projection.DryRun)
+	report, err := r.directory.Scan(folder.DryRun)
 	if err != nil {
 		return err
 	}

@@ -147,7 +147,7 @@ func (j *job) releaseWith(rule arbiter, order leaseOrder[LeaseRequest]) (Release
 			}
 			return changes{release}, err
 		})
-		return ReleaseResult{TaskResult{made.Receipt, taskOf(made.file)}, true}, cmp.Or(err, refusal)
+		return ReleaseResult{TaskResult{made.Receipt, project.TaskOf(made.file)}, true}, cmp.Or(err, refusal)
 	})
 }
 
@@ -173,7 +173,7 @@ func (d *desk) fence(entry projection.Entry, given string, update project.TaskUp
 		return token, failf(CodeNotFound, "this replica knows of no lease %s on the task; check the token, or run awp sync", token)
 	case !token.IsZero() && held.Agent != d.me.Agent.ID:
 		return token, d.inTheWay(CodeHeld, "the lease is another agent's", held)
-	case token.IsZero() && handsOver && d.enqueue(leasedTaskOf(entry)).held:
+	case token.IsZero() && handsOver && d.enqueue(project.LeasedOf(entry)).held:
 		d.warn("%v", d.inTheWay(CodeHeld, "the task is held", held))
 	}
 	return token, nil

@@ -114,7 +114,7 @@ func (d *desk) depart() (released []string, err error) {
 			actors[a.id()], departures = a, append(departures, authority.Leave(a.key))
 		}
 	}
-	err = d.each(isTask, func(entry projection.Entry) {
+	err = d.each(project.TaskFiles.Holds, func(entry projection.Entry) {
 		held := project.TenureOf(entry.Ledger).Lease
 		if a, isLocal := actors[held.Member]; isLocal && !held.Released {
 			drafts, released = append(drafts, a.author.Event(project.Release{Path: entry.ID.Path, Token: held.Token})), append(released, entry.Path)

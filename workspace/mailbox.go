@@ -37,7 +37,7 @@ func (r *replica) takeLetters() error {
 	if err := r.state.Advance(); err != nil {
 		return err
 	}
-	return r.state.TakeLetters(func(batch *journal.Batch, d projection.Delivery) error {
+	return r.state.TakeDeliveries(func(batch *journal.Batch, d projection.Delivery) error {
 		r.ring()
 		return r.boxOf(d.Reader).Take(batch, d)
 	})

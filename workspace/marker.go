@@ -11,7 +11,8 @@ import (
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
-	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
+	"github.com/awp/awp/projection/project"
 )
 
 // A marker says which journal a workspace's files belong to. git tracks it, so that a clone can tell that it has not joined.
@@ -90,7 +91,7 @@ func (r *replica) ownMarker() (marker, error) {
 	} else if len(roster.Hubs().Active) > 0 || r.settings.Hub != nil {
 		return marker{r.store.ID(), true}, nil
 	}
-	if hasProjects, err := r.state.HasWithin(projectsFolder); !hasProjects {
+	if hasProjects, err := r.state.HasWithin(project.Files.Top()); !hasProjects {
 		return marker{}, err
 	}
 	return marker{Journal: r.store.ID()}, nil
@@ -171,5 +172,5 @@ func (l layout) keepGitIgnore() error {
 	if content, err := readSmallFile(file); !errors.Is(err, fs.ErrNotExist) && string(content) != manifestOnly {
 		return nil
 	}
-	return durable.WriteFile(file, []byte(manifestOnly+"!"+markerName+"\n!"+path.Base(projection.Canary)+"/\n"), 0o644)
+	return durable.WriteFile(file, []byte(manifestOnly+"!"+markerName+"\n!"+path.Base(folder.Canary)+"/\n"), 0o644)
 }

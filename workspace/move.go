@@ -10,6 +10,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	_ "github.com/awp/awp/projection/reference" // so that references follow a move
 )
 
 // MoveRequest is the request of [Workspace.Move]. Its paths are inside the workspace.

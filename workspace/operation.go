@@ -14,6 +14,7 @@ import (
 	"github.com/oklog/ulid/v2"
 	"github.com/zeebo/blake3"
 
+	"github.com/awp/awp/internal/wire"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
@@ -41,7 +42,7 @@ var operations = map[string]func(*job, request) ([]byte, error){}
 func define[In, Out any](name string, needs need, run func(*job, In) (Out, error)) operation[In, Out] {
 	operations[name] = func(j *job, req request) ([]byte, error) {
 		var in In
-		if err := requestDecoder.Unmarshal(req.Input, &in); isUnknownField(err) {
+		if err := wire.Strict.Unmarshal(req.Input, &in); isUnknownField(err) {
 			return nil, errOlderDaemon
 		} else if err != nil {
 			return nil, err
@@ -56,7 +57,7 @@ func define[In, Out any](name string, needs need, run func(*job, In) (Out, error
 		if err != nil {
 			return nil, err
 		}
-		return wireEncoder.Marshal(out)
+		return wire.Encoder.Marshal(out)
 	}
 	return operation[In, Out]{name, needs, run}
 }
@@ -67,7 +68,7 @@ type none struct{}
 func (op operation[In, Out]) call(ctx context.Context, w *Workspace, in In) (out Out, err error) {
 	defer classify(&err)
 	req := request{Operation: op.name, ID: newID(), Agent: w.Agent, AllowSecret: w.AllowSecret, Attended: w.Notify != nil && op.needs != needsRecords}
-	if req.Input, err = wireEncoder.Marshal(in); err != nil {
+	if req.Input, err = wire.Encoder.Marshal(in); err != nil {
 		return out, err
 	}
 	res, err := w.perform(ctx, req, op.needs)
@@ -80,7 +81,7 @@ func (op operation[In, Out]) call(ctx context.Context, w *Workspace, in In) (out
 	if res.Error != nil {
 		return out, res.Error
 	}
-	return out, wireDecoder.Unmarshal(res.Output, &out)
+	return out, wire.Decoder.Unmarshal(res.Output, &out)
 }
 
 // perform hands a request to the daemon, or else runs it here. If a daemon dies, it starts over.
@@ -249,16 +250,6 @@ func (j *job) warnUnwritten(findings []projection.Finding, err error, paths ...s
 		}
 	}
 }
-
-// Requests and results cross the socket as CBOR. Unlike events, they may hold any file name.
-var (
-	wireEncoder, _ = cbor.EncOptions{NilContainers: cbor.NilContainerAsEmpty, Time: cbor.TimeRFC3339Nano, OmitEmpty: cbor.OmitEmptyGoValue}.EncMode()
-	wireDecoder, _ = cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: 1 << 30, MaxMapPairs: 1 << 30}.DecMode()
-	// requestDecoder refuses a field that it does not know, since to pass over one is to do something else than was asked.
-	requestDecoder, _ = cbor.DecOptions{
-		UTF8: cbor.UTF8DecodeInvalid, MaxArrayElements: 1 << 30, MaxMapPairs: 1 << 30, ExtraReturnErrors: cbor.ExtraDecErrorUnknownField,
-	}.DecMode()
-)
 
 func isUnknownField(err error) bool {
 	_, is := errors.AsType[*cbor.UnknownFieldError](err)

@@ -20,7 +20,7 @@ import (
 // inventory is what a workspace's files hold, for its summaries.
 type inventory struct {
 	projects  []project.Project
-	openTasks []leasedTask
+	openTasks []project.Leased
 	contracts []contract.Summary
 	profiles  []reputation.Profile
 	// counts are the shared files by type, and logs the daily files' paths, in order. total counts every file.
@@ -39,8 +39,8 @@ func (d *desk) inventory() (v inventory, err error) {
 	var errs [5]error
 	var paths []string
 	v.projects, errs[0] = d.countedProjects()
-	v.openTasks, errs[1] = openTasks.all(d)
-	v.contracts, errs[2] = contractCards.all(d)
+	v.openTasks, errs[1] = list(d, project.OpenTasks)
+	v.contracts, errs[2] = list(d, contract.Summaries)
 	v.profiles, errs[3] = d.ratedProfiles()
 	paths, errs[4] = d.state.Paths()
 	own := string(d.viewpoint())
@@ -184,7 +184,7 @@ func (d *desk) inspect(none) (o Overview, err error) {
 	for _, p := range v.projects {
 		o.Projects.List = append(o.Projects.List, p.Summary)
 	}
-	o.Projects.ActiveTasks = len(slices.DeleteFunc(slices.Clone(v.openTasks), func(t leasedTask) bool { return !t.Task.IsActive() }))
+	o.Projects.ActiveTasks = len(slices.DeleteFunc(slices.Clone(v.openTasks), func(t project.Leased) bool { return !t.Task.IsActive() }))
 	for _, name := range v.missing() {
 		o.Health.Warnings = append(o.Health.Warnings, name+" missing")
 	}

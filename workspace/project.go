@@ -82,7 +82,7 @@ var closeProjectOperation = mutation("project.close", func(d *desk, req SlugRequ
 	if projects.of(entry).Status == "archived" {
 		return changes{unchanged{project.Update{Path: entry.ID.Path}}}, nil
 	}
-	tasks, err := tasksOf(req.Slug).all(d)
+	tasks, err := d.listTasks(req.Slug)
 	if err != nil {
 		return nil, err
 	}
@@ -160,8 +160,8 @@ type ProjectSummary struct {
 
 // countedProjects returns the projects with their tasks counted, whatever their files say.
 func (d *desk) countedProjects() ([]project.Project, error) {
-	all, err := projectCards.all(d)
-	tasks, tasksErr := taskOutlines.all(d)
+	all, err := list(d, project.Projects)
+	tasks, tasksErr := list(d, project.Outlines)
 	byProject := map[string]*project.Summary{}
 	for _, t := range tasks {
 		if byProject[t.Project] == nil {
@@ -198,7 +198,7 @@ type ProjectView struct {
 }
 
 var projectOperation = query("project.show", func(d *desk, req SlugRequest) (view ProjectView, err error) {
-	if view.Tasks, err = tasksOf(req.Slug).all(d); err != nil {
+	if view.Tasks, err = d.listTasks(req.Slug); err != nil {
 		return view, err
 	}
 	entry, err := projects.get(d, req.Slug)

@@ -78,7 +78,7 @@ const (
 	whyGated    = "behind a reputation gate"
 )
 
-func (d *desk) enqueue(t leasedTask) queued {
+func (d *desk) enqueue(t project.Leased) queued {
 	q := queued{Task: t.Task, path: t.Path, lease: t.Lease}
 	// Only its arbiter knows when a lease from the future ends.
 	q.held = q.lease.Live(d.hubTime()) && !q.lease.IsFromTheFuture(d.hubTime()) && !d.roster.Removed(q.lease.Member)
@@ -113,12 +113,12 @@ func (d *desk) queue(projectSlug string) (q queue, err error) {
 			return q, err
 		}
 	}
-	known, err := projectCards.all(d)
+	known, err := list(d, project.Projects)
 	q.projects = map[string]project.Project{}
 	for _, p := range known {
 		q.projects[strings.ToLower(p.Slug)] = p
 	}
-	open, tasksErr := openTasks.all(d) // a task that is closed holds none back
+	open, tasksErr := list(d, project.OpenTasks) // a task that is closed holds none back
 	tasks := make([]project.Task, len(open))
 	for i, t := range open {
 		q.tasks, tasks[i] = append(q.tasks, d.enqueue(t)), t.Task

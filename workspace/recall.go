@@ -47,11 +47,11 @@ type Match struct {
 func (d *desk) memories(withRetired bool) (all []Match, err error) {
 	type identity struct{ path, time, content string }
 	seen := map[identity]bool{}
-	err = d.eachOwn(memory.Holds, func(file projection.Entry) {
-		for _, e := range memory.Entries(file.Version.Content) {
-			all = append(all, Match{file.Path, memory.DayOf(file.Path), e, false})
+	err = listEach(d, memory.Listing, d.viewpoint().owns(memory.Holds), func(path string, entries []memory.Entry) {
+		for _, e := range entries {
+			all = append(all, Match{path, memory.DayOf(path), e, false})
 			if withRetired {
-				seen[identity{file.Path, e.Time, e.Content}] = true
+				seen[identity{path, e.Time, e.Content}] = true
 			}
 		}
 	})

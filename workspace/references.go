@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 )
 
@@ -15,14 +16,14 @@ func checkReferences(all []*candidate) {
 	all = slices.DeleteFunc(slices.Clone(all), func(c *candidate) bool { return c.document == nil || c.Verdict == Skip || !c.isShared() })
 	byID, tasks := map[string]*candidate{}, map[string][]project.Task{}
 	for _, c := range all {
-		if byID[idOf(c.Path, c.kind)] = c; c.kind == protocol.TaskType {
+		if byID[projection.IDOf(c.Path)] = c; c.kind == protocol.TaskType {
 			t := project.ReadTask(c.Path, c.document.Bytes())
 			tasks[t.ProjectSlug] = append(tasks[t.ProjectSlug], t)
 		}
 	}
 	for _, c := range all {
 		d := c.document
-		c.expect(idOf(c.Path, c.kind), "by the file's name", "id")
+		c.expect(projection.IDOf(c.Path), "by the file's name", "id")
 		refers := func(id string, field ...string) {
 			if d.Text(field...) != "" && byID[id] == nil {
 				c.note(Warn, field, fmt.Sprintf("there is no %.120s", id), "create it, or take this reference out")

@@ -12,6 +12,7 @@ import (
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/sync"
 )
 
@@ -100,7 +101,7 @@ func (w *Workspace) restock(ctx context.Context, req RepairRequest, stage string
 	if err = cmp.Or(err, r.redactAgain(w.notify)); err != nil {
 		return s, err
 	}
-	report, err := r.directory.Scan(projection.DryRun)
+	report, err := r.directory.Scan(folder.DryRun)
 	for _, f := range report.Findings {
 		if file, _ := r.state.FileAt(f.Path); file.Redacted && f.Condition != projection.Unrelated {
 			s.suspect = append(s.suspect, f.Path)

@@ -15,6 +15,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/sync"
 )
 
@@ -40,7 +41,7 @@ type replica struct {
 	mu        gosync.Mutex
 	settings  settings
 	state     *projection.State
-	directory *projection.Directory
+	directory *folder.Folder
 	further   []actor
 	// remembered is the store's count of marks when its redactions were last written beside it.
 	remembered uint64
@@ -130,10 +131,9 @@ func (r *replica) attach(store string, options journal.Options, spool string) (e
 		return err
 	}
 	config := r.settings.fold()
-	config.Catalogues = catalogues
 	config.Progress = func(stage string, done, total int) { r.onProgress(Progress{stage, done, total}) }
 	if r.state, err = projection.OpenState(r.store, config); err == nil {
-		r.directory, err = projection.OpenDirectory(r.state, r.first.author, r.root, spool)
+		r.directory, err = folder.Open(r.state, r.first.author, r.root, spool)
 	}
 	for i := 0; err == nil && i < len(r.settings.Agents); i++ {
 		err = r.host(r.settings.Agents[i])
@@ -243,15 +243,15 @@ func (r *replica) forSync() sync.Replica {
 }
 
 // refresh journals every hand edit and writes every file that is behind.
-func (r *replica) refresh() (projection.Report, error) {
+func (r *replica) refresh() (folder.Report, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.refreshLocked(0)
 }
 
-func (r *replica) refreshLocked(mode projection.Mode, within ...string) (projection.Report, error) {
+func (r *replica) refreshLocked(mode folder.Mode, within ...string) (folder.Report, error) {
 	if err := r.keepKeysLocked(); err != nil {
-		return projection.Report{}, err
+		return folder.Report{}, err
 	}
 	report, err := r.directory.Scan(mode, within...)
 	if err = cmp.Or(err, r.closeOrphans(), r.eraseLocked()); err != nil {
@@ -280,18 +280,18 @@ func (r *replica) stillDamaged(findings []projection.Finding) ([]projection.Find
 	if len(damaged) == 0 {
 		return findings, nil
 	}
-	again, err := r.directory.Capture(projection.KeepMissing, damaged...)
+	again, err := r.directory.Capture(folder.KeepMissing, damaged...)
 	findings = append(findings, again...)
 	slices.SortFunc(findings, func(a, b projection.Finding) int { return strings.Compare(a.Path, b.Path) })
 	return findings, err
 }
 
 // read runs a query on the state, with every hand edit in it.
-func read[T any](r *replica, query func(projection.Report) (T, error)) (T, error) {
+func read[T any](r *replica, query func(folder.Report) (T, error)) (T, error) {
 	return readIn(r, 0, query)
 }
 
-func readIn[T any](r *replica, mode projection.Mode, query func(projection.Report) (T, error)) (result T, err error) {
+func readIn[T any](r *replica, mode folder.Mode, query func(folder.Report) (T, error)) (result T, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	report, err := r.refreshLocked(mode)

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
@@ -28,49 +27,36 @@ func (d *desk) profileOf(entry projection.Entry) reputation.Profile {
 	return d.profiles().of(entry).VerifiedBy(entry.Ledger)
 }
 
-func isProfile(path string) bool { return projection.TypeOf(path) == protocol.ProfileType }
-
-func (d *desk) verifiedProfiles() (profiles []reputation.Profile, err error) {
-	err = d.each(isProfile, func(entry projection.Entry) { profiles = append(profiles, d.profileOf(entry)) }, ratingCards.folder)
-	return profiles, err
+// wholeProfiles returns them all, with their signals checked against the journal.
+func (d *desk) wholeProfiles() ([]reputation.Profile, error) {
+	return d.listProfiles(reputation.Profiles, anyPath)
 }
 
-func ratingsOf(entry projection.Entry) *ratings {
-	profile, fault := reputation.Read(entry.ID.Path, entry.Version.Content, time.Time{})
-	if profile.Signals = nil; fault != nil {
-		return &ratings{entry.Path, profile, fault.Error()}
-	}
-	return &ratings{Path: entry.Path, Profile: profile}
+// ratedProfiles returns them without their signals.
+func (d *desk) ratedProfiles() ([]reputation.Profile, error) {
+	return d.listProfiles(reputation.Ratings, anyPath)
 }
 
-// ratedProfiles returns the profiles without their signals.
-func (d *desk) ratedProfiles() (profiles []reputation.Profile, err error) {
-	cards, err := ratingCards.all(d)
-	for _, card := range cards {
+func (d *desk) listProfiles(l projection.Listing[reputation.Card], match func(string) bool) (all []reputation.Profile, err error) {
+	err = listEach(d, l, match, func(_ string, card reputation.Card) {
 		if card.Fault != "" {
 			d.notify("A rating is left out: %s", card.Fault)
 		}
-		for _, standings := range []map[string]reputation.Standing{card.Profile.Dimensions, card.Profile.Domains} {
-			for name, s := range standings {
-				s.DecayedScore, _ = s.Decayed(d.now) // one that fails was left out
-				standings[name] = s
-			}
-		}
-		profiles = append(profiles, card.Profile)
-	}
-	return profiles, err
+		all = append(all, card.At(d.now))
+	})
+	return all, err
 }
 
-// profilesOf returns those of one agent, and parses no other.
-func (d *desk) profilesOf(did string) (profiles []reputation.Profile, err error) {
-	cards, err := ratingCards.all(d)
-	for _, card := range cards {
-		if card.Profile.AgentDID == did {
-			entry, readErr := d.state.FileAt(card.Path)
-			profiles, err = append(profiles, d.profileOf(entry)), cmp.Or(err, readErr)
-		}
+// profilesOf returns those of one agent, and reads no other's signals.
+func (d *desk) profilesOf(did string) ([]reputation.Profile, error) {
+	isIts := map[string]bool{}
+	err := listEach(d, reputation.Ratings, anyPath, func(path string, card reputation.Card) {
+		isIts[path] = card.Profile.AgentDID == did
+	})
+	if err != nil {
+		return nil, err
 	}
-	return profiles, err
+	return d.listProfiles(reputation.Profiles, func(path string) bool { return isIts[path] })
 }
 
 // SignalRequest is the request of [Workspace.Signal].
@@ -199,7 +185,7 @@ type ProfileSummary struct {
 }
 
 var profilesOperation = query("reputation.list", func(d *desk, _ none) (result ProfilesResult, err error) {
-	all, err := d.profiles().all(d)
+	all, err := d.wholeProfiles()
 	for _, p := range all {
 		summary := ProfileSummary{p.Slug, p.AgentName, p.AgentDID, len(p.Signals), slices.Sorted(maps.Keys(p.Dimensions)), slices.Sorted(maps.Keys(p.Domains)), 0}
 		for _, standing := range slices.AppendSeq(slices.Collect(maps.Values(p.Dimensions)), maps.Values(p.Domains)) {

@@ -10,6 +10,7 @@ import (
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 // RestoreRequest is the request of [Workspace.Restore].
@@ -32,7 +33,7 @@ func (j *job) restore(req RestoreRequest) (FilesResult, error) {
 	if err := checkInside(req.Paths); err != nil {
 		return FilesResult{}, err
 	}
-	return readIn(j.replica, projection.KeepMissing, func(report projection.Report) (result FilesResult, err error) {
+	return readIn(j.replica, folder.KeepMissing, func(report folder.Report) (result FilesResult, err error) {
 		var changed []string
 		if req.At != "" {
 			changed, req.Paths, err = j.goBack(req)
@@ -66,7 +67,7 @@ func (j *job) restore(req RestoreRequest) (FilesResult, error) {
 	})
 }
 
-func (j *job) checkRestored(paths []string, unwritten []projection.Finding, before projection.Report) error {
+func (j *job) checkRestored(paths []string, unwritten []projection.Finding, before folder.Report) error {
 	for _, f := range before.Findings {
 		if f.Condition == projection.Held && !f.IsReplaceable() && slices.Contains(paths, f.Path) {
 			return failf(CodeFailed, "%s is not replaced, as the journal has no copy of it (%s); move it away first", f.Path, f.Detail)

@@ -1,6 +1,10 @@
 package workspace
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/awp/awp/internal/wire"
+)
 
 // A daemon can die after an event is durable and before it has answered. The caller then sends the same request again.
 func TestARetryCountsOnce(t *testing.T) {
@@ -11,7 +15,7 @@ func TestARetryCountsOnce(t *testing.T) {
 		"agent.add":         AgentRequest{Name: "Scout"},
 	} {
 		req := request{Operation: name, ID: newID()}
-		req.Input, _ = wireEncoder.Marshal(input)
+		req.Input, _ = wire.Encoder.Marshal(input)
 		var outputs [2]string
 		var events [2]uint64
 		for i := range outputs {
@@ -31,7 +35,7 @@ func TestARetryCountsOnce(t *testing.T) {
 func TestADaemonRefusesAFieldThatItDoesNotKnow(t *testing.T) {
 	w := newWorkspace(t)
 	req := request{Operation: "project.create", ID: newID()}
-	req.Input, _ = wireEncoder.Marshal(struct {
+	req.Input, _ = wire.Encoder.Marshal(struct {
 		ProjectRequest
 		FromALaterRelease bool
 	}{ProjectRequest{Slug: "p"}, true})

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ import (
 	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
 )
 
 const identityFile = "IDENTITY.md"
@@ -28,7 +30,15 @@ type scaffold struct {
 	content []byte
 }
 
-var folders = []scaffold{{path: "memory/"}, {path: "artifacts/"}, {path: "reputation/"}, {path: "contracts/"}, {path: "projects/"}}
+// usualFolders are those that a new workspace starts with, the private ones first.
+func usualFolders() (folders []scaffold) {
+	places := slices.DeleteFunc(projection.Places(), func(p projection.Place) bool { return !p.Usual })
+	slices.SortFunc(places, func(a, b projection.Place) int { return strings.Compare(a.Noun, b.Noun) })
+	for _, p := range places {
+		folders = append(folders, scaffold{path: p.Folder + "/"})
+	}
+	return folders
+}
 
 func agentFiles(name string, agent journal.Key) []scaffold {
 	var values, boundaries frontmatter.Sequence

@@ -14,7 +14,9 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/search"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/artifact"
 	"github.com/awp/awp/projection/memory"
+	"github.com/awp/awp/projection/project"
 )
 
 // SearchRequest is the request of [Workspace.Search].
@@ -104,20 +106,18 @@ func (d *desk) passagesOfEach(hits []search.Hit) (map[string]*[]passage, error) 
 // withRetired names, in place of a path, the group of all the memory that there has been.
 const withRetired = ""
 
-// searched are the entries at the top of the folder that hold what is searched.
-var searched = []string{"memory.md", "memory", "agents", "artifacts", projectsFolder}
-
 // rank adds what a request searches. Of equal hits, the newest day's come first, then other memory, then files.
 func (d *desk) rank(ranking *search.Ranking, req SearchRequest) (recalled []passage, err error) {
 	wants := func(kind string) bool { return req.Kind == "" || req.Kind == kind }
-	if own := string(d.viewpoint()); wants("memory") && !req.All {
-		err = d.cards(memoryTexts, func(path string, card []byte) error {
-			if file, isOwn := strings.CutPrefix(path, own); isOwn && memory.Holds(file) {
-				day, _ := strconv.Atoi(strings.ReplaceAll(memory.DayOf(file), "-", ""))
-				ranking.Add(path, -day, card)
-			}
+	if err := d.scan(slices.Concat(memoryTexts.Within, artifactTexts.Within, taskTexts.Within)...); err != nil { // in one pass
+		return nil, err
+	}
+	if wants("memory") && !req.All {
+		err = d.cards(memoryTexts, d.viewpoint().owns(memory.Holds), func(path string, card []byte) error {
+			day, _ := strconv.Atoi(strings.ReplaceAll(memory.DayOf(path), "-", ""))
+			ranking.Add(path, -day, card)
 			return nil
-		}, searched...)
+		})
 	} else if wants("memory") {
 		var matches []Match
 		matches, err = d.memories(true)
@@ -126,12 +126,12 @@ func (d *desk) rank(ranking *search.Ranking, req SearchRequest) (recalled []pass
 		}
 		ranking.Add(withRetired, 0, pack(recalled))
 	}
-	for _, c := range []projection.Catalogue{artifactTexts, taskTexts} {
+	for _, c := range []projection.Index{artifactTexts, taskTexts} {
 		if wants(c.Name) && err == nil {
-			err = d.cards(c, func(path string, card []byte) error {
+			err = d.cards(c, anyPath, func(path string, card []byte) error {
 				ranking.Add(path, 1, card)
 				return nil
-			}, searched...)
+			})
 		}
 	}
 	return recalled, err
@@ -174,19 +174,21 @@ func pack(passages []passage) []byte {
 	return search.Pack(texts...)
 }
 
-// textsOf returns the catalogue of one kind of hit, whose cards are packed passages.
-func textsOf(kind string, covers func(path string) bool) projection.Catalogue {
-	return projection.Catalogue{Name: kind, Covers: covers, Card: func(file projection.Entry) []byte { return pack(passagesOf(file)) }}
+// textsOf returns the index of one kind of hit, for the files of another index. Its cards are packed passages.
+func textsOf(kind string, index projection.Index) projection.Index {
+	index.Name, index.Card = kind, func(file projection.Entry) []byte { return pack(passagesOf(file)) }
+	return index
 }
 
 var (
-	artifactTexts = textsOf("artifact", func(path string) bool { return projection.TypeOf(path) == protocol.ArtifactType })
-	taskTexts     = textsOf("task", isTask)
-	memoryTexts   = textsOf("memory", func(path string) bool {
-		names := strings.SplitN(path, "/", 3)
-		return memory.Holds(path) || len(names) == 3 && names[0] == "agents" && memory.Holds(names[2])
-	})
+	artifactTexts = textsOf("artifact", artifact.Summaries.Index)
+	taskTexts     = textsOf("task", project.Tasks.Index)
+	memoryTexts   = textsOf("memory", memory.Listing.Index)
 )
+
+func init() {
+	projection.Register(projection.Area{Indexes: []projection.Index{artifactTexts, taskTexts, memoryTexts}})
+}
 
 func checkLimit(limit int) error {
 	if limit < 0 {

@@ -13,16 +13,7 @@ import (
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
-	"github.com/awp/awp/projection/artifact"
-	"github.com/awp/awp/projection/contract"
-	"github.com/awp/awp/projection/experience"
-	"github.com/awp/awp/projection/memory"
-	"github.com/awp/awp/projection/project"
-	"github.com/awp/awp/projection/reference"
-	"github.com/awp/awp/projection/reputation"
-	"github.com/awp/awp/projection/swarm"
 	"github.com/awp/awp/sync"
-	"github.com/awp/awp/workspace/internal/letter"
 )
 
 // replicaDir holds all that belongs to one journal, so that one rename archives or installs it.
@@ -101,12 +92,8 @@ func (s settings) key(file string) (ed25519.PrivateKey, error) {
 	return key, err
 }
 
-func areas() []projection.Area {
-	return []projection.Area{memory.Area(), artifact.Area(), reputation.Area(), contract.Area(), project.Area(), swarm.Area(), experience.Area(), reference.Area(), letter.Area()}
-}
-
 func (s settings) fold() projection.Config {
-	config := projection.Config{Members: []journal.Key{s.Member}, Secrets: s.secrets(), Areas: areas()}
+	config := projection.Config{Members: []journal.Key{s.Member}, Secrets: s.secrets()}
 	for _, agent := range s.Agents {
 		config.Members, config.Secrets = append(config.Members, agent.member()), append(config.Secrets, journal.SealingSecret(agent.Secret))
 	}

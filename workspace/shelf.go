@@ -19,14 +19,6 @@ type shelf[T any] struct {
 
 func (s shelf[T]) of(entry projection.Entry) T { return s.read(entry.ID.Path, entry.Version.Content) }
 
-func (s shelf[T]) all(d *desk) (items []T, err error) {
-	folder := path.Dir(s.path("any"))
-	err = d.each(func(file string) bool {
-		return strings.EqualFold(path.Dir(file), folder) && projection.ScopeOf(file) == projection.Shared
-	}, func(entry projection.Entry) { items = append(items, s.of(entry)) }, topOf(folder))
-	return items, err
-}
-
 // topOf returns the first name in a path.
 func topOf(path string) string {
 	top, _, _ := strings.Cut(path, "/")

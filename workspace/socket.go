@@ -13,6 +13,7 @@ import (
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/wire"
 )
 
 // A connection carries one request. The daemon speaks first, so that nothing is sent to one that is frozen
@@ -178,13 +179,13 @@ func (w *Workspace) askDaemon(ctx context.Context, req request) (res response, e
 }
 
 func (w *Workspace) converse(conn net.Conn, req request) (res response, err error) {
-	decoder := wireDecoder.NewDecoder(patientReader{conn})
+	decoder := wire.Decoder.NewDecoder(patientReader{conn})
 	if err := decoder.Decode(&res); err != nil {
 		return res, err
 	} else if !res.Strict && !req.isForAnyDaemon() {
 		return res, errOlderDaemon
 	}
-	err = errors.Join(conn.SetWriteDeadline(time.Now().Add(silence)), wireEncoder.NewEncoder(conn).Encode(req))
+	err = errors.Join(conn.SetWriteDeadline(time.Now().Add(silence)), wire.Encoder.NewEncoder(conn).Encode(req))
 	for err == nil && !res.Done {
 		res.Progress = nil
 		if err = decoder.Decode(&res); res.Progress != nil {
@@ -208,13 +209,13 @@ func (r patientReader) Read(p []byte) (int, error) {
 func (d *daemon) answer(ctx context.Context, conn net.Conn) {
 	defer conn.Close()
 	send := func(res response) error {
-		return errors.Join(conn.SetWriteDeadline(time.Now().Add(silence)), wireEncoder.NewEncoder(conn).Encode(res))
+		return errors.Join(conn.SetWriteDeadline(time.Now().Add(silence)), wire.Encoder.NewEncoder(conn).Encode(res))
 	}
 	var req request
 	if send(response{Strict: true}) != nil {
 		return
 	}
-	if err := requestDecoder.NewDecoder(patientReader{conn}).Decode(&req); err != nil {
+	if err := wire.Strict.NewDecoder(patientReader{conn}).Decode(&req); err != nil {
 		if isUnknownField(err) {
 			_ = send(response{Done: true, Error: errOlderDaemon})
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 // Status is the result of [Workspace.Status].
@@ -158,7 +159,7 @@ func (j *job) status(none) (Status, error) {
 	})
 }
 
-func problemsIn(report projection.Report) (problems []projection.Finding) {
+func problemsIn(report folder.Report) (problems []projection.Finding) {
 	for _, f := range report.Findings {
 		if f.Condition.IsProblem() {
 			problems = append(problems, f)

@@ -110,7 +110,7 @@ func (w *Workspace) AssignSwarmRole(ctx context.Context, req AssignRequest) (Swa
 func (d *desk) assign(req AssignRequest) (changes, error) {
 	entry, err := swarms.take(d, req.Slug)
 	file, profileErr := d.profiles().find(d, req.AgentSlug)
-	known, listErr := d.verifiedProfiles()
+	known, listErr := d.wholeProfiles()
 	if err = cmp.Or(err, profileErr, listErr); err != nil {
 		return nil, err
 	}
@@ -209,12 +209,12 @@ type SwarmsResult struct {
 }
 
 var swarmsOperation = query("swarm.list", func(d *desk, req ListRequest) (result SwarmsResult, err error) {
-	all, err := swarms.all(d)
-	all, fault := having(all, protocol.SwarmStatus, req.Status, func(s swarm.Swarm) string { return s.Status })
-	for _, s := range all {
-		result.Swarms = append(result.Swarms, s.Summary)
+	all, err := list(d, swarm.Summaries)
+	if err != nil {
+		return result, err
 	}
-	return result, cmp.Or(err, fault)
+	result.Swarms, err = having(all, protocol.SwarmStatus, req.Status, func(s swarm.Summary) string { return s.Status })
+	return result, err
 })
 
 // Swarms lists the swarm files.

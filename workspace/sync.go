@@ -8,6 +8,7 @@ import (
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/sync"
 )
 
@@ -89,7 +90,7 @@ func (j *job) sync(req SyncRequest) (SyncResult, error) {
 	if j.isAbsentHub() {
 		j.notify("This replica is the hub, and its daemon is not running, so no other can reach it. Run awp up.")
 	}
-	return read(j.replica, func(report projection.Report) (SyncResult, error) {
+	return read(j.replica, func(report folder.Report) (SyncResult, error) {
 		conflicts, err := j.openConflicts()
 		incomplete, missingErr := j.forSync().Missing()
 		if len(incomplete) > 0 && syncErr == nil {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 )
 
@@ -18,20 +17,9 @@ func tasksOf(projectSlug string) shelf[project.Task] {
 	}
 }
 
-func isTask(path string) bool { return projection.TypeOf(path) == protocol.TaskType }
-
-func taskOf(entry projection.Entry) project.Task {
-	return project.ReadTask(entry.ID.Path, entry.Version.Content)
-}
-
-func (d *desk) allTasks() (tasks []project.Task, err error) {
-	err = d.each(isTask, func(entry projection.Entry) { tasks = append(tasks, taskOf(entry)) }, projectsFolder)
-	return tasks, err
-}
-
 // checkProject keeps a slug that is only a part of a task's path from leading elsewhere.
 func checkProject(slug string) error {
-	if slug != "" && isTask(project.TaskPath(slug, "any")) && !strings.HasPrefix(slug, ".") {
+	if slug != "" && project.TaskFiles.Holds(project.TaskPath(slug, "any")) && !strings.HasPrefix(slug, ".") {
 		return nil
 	}
 	return invalid(protocol.CheckSlug("project", slug))
@@ -60,7 +48,7 @@ type TaskResult struct {
 }
 
 func taskResult(_ *desk, made done) (TaskResult, error) {
-	return TaskResult{made.Receipt, taskOf(made.file)}, nil
+	return TaskResult{made.Receipt, project.TaskOf(made.file)}, nil
 }
 
 var createTaskOperation = mutation("task.create", (*desk).createTask, taskResult)
@@ -131,7 +119,7 @@ func (d *desk) updateTask(req TaskUpdate) (changes, error) {
 	if err != nil {
 		return nil, err
 	}
-	now, t := stored(entry), taskOf(entry)
+	now, t := stored(entry), project.TaskOf(entry)
 	if req.Assignee != nil && req.AssigneeSlug == nil {
 		if req.AssigneeSlug, err = d.slugAfter(t, *req.Assignee); err != nil {
 			return nil, err
@@ -179,12 +167,20 @@ type TasksResult struct {
 	Tasks []project.Task `json:"tasks"`
 }
 
+// listTasks returns those in a project's folder.
+func (d *desk) listTasks(projectSlug string) (tasks []project.Task, err error) {
+	dir := path.Dir(project.TaskPath(projectSlug, "any"))
+	isIts := func(file string) bool { return strings.EqualFold(path.Dir(file), dir) }
+	err = listEach(d, project.Tasks, isIts, func(_ string, t project.Task) { tasks = append(tasks, t) })
+	return tasks, err
+}
+
 // tasksIn returns a project's tasks. That there is no such project is only worth a notice.
 func (d *desk) tasksIn(projectSlug string) ([]project.Task, error) {
 	if err := checkProject(projectSlug); err != nil {
 		return nil, err
 	}
-	tasks, err := tasksOf(projectSlug).all(d)
+	tasks, err := d.listTasks(projectSlug)
 	if _, absent := projects.get(d, projectSlug); len(tasks) == 0 && absent != nil {
 		d.notify("No tasks: %v", absent)
 	}
@@ -192,11 +188,13 @@ func (d *desk) tasksIn(projectSlug string) ([]project.Task, error) {
 }
 
 var tasksOperation = query("task.list", func(d *desk, req TasksRequest) (TasksResult, error) {
-	list := d.allTasks
-	if req.ProjectSlug != "" {
-		list = func() ([]project.Task, error) { return d.tasksIn(req.ProjectSlug) }
+	var tasks []project.Task
+	var err error
+	if req.ProjectSlug == "" {
+		tasks, err = list(d, project.Tasks)
+	} else {
+		tasks, err = d.tasksIn(req.ProjectSlug)
 	}
-	tasks, err := list()
 	tasks, fault := having(tasks, protocol.TaskStatus, req.Status, func(t project.Task) string { return t.Status })
 	if req.AssigneeSlug != "" {
 		isTheirs := d.assignedTo(req.AssigneeSlug)
@@ -231,15 +229,15 @@ var taskOperation = query("task.show", func(d *desk, req TaskName) (TaskView, er
 		return TaskView{}, err
 	}
 	entry, err := tasksOf(req.ProjectSlug).get(d, req.TaskSlug)
-	all, listErr := taskOutlines.all(d)
-	if t := taskOf(entry); err == nil && t.IsOpen() {
+	all, listErr := list(d, project.Outlines)
+	if t := project.TaskOf(entry); err == nil && t.IsOpen() {
 		var waits []string
 		waits, err = d.waitsInVain(t)
 		for _, warning := range waits {
 			d.notify("%s.", protocol.Capitalise(warning))
 		}
 	}
-	return TaskView{documentOf(entry), taskOf(entry), waitsFor(taskOf(entry), all), d.describe(project.TenureOf(entry.Ledger).Lease)}, cmp.Or(err, listErr)
+	return TaskView{documentOf(entry), project.TaskOf(entry), waitsFor(project.TaskOf(entry), all), d.describe(project.TenureOf(entry.Ledger).Lease)}, cmp.Or(err, listErr)
 })
 
 // Task returns a task.

@@ -5,19 +5,16 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
-	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/schema"
 	"github.com/awp/awp/projection"
-	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/projection/folder"
 )
 
 // ValidateRequest is the request of [Workspace.Validate].
@@ -155,7 +152,7 @@ func (l layout) candidates(ctx context.Context, req ValidateRequest, journaled f
 	if err != nil || req.Quick {
 		return all, err
 	}
-	paths, err := projection.StandardFiles(l.root)
+	paths, err := folder.StandardFiles(l.root)
 	for _, file := range paths {
 		if kind := projection.TypeOf(file); schema.All().Has(kind) {
 			all = append(all, l.load(file, kind, false, journaled))
@@ -176,7 +173,7 @@ func (l layout) load(file, kind string, optional bool, journaled func(string) []
 		c.note(Fail, nil, "it is missing", "awp restore brings it back if it was journaled; otherwise write it")
 		return c
 	} else if err != nil {
-		c.note(Fail, nil, strings.TrimPrefix(err.Error(), l.root+string(os.PathSeparator)), "mend it, or name it in "+projection.IgnoreFile)
+		c.note(Fail, nil, strings.TrimPrefix(err.Error(), l.root+string(os.PathSeparator)), "mend it, or name it in "+folder.IgnoreFile)
 		return c
 	}
 	if kind == manifestType {
@@ -240,13 +237,4 @@ func (c *candidate) checkSchema() {
 			c.Faults[i].Line = max(c.Faults[i].Line-1, 1) // less the fence that it was read with
 		}
 	}
-}
-
-// idOf returns the id that goes with a shared file's name.
-func idOf(file, kind string) string {
-	slug := protocol.SlugOf(file)
-	if kind == protocol.TaskType {
-		return project.ReadTask(file, nil).ID()
-	}
-	return fmt.Sprintf("%s:%s", strings.TrimSuffix(strings.ToLower(path.Dir(file)), "s"), slug)
 }

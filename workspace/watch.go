@@ -8,7 +8,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 const (
@@ -69,7 +69,7 @@ func (w *watcher) note(event fsnotify.Event) {
 	if err != nil || event.Op == fsnotify.Chmod {
 		return
 	}
-	if info, err := os.Stat(event.Name); err == nil && info.IsDir() || path == projection.IgnoreFile {
+	if info, err := os.Stat(event.Name); err == nil && info.IsDir() || path == folder.IgnoreFile {
 		w.scan.Reset(quiet)
 		return
 	}

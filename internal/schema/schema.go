@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema" // the validators that list every fault add milliseconds to each command's start
@@ -15,11 +16,17 @@ import (
 )
 
 //go:embed schemas.yaml
-var source []byte
+var source string
+
+// Add takes further types, as a YAML mapping that may use the parts of schemas.yaml. It comes before any other call.
+func Add(types string) { added = append(added, types) }
+
+var added []string
 
 // All returns the schemas, as a mapping by type. Each has a title, and its files' place as its description.
 var All = sync.OnceValue(func() frontmatter.Node {
-	d, err := frontmatter.Parse(source)
+	further := strings.ReplaceAll("\n"+strings.Join(added, ""), "\n", "\n  ")
+	d, err := frontmatter.Parse([]byte("---\n" + source + further + "\n---\n"))
 	if err != nil {
 		panic(err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/schema"
+	_ "github.com/awp/awp/workspace" // whose areas add their types
 )
 
 func faults(t *testing.T, name, file string) []schema.Fault {

@@ -14,11 +14,6 @@ import (
 
 const provenanceKey = "provenance"
 
-// Area returns the area, for [projection.Config].
-func Area() projection.Area {
-	return projection.Area{Kinds: []projection.Kind{projection.KindOf[Commit](), projection.CompoundKind[Revision, Commit]().Since(2)}, Forbids: forbids}
-}
-
 // Summary is an artifact without its body and provenance.
 type Summary struct {
 	Slug         string   `json:"slug"`

@@ -16,14 +16,6 @@ import (
 	"github.com/awp/awp/projection/reputation"
 )
 
-// Area returns the area, for [projection.Config].
-func Area() projection.Area {
-	return projection.Area{
-		Kinds:   []projection.Kind{projection.KindOf[Advance](), projection.CompoundKind[Evaluation, reputation.Signal]()},
-		Forbids: forbids,
-	}
-}
-
 // Summary is a contract as a list has it.
 type Summary struct {
 	Slug         string `json:"slug"`

@@ -21,9 +21,11 @@ import (
 	"github.com/awp/awp/wap"
 )
 
-// Area returns the area, for [projection.Config].
-func Area() projection.Area {
-	return projection.Area{Kinds: []projection.Kind{projection.KindOf[Filing]()}, Forbids: forbids}
+func init() {
+	projection.Register(projection.Area{
+		Kinds:  []projection.Kind{projection.KindOf[Filing]()},
+		Places: []projection.Place{{Folder: "experiences", Type: fileType, Noun: "experience"}}, Forbids: forbids,
+	})
 }
 
 const (

@@ -21,11 +21,6 @@ const MaxEntrySize = 1 << 20
 
 const timeLayout = "15:04"
 
-// Area returns the area, for [projection.Config].
-func Area() projection.Area {
-	return projection.Area{Kinds: []projection.Kind{projection.KindOf[Log](), projection.CompoundKind[Compaction, Retirement]()}, Drops: drops}
-}
-
 // Log adds an entry to a daily file. Day and Time are its author's local ones, on every replica.
 type Log struct {
 	Day     string   `cbor:"1,keyasint"`

@@ -13,14 +13,6 @@ import (
 	"github.com/awp/awp/projection/reputation"
 )
 
-// Area returns the area, for [projection.Config].
-func Area() projection.Area {
-	return projection.Area{
-		Kinds:   []projection.Kind{projection.KindOf[Update](), projection.KindOf[Membership](), projection.KindOf[TaskUpdate](), projection.KindOf[Claim](), projection.KindOf[Release]()},
-		Rollups: []projection.Rollup{{Parent: parentOf, Mark: markOf, Show: showCounts}},
-	}
-}
-
 // Summary is a project's state in brief.
 type Summary struct {
 	Slug           string `json:"slug"`

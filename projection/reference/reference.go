@@ -14,8 +14,7 @@ import (
 	"github.com/awp/awp/projection/project"
 )
 
-// Area returns the area, for [projection.Config]. It has no kind of its own.
-func Area() projection.Area { return projection.Area{References: references, Relink: relink} }
+func init() { projection.Register(projection.Area{References: references, Relink: relink}) }
 
 // A field holds the slugs or the ids of the files in a folder or, without one, of tasks.
 type field struct {

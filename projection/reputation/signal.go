@@ -15,11 +15,6 @@ import (
 	"github.com/awp/awp/projection/internal/form"
 )
 
-// Area returns the area, for [projection.Config].
-func Area() projection.Area {
-	return projection.Area{Kinds: []projection.Kind{projection.KindOf[Signal]()}, Forbids: forbids}
-}
-
 // Signal is its author's judgement of an agent. The first one makes the profile, so two first ones both count.
 type Signal struct {
 	Path      string  `cbor:"1,keyasint"`

@@ -19,11 +19,6 @@ const (
 	recruiting = "recruiting"
 )
 
-// Area returns the area, for [projection.Config].
-func Area() projection.Area {
-	return projection.Area{Kinds: []projection.Kind{projection.KindOf[Update](), projection.KindOf[Opening](), projection.KindOf[Appointment]()}}
-}
-
 // Summary is a swarm without its roles.
 type Summary struct {
 	Slug      string   `json:"slug"`

@@ -185,8 +185,8 @@ func (r Reader) describe(e *journal.Event, roster *authority.Roster, entry *Entr
 	switch {
 	case len(sentences) > 0:
 		entry.Summary = strings.Join(sentences, "; ")
-	case verdict.Letter != nil:
-		entry.Summary = verdict.Letter.Describe()
+	case verdict.Addressed != nil:
+		entry.Summary = verdict.Addressed.Describe()
 	case authority.Knows(e.Kind):
 		entry.Summary = roster.Describe(e)
 	case e.Kind == journal.KindMerge:

@@ -47,8 +47,8 @@ func (r Reader) judge(e *journal.Event) (projection.Verdict, error) {
 	v.Changes = slices.DeleteFunc(v.Changes, func(c projection.Placed) bool {
 		return r.keyring != nil && e.Parts[c.Part()].Sealed && c.File.Owner != r.agent
 	})
-	if v.Sealed += count - len(v.Changes); v.Letter != nil && r.isHidden(e, 0) {
-		v.Letter, v.Sealed = nil, v.Sealed+1
+	if v.Sealed += count - len(v.Changes); v.Addressed != nil && r.isHidden(e, 0) {
+		v.Addressed, v.Sealed = nil, v.Sealed+1
 	}
 	return v, err
 }

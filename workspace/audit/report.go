@@ -13,6 +13,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 )
 
 // Report is what an audit found.
@@ -223,7 +224,7 @@ func (r *Replay) compareFolder(report *Report, paths []string) error {
 		}
 		return nil
 	})
-	onDisk, listErr := projection.StandardFiles(r.source.Dir)
+	onDisk, listErr := folder.StandardFiles(r.source.Dir)
 	for _, path := range onDisk {
 		if _, journaled := slices.BinarySearch(paths, path); !journaled {
 			if content, _ := read(path); projection.Qualifies(path, content) {

@@ -12,9 +12,10 @@ import (
 	"github.com/awp/awp/projection/contract"
 )
 
-// Area returns the area, for [projection.Config].
-func Area() projection.Area {
-	return projection.Area{Kinds: []projection.Kind{projection.LetterKind[Entry, contract.Advance](), projection.LetterKind[Attachment, contract.Advance]()}}
+func init() {
+	projection.Register(projection.Area{Kinds: []projection.Kind{
+		projection.AddressedKind[Entry, contract.Advance](), projection.AddressedKind[Attachment, contract.Advance](),
+	}})
 }
 
 // Entry is a letter as a journal has it.
@@ -59,7 +60,7 @@ func (e Entry) Check() error {
 	return e.Letter.Check()
 }
 
-// Readers implements [projection.Letter].
+// Readers implements [projection.Addressed].
 func (e Entry) Readers(author journal.Key) []journal.Key {
 	if e.IsRelayed() || e.Letter.Type.isNote() || e.Letter.To == author {
 		return []journal.Key{author}
@@ -85,7 +86,7 @@ func sharedFileOf(thread string, sharer, other journal.Key) string {
 	return fmt.Sprintf("shared/%s-%x-%x.md", thread, sharer[:8], other[:8])
 }
 
-// NameFor implements [projection.Letter].
+// NameFor implements [projection.Addressed].
 func (e Entry) NameFor(reader, author journal.Key) string {
 	switch other, in := e.sides(reader, author); {
 	case in && e.Letter.Type == Copy:
@@ -162,8 +163,8 @@ func (Attachment) Check() error { return nil }
 // Apply implements [projection.Change].
 func (Attachment) Apply(*projection.File, projection.Step) {}
 
-// Readers implements [projection.Letter].
+// Readers implements [projection.Addressed].
 func (Attachment) Readers(journal.Key) []journal.Key { return nil }
 
-// NameFor implements [projection.Letter].
+// NameFor implements [projection.Addressed].
 func (Attachment) NameFor(_, _ journal.Key) string { return "" }

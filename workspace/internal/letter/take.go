@@ -25,7 +25,7 @@ func set[T any](f filing, key string, value T) {
 
 // Take adds a letter to the box, unless that has it. The batch must be committed before the next call.
 func (b *Box) Take(batch *journal.Batch, d projection.Delivery) error {
-	entry, _ := d.Letter.(Entry)
+	entry, _ := d.Addressed.(Entry)
 	f := filing{
 		b, batch, Record{Entry: entry, Seq: b.Count() + 1, At: int64(d.Event.Time), Member: d.Event.Author, Feed: d.Event.Feed},
 		ordinal(d.Event.Clock) + string(d.Event.Hash[:]),

@@ -35,7 +35,7 @@ func TestABoxEndsTheSameInAnyOrder(t *testing.T) {
 	} {
 		e.Letter.ID, e.Letter.To = IDFor(Message, fmt.Sprint(i)), peer
 		event := &journal.Event{Header: journal.Header{Author: []journal.Key{me, twin}[i%2], Clock: uint64(i)}}
-		deliveries = append(deliveries, projection.Delivery{Letter: e, Event: event, Author: me, Reader: me})
+		deliveries = append(deliveries, projection.Delivery{Addressed: e, Event: event, Author: me, Reader: me})
 	}
 	want := []string{"[]", "After there second new", fmt.Sprint(me, true), "done closed contract:two"}
 	for seed := range uint64(30) {

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"crypto/rand"
@@ -8,11 +8,12 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/projection"
 )
 
 // journalRenames journals the moves of shared files that leave no gap to notice: onto a name in use, or from one
 // that is used again, as when two change places. The file system tells those, as a renamed file keeps its identity.
-func (d *Directory) journalRenames(suspects []string) error {
+func (d *Folder) journalRenames(suspects []string) error {
 	renames, err := d.findRenames(suspects)
 	for err == nil && len(renames) > 0 {
 		sources := slices.Sorted(maps.Keys(renames))
@@ -29,7 +30,7 @@ func (d *Directory) journalRenames(suspects []string) error {
 			} else if p.to, err = d.candidateAt(renames[from]); err != nil {
 				return err
 			}
-			if delete(renames, from); p.from.want.exists() && d.mayMake(p.from.file, p.from.moveTo(p.to)) {
+			if delete(renames, from); p.from.want.Exists() && d.mayMake(p.from.file, p.from.moveTo(p.to)) {
 				pairs = append(pairs, p)
 			}
 		}
@@ -38,17 +39,17 @@ func (d *Directory) journalRenames(suspects []string) error {
 	return err
 }
 
-func (d *Directory) candidateAt(path string) (*candidate, error) {
+func (d *Folder) candidateAt(path string) (*candidate, error) {
 	s, _, err := d.observe(path, 0)
 	s.content = nil
 	return &candidate{sighting: s}, err
 }
 
 // findRenames returns the paths that files have now, by those that they had.
-func (d *Directory) findRenames(suspects []string) (map[string]string, error) {
+func (d *Folder) findRenames(suspects []string) (map[string]string, error) {
 	left, came := map[filesys.Identity]string{}, map[string]filesys.Identity{}
 	for _, name := range suspects {
-		if TypeOf(name) == "" {
+		if projection.TypeOf(name) == "" {
 			continue
 		}
 		t, err := d.trailAt(name)
@@ -71,7 +72,7 @@ func (d *Directory) findRenames(suspects []string) (map[string]string, error) {
 		target, _, err := d.observe(to, 0)
 		if err != nil {
 			return nil, err
-		} else if source.record.exists() && (source.present || target.record.exists()) && Qualifies(to, target.content) {
+		} else if source.record.Exists() && (source.present || target.record.Exists()) && projection.Qualifies(to, target.content) {
 			renames[from] = to
 		}
 	}

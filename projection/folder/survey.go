@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"cmp"
@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/projection"
 )
 
 // stamped is a path that has a record.
@@ -27,12 +28,12 @@ type extent []string
 
 func (x extent) has(path string) bool {
 	top, _, _ := strings.Cut(path, "/")
-	return len(x) == 0 || slices.Contains(x, foldCase(top))
+	return len(x) == 0 || slices.Contains(x, projection.FoldCase(top))
 }
 
 // survey returns, in order, the paths that a scan must inspect: all but those whose files have their records' stamps.
 // Every command that lists or searches waits for it, so it uses all cores.
-func (d *Directory) survey(within extent) (suspects []string, report Report, err error) {
+func (d *Folder) survey(within extent) (suspects []string, report Report, err error) {
 	l := listing{within: within}
 	var tasks errgroup.Group
 	tasks.Go(func() error { return d.walk(&l, ".", d.dir) })
@@ -41,7 +42,7 @@ func (d *Directory) survey(within extent) (suspects []string, report Report, err
 		return nil, report, err
 	}
 
-	suspects = slices.Collect(maps.Keys(d.state.stale))
+	suspects = d.state.Stale()
 	folders, isRecorded := map[string]bool{".": true}, make(map[string]bool, len(recorded))
 	noteFolders := func(file string) {
 		for folder := path.Dir(file); !folders[folder]; folder = path.Dir(folder) {
@@ -63,7 +64,7 @@ func (d *Directory) survey(within extent) (suspects []string, report Report, err
 	report.Findings = l.findings
 	for _, folder := range l.unwalked {
 		if !folders[folder] {
-			report.Findings = append(report.Findings, Finding{Path: folder + "/", Condition: Unrelated, Detail: "it is not an AWP folder"})
+			report.Findings = append(report.Findings, projection.Finding{Path: folder + "/", Condition: projection.Unrelated, Detail: "it is not an AWP folder"})
 		}
 	}
 	for _, folder := range l.walked {
@@ -75,7 +76,7 @@ func (d *Directory) survey(within extent) (suspects []string, report Report, err
 
 var errOutside = errors.New("the rest of this folder is outside the extent")
 
-func (d *Directory) loadStamps(within extent) (recorded []stamped, err error) {
+func (d *Folder) loadStamps(within extent) (recorded []stamped, err error) {
 	for from := ""; ; {
 		err = d.table.Scan(keyStamp, from, func(key string, stamp []byte) error {
 			path := strings.TrimPrefix(key, keyStamp)
@@ -93,7 +94,7 @@ func (d *Directory) loadStamps(within extent) (recorded []stamped, err error) {
 	}
 }
 
-func (d *Directory) checkStamps(within extent) ([]stamped, error) {
+func (d *Folder) checkStamps(within extent) ([]stamped, error) {
 	recorded, err := d.loadStamps(within)
 	var tasks errgroup.Group
 	tasks.SetLimit(runtime.GOMAXPROCS(0))
@@ -107,7 +108,7 @@ func (d *Directory) checkStamps(within extent) ([]stamped, error) {
 }
 
 // compareStamps opens each folder once, which spares the system most of its work on the paths.
-func (d *Directory) compareStamps(files []stamped) {
+func (d *Folder) compareStamps(files []stamped) {
 	var folder *os.File
 	var opened string
 	for i, file := range files {

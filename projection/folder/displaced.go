@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"errors"
@@ -13,12 +13,13 @@ import (
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
-	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // finish ends swaps that took place, adding to batch.
-func (d *Directory) finish(batch *journal.Batch, swaps []*swap) error {
+func (d *Folder) finish(batch *journal.Batch, swaps []*swap) error {
 	next := make([]swap, len(swaps))
 	for i, s := range swaps {
 		var err error
@@ -43,17 +44,17 @@ func (d *Directory) finish(batch *journal.Batch, swaps []*swap) error {
 		if *s = next[i]; !s.Lingering {
 			d.forget(s)
 		}
-		if !s.New.exists() {
+		if !s.New.Exists() {
 			d.pruneAgentFolder(path.Dir(s.Path))
-			d.pruneTaskFolder(s.Path)
+			d.pruneNestedFolder(s.Path)
 		}
 	}
 	return nil
 }
 
 // land makes what a swap wrote the version on record.
-func (d *Directory) land(batch *journal.Batch, s *swap) error {
-	if !s.New.exists() {
+func (d *Folder) land(batch *journal.Batch, s *swap) error {
+	if !s.New.Exists() {
 		return d.buryAsFolded(batch, s.Path, s.Old)
 	}
 	older, err := d.base(s.Path, s.Old)
@@ -70,19 +71,19 @@ func (d *Directory) land(batch *journal.Batch, s *swap) error {
 		}
 	}
 	d.setRecord(batch, s.Path, s.Old, s.New)
-	return d.remember(batch, s.Path, s.Old, older.Content, arrival{content: newer.Content, arrived: s.file.arrived, file: s.file})
+	return d.remember(batch, s.Path, s.Old, older.Content, arrival{content: newer.Content, arrived: s.file.Arrived, file: s.file})
 }
 
 // captureDisplaced journals a save that the swap displaced, and returns the swap as it then stands.
-func (d *Directory) captureDisplaced(s swap) (swap, error) {
+func (d *Folder) captureDisplaced(s swap) (swap, error) {
 	wasLingering := s.Lingering
 	s.Lingering = false
 	f, err := os.OpenFile(d.temporary(&s), os.O_RDONLY|filesys.NoFollow|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ELOOP) {
 		return s, nil
 	}
-	found := &sighting{Finding: Finding{Path: s.Path}, record: s.Old, want: s.New.placement}
-	if found.identify(d.state.view); err == nil {
+	found := &sighting{Finding: projection.Finding{Path: s.Path}, record: s.Old, want: s.New.Placement}
+	if found.identify(d.state); err == nil {
 		s.Lingering = filesys.HasWriter(f) // before reading, so that no write falls between the two
 		err = errors.Join(found.readFrom(f), f.Close())
 	}
@@ -99,7 +100,7 @@ func (d *Directory) captureDisplaced(s swap) (swap, error) {
 		return s, nil
 	}
 	s.Seen = found.digest
-	if !wasLingering && s.Old.exists() { // the trail still ends at the old version
+	if !wasLingering && s.Old.Exists() { // the trail still ends at the old version
 		if err := d.loadTrail(found); err != nil {
 			return s, err
 		}
@@ -108,22 +109,22 @@ func (d *Directory) captureDisplaced(s swap) (swap, error) {
 		return s, err
 	}
 	draft := d.authorOf(found.file).Event(found.change)
-	id := digestOf(append([]byte(s.ID), found.digest[:]...)) // the same again after a crash
+	id := projection.DigestOf(append([]byte(s.ID), found.digest[:]...)) // the same again after a crash
 	draft.ID = ulid.ULID(id[:len(draft.ID)])
-	events, err := d.state.store.Append(draft)
-	if _, isSave := found.change.(Save); !isSave || err != nil {
+	events, err := d.store.Append(draft)
+	if _, isSave := found.change.(projection.Save); !isSave || err != nil {
 		return s, err
 	}
-	s.Base = Version{events[0].Hash, found.content}
-	if !wasLingering && s.Old.exists() {
-		err = d.rememberAside(s.Path, s.Old, found.newest, found.content, d.authorOf(found.file).key)
+	s.Base = projection.Version{Event: events[0].Hash, Content: found.content}
+	if !wasLingering && s.Old.Exists() {
+		err = d.rememberAside(s.Path, s.Old, found.newest, found.content, d.authorOf(found.file).Key())
 	}
 	return s, err
 }
 
 // abandon ends swaps that did not take place.
-func (d *Directory) abandon(swaps []*swap) error {
-	batch := d.state.store.NewBatch()
+func (d *Folder) abandon(swaps []*swap) error {
+	batch := d.store.NewBatch()
 	for _, s := range swaps {
 		if s.New.Digest != s.Old.Digest {
 			batch.Delete(d.table, baseKey(s.Path, s.New.Digest))
@@ -140,36 +141,36 @@ func (d *Directory) abandon(swaps []*swap) error {
 	return nil
 }
 
-func (d *Directory) forget(s *swap) {
+func (d *Folder) forget(s *swap) {
 	delete(d.swaps, s.ID)
 	_ = os.Remove(d.temporary(s)) // loadSwaps sweeps up what this leaves
 }
 
 // pruneAgentFolder removes another agent's folder once its files have gone.
-func (d *Directory) pruneAgentFolder(folder string) {
+func (d *Folder) pruneAgentFolder(folder string) {
 	if !isAgentFolder(folder) {
 		return
 	}
 	if entries, _ := fs.ReadDir(d.root.FS(), folder); len(entries) == 1 && entries[0].Name() == gitIgnore {
 		_ = d.root.RemoveAll(folder)
-		_ = d.root.Remove(agentsFolder) // unless it holds more
+		_ = d.root.Remove(projection.AgentsFolder) // unless it holds more
 	}
 }
 
-// pruneTaskFolder removes a project's folder once its last task has gone.
-func (d *Directory) pruneTaskFolder(task string) {
-	for folder := path.Dir(task); TypeOf(task) == protocol.TaskType && path.Dir(folder) != "."; folder = path.Dir(folder) {
+// pruneNestedFolder removes the folder of a file's files once the last of those has gone.
+func (d *Folder) pruneNestedFolder(file string) {
+	for folder := path.Dir(file); projection.IsNested(file) && path.Dir(folder) != "."; folder = path.Dir(folder) {
 		if info, err := d.root.Lstat(folder); err != nil || !info.IsDir() || d.root.Remove(folder) != nil {
 			return
 		}
 	}
 }
 
-func (d *Directory) loadSwaps() error {
+func (d *Folder) loadSwaps() error {
 	if err := os.MkdirAll(d.spool, 0o700); err != nil {
 		return err
 	}
-	err := each(d.table, keySwap, func(id string, s swap) error {
+	err := stored.Each(d.table, keySwap, func(id string, s swap) error {
 		d.swaps[id] = &s
 		return nil
 	})
@@ -186,7 +187,7 @@ func (d *Directory) loadSwaps() error {
 }
 
 // recoverSwaps ends the swaps that a crash, an error or a lingering writer left open.
-func (d *Directory) recoverSwaps() error {
+func (d *Folder) recoverSwaps() error {
 	var landed, failed []*swap
 	for _, s := range d.swaps {
 		if s.Lingering || d.tookPlace(s) {
@@ -195,10 +196,10 @@ func (d *Directory) recoverSwaps() error {
 			failed = append(failed, s)
 		}
 	}
-	return errors.Join(d.abandon(failed), d.finish(d.state.store.NewBatch(), landed))
+	return errors.Join(d.abandon(failed), d.finish(d.store.NewBatch(), landed))
 }
 
-func (d *Directory) tookPlace(s *swap) bool {
+func (d *Folder) tookPlace(s *swap) bool {
 	temporary := d.temporary(s)
 	if _, err := os.Lstat(temporary); err != nil {
 		_ = os.Rename(temporary+filesys.AsideSuffix, temporary)
@@ -206,8 +207,8 @@ func (d *Directory) tookPlace(s *swap) bool {
 		_ = os.Remove(temporary + filesys.AsideSuffix)
 	}
 	if content, err := os.ReadFile(temporary); err == nil {
-		return !s.New.exists() || digestOf(content) != s.New.Digest
+		return !s.New.Exists() || projection.DigestOf(content) != s.New.Digest
 	}
 	content, err := os.ReadFile(d.absolute(s.Path))
-	return s.New.exists() && err == nil && digestOf(content) != s.Seen
+	return s.New.Exists() && err == nil && projection.DigestOf(content) != s.Seen
 }

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"errors"
@@ -11,6 +11,8 @@ import (
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // The keys of a directory's table. Unlike the state, it cannot be rebuilt from events.
@@ -29,10 +31,14 @@ const (
 	keySwap     = "w" // id → swap
 )
 
-// Directory keeps a folder in step with a [State]. Neither may be used concurrently.
-type Directory struct {
-	state   *State
-	authors []*Author
+// Folder keeps a folder in step with a [projection.State]. Neither may be used concurrently.
+type Folder struct {
+	// Now is its clock.
+	Now func() time.Time
+
+	store   *journal.Store
+	state   *projection.State
+	authors []*projection.Author
 	table   journal.Table
 
 	dir   string // without links
@@ -42,7 +48,6 @@ type Directory struct {
 	foreign map[string]bool
 	swaps   map[string]*swap
 	ignore  ignoreFile
-	now     func() time.Time
 
 	// adopting is set until the first scan of a folder is over, and upgrading until the first look at one that format 1 has kept.
 	adopting, upgrading bool
@@ -50,7 +55,7 @@ type Directory struct {
 	// removed holds the paths whose files a watcher has just seen deleted.
 	removed map[string]bool
 
-	// These last for one look. sorted is set once [Directory.sortOut] has run, and ids has the shared files by type and id.
+	// These last for one look. sorted is set once [Folder.sortOut] has run, and ids has the shared files by type and id.
 	git    gitView
 	sorted bool
 	ids    map[string]string
@@ -58,19 +63,17 @@ type Directory struct {
 
 // record is the version of a file that was last written to a path, or captured from it.
 type record struct {
-	placement
+	projection.Placement
 	// Stamp, if set, is the file's while it has this version.
 	Stamp filesys.Stamp
 }
 
-func (p placement) exists() bool { return p.File.Path != "" }
-
-// OpenDirectory returns the directory at dir, whose hand edits author signs. Files are prepared in spool,
+// Open returns the directory at dir, whose hand edits author signs. Files are prepared in spool,
 // a private folder that should be on the same file system.
-func OpenDirectory(state *State, author *Author, dir, spool string) (*Directory, error) {
-	d := &Directory{
-		state: state, authors: []*Author{author}, table: state.store.Table("directory"), spool: spool,
-		foreign: map[string]bool{}, swaps: map[string]*swap{}, now: time.Now,
+func Open(state *projection.State, author *projection.Author, dir, spool string) (*Folder, error) {
+	d := &Folder{
+		store: state.Store(), state: state, authors: []*projection.Author{author}, table: state.Store().Table("directory"), spool: spool,
+		foreign: map[string]bool{}, swaps: map[string]*swap{}, Now: time.Now,
 	}
 	var err error
 	if d.dir, err = filepath.EvalSymlinks(dir); err != nil {
@@ -88,31 +91,31 @@ func OpenDirectory(state *State, author *Author, dir, spool string) (*Directory,
 	return d, nil
 }
 
-func (d *Directory) loadMarks() error {
-	mark, isMarked, err := get[gitMark](d.table, keyGit)
+func (d *Folder) loadMarks() error {
+	mark, isMarked, err := stored.Get[gitMark](d.table, keyGit)
 	if d.git.gitMark = mark; isMarked || err != nil {
 		return err
 	}
-	d.upgrading, err = hasAny(d.table, keyRecord)
+	d.upgrading, err = stored.HasAny(d.table, keyRecord)
 	d.adopting = !d.upgrading
 	return err
 }
 
 // AddAuthor gives the directory a further local member, who signs the edits in its agent's folder.
-func (d *Directory) AddAuthor(author *Author) { d.authors = append(d.authors, author) }
+func (d *Folder) AddAuthor(author *projection.Author) { d.authors = append(d.authors, author) }
 
 // authorOf returns who signs the edits of a file: its agent if that is local, and otherwise the first.
-func (d *Directory) authorOf(id FileID) *Author {
+func (d *Folder) authorOf(id projection.FileID) *projection.Author {
 	for _, author := range d.authors {
-		if m := d.state.judged.Member(author.key); m != nil && m.Agent.ID == id.Owner {
+		if m := d.state.Judged().Member(author.Key()); m != nil && m.Agent.ID == id.Owner {
 			return author
 		}
 	}
 	return d.authors[0]
 }
 
-// CaptureNoticed is [Directory.Capture] for the paths that a watcher names, each with whether it saw the file there deleted.
-func (d *Directory) CaptureNoticed(deleted map[string]bool) error {
+// CaptureNoticed is [Folder.Capture] for the paths that a watcher names, each with whether it saw the file there deleted.
+func (d *Folder) CaptureNoticed(deleted map[string]bool) error {
 	d.removed = deleted
 	_, err := d.Capture(0, slices.Sorted(maps.Keys(deleted))...)
 	d.removed = nil
@@ -120,12 +123,12 @@ func (d *Directory) CaptureNoticed(deleted map[string]bool) error {
 }
 
 // Close releases the folder.
-func (d *Directory) Close() error { return d.root.Close() }
+func (d *Folder) Close() error { return d.root.Close() }
 
-func (d *Directory) absolute(path string) string { return filepath.Join(d.dir, path) }
+func (d *Folder) absolute(path string) string { return filepath.Join(d.dir, path) }
 
 // catchUp comes before any look at the files, so that they are judged by all that is known.
-func (d *Directory) catchUp() error {
+func (d *Folder) catchUp() error {
 	d.sorted, d.ids = false, nil
 	d.lookAtGit()
 	if err := errors.Join(d.state.Advance(), d.ignore.refresh(d.dir)); err != nil || len(d.swaps) == 0 {
@@ -137,24 +140,26 @@ func (d *Directory) catchUp() error {
 	return d.state.Advance()
 }
 
-func baseKey(path string, sum digest) string { return keyBase + path + "\x00" + string(sum[:]) }
+func baseKey(path string, sum projection.Digest) string {
+	return keyBase + path + "\x00" + string(sum[:])
+}
 
-func (d *Directory) base(path string, r record) (Version, error) {
-	if !r.exists() {
-		return Version{}, nil
+func (d *Folder) base(path string, r record) (projection.Version, error) {
+	if !r.Exists() {
+		return projection.Version{}, nil
 	}
 	content, err := d.table.Get(baseKey(path, r.Digest))
-	return Version{r.Event, content}, err
+	return projection.Version{Event: r.Event, Content: content}, err
 }
 
 // setRecord replaces a path's record. The new one's base must be stored with it, or before.
-func (d *Directory) setRecord(batch *journal.Batch, path string, old, next record) {
-	if old.exists() && (old.Digest != next.Digest || !next.exists()) {
+func (d *Folder) setRecord(batch *journal.Batch, path string, old, next record) {
+	if old.Exists() && (old.Digest != next.Digest || !next.Exists()) {
 		batch.Delete(d.table, baseKey(path, old.Digest))
 	}
 	batch.Delete(d.table, keyPending+path)
 	batch.Delete(d.table, keyStanding+path)
-	if next.exists() {
+	if next.Exists() {
 		stamp := next.Stamp.Packed()
 		batch.Set(d.table, keyRecord+path, codec.Encode(next))
 		batch.Set(d.table, keyStamp+path, stamp[:])

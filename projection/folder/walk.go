@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/projection"
 )
 
 // IgnoreFile names, in the syntax of .gitignore, the files that are neither journaled nor written.
@@ -30,7 +31,7 @@ type ignoreFile struct {
 }
 
 func (f *ignoreFile) refresh(dir string) error {
-	data, err := filesys.ReadRegular(filepath.Join(dir, IgnoreFile), MaxFileSize)
+	data, err := filesys.ReadRegular(filepath.Join(dir, IgnoreFile), projection.MaxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; mend or remove it", err)
 	}
@@ -57,13 +58,13 @@ type listing struct {
 	files  []string
 	// walked are the folders that can hold standard files, and unwalked the others in those.
 	walked, unwalked []string
-	findings         []Finding
+	findings         []projection.Finding
 	// inside holds the folders being walked, without links, so that a loop ends.
 	inside []string
 }
 
 // walk lists a folder, which is at resolved once its links are followed.
-func (d *Directory) walk(l *listing, folder, resolved string) error {
+func (d *Folder) walk(l *listing, folder, resolved string) error {
 	if slices.Contains(l.inside, resolved) {
 		return nil
 	}
@@ -79,17 +80,17 @@ func (d *Directory) walk(l *listing, folder, resolved string) error {
 	}
 	for _, entry := range entries {
 		name := prefix + entry.Name()
-		if isToolFolder(entry.Name()) || name == IgnoreFile || entry.Name() == gitIgnore && isAgentFolder(folder) || folder == "." && !l.within.has(name) {
+		if projection.IsToolFolder(entry.Name()) || name == IgnoreFile || entry.Name() == gitIgnore && isAgentFolder(folder) || folder == "." && !l.within.has(name) {
 			continue
 		}
 		switch target := folderAt(resolved, entry); {
 		case target == "":
 			l.files = append(l.files, name)
 		case d.ignore.matches(name, true):
-			l.findings = append(l.findings, Finding{Path: name + "/", Condition: Unrelated, Detail: detailIgnored})
-		case d.state.view.holdsStandardFiles(name):
+			l.findings = append(l.findings, projection.Finding{Path: name + "/", Condition: projection.Unrelated, Detail: detailIgnored})
+		case d.state.HoldsStandardFiles(name):
 			if err := d.walk(l, name, target); err != nil && !errors.Is(err, fs.ErrNotExist) {
-				l.findings = append(l.findings, Finding{Path: name + "/", Condition: Skipped, Detail: fmt.Sprint("it cannot be read: ", errors.Unwrap(err))})
+				l.findings = append(l.findings, projection.Finding{Path: name + "/", Condition: projection.Skipped, Detail: fmt.Sprint("it cannot be read: ", errors.Unwrap(err))})
 			}
 		default:
 			l.unwalked = append(l.unwalked, name)
@@ -114,10 +115,10 @@ func folderAt(parent string, entry fs.DirEntry) string {
 
 // StandardFiles returns the paths in dir that may be journaled without being asked for. It needs no journal.
 func StandardFiles(dir string) ([]string, error) {
-	d := &Directory{state: new(State), dir: dir}
+	d := &Folder{state: new(projection.State), dir: dir}
 	var l listing
 	resolved, err := filepath.EvalSymlinks(dir)
 	err = cmp.Or(err, d.ignore.refresh(dir), d.walk(&l, ".", resolved))
 	slices.Sort(l.files)
-	return slices.DeleteFunc(l.files, func(file string) bool { return !isStandard(file) || d.ignore.matches(file, false) }), err
+	return slices.DeleteFunc(l.files, func(file string) bool { return !projection.IsStandard(file) || d.ignore.matches(file, false) }), err
 }

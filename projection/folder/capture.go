@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
 )
 
 // Files are handled in groups, which share their fsyncs and bound the memory in use.
@@ -35,15 +36,15 @@ const (
 	AllowSecrets
 )
 
-// Report is what [Directory.Scan] found.
+// Report is what [Folder.Scan] found.
 type Report struct {
-	Findings []Finding
+	Findings []projection.Finding
 	// Folders are those in which a save would matter.
 	Folders []string
 }
 
 // Scan captures every save in the folder or, given names in lower case, in those of its own entries.
-func (d *Directory) Scan(mode Mode, within ...string) (Report, error) {
+func (d *Folder) Scan(mode Mode, within ...string) (Report, error) {
 	if err := d.catchUp(); err != nil {
 		return Report{}, err
 	}
@@ -59,19 +60,19 @@ func (d *Directory) Scan(mode Mode, within ...string) (Report, error) {
 	findings, err := d.capture(mode, suspects)
 	d.adopting = d.adopting && (!d.sorted || len(within) > 0 || err != nil)
 	report.Findings = append(findings, report.Findings...)
-	slices.SortFunc(report.Findings, func(a, b Finding) int { return strings.Compare(a.Path, b.Path) })
+	slices.SortFunc(report.Findings, func(a, b projection.Finding) int { return strings.Compare(a.Path, b.Path) })
 	return report, err
 }
 
 // Capture journals the saves at some paths, and folds them. It reports on each file that is not as it was left.
-func (d *Directory) Capture(mode Mode, paths ...string) ([]Finding, error) {
+func (d *Folder) Capture(mode Mode, paths ...string) ([]projection.Finding, error) {
 	if err := d.catchUp(); err != nil {
 		return nil, err
 	}
 	return d.capture(mode, paths)
 }
 
-func (d *Directory) capture(mode Mode, paths []string) (findings []Finding, err error) {
+func (d *Folder) capture(mode Mode, paths []string) (findings []projection.Finding, err error) {
 	err = d.captureGroups(mode, paths, func(group []*sighting) error {
 		for _, s := range group {
 			if s.Condition != accounted {
@@ -84,7 +85,7 @@ func (d *Directory) capture(mode Mode, paths []string) (findings []Finding, err 
 }
 
 // captureGroups captures paths a group at a time, and then hands each group on.
-func (d *Directory) captureGroups(mode Mode, paths []string, then func([]*sighting) error) error {
+func (d *Folder) captureGroups(mode Mode, paths []string, then func([]*sighting) error) error {
 	for total := len(paths); len(paths) > 0; {
 		group, err := d.inspectGroup(mode, paths)
 		if err != nil {
@@ -110,27 +111,27 @@ func (d *Directory) captureGroups(mode Mode, paths []string, then func([]*sighti
 			return err
 		}
 		if total > groupFiles {
-			d.state.report("Going through files", total-len(paths), total)
+			d.state.Report("Going through files", total-len(paths), total)
 		}
 	}
 	return nil
 }
 
 // inspectGroup inspects the first of some paths, as many as make a group.
-func (d *Directory) inspectGroup(mode Mode, paths []string) (group []*sighting, err error) {
+func (d *Folder) inspectGroup(mode Mode, paths []string) (group []*sighting, err error) {
 	added := map[string]string{}
 	for size := 0; len(group) < min(len(paths), groupFiles) && size < groupBytes; {
 		s, err := d.inspect(paths[len(group)], mode)
 		if err != nil {
 			return nil, err
 		}
-		if save, isSave := s.change.(Save); isSave && !s.record.exists() {
-			save.Union = mode&(Union|Force) != 0 && s.want.exists()
-			if other := added[foldCase(s.Path)]; other != "" {
+		if save, isSave := s.change.(projection.Save); isSave && !s.record.Exists() {
+			save.Union = mode&(Union|Force) != 0 && s.want.Exists()
+			if other := added[projection.FoldCase(s.Path)]; other != "" {
 				s.change = nil
 				s.refuse(namesakeError(other))
 			} else {
-				s.change, added[foldCase(s.Path)] = save, s.Path
+				s.change, added[projection.FoldCase(s.Path)] = save, s.Path
 			}
 		}
 		s.steps = nil
@@ -140,15 +141,15 @@ func (d *Directory) inspectGroup(mode Mode, paths []string) (group []*sighting, 
 }
 
 // journal appends what a group of sightings calls for, and brings their records up to date.
-func (d *Directory) journal(group []*sighting) error {
-	batch := d.state.store.NewBatch()
+func (d *Folder) journal(group []*sighting) error {
+	batch := d.store.NewBatch()
 	var drafts []journal.Draft
 	for _, s := range group {
 		if s.change == nil {
 			continue
 		}
 		draft := d.authorOf(s.file).Event(s.change)
-		if _, isSave := s.change.(Save); isSave {
+		if _, isSave := s.change.(projection.Save); isSave {
 			if draft.ID = s.id; draft.ID.IsZero() {
 				draft.ID = ulid.MustNew(ulid.Now(), rand.Reader)
 			}
@@ -160,7 +161,7 @@ func (d *Directory) journal(group []*sighting) error {
 	if len(drafts) > 0 {
 		err := batch.Commit(false) // the events' fsync covers it
 		if err == nil {
-			events, err = d.state.store.Append(drafts...)
+			events, err = d.store.Append(drafts...)
 		}
 		if err != nil {
 			return err
@@ -182,27 +183,27 @@ func (d *Directory) journal(group []*sighting) error {
 }
 
 // account records what is now known about a sighting, whose change, if it has one, became event.
-func (d *Directory) account(batch *journal.Batch, s *sighting, event journal.Hash) error {
+func (d *Folder) account(batch *journal.Batch, s *sighting, event journal.Hash) error {
 	switch change := s.change.(type) {
-	case Draft:
+	case projection.Draft:
 		s.Draft = event
 		batch.Set(d.table, keyDraft+s.Path, codec.Encode(keptDraft{event, s.digest}))
 		return nil
-	case Removal:
+	case projection.Removal:
 		old := s.record
 		s.record = record{}
 		return d.bury(batch, s.Path, old, false)
-	case Save:
-		return d.accountSave(batch, s, placement{s.file, s.digest, event, len(s.content), change.After})
+	case projection.Save:
+		return d.accountSave(batch, s, projection.Placement{File: s.file, Digest: s.digest, Event: event, Size: len(s.content), After: change.After})
 	}
 	switch old := s.record; {
 	case s.stands:
 		batch.Set(d.table, keyStanding+s.Path, codec.Encode(s.standing))
 	case s.Condition != accounted:
-	case !s.present && old.exists():
+	case !s.present && old.Exists():
 		s.record = record{}
 		return d.buryAsFolded(batch, s.Path, old)
-	case s.want.exists() && s.digest == s.want.Digest && (!old.exists() || old.Digest != s.digest):
+	case s.want.Exists() && s.digest == s.want.Digest && (!old.Exists() || old.Digest != s.digest):
 		file, err := d.state.File(s.want.File)
 		if err != nil {
 			return err
@@ -212,36 +213,36 @@ func (d *Directory) account(batch *journal.Batch, s *sighting, event journal.Has
 			return err
 		}
 		d.settle(batch, s, s.want)
-		return d.remember(batch, s.Path, old, older.Content, arrival{content: s.content, arrived: file.arrived, file: file})
-	case s.want.exists() && s.digest == s.want.Digest:
+		return d.remember(batch, s.Path, old, older.Content, arrival{content: s.content, arrived: file.Arrived, file: file})
+	case s.want.Exists() && s.digest == s.want.Digest:
 		d.settle(batch, s, s.want)
 	default:
-		d.settle(batch, s, old.placement)
+		d.settle(batch, s, old.Placement)
 	}
 	return nil
 }
 
-func (d *Directory) accountSave(batch *journal.Batch, s *sighting, saved placement) error {
+func (d *Folder) accountSave(batch *journal.Batch, s *sighting, saved projection.Placement) error {
 	old := s.record
-	if s.basis.Digest == (digest{}) { // it has no base, and so is a version of whatever is there now
+	if s.basis.Digest == (projection.Digest{}) { // it has no base, and so is a version of whatever is there now
 		file, err := d.state.File(s.file)
-		if saved.After = cmp.Or(old.After, file.after); err != nil {
+		if saved.After = cmp.Or(old.After, file.After); err != nil {
 			return err
 		}
 	}
-	if d.settle(batch, s, saved); !s.want.exists() { // the save may go to a file that has moved, and then this one goes
-		d.state.markStale(batch, s.Path)
+	if d.settle(batch, s, saved); !s.want.Exists() { // the save may go to a file that has moved, and then this one goes
+		d.state.MarkStale(batch, s.Path)
 	}
-	return d.remember(batch, s.Path, old, s.newest, arrival{content: s.content, arrived: s.basis.Arrived, authors: []journal.Key{d.authorOf(s.file).key}})
+	return d.remember(batch, s.Path, old, s.newest, arrival{content: s.content, arrived: s.basis.Arrived, authors: []journal.Key{d.authorOf(s.file).Key()}})
 }
 
 // settle makes a version, which the file has, the one on record.
-func (d *Directory) settle(batch *journal.Batch, s *sighting, version placement) {
-	next := record{placement: version}
+func (d *Folder) settle(batch *journal.Batch, s *sighting, version projection.Placement) {
+	next := record{Placement: version}
 	if s.present && s.info.Stamp.Settled() {
 		next.Stamp = s.info.Stamp
 	}
-	if next.exists() && (!s.record.exists() || next.Digest != s.record.Digest || s.change != nil) {
+	if next.Exists() && (!s.record.Exists() || next.Digest != s.record.Digest || s.change != nil) {
 		batch.Set(d.table, baseKey(s.Path, next.Digest), s.content)
 	}
 	if next != s.record || s.hadStanding || s.change != nil {

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"slices"
@@ -7,6 +7,8 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // basis is what a save was made from.
@@ -25,20 +27,20 @@ func basisOf(content, saved []byte, mark versionMark) basis {
 }
 
 // ageOf returns how many steps back a version with some digest is, or 0.
-func ageOf(steps []trailStep, sum digest) int {
+func ageOf(steps []trailStep, sum projection.Digest) int {
 	return 1 + slices.IndexFunc(steps, func(step trailStep) bool { return step.Older.Digest == sum })
 }
 
 // infer returns what a save was made from, given the newest version that was at its path.
-func (d *Directory) infer(s *sighting, newest []byte) basis {
+func (d *Folder) infer(s *sighting, newest []byte) basis {
 	mark := versionMark{s.record.Digest, s.trail.Arrived, s.record.After}
 	switch {
-	case !s.record.exists():
+	case !s.record.Exists():
 		return basisOf(nil, s.content, versionMark{})
 	case s.forced:
 		return basisOf(append([]byte{}, newest...), s.content, mark)
 	}
-	h := d.historyOf(s.trail, s.steps, append([]byte{}, newest...), d.authorOf(s.file).key)
+	h := d.historyOf(s.trail, s.steps, append([]byte{}, newest...), d.authorOf(s.file).Key())
 	if age := ageOf(s.steps, s.digest); s.isEarlier {
 		if age == 0 {
 			age = len(s.steps) + 1
@@ -56,12 +58,12 @@ func (d *Directory) infer(s *sighting, newest []byte) basis {
 }
 
 // saveFrom returns the change for a save with a basis.
-func (d *Directory) saveFrom(file Entry, b basis, saved []byte) Save {
-	save := d.state.newSave(file, b.content, b.hunks)
+func (d *Folder) saveFrom(file projection.Entry, b basis, saved []byte) projection.Save {
+	save := d.state.SaveOfHunks(file, b.content, b.hunks)
 	if b.content != nil {
 		save.After = b.mark.After
 	}
-	dropsEntries := len(b.doubts) > 0 && drops(d.state.config.Areas, file.ID.Path, b.content, saved)
+	dropsEntries := len(b.doubts) > 0 && projection.Drops(file.ID.Path, b.content, saved)
 	for _, doubt := range b.doubts {
 		if doubt.Foreign || dropsEntries {
 			save.Listed = append(save.Listed, doubt.Hunk)
@@ -72,17 +74,17 @@ func (d *Directory) saveFrom(file Entry, b basis, saved []byte) Save {
 
 // SaveBody returns the change that gives a file a whole new body, and whether that was made from an earlier one.
 // A nil base is inferred, as for a save by hand.
-func (d *Directory) SaveBody(file Entry, base *string, body []byte, saver journal.Key) (save Save, isStale bool, err error) {
+func (d *Folder) SaveBody(file projection.Entry, base *string, body []byte, saver journal.Key) (save projection.Save, isStale bool, err error) {
 	content := file.Version.Content
 	head, now := content[:frontmatter.BodyOffset(content)], content[frontmatter.BodyOffset(content):]
 	if len(head) > 0 && head[len(head)-1] != '\n' {
 		head = slices.Concat(head, []byte(frontmatter.LineEnd(head)))
 	}
-	r, _, err := get[record](d.table, keyRecord+file.Path)
+	r, _, err := stored.Get[record](d.table, keyRecord+file.Path)
 	if err != nil {
 		return save, false, err
 	}
-	isInFolder := r.Digest == digestOf(content)
+	isInFolder := r.Digest == projection.DigestOf(content)
 	var c closest.Choice
 	if base != nil {
 		c = closest.Choice{Base: []byte(*base), Hunks: merge.Patch([]byte(*base), body)}
@@ -101,12 +103,12 @@ func (d *Directory) SaveBody(file Entry, base *string, body []byte, saver journa
 	if isStale = !slices.Equal(c.Base, now); isStale && isInFolder {
 		err = d.rememberAside(file.Path, r, content, saved, saver)
 	}
-	b := basis{content: slices.Concat(head, c.Base), mark: versionMark{After: file.after}, hunks: shifted(c.Hunks, len(head)), doubts: c.Doubts}
+	b := basis{content: slices.Concat(head, c.Base), mark: versionMark{After: file.After}, hunks: shifted(c.Hunks, len(head)), doubts: c.Doubts}
 	return d.saveFrom(file, b, saved), isStale, err
 }
 
 // bodiesAt returns the history of the body at a path.
-func (d *Directory) bodiesAt(path string, newest []byte, saver journal.Key) (h closest.History, err error) {
+func (d *Folder) bodiesAt(path string, newest []byte, saver journal.Key) (h closest.History, err error) {
 	t, err := d.trailAt(path)
 	if err != nil {
 		return h, err

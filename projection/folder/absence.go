@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"errors"
@@ -13,6 +13,7 @@ import (
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
 )
 
 const (
@@ -26,9 +27,9 @@ const (
 // It lasts until the file is journaled, replaced or back as it was.
 type standing struct {
 	// Condition, if set, holds while the file has Digest, which is zero while it is missing.
-	Condition Condition
+	Condition projection.Condition
 	Detail    string
-	Digest    digest
+	Digest    projection.Digest
 	// Gone is when a missing file went, in Unix ms, until it is decided what that means.
 	Gone int64
 	// Since is where git's log stood before the file changed. ByGit is set if a checkout or a stash did that.
@@ -37,7 +38,7 @@ type standing struct {
 }
 
 func (st standing) isDecidedAbsence() bool {
-	return st.Gone == 0 && (st.Condition == Missing || st.Condition == Deleted)
+	return st.Gone == 0 && (st.Condition == projection.Missing || st.Condition == projection.Deleted)
 }
 
 func isAbsence(err error) bool {
@@ -45,9 +46,9 @@ func isAbsence(err error) bool {
 }
 
 // Due returns when the folder should be scanned again to decide about a file that has just gone, or zero.
-func (d *Directory) Due() time.Time { return d.due }
+func (d *Folder) Due() time.Time { return d.due }
 
-func (d *Directory) lookAgainAt(at time.Time) {
+func (d *Folder) lookAgainAt(at time.Time) {
 	if at.After(d.due) {
 		d.due = at
 	}
@@ -55,7 +56,7 @@ func (d *Directory) lookAgainAt(at time.Time) {
 
 // sortOut decides what takes a view of the whole folder: which files have moved, which have been deleted, and which git has changed.
 // It is given every path that may have changed.
-func (d *Directory) sortOut(suspects []string) error {
+func (d *Folder) sortOut(suspects []string) error {
 	d.sorted, d.due = true, time.Time{}
 	if !d.adopting {
 		if err := d.journalRenames(suspects); err != nil {
@@ -66,7 +67,7 @@ func (d *Directory) sortOut(suspects []string) error {
 	if err != nil {
 		return err
 	}
-	batch := d.state.store.NewBatch()
+	batch := d.store.NewBatch()
 	if d.upgrading {
 		err = d.upgrade(batch, gone, others)
 		gone = nil
@@ -85,7 +86,7 @@ func (d *Directory) sortOut(suspects []string) error {
 	if gone, err = d.journalMoves(gone, others); err != nil {
 		return err
 	}
-	d.decide(batch, slices.DeleteFunc(gone, func(s *sighting) bool { return !s.want.exists() || s.standing.isDecidedAbsence() }))
+	d.decide(batch, slices.DeleteFunc(gone, func(s *sighting) bool { return !s.want.Exists() || s.standing.isDecidedAbsence() }))
 	if d.git.hasNews() || d.upgrading || d.adopting {
 		d.markGit(batch)
 	}
@@ -94,7 +95,7 @@ func (d *Directory) sortOut(suspects []string) error {
 }
 
 // divide returns those of some paths whose files have gone, and the others.
-func (d *Directory) divide(paths []string) (gone []*sighting, others []string, err error) {
+func (d *Folder) divide(paths []string) (gone []*sighting, others []string, err error) {
 	for _, path := range paths {
 		if _, err := filesys.Stat(d.absolute(path)); !isAbsence(err) {
 			others = append(others, path)
@@ -103,7 +104,7 @@ func (d *Directory) divide(paths []string) (gone []*sighting, others []string, e
 		s, _, err := d.observe(path, 0)
 		if err != nil {
 			return nil, nil, err
-		} else if s.record.exists() && !s.present && s.Condition == accounted {
+		} else if s.record.Exists() && !s.present && s.Condition == accounted {
 			gone = append(gone, s)
 		}
 	}
@@ -111,7 +112,7 @@ func (d *Directory) divide(paths []string) (gone []*sighting, others []string, e
 }
 
 // noteGitsMoves gives the files that have changed the place in git's log from which to judge them.
-func (d *Directory) noteGitsMoves(batch *journal.Batch, paths []string) error {
+func (d *Folder) noteGitsMoves(batch *journal.Batch, paths []string) error {
 	for _, path := range paths {
 		s, differs, err := d.observe(path, 0)
 		if err != nil {
@@ -124,7 +125,7 @@ func (d *Directory) noteGitsMoves(batch *journal.Batch, paths []string) error {
 	return nil
 }
 
-func (d *Directory) findLoss(s *sighting) {
+func (d *Folder) findLoss(s *sighting) {
 	switch st := &s.standing; {
 	case st.isDecidedAbsence() && st.ByGit:
 		s.loss = gitrepo.Withdrawn
@@ -137,7 +138,7 @@ func (d *Directory) findLoss(s *sighting) {
 }
 
 // decide tells deletions from damage, once the last of the files has been away for a moment.
-func (d *Directory) decide(batch *journal.Batch, gone []*sighting) {
+func (d *Folder) decide(batch *journal.Batch, gone []*sighting) {
 	byHand := slices.DeleteFunc(slices.Clone(gone), func(s *sighting) bool { return s.loss == gitrepo.Withdrawn || s.loss == gitrepo.Undecided })
 	isCleaned, isMass := d.isCleaned(byHand), len(byHand) >= manyFiles
 	var last time.Time
@@ -145,7 +146,7 @@ func (d *Directory) decide(batch *journal.Batch, gone []*sighting) {
 		folder, err := os.Stat(d.absolute(path.Dir(s.Path)))
 		isMass = isMass || err != nil && len(byHand) > 1
 		if s.standing.Gone == 0 {
-			if s.standing.Gone = d.now().UnixMilli(); err == nil { // it went before its folder last changed
+			if s.standing.Gone = d.Now().UnixMilli(); err == nil { // it went before its folder last changed
 				s.standing.Gone = min(s.standing.Gone, max(1, folder.ModTime().UnixMilli()))
 			}
 		}
@@ -154,11 +155,11 @@ func (d *Directory) decide(batch *journal.Batch, gone []*sighting) {
 		}
 	}
 	for _, s := range gone {
-		st := standing{Condition: Missing, Since: s.standing.Since}
+		st := standing{Condition: projection.Missing, Since: s.standing.Since}
 		switch obstacle := d.whyNotDeleted(s); {
 		case s.loss == gitrepo.Undecided:
-			st.Detail, st.Gone = "git is still at work on it", d.now().UnixMilli()
-			d.lookAgainAt(d.now().Add(moment))
+			st.Detail, st.Gone = "git is still at work on it", d.Now().UnixMilli()
+			d.lookAgainAt(d.Now().Add(moment))
 		case s.loss == gitrepo.Withdrawn:
 			st.Detail, st.ByGit = "git took it away", true
 		case s.loss == gitrepo.Untracked && isCleaned:
@@ -167,59 +168,59 @@ func (d *Directory) decide(batch *journal.Batch, gone []*sighting) {
 			st.Detail = obstacle
 		case isMass:
 			st.Detail = "many files went at once"
-		case d.now().Before(last.Add(moment)) && foldCase(s.file.Path) != bootstrapFile:
+		case d.Now().Before(last.Add(moment)) && projection.FoldCase(s.file.Path) != projection.BootstrapFile:
 			st.Detail, st.Gone = "it has only just gone, and counts as deleted if it stays away", s.standing.Gone
 			d.lookAgainAt(last.Add(moment))
 		default:
-			st.Condition = Deleted
+			st.Condition = projection.Deleted
 		}
 		batch.Set(d.table, keyStanding+s.Path, codec.Encode(st))
 	}
 }
 
 // isCleaned reports whether untracked files went by git clean: it took the canary, or all that their folders had.
-func (d *Directory) isCleaned(gone []*sighting) bool {
+func (d *Folder) isCleaned(gone []*sighting) bool {
 	untracked := slices.DeleteFunc(slices.Clone(gone), func(s *sighting) bool { return s.loss != gitrepo.Untracked })
 	return d.git.cleaned || len(untracked) > 1 && len(untracked) == len(gone) && len(gone) < manyFiles &&
 		!slices.ContainsFunc(untracked, func(s *sighting) bool { return d.git.look.HasUntracked(path.Dir(s.Path)) })
 }
 
 // whyNotDeleted says why a file's going is no deletion in any case, or is empty.
-func (d *Directory) whyNotDeleted(s *sighting) string {
-	if IsRootFile(s.file.Path) {
+func (d *Folder) whyNotDeleted(s *sighting) string {
+	if projection.IsRootFile(s.file.Path) {
 		return "an agent needs it"
-	} else if !d.mayMake(s.file, Removal{Path: s.file.Path}) {
+	} else if !d.mayMake(s.file, projection.Removal{Path: s.file.Path}) {
 		return "it may not be deleted from here"
 	}
 	return ""
 }
 
 // mayMake reports whether a change by hand would stand, and be one to a file.
-func (d *Directory) mayMake(id FileID, c Change) bool {
-	member, err := d.state.judged.Present(d.authorOf(id).key)
+func (d *Folder) mayMake(id projection.FileID, c projection.Change) bool {
+	member, err := d.state.Judged().Present(d.authorOf(id).Key())
 	if err != nil {
 		return false
 	}
-	permitted, err := Permit(member, c)
-	return err == nil && permitted == id && d.state.Try(member, c, d.now()) == nil
+	permitted, err := projection.Permit(member, c)
+	return err == nil && permitted == id && d.state.Try(member, c, d.Now()) == nil
 }
 
 // judgeAbsence reports a file that has gone, or makes that a deletion.
-func (d *Directory) judgeAbsence(s *sighting, mode Mode) error {
+func (d *Folder) judgeAbsence(s *sighting, mode Mode) error {
 	switch st := s.standing; {
-	case !s.record.exists() || !s.want.exists():
-	case st.Condition == Deleted && mode&KeepMissing == 0:
+	case !s.record.Exists() || !s.want.Exists():
+	case st.Condition == projection.Deleted && mode&KeepMissing == 0:
 		file, err := d.state.File(s.file)
-		removal := Removal{s.file.Path, s.record.Digest}
+		removal := projection.Removal{Path: s.file.Path, Seen: s.record.Digest}
 		if s.want.Digest == s.record.Digest { // which may have a rollup's counts
 			removal = file.Removal()
 		}
-		s.Condition, s.change = Deleted, removal
+		s.Condition, s.change = projection.Deleted, removal
 		return err
-	case st.Condition == Missing:
-		s.is(Missing, st.Detail)
+	case st.Condition == projection.Missing:
+		s.is(projection.Missing, st.Detail)
 	default:
-		s.is(Missing, "it is gone from the folder")
+		s.is(projection.Missing, "it is gone from the folder")
 	}
 	return nil
 }

@@ -4,14 +4,17 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/awp/awp/internal/wire"
 	"github.com/awp/awp/journal"
 )
 
-// A Catalogue keeps a card for each of some files: what a listing needs of it, in a form that is cheap to read.
+// An Index keeps a card for each of some files: what a listing needs of it, in a form that is cheap to read.
 // The fold only blanks the card of a file that changes, and the next reader writes it anew, so none is ever stale.
 // Cards are part of the state: a change to what they hold takes a new Name, or a new version of the fold.
-type Catalogue struct {
+type Index struct {
 	Name string
+	// Within names the entries at the top of the folder that have its files.
+	Within []string
 	// Covers reports whether the file at a path on this replica may have a card.
 	Covers func(path string) bool
 	// Card returns that of a file, or nil if it needs none.
@@ -20,18 +23,37 @@ type Catalogue struct {
 	OfGone bool
 }
 
-func (c Catalogue) prefix() string { return keyCard + c.Name + "\x00" }
+// A Listing is an index whose cards are of type T.
+type Listing[T any] struct{ Index }
+
+// NewListing returns one for the shared files of a place. A file has the card that read returns, unless that is nil.
+func NewListing[T any](name string, p Place, read func(Entry) *T) Listing[T] {
+	return Listing[T]{Index{Name: name, Within: []string{p.Top()}, Covers: p.Holds, Card: func(file Entry) (data []byte) {
+		if card := read(file); card != nil {
+			data, _ = wire.Encoder.Marshal(card) // fails only for a type that CBOR cannot hold
+		}
+		return data
+	}}}
+}
+
+// ListingOf returns the listing of all that a reader makes of a place's files.
+func ListingOf[T any](name string, p Place, read func(path string, content []byte) T) Listing[T] {
+	return NewListing(name, p, func(file Entry) *T { return new(read(file.ID.Path, file.Version.Content)) })
+}
+
+func (c Index) prefix() string { return keyCard + c.Name + "\x00" }
 
 func (s *State) blankCards(batch *journal.Batch, path string) {
-	for _, c := range s.config.Catalogues {
+	for _, c := range indexes {
 		if c.Covers(path) {
 			batch.Set(s.table, c.prefix()+path, nil)
 		}
 	}
 }
 
-// Cards visits those of one of the [Config]'s catalogues, in path order. A card is valid only during the call.
-func (s *State) Cards(c Catalogue, visit func(path string, card []byte) error) error {
+// Cards visits those of a registered index, in path order, for the paths that match.
+// A card is valid only during the call.
+func (s *State) Cards(c Index, match func(path string) bool, visit func(path string, card []byte) error) error {
 	batch, prefix := s.store.NewBatch(), c.prefix()
 	save := func() error {
 		if err := batch.Commit(false); !errors.Is(err, journal.ErrDiskFull) { // which need not stop a reader
@@ -41,6 +63,9 @@ func (s *State) Cards(c Catalogue, visit func(path string, card []byte) error) e
 	}
 	err := s.table.Scan(prefix, "", func(key string, card []byte) (err error) {
 		path := key[len(prefix):]
+		if !match(path) {
+			return nil
+		}
 		if len(card) == 0 {
 			if card, err = s.cardAt(c, path); err != nil {
 				return err
@@ -57,7 +82,7 @@ func (s *State) Cards(c Catalogue, visit func(path string, card []byte) error) e
 	return cmp.Or(err, save())
 }
 
-func (s *State) cardAt(c Catalogue, path string) ([]byte, error) {
+func (s *State) cardAt(c Index, path string) ([]byte, error) {
 	entry, err := s.FileAt(path)
 	if err != nil || entry.Exists == c.OfGone || entry.Path != path {
 		return nil, err

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"errors"
@@ -15,13 +15,15 @@ import (
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/gitrepo"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // sighting is one look at a path.
 type sighting struct {
-	Finding
+	projection.Finding
 	record record
-	want   placement
+	want   projection.Placement
 	// forced takes the file as it is, though it looks damaged or is not a standard one.
 	forced bool
 	// allowsSecrets takes it though it has one.
@@ -29,7 +31,7 @@ type sighting struct {
 
 	present bool
 	info    filesys.Info
-	digest  digest
+	digest  projection.Digest
 	content []byte // not read if the stamp is the record's
 
 	// standing is what earlier looks found. It is to be stored if stands is set, and hadStanding says that one is.
@@ -49,38 +51,38 @@ type sighting struct {
 	wasRemoved bool
 
 	// file is what a save there is a version of.
-	file FileID
+	file projection.FileID
 	// change is what must be journaled about it, under id if an earlier attempt may have succeeded.
-	change Change
+	change projection.Change
 	id     ulid.ULID
 }
 
-func (s *sighting) known() bool { return s.record.exists() || s.want.exists() }
+func (s *sighting) known() bool { return s.record.Exists() || s.want.Exists() }
 
-func (s *sighting) identify(v view) {
+func (s *sighting) identify(state *projection.State) {
 	switch {
-	case s.record.exists():
+	case s.record.Exists():
 		s.file = s.record.File
-	case s.want.exists():
+	case s.want.Exists():
 		s.file = s.want.File
 	default:
-		s.file = v.idOf(s.Path)
+		s.file = state.IDAt(s.Path)
 	}
 }
 
-func (s *sighting) is(c Condition, detail string) { s.Condition, s.Detail = c, detail }
+func (s *sighting) is(c projection.Condition, detail string) { s.Condition, s.Detail = c, detail }
 
 // refuse notes that the file cannot be journaled at all.
 func (s *sighting) refuse(reason error) {
-	if s.is(Skipped, reason.Error()); s.known() {
-		s.Condition = Held
+	if s.is(projection.Skipped, reason.Error()); s.known() {
+		s.Condition = projection.Held
 	}
 }
 
 // gap says what has happened to the file itself since its last version.
 func (s *sighting) gap() closest.Gap {
 	switch st := s.standing; {
-	case !st.ByGit && (st.Condition == Missing || st.Condition == Deleted || st.Condition == Emptied):
+	case !st.ByGit && (st.Condition == projection.Missing || st.Condition == projection.Deleted || st.Condition == projection.Emptied):
 		return closest.Away
 	case !s.present, s.trail.Identity == filesys.Identity{}, s.identity == s.trail.Identity && !s.wasRemoved:
 		return closest.Overwritten
@@ -92,16 +94,16 @@ func (s *sighting) gap() closest.Gap {
 
 // needsWholeView reports whether it may be one end of a move, or one of many deletions.
 func (s *sighting) needsWholeView() bool {
-	if s.present && s.record.exists() {
-		return s.file.scope() == Shared && s.gap() != closest.Overwritten && s.newest != nil && !isSameThing(s.newest, s.content)
+	if s.present && s.record.Exists() {
+		return s.file.Scope() == projection.Shared && s.gap() != closest.Overwritten && s.newest != nil && !isSameThing(s.newest, s.content)
 	} else if s.present {
-		return s.Condition != accounted && s.Condition != Unrelated
+		return s.Condition != accounted && s.Condition != projection.Unrelated
 	}
-	return s.record.exists() && s.Condition != Unrelated && !s.standing.isDecidedAbsence()
+	return s.record.Exists() && s.Condition != projection.Unrelated && !s.standing.isDecidedAbsence()
 }
 
 // inspect says what is at a path, and what must be journaled about it.
-func (d *Directory) inspect(path string, mode Mode) (*sighting, error) {
+func (d *Folder) inspect(path string, mode Mode) (*sighting, error) {
 	s, differs, err := d.observe(path, mode)
 	switch st := s.standing; {
 	case err != nil:
@@ -112,15 +114,15 @@ func (d *Directory) inspect(path string, mode Mode) (*sighting, error) {
 		return s, nil
 	case st.Condition != accounted && st.Digest == s.digest && !s.forced:
 		s.is(st.Condition, st.Detail)
-		s.Restorable = st.Condition == Held
+		s.Restorable = st.Condition == projection.Held
 		return s, nil
-	case !s.record.exists() && mode&(Force|Union) == 0 && !isStandard(s.file.Path):
+	case !s.record.Exists() && mode&(Force|Union) == 0 && !projection.IsStandard(s.file.Path):
 		s.refuse(errors.New("another machine added a different file of this name; move this one away, or merge the two with awp add"))
 		return s, nil
 	}
 	s.identity, s.wasRemoved = filesys.IdentityOf(d.absolute(path)), d.removed[path]
 	newest, err := d.base(path, s.record)
-	if err == nil && s.record.exists() {
+	if err == nil && s.record.Exists() {
 		err = d.loadTrail(s)
 	} else if err == nil {
 		newest.Content, err = d.haunt(s)
@@ -131,7 +133,7 @@ func (d *Directory) inspect(path string, mode Mode) (*sighting, error) {
 	return s, d.examine(s, newest)
 }
 
-func (d *Directory) loadTrail(s *sighting) (err error) {
+func (d *Folder) loadTrail(s *sighting) (err error) {
 	if s.trail, err = d.trailAt(s.Path); err == nil {
 		s.steps, err = d.stepsAt(s.Path)
 	}
@@ -139,24 +141,24 @@ func (d *Directory) loadTrail(s *sighting) (err error) {
 }
 
 // observe looks at a path, and reports whether it has a file that is neither the one on record nor the one that belongs there.
-func (d *Directory) observe(path string, mode Mode) (s *sighting, differs bool, err error) {
-	s = &sighting{Finding: Finding{Path: path}, forced: mode&Force != 0, allowsSecrets: mode&AllowSecrets != 0}
-	if s.record, _, err = get[record](d.table, keyRecord+path); err != nil {
+func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err error) {
+	s = &sighting{Finding: projection.Finding{Path: path}, forced: mode&Force != 0, allowsSecrets: mode&AllowSecrets != 0}
+	if s.record, _, err = stored.Get[record](d.table, keyRecord+path); err != nil {
 		return s, false, err
 	}
-	if s.want, err = d.state.placedAt(path); err != nil {
+	if s.want, err = d.state.PlacedAt(path); err != nil {
 		return s, false, err
 	}
-	s.identify(d.state.view)
+	s.identify(d.state)
 	if d.ignore.matches(path, false) {
-		s.is(Unrelated, detailIgnored)
+		s.is(projection.Unrelated, detailIgnored)
 		return s, false, nil
 	}
-	if !s.known() && !s.forced && !isStandard(s.file.Path) {
-		s.is(Unrelated, detailUnrelated)
+	if !s.known() && !s.forced && !projection.IsStandard(s.file.Path) {
+		s.is(projection.Unrelated, detailUnrelated)
 		return s, false, nil
 	}
-	if s.standing, s.hadStanding, err = get[standing](d.table, keyStanding+path); err != nil {
+	if s.standing, s.hadStanding, err = stored.Get[standing](d.table, keyStanding+path); err != nil {
 		return s, false, err
 	}
 
@@ -165,7 +167,7 @@ func (d *Directory) observe(path string, mode Mode) (s *sighting, differs bool, 
 	switch {
 	case isAbsence(err):
 		return s, false, nil
-	case err == nil && s.record.exists() && s.info.Stamp == s.record.Stamp:
+	case err == nil && s.record.Exists() && s.info.Stamp == s.record.Stamp:
 		s.digest = s.record.Digest
 		return s, false, nil
 	case err == nil:
@@ -175,21 +177,21 @@ func (d *Directory) observe(path string, mode Mode) (s *sighting, differs bool, 
 		s.refuse(err)
 		return s, false, nil
 	}
-	return s, (!s.record.exists() || s.digest != s.record.Digest) && (!s.want.exists() || s.digest != s.want.Digest), nil
+	return s, (!s.record.Exists() || s.digest != s.record.Digest) && (!s.want.Exists() || s.digest != s.want.Digest), nil
 }
 
-func (d *Directory) read(s *sighting) error {
+func (d *Folder) read(s *sighting) error {
 	switch {
 	case !s.info.Regular:
 		return errors.New("it is not a regular file")
 	case s.info.Stamp.Size > s.sizeLimit():
-		return errFileTooLarge
+		return projection.ErrFileTooLarge
 	}
 	target, err := filepath.EvalSymlinks(d.absolute(s.Path))
 	if err != nil {
 		return err
 	}
-	if names := foldedNames(strings.TrimPrefix(target, d.dir)); slices.Contains(names, ".awp") || slices.Contains(names, ".git") {
+	if names := projection.FoldedNames(strings.TrimPrefix(target, d.dir)); slices.Contains(names, ".awp") || slices.Contains(names, ".git") {
 		return errors.New("it is in .awp/ or .git/, where the keys are, or links there")
 	}
 	f, err := os.OpenFile(target, os.O_RDONLY|syscall.O_NONBLOCK, 0)
@@ -200,12 +202,17 @@ func (d *Directory) read(s *sighting) error {
 }
 
 // sizeLimit lets a file be recognised that concurrent operations have grown past the limit.
-func (s *sighting) sizeLimit() int64 { return int64(max(MaxFileSize, s.record.Size, s.want.Size)) }
+func (s *sighting) sizeLimit() int64 {
+	return int64(max(projection.MaxFileSize, s.record.Size, s.want.Size))
+}
 
 func (s *sighting) readFrom(r io.Reader) (err error) {
 	if s.content, err = io.ReadAll(io.LimitReader(r, s.sizeLimit()+1)); err == nil && int64(len(s.content)) > s.sizeLimit() {
-		return errFileTooLarge
+		return projection.ErrFileTooLarge
 	}
-	s.digest = digestOf(s.content)
+	s.digest = projection.DigestOf(s.content)
 	return err
 }
+
+// accounted is the condition of a file of which there is nothing to tell.
+const accounted projection.Condition = ""

@@ -1,27 +1,27 @@
-package projection
+package folder
 
 import (
 	"bytes"
 	"errors"
-	"maps"
 	"slices"
 
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
 )
 
 // Write brings the files up to date with the journal. It first captures any save that it would replace.
 // A file that cannot be written is reported, and tried again by the next call.
-func (d *Directory) Write() ([]Finding, error) { return d.write(nil) }
+func (d *Folder) Write() ([]projection.Finding, error) { return d.write(nil) }
 
-// Restore is [Directory.Write], but also replaces the files at paths if they are damaged, or held with a draft.
-func (d *Directory) Restore(paths ...string) ([]Finding, error) {
-	batch, restore := d.state.store.NewBatch(), map[string]bool{}
+// Restore is [Folder.Write], but also replaces the files at paths if they are damaged, or held with a draft.
+func (d *Folder) Restore(paths ...string) ([]projection.Finding, error) {
+	batch, restore := d.store.NewBatch(), map[string]bool{}
 	for _, path := range paths {
 		restore[path] = true
-		d.state.markStale(batch, path)
+		d.state.MarkStale(batch, path)
 	}
 	if err := batch.Commit(false); err != nil {
 		return nil, err
@@ -32,13 +32,13 @@ func (d *Directory) Restore(paths ...string) ([]Finding, error) {
 // writeRounds bounds how often one call merges a save that raced with it.
 const writeRounds = 4
 
-func (d *Directory) write(restore map[string]bool) (findings []Finding, err error) {
+func (d *Folder) write(restore map[string]bool) (findings []projection.Finding, err error) {
 	failed := map[string]bool{}
 	for range writeRounds {
 		if err := d.catchUp(); err != nil {
 			return nil, err
 		}
-		paths := slices.DeleteFunc(slices.Sorted(maps.Keys(d.state.stale)), func(path string) bool { return failed[path] })
+		paths := slices.DeleteFunc(d.state.Stale(), func(path string) bool { return failed[path] })
 		if len(paths) == 0 {
 			break
 		}
@@ -57,12 +57,12 @@ func (d *Directory) write(restore map[string]bool) (findings []Finding, err erro
 	return findings, nil
 }
 
-func (d *Directory) writeGroup(group []*sighting, restore map[string]bool) (failures []Finding, err error) {
-	batch := d.state.store.NewBatch()
+func (d *Folder) writeGroup(group []*sighting, restore map[string]bool) (failures []projection.Finding, err error) {
+	batch := d.store.NewBatch()
 	var writes []*fileWrite
 	var current []string
 	for _, s := range group {
-		if s.want, err = d.state.placedAt(s.Path); err != nil {
+		if s.want, err = d.state.PlacedAt(s.Path); err != nil {
 			return nil, err
 		}
 		if err := d.spare(batch, s); err != nil {
@@ -77,7 +77,7 @@ func (d *Directory) writeGroup(group []*sighting, restore map[string]bool) (fail
 			failures = append(failures, s.Finding)
 			continue
 		}
-		if !s.present && !s.want.exists() {
+		if !s.present && !s.want.Exists() {
 			if err := d.buryAsFolded(batch, s.Path, s.record); err != nil {
 				return nil, err
 			}
@@ -96,7 +96,7 @@ func (d *Directory) writeGroup(group []*sighting, restore map[string]bool) (fail
 		writes = append(writes, w)
 	}
 	for _, path := range current {
-		d.state.markCurrent(batch, path)
+		d.state.MarkCurrent(batch, path)
 	}
 	if err := batch.Commit(false); err != nil {
 		return nil, err
@@ -106,59 +106,59 @@ func (d *Directory) writeGroup(group []*sighting, restore map[string]bool) (fail
 	}
 	for _, w := range writes {
 		if w.err != nil && !errors.Is(w.err, errRetry) {
-			failures = append(failures, Finding{Path: w.Path, Condition: Unwritten, Detail: explain(w.err)})
+			failures = append(failures, projection.Finding{Path: w.Path, Condition: projection.Unwritten, Detail: explain(w.err)})
 		}
 	}
 	return failures, nil
 }
 
 func (s *sighting) isOutdated() bool {
-	return s.want.exists() != s.record.exists() || s.want.Digest != s.record.Digest
+	return s.want.Exists() != s.record.Exists() || s.want.Digest != s.record.Digest
 }
 
 // mustStay reports whether only a restore may write there. A file in the place of one that git took would keep git from bringing that back.
 func (s *sighting) mustStay() bool {
-	return s.Condition == Held || s.Condition == Skipped || s.Condition == Unrelated || s.Condition == Missing && s.standing.ByGit
+	return s.Condition == projection.Held || s.Condition == projection.Skipped || s.Condition == projection.Unrelated || s.Condition == projection.Missing && s.standing.ByGit
 }
 
 // spare holds a file that is about to lose the text of this replica's own events, which a removal has voided.
-func (d *Directory) spare(batch *journal.Batch, s *sighting) error {
-	if !s.isOutdated() || s.Condition != accounted || !s.present || !s.record.exists() {
+func (d *Folder) spare(batch *journal.Batch, s *sighting) error {
+	if !s.isOutdated() || s.Condition != accounted || !s.present || !s.record.Exists() {
 		return nil
 	}
-	void, err := d.state.table.Get(keyDisowned + s.file.key())
+	void, err := d.state.Disowned(s.file)
 	if void == nil {
 		return err
 	}
 	if spared, err := d.table.Get(keySpared + s.Path); err != nil || bytes.Equal(spared, void) {
 		return err
 	}
-	s.is(Held, "it has changes by a member that was removed before they were sent")
+	s.is(projection.Held, "it has changes by a member that was removed before they were sent")
 	s.Restorable = true
 	d.setRecord(batch, s.Path, s.record, record{})
-	batch.Set(d.table, keyStanding+s.Path, codec.Encode(standing{Condition: Held, Detail: s.Detail, Digest: s.digest}))
+	batch.Set(d.table, keyStanding+s.Path, codec.Encode(standing{Condition: projection.Held, Detail: s.Detail, Digest: s.digest}))
 	batch.Set(d.table, keySpared+s.Path, void)
 	return nil
 }
 
 // setAside journals how a torn or reverted file differs from its base, before it is replaced unasked.
-func (d *Directory) setAside(s *sighting) error {
-	member, err := d.state.judged.Present(d.authorOf(s.file).key)
-	if err != nil || !s.record.exists() || s.Condition != Torn && s.Condition != Reverted {
+func (d *Folder) setAside(s *sighting) error {
+	member, err := d.state.Judged().Present(d.authorOf(s.file).Key())
+	if err != nil || !s.record.Exists() || s.Condition != projection.Torn && s.Condition != projection.Reverted {
 		return nil
 	}
 	base, err := d.base(s.Path, s.record)
 	if err != nil {
 		return err
 	}
-	saved := Version{base.Event, s.content}
-	var change Change = setAside{s.record.File.Path, NewEdit(s.Path, saved, base.Content).allPassages()}
-	if id, refusal := Permit(member, change); refusal != nil || id != s.record.File {
-		change = Draft{s.Path, s.content}
+	saved := projection.Version{Event: base.Event, Content: s.content}
+	var change projection.Change = projection.Aside{Path: s.record.File.Path, Passages: projection.NewEdit(s.Path, saved, base.Content).AllPassages()}
+	if id, refusal := projection.Permit(member, change); refusal != nil || id != s.record.File {
+		change = projection.Draft{Path: s.Path, Content: s.content}
 	}
 	draft := d.authorOf(s.file).Event(change)
-	id := digestOf(slices.Concat([]byte(s.Path), s.digest[:], base.Event[:])) // the same again if the write fails
+	id := projection.DigestOf(slices.Concat([]byte(s.Path), s.digest[:], base.Event[:])) // the same again if the write fails
 	draft.ID = ulid.ULID(id[:len(draft.ID)])
-	_, err = d.state.store.Append(draft)
+	_, err = d.store.Append(draft)
 	return err
 }

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"encoding/binary"
@@ -11,6 +11,8 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 // A path's trail is the recent versions that it has had in this folder, written or saved, any of which a save
@@ -26,7 +28,7 @@ type trail struct {
 	// Its steps are numbered from First up to Next.
 	First, Next uint64
 	Bytes       int
-	// Arrived is what the newest version has seen, as [holding.Arrived]. Identity is its file's.
+	// Arrived is what the newest version has seen, as [projection.holding.Arrived]. Identity is its file's.
 	Arrived  uint64
 	Identity filesys.Identity
 }
@@ -43,7 +45,7 @@ type trailStep struct {
 }
 
 type versionMark struct {
-	Digest  digest
+	Digest  projection.Digest
 	Arrived uint64
 	After   journal.Hash
 }
@@ -59,14 +61,14 @@ func stepKey(path string, n uint64) string {
 	return string(binary.BigEndian.AppendUint64([]byte(keyStep+path+"\x00"), n))
 }
 
-func (d *Directory) trailAt(path string) (trail, error) {
-	t, _, err := get[trail](d.table, keyTrail+path)
+func (d *Folder) trailAt(path string) (trail, error) {
+	t, _, err := stored.Get[trail](d.table, keyTrail+path)
 	return t, err
 }
 
 // stepsAt returns a trail's steps, the newest first.
-func (d *Directory) stepsAt(path string) (steps []trailStep, err error) {
-	err = each(d.table, keyStep+path+"\x00", func(_ string, step trailStep) error {
+func (d *Folder) stepsAt(path string) (steps []trailStep, err error) {
+	err = stored.Each(d.table, keyStep+path+"\x00", func(_ string, step trailStep) error {
 		steps = append(steps, step)
 		return nil
 	})
@@ -75,9 +77,9 @@ func (d *Directory) stepsAt(path string) (steps []trailStep, err error) {
 }
 
 // extend adds the step from the newest version of a trail to another. The caller stores the trail.
-func (d *Directory) extend(batch *journal.Batch, path string, t *trail, mark versionMark, older, newer []byte, authors []journal.Key) error {
+func (d *Folder) extend(batch *journal.Batch, path string, t *trail, mark versionMark, older, newer []byte, authors []journal.Key) error {
 	patch := closest.StepBetween(older, newer)
-	data := codec.Encode(trailStep{patch.Back, patch.Added, frontmatter.BodyOffset(newer), authors, d.now().UnixMilli(), mark})
+	data := codec.Encode(trailStep{patch.Back, patch.Added, frontmatter.BodyOffset(newer), authors, d.Now().UnixMilli(), mark})
 	batch.Set(d.table, stepKey(path, t.Next), data)
 	t.Next, t.Bytes = t.Next+1, t.Bytes+len(data)
 	for n := t.Next - t.First; n > trailSteps || n > shortestTrail && t.Bytes > trailBytes; n-- {
@@ -97,11 +99,11 @@ type arrival struct {
 	// arrived is what it has seen. It has the work of authors or, without any, of those who have changed file since the last version.
 	arrived uint64
 	authors []journal.Key
-	file    Entry
+	file    projection.Entry
 }
 
-func authorsSince(file Entry, arrived uint64) (members []journal.Key) {
-	for _, a := range file.authors {
+func authorsSince(file projection.Entry, arrived uint64) (members []journal.Key) {
+	for _, a := range file.Authors {
 		if a.Arrived > arrived {
 			members = append(members, a.Member)
 		}
@@ -110,15 +112,15 @@ func authorsSince(file Entry, arrived uint64) (members []journal.Key) {
 }
 
 // remember makes a version the newest of a path's trail, after the one of a record, which need not exist.
-func (d *Directory) remember(batch *journal.Batch, path string, old record, older []byte, a arrival) error {
-	if a.file.ID.isView() {
+func (d *Folder) remember(batch *journal.Batch, path string, old record, older []byte, a arrival) error {
+	if a.file.ID.IsView() {
 		return nil
 	}
 	t, err := d.trailAt(path)
 	if err != nil {
 		return err
 	}
-	if !old.exists() {
+	if !old.Exists() {
 		d.dropTrail(batch, path, t)
 		if t, old, older, err = d.inheritTrail(batch, path, a.file); err != nil {
 			return err
@@ -127,7 +129,7 @@ func (d *Directory) remember(batch *journal.Batch, path string, old record, olde
 	if a.authors == nil {
 		a.authors = authorsSince(a.file, t.Arrived)
 	}
-	if old.exists() && !slices.Equal(older, a.content) {
+	if old.Exists() && !slices.Equal(older, a.content) {
 		err = d.extend(batch, path, &t, versionMark{old.Digest, t.Arrived, old.After}, older, a.content, a.authors)
 	}
 	t.Arrived, t.Identity = a.arrived, filesys.IdentityOf(d.absolute(path))
@@ -137,14 +139,14 @@ func (d *Directory) remember(batch *journal.Batch, path string, old record, olde
 }
 
 // inheritTrail copies the trail of the path that a file has moved from, if that has one, and returns its newest version.
-func (d *Directory) inheritTrail(batch *journal.Batch, path string, file Entry) (t trail, newest record, content []byte, err error) {
-	if file.movedFrom == "" {
+func (d *Folder) inheritTrail(batch *journal.Batch, path string, file projection.Entry) (t trail, newest record, content []byte, err error) {
+	if file.MovedFrom == "" {
 		return t, newest, nil, nil
 	}
-	from := d.state.PlainPath(FileID{file.ID.Owner, file.movedFrom})
-	g, _, err := get[ghost](d.table, keyGhost+from)
-	if err == nil && !g.Record.exists() {
-		if g.Record, _, err = get[record](d.table, keyRecord+from); err == nil {
+	from := d.state.PlainPath(projection.FileID{Owner: file.ID.Owner, Path: file.MovedFrom})
+	g, _, err := stored.Get[ghost](d.table, keyGhost+from)
+	if err == nil && !g.Record.Exists() {
+		if g.Record, _, err = stored.Get[record](d.table, keyRecord+from); err == nil {
 			g.Content, err = d.table.Get(baseKey(from, g.Record.Digest))
 		}
 	}
@@ -154,15 +156,15 @@ func (d *Directory) inheritTrail(batch *journal.Batch, path string, file Entry) 
 	if t, err = d.trailAt(from); err != nil {
 		return t, newest, nil, err
 	}
-	g.Record.After = file.after
-	return t, g.Record, g.Content, each(d.table, keyStep+from+"\x00", func(n string, step trailStep) error {
-		step.Older.After = file.after
+	g.Record.After = file.After
+	return t, g.Record, g.Content, stored.Each(d.table, keyStep+from+"\x00", func(n string, step trailStep) error {
+		step.Older.After = file.After
 		batch.Set(d.table, keyStep+path+"\x00"+n, codec.Encode(step))
 		return nil
 	})
 }
 
-func (d *Directory) dropTrail(batch *journal.Batch, path string, t trail) {
+func (d *Folder) dropTrail(batch *journal.Batch, path string, t trail) {
 	for n := t.First; n < t.Next; n++ {
 		batch.Delete(d.table, stepKey(path, n))
 	}
@@ -170,13 +172,13 @@ func (d *Directory) dropTrail(batch *journal.Batch, path string, t trail) {
 }
 
 // bury ends a path's record, and leaves its ghost.
-func (d *Directory) bury(batch *journal.Batch, path string, old record, hasMoved bool) error {
-	if d.setRecord(batch, path, old, record{}); !old.exists() {
+func (d *Folder) bury(batch *journal.Batch, path string, old record, hasMoved bool) error {
+	if d.setRecord(batch, path, old, record{}); !old.Exists() {
 		return nil
 	}
 	g := ghost{Record: old}
 	t, err := d.trailAt(path)
-	if !hasMoved && old.File.scope() != Shared {
+	if !hasMoved && old.File.Scope() != projection.Shared {
 		d.dropTrail(batch, path, t)
 	} else if err == nil {
 		g.Content, err = d.table.Get(baseKey(path, old.Digest))
@@ -185,8 +187,8 @@ func (d *Directory) bury(batch *journal.Batch, path string, old record, hasMoved
 	return err
 }
 
-// buryAsFolded is [Directory.bury] for a file that the state no longer has at its path.
-func (d *Directory) buryAsFolded(batch *journal.Batch, path string, old record) error {
+// buryAsFolded is [Folder.bury] for a file that the state no longer has at its path.
+func (d *Folder) buryAsFolded(batch *journal.Batch, path string, old record) error {
 	file, err := d.state.File(old.File)
 	if err != nil {
 		return err
@@ -195,7 +197,7 @@ func (d *Directory) buryAsFolded(batch *journal.Batch, path string, old record) 
 }
 
 // rememberAside adds a save that never stood at its path, or no longer does, to the trail. The next may still be made from it.
-func (d *Directory) rememberAside(path string, r record, newest, saved []byte, saver journal.Key) error {
+func (d *Folder) rememberAside(path string, r record, newest, saved []byte, saver journal.Key) error {
 	t, err := d.trailAt(path)
 	if err != nil {
 		return err
@@ -204,11 +206,11 @@ func (d *Directory) rememberAside(path string, r record, newest, saved []byte, s
 	if err != nil {
 		return err
 	}
-	batch := d.state.store.NewBatch()
+	batch := d.store.NewBatch()
 	if err := d.extend(batch, path, &t, versionMark{r.Digest, t.Arrived, r.After}, newest, saved, []journal.Key{saver}); err != nil {
 		return err
 	}
-	if err := d.extend(batch, path, &t, versionMark{digestOf(saved), 0, r.After}, saved, newest, authorsSince(file, 0)); err != nil {
+	if err := d.extend(batch, path, &t, versionMark{projection.DigestOf(saved), 0, r.After}, saved, newest, authorsSince(file, 0)); err != nil {
 		return err
 	}
 	batch.Set(d.table, keyTrail+path, codec.Encode(t))
@@ -219,12 +221,12 @@ func (d *Directory) rememberAside(path string, r record, newest, saved []byte, s
 const familiarAfter = 10 * time.Minute
 
 // historyOf returns some steps as a saver sees them.
-func (d *Directory) historyOf(t trail, steps []trailStep, newest []byte, saver journal.Key) closest.History {
+func (d *Folder) historyOf(t trail, steps []trailStep, newest []byte, saver journal.Key) closest.History {
 	h := closest.History{Newest: newest, Cut: t.First > 0}
 	for _, step := range steps {
 		isForeign := slices.ContainsFunc(step.Authors, func(author journal.Key) bool { return author != saver })
 		h.Steps = append(h.Steps, closest.Step{
-			Back: step.Back, Added: step.Added, Foreign: isForeign, Familiar: !isForeign || d.now().Sub(time.UnixMilli(step.Time)) > familiarAfter,
+			Back: step.Back, Added: step.Added, Foreign: isForeign, Familiar: !isForeign || d.Now().Sub(time.UnixMilli(step.Time)) > familiarAfter,
 		})
 	}
 	return h

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"crypto/rand"
@@ -15,6 +15,7 @@ import (
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
 )
 
 // A file is written in four steps:
@@ -35,13 +36,13 @@ type swap struct {
 	Beside   string
 	Old, New record
 	// Seen is the digest of what was at the path, or zero if nothing was.
-	Seen digest
+	Seen projection.Digest
 	// Lingering is set once the swap is over but a writer still has the displaced file open.
 	// Base is then what that file is compared with.
 	Lingering bool
-	Base      Version
+	Base      projection.Version
 
-	file Entry // what New is a version of
+	file projection.Entry // what New is a version of
 }
 
 type fileWrite struct {
@@ -58,24 +59,24 @@ type fileWrite struct {
 // errRetry marks a write that the next round can do better.
 var errRetry = errors.New("the file changed while it was being written")
 
-func (d *Directory) temporary(s *swap) string {
+func (d *Folder) temporary(s *swap) string {
 	if s.Beside != "" {
 		return filepath.Join(s.Beside, ".awp-"+s.ID)
 	}
 	return filepath.Join(d.spool, s.ID)
 }
 
-func (d *Directory) planWrite(s *sighting, restoring bool) (*fileWrite, error) {
+func (d *Folder) planWrite(s *sighting, restoring bool) (*fileWrite, error) {
 	w := &fileWrite{
-		swap: &swap{ID: rand.Text(), Path: s.Path, Old: s.record, New: record{placement: s.want}, Seen: s.digest},
+		swap: &swap{ID: rand.Text(), Path: s.Path, Old: s.record, New: record{Placement: s.want}, Seen: s.digest},
 		perm: s.info.Perm,
 		// A cloned repository can supply links, so another agent's new file never goes through one.
-		follows: restoring || s.record.exists() || s.want.File.Owner == d.state.view.own(),
+		follows: restoring || s.record.Exists() || s.want.File.Owner == d.state.Own(),
 	}
-	if !s.want.exists() {
+	if !s.want.Exists() {
 		return w, nil
 	}
-	if w.perm == 0 && !isStandard(s.want.File.Path) { // what awp add took may well be a secret
+	if w.perm == 0 && !projection.IsStandard(s.want.File.Path) { // what awp add took may well be a secret
 		w.perm = 0o600
 	}
 	entry, err := d.state.File(s.want.File)
@@ -83,7 +84,7 @@ func (d *Directory) planWrite(s *sighting, restoring bool) (*fileWrite, error) {
 	return w, err
 }
 
-func (d *Directory) swapAll(writes []*fileWrite) error {
+func (d *Folder) swapAll(writes []*fileWrite) error {
 	if len(writes) == 0 {
 		return nil
 	}
@@ -97,20 +98,20 @@ func (d *Directory) swapAll(writes []*fileWrite) error {
 		if d.foreign[w.target.Dir.Name()] {
 			w.Beside = w.target.Dir.Name()
 		}
-		if w.New.exists() {
+		if w.New.Exists() {
 			group.Go(func() error { w.err = d.fill(w); return nil })
 		}
 	}
 	_ = group.Wait()
 
-	batch := d.state.store.NewBatch()
+	batch := d.store.NewBatch()
 	var ready []*fileWrite
 	for _, w := range writes {
 		if w.err != nil {
 			_ = os.Remove(d.temporary(w.swap))
 			continue
 		}
-		if w.New.exists() {
+		if w.New.Exists() {
 			batch.Set(d.table, baseKey(w.Path, w.New.Digest), w.content)
 		}
 		batch.Set(d.table, keySwap+w.ID, codec.Encode(w.swap))
@@ -136,12 +137,12 @@ func (d *Directory) swapAll(writes []*fileWrite) error {
 		return err
 	}
 	for _, s := range landed {
-		d.state.markCurrent(batch, s.Path)
+		d.state.MarkCurrent(batch, s.Path)
 	}
 	return d.finish(batch, landed)
 }
 
-func (d *Directory) fill(w *fileWrite) error {
+func (d *Folder) fill(w *fileWrite) error {
 	f, err := os.OpenFile(d.temporary(w.swap), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
@@ -152,7 +153,7 @@ func (d *Directory) fill(w *fileWrite) error {
 	return errors.Join(err, durable.Fill(f, w.content))
 }
 
-func (d *Directory) exchange(w *fileWrite) error {
+func (d *Folder) exchange(w *fileWrite) error {
 	folder, name := filepath.Split(d.temporary(w.swap))
 	dir, err := os.Open(folder)
 	if err != nil {
@@ -160,9 +161,9 @@ func (d *Directory) exchange(w *fileWrite) error {
 	}
 	defer dir.Close()
 	switch temporary := (filesys.Name{Dir: dir, Base: name}); {
-	case !w.New.exists():
+	case !w.New.Exists():
 		err = filesys.Move(w.target, temporary)
-	case w.Seen == digest{}:
+	case w.Seen == projection.Digest{}:
 		err = filesys.Move(temporary, w.target)
 	default:
 		err = filesys.Exchange(temporary, w.target)
@@ -178,12 +179,12 @@ func (d *Directory) exchange(w *fileWrite) error {
 }
 
 // locate opens the folder that a write goes to, and makes it if it must.
-func (d *Directory) locate(w *fileWrite) (filesys.Name, error) {
+func (d *Folder) locate(w *fileWrite) (filesys.Name, error) {
 	existing, rest := d.absolute(w.Path), ""
 	for {
 		// To remove a link is not to remove what it points to.
 		_, err := os.Lstat(existing)
-		if err == nil && (rest != "" || w.New.exists()) {
+		if err == nil && (rest != "" || w.New.Exists()) {
 			break
 		}
 		if err != nil && (!errors.Is(err, fs.ErrNotExist) || existing == d.dir) {
@@ -215,7 +216,7 @@ func (d *Directory) locate(w *fileWrite) (filesys.Name, error) {
 
 const gitIgnore = ".gitignore"
 
-func isAgentFolder(folder string) bool { return path.Dir(folder) == agentsFolder }
+func isAgentFolder(folder string) bool { return path.Dir(folder) == projection.AgentsFolder }
 
 func makeFolder(root *os.Root, folder string) error {
 	if _, err := root.Stat(folder); !errors.Is(err, fs.ErrNotExist) || folder == "." {
@@ -225,7 +226,7 @@ func makeFolder(root *os.Root, folder string) error {
 		return err
 	}
 	err := root.Mkdir(folder, 0o777)
-	if err == nil && (isAgentFolder(folder) || folder == threadsFolder) {
+	if err == nil && (isAgentFolder(folder) || folder == projection.ViewsFolder) {
 		err = root.WriteFile(path.Join(folder, gitIgnore), []byte("*\n"), 0o666)
 	}
 	return errors.Join(err, durable.SyncDir(root.Open(path.Dir(folder))))

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"path"
@@ -9,6 +9,8 @@ import (
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 const (
@@ -22,14 +24,14 @@ const (
 type candidate struct {
 	*sighting
 	id    string
-	sum   digest
+	sum   projection.Digest
 	lines closest.Lines
 	taken bool
 }
 
 func candidateOf(s *sighting, content []byte) *candidate {
 	s.content = nil
-	return &candidate{sighting: s, id: idIn(content), sum: digestOf(content), lines: closest.LinesOf(content)}
+	return &candidate{sighting: s, id: idIn(content), sum: projection.DigestOf(content), lines: closest.LinesOf(content)}
 }
 
 type pair struct {
@@ -39,7 +41,7 @@ type pair struct {
 }
 
 // journalMoves finds the files that have gone under new names, and journals that. It returns those that are still gone.
-func (d *Directory) journalMoves(gone []*sighting, others []string) ([]*sighting, error) {
+func (d *Folder) journalMoves(gone []*sighting, others []string) ([]*sighting, error) {
 	movable := slices.DeleteFunc(slices.Clone(gone), func(s *sighting) bool { return s.loss == gitrepo.Withdrawn || s.loss == gitrepo.Undecided })
 	if len(movable) == 0 {
 		return gone, nil
@@ -66,10 +68,10 @@ func (d *Directory) journalMoves(gone []*sighting, others []string) ([]*sighting
 }
 
 // newFiles returns the files that have no record. One that awp add had named is looked for beside its old name too.
-func (d *Directory) newFiles(gone []*sighting, paths []string) (fresh []*candidate, err error) {
+func (d *Folder) newFiles(gone []*sighting, paths []string) (fresh []*candidate, err error) {
 	sizes, folders := map[int64]bool{}, map[string]bool{}
 	for _, s := range gone {
-		if !isStandard(s.file.Path) {
+		if !projection.IsStandard(s.file.Path) {
 			sizes[int64(s.record.Size)], folders[path.Dir(s.Path)] = true, true
 		}
 	}
@@ -87,7 +89,7 @@ func (d *Directory) newFiles(gone []*sighting, paths []string) (fresh []*candida
 		s, differs, err := d.observe(name, mode)
 		if err != nil {
 			return nil, err
-		} else if differs && !s.record.exists() && !conflictName().MatchString(path.Base(name)) && Qualifies(s.file.Path, s.content) {
+		} else if differs && !s.record.Exists() && !conflictName().MatchString(path.Base(name)) && projection.Qualifies(s.file.Path, s.content) {
 			fresh = append(fresh, candidateOf(s, s.content))
 		}
 	}
@@ -95,10 +97,10 @@ func (d *Directory) newFiles(gone []*sighting, paths []string) (fresh []*candida
 }
 
 // pairUp matches files by their bytes, then by their ids, and then by their lines.
-func (d *Directory) pairUp(sources, fresh []*candidate) (pairs []pair) {
+func (d *Folder) pairUp(sources, fresh []*candidate) (pairs []pair) {
 	try := func(from, to *candidate) {
 		if !from.taken && !to.taken && d.mayMove(from, to) {
-			from.taken, to.taken, pairs = true, true, append(pairs, pair{from, to, to.want.exists()})
+			from.taken, to.taken, pairs = true, true, append(pairs, pair{from, to, to.want.Exists()})
 		}
 	}
 	byKey := func(key func(*candidate) string) {
@@ -140,28 +142,28 @@ func (d *Directory) pairUp(sources, fresh []*candidate) (pairs []pair) {
 	return pairs
 }
 
-func (d *Directory) mayMove(from, to *candidate) bool {
+func (d *Folder) mayMove(from, to *candidate) bool {
 	file, err := d.state.File(from.file)
 	switch {
-	case err != nil, from.file.Owner != to.file.Owner, !isStandard(to.file.Path) && isStandard(from.file.Path):
+	case err != nil, from.file.Owner != to.file.Owner, !projection.IsStandard(to.file.Path) && projection.IsStandard(from.file.Path):
 		return false
-	case IsRootFile(from.file.Path) && foldCase(from.Path) != foldCase(to.Path):
+	case projection.IsRootFile(from.file.Path) && projection.FoldCase(from.Path) != projection.FoldCase(to.Path):
 		return false
-	case to.want.exists():
+	case to.want.Exists():
 		return file.MovedTo == to.file.Path // another replica has made the same move
 	}
 	_, leaks := screen.First([]byte(to.file.Path), []byte(from.file.Path))
-	other, err := d.state.namesake(to.file)
-	return err == nil && (!leaks || to.file.scope() == Private) && (other == "" || other == from.Path) && (file.Exists || file.MovedTo != "") && d.mayMake(from.file, from.moveTo(to))
+	other, err := d.state.Namesake(to.file)
+	return err == nil && (!leaks || to.file.Scope() == projection.Private) && (other == "" || other == from.Path) && (file.Exists || file.MovedTo != "") && d.mayMake(from.file, from.moveTo(to))
 }
 
-func (c *candidate) moveTo(to *candidate) Move {
-	return Move{c.file.Path, c.file.scope(), to.file.Path, c.record.After}
+func (c *candidate) moveTo(to *candidate) projection.Move {
+	return projection.Move{Path: c.file.Path, Scope: c.file.Scope(), To: to.file.Path, After: c.record.After}
 }
 
 // journalPairs appends the moves and hands each record on, in one step. What was changed as well is then a save like any other.
-func (d *Directory) journalPairs(pairs []pair) error {
-	batch, moves := d.state.store.NewBatch(), map[*Author][]Move{}
+func (d *Folder) journalPairs(pairs []pair) error {
+	batch, moves := d.store.NewBatch(), map[*projection.Author][]projection.Move{}
 	for _, p := range pairs {
 		if author := d.authorOf(p.from.file); !p.isMade {
 			moves[author] = append(moves[author], p.from.moveTo(p.to))
@@ -183,13 +185,13 @@ func (d *Directory) journalPairs(pairs []pair) error {
 	if len(drafts) == 0 {
 		return batch.Commit(false)
 	}
-	if _, err := d.state.store.AppendWith(batch, drafts...); err != nil {
+	if _, err := d.store.AppendWith(batch, drafts...); err != nil {
 		return err
 	}
 	return d.state.Advance()
 }
 
-func (d *Directory) handOn(batch *journal.Batch, from, to *sighting) error {
+func (d *Folder) handOn(batch *journal.Batch, from, to *sighting) error {
 	base, err := d.base(from.Path, from.record)
 	if err != nil {
 		return err
@@ -202,8 +204,8 @@ func (d *Directory) handOn(batch *journal.Batch, from, to *sighting) error {
 	if err != nil {
 		return err
 	}
-	next := record{placement: from.record.placement}
-	next.File, next.After, file.movedFrom = to.file, file.after, from.file.Path
+	next := record{Placement: from.record.Placement}
+	next.File, next.After, file.MovedFrom = to.file, file.After, from.file.Path
 	if err := d.remember(batch, to.Path, record{}, nil, arrival{content: base.Content, arrived: t.Arrived, file: file}); err != nil {
 		return err
 	}
@@ -214,9 +216,9 @@ func (d *Directory) handOn(batch *journal.Batch, from, to *sighting) error {
 
 // haunt takes a new file for a save of the one that has moved away or been removed from its path, if it was made from that.
 // It then gives the sighting that one's record, and returns its last content there.
-func (d *Directory) haunt(s *sighting) (newest []byte, err error) {
-	g, found, err := get[ghost](d.table, keyGhost+s.Path)
-	if s.wasHere = found; err != nil || len(g.Content) == 0 || s.want.exists() || s.forced {
+func (d *Folder) haunt(s *sighting) (newest []byte, err error) {
+	g, found, err := stored.Get[ghost](d.table, keyGhost+s.Path)
+	if s.wasHere = found; err != nil || len(g.Content) == 0 || s.want.Exists() || s.forced {
 		return nil, err
 	}
 	if file, err := d.state.File(s.file); err != nil || file.MovedTo == "" && len(file.Removed) == 0 {
@@ -226,8 +228,8 @@ func (d *Directory) haunt(s *sighting) (newest []byte, err error) {
 		return nil, err
 	}
 	base := d.historyOf(s.trail, s.steps, g.Content, journal.Key{}).Choose(s.content).Base
-	isCopiedBack := s.file.scope() != Shared && slices.Equal(base, s.content)
-	isSame := s.file.scope() == Shared && isSameThing(base, s.content) || closest.LinesOf(base).Within(closest.LinesOf(s.content)) >= nearlySameDespiteID
+	isCopiedBack := s.file.Scope() != projection.Shared && slices.Equal(base, s.content)
+	isSame := s.file.Scope() == projection.Shared && isSameThing(base, s.content) || closest.LinesOf(base).Within(closest.LinesOf(s.content)) >= nearlySameDespiteID
 	if isCopiedBack || !isSame {
 		return nil, nil
 	}

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"bytes"
@@ -14,6 +14,8 @@ import (
 	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/stored"
 )
 
 const detailReverted = "it is back at an earlier version"
@@ -21,17 +23,17 @@ const detailReverted = "it is back at an earlier version"
 // pendingEdit is noted before an edit is journaled, so that a crash cannot journal it twice.
 type pendingEdit struct {
 	ID     ulid.ULID
-	Digest digest
+	Digest projection.Digest
 }
 
 type keptDraft struct {
 	Event  journal.Hash
-	Digest digest
+	Digest projection.Digest
 }
 
 // examine decides about content that differs from the newest version that was at its path.
-func (d *Directory) examine(s *sighting, newest Version) error {
-	member, err := d.state.judged.Present(d.authorOf(s.file).key)
+func (d *Folder) examine(s *sighting, newest projection.Version) error {
+	member, err := d.state.Judged().Present(d.authorOf(s.file).Key())
 	if err != nil {
 		s.refuse(errors.New("this machine is no longer a member"))
 		return nil
@@ -41,7 +43,7 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 	} else if tooLarge != nil {
 		return d.hold(s, tooLarge)
 	}
-	pending, _, err := get[pendingEdit](d.table, keyPending+s.Path)
+	pending, _, err := stored.Get[pendingEdit](d.table, keyPending+s.Path)
 	if err != nil {
 		return err
 	} else if pending.Digest == s.digest {
@@ -51,7 +53,7 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 		return err
 	}
 	s.newest = newest.Content
-	if s.isEarlier, err = d.state.wouldUndo(s.file, s.digest); err != nil {
+	if s.isEarlier, err = d.state.WouldUndo(s.file, s.digest); err != nil {
 		return err
 	}
 	s.isEarlier = s.isEarlier && s.id.IsZero() || ageOf(s.steps, s.digest) > 0
@@ -74,7 +76,7 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 		}
 	}
 	b := d.infer(s, s.newest)
-	if origin == gitrepo.EditedCheckout && s.record.exists() && b.content != nil {
+	if origin == gitrepo.EditedCheckout && s.record.Exists() && b.content != nil {
 		b = basisOf(checkedOut, s.content, versionMark{After: s.record.After})
 	}
 	b.isPulled = origin == gitrepo.Pull
@@ -82,19 +84,19 @@ func (d *Directory) examine(s *sighting, newest Version) error {
 }
 
 // checkFrontmatter comes before anything parses a save.
-func (d *Directory) checkFrontmatter(s *sighting, newest []byte) (fault, err error) {
-	if CheckFrontmatter(s.Path, nil, s.content) == nil {
+func (d *Folder) checkFrontmatter(s *sighting, newest []byte) (fault, err error) {
+	if projection.CheckFrontmatter(s.Path, nil, s.content) == nil {
 		return nil, nil
 	}
 	file, err := d.state.File(s.file)
 	if file.Exists {
 		newest = file.Version.Content
 	}
-	return CheckFrontmatter(s.Path, newest, s.content), err
+	return projection.CheckFrontmatter(s.Path, newest, s.content), err
 }
 
 // propose makes the change for a save, if its member may.
-func (d *Directory) propose(s *sighting, member *authority.Member, b basis) error {
+func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 	if b.content != nil && !b.isUndo && !bytes.Equal(b.content, s.newest) { // it may be from before a redaction
 		masked := b.content
 		if err := d.inheritMasks(s, &masked); err != nil {
@@ -108,11 +110,11 @@ func (d *Directory) propose(s *sighting, member *authority.Member, b basis) erro
 		return err
 	}
 	save := d.saveFrom(file, b, s.content)
-	save.Union, save.Yields, s.basis = save.creates() && s.record.exists(), b.isPulled, b.mark
+	save.Union, save.Yields, s.basis = save.Creates() && s.record.Exists(), b.isPulled, b.mark
 
-	permitted, reason := Permit(member, save)
+	permitted, reason := projection.Permit(member, save)
 	if reason == nil {
-		reason = save.checkText(s.content)
+		reason = save.CheckText(s.content)
 	}
 	switch {
 	case permitted != s.file:
@@ -120,12 +122,12 @@ func (d *Directory) propose(s *sighting, member *authority.Member, b basis) erro
 	case !s.forced && len(s.newest) > 0 && hasHole(s.content) && !hasHole(s.newest):
 		reason = errors.New("it has a run of zero bytes, as a crash leaves")
 	case reason == nil && s.known():
-		if reason = forbidden(d.state.config.Areas, Revision{s.file.Path, b.content, s.content, member, false}); reason != nil && b.isUndo {
-			s.is(Reverted, detailReverted) // it has nothing that the journal lacks
+		if reason = projection.CheckRevision(projection.Revision{Path: s.file.Path, Before: b.content, After: s.content, Member: member, Separate: false}); reason != nil && b.isUndo {
+			s.is(projection.Reverted, detailReverted) // it has nothing that the journal lacks
 			return nil
 		}
 	case reason == nil:
-		if other, err := d.state.namesake(s.file); err != nil {
+		if other, err := d.state.Namesake(s.file); err != nil {
 			return err
 		} else if other != "" {
 			reason = namesakeError(other)
@@ -140,7 +142,7 @@ func (d *Directory) propose(s *sighting, member *authority.Member, b basis) erro
 
 // leak reports a secret that a save would give to other members, who have the known texts already.
 func (s *sighting) leak(known ...[]byte) error {
-	if s.allowsSecrets || s.file.scope() == Private {
+	if s.allowsSecrets || s.file.Scope() == projection.Private {
 		return nil
 	}
 	if secret, found := screen.First([]byte(s.file.Path)); found && !s.known() {
@@ -153,16 +155,16 @@ func (s *sighting) leak(known ...[]byte) error {
 }
 
 // conclude settles what becomes of a save, given the reason, if any, why it cannot be an edit.
-func (d *Directory) conclude(s *sighting, save Save, reason error) error {
+func (d *Folder) conclude(s *sighting, save projection.Save, reason error) error {
 	switch {
 	case reason == nil && s.known():
-		s.Condition, s.change = Edited, save
+		s.Condition, s.change = projection.Edited, save
 	case reason == nil:
-		s.Condition, s.change = Added, save
+		s.Condition, s.change = projection.Added, save
 	case s.known(), s.Secret:
 		return d.hold(s, reason)
-	case errors.Is(reason, errWrongType), ScopeOf(s.Path) == Shared && !mentionsType(s.content, TypeOf(s.Path)):
-		s.is(Unrelated, "it does not have the frontmatter line type: "+TypeOf(s.Path))
+	case errors.Is(reason, projection.ErrWrongType), projection.ScopeOf(s.Path) == projection.Shared && !mentionsType(s.content, projection.TypeOf(s.Path)):
+		s.is(projection.Unrelated, "it does not have the frontmatter line type: "+projection.TypeOf(s.Path))
 	default:
 		s.refuse(reason)
 	}
@@ -182,29 +184,29 @@ func namesakeError(other string) error {
 }
 
 // hold keeps a save out of the journal's files. If it stands in the place of one, a draft keeps its text.
-func (d *Directory) hold(s *sighting, reason error) error {
-	if s.is(Held, reason.Error()); !s.known() {
+func (d *Folder) hold(s *sighting, reason error) error {
+	if s.is(projection.Held, reason.Error()); !s.known() {
 		return nil
 	}
-	kept, _, err := get[keptDraft](d.table, keyDraft+s.Path)
+	kept, _, err := stored.Get[keptDraft](d.table, keyDraft+s.Path)
 	if kept.Digest == s.digest {
 		s.Draft = kept.Event
 	} else {
-		s.change, s.id = Draft{s.Path, s.content}, ulid.ULID{}
+		s.change, s.id = projection.Draft{Path: s.Path, Content: s.content}, ulid.ULID{}
 	}
 	return err
 }
 
-func (d *Directory) findDamage(s *sighting) {
+func (d *Folder) findDamage(s *sighting) {
 	switch {
-	case s.known() && isBlank(s.content) && (!s.record.exists() || !isBlank(s.newest)):
-		s.is(Emptied, "it is empty")
-		s.standing, s.stands = standing{Condition: Emptied, Detail: s.Detail, Digest: s.digest}, true
-	case s.record.exists() && !s.isEarlier && isTorn(s.newest, s.content):
-		s.is(Torn, "it is cut short")
-	case s.record.exists(), s.wasHere && !s.want.exists():
-	case s.isEarlier, d.state.differsOnlyInCounts(s.file, s.content): // as in an old copy of a folder that joins
-		s.is(Reverted, detailReverted)
+	case s.known() && isBlank(s.content) && (!s.record.Exists() || !isBlank(s.newest)):
+		s.is(projection.Emptied, "it is empty")
+		s.standing, s.stands = standing{Condition: projection.Emptied, Detail: s.Detail, Digest: s.digest}, true
+	case s.record.Exists() && !s.isEarlier && isTorn(s.newest, s.content):
+		s.is(projection.Torn, "it is cut short")
+	case s.record.Exists(), s.wasHere && !s.want.Exists():
+	case s.isEarlier, d.state.DiffersOnlyInCounts(s.file, s.content): // as in an old copy of a folder that joins
+		s.is(projection.Reverted, detailReverted)
 	}
 }
 

@@ -1,4 +1,4 @@
-package projection
+package folder
 
 import (
 	"os"
@@ -7,6 +7,7 @@ import (
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
 )
 
 // Canary is an empty folder that git does not show, but that git clean takes. Nothing else tells that one has run.
@@ -32,7 +33,7 @@ func (g gitView) moved() bool { return g.look != nil && g.look.Head != g.Stamp }
 
 func (g gitView) hasNews() bool { return g.look != nil && (g.moved() || g.cleaned || !g.HasCanary) }
 
-func (d *Directory) lookAtGit() {
+func (d *Folder) lookAtGit() {
 	repo, found := gitrepo.Find(d.dir)
 	if d.git = (gitView{gitMark: d.git.gitMark}); found {
 		_, err := os.Lstat(d.absolute(Canary))
@@ -41,7 +42,7 @@ func (d *Directory) lookAtGit() {
 }
 
 // markGit notes that all of git's doings so far have been seen.
-func (d *Directory) markGit(batch *journal.Batch) {
+func (d *Folder) markGit(batch *journal.Batch) {
 	g := &d.git
 	if g.moved() {
 		if mark := g.look.Mark(); g.look.Steady() {
@@ -55,7 +56,7 @@ func (d *Directory) markGit(batch *journal.Batch) {
 }
 
 // originOf says who gave a file its content and, for a pull or an edit of a checkout, what git had there before.
-func (d *Directory) originOf(s *sighting) (gitrepo.Origin, []byte) {
+func (d *Folder) originOf(s *sighting) (gitrepo.Origin, []byte) {
 	switch {
 	case d.git.look == nil || d.adopting:
 		return gitrepo.Person, nil
@@ -68,18 +69,15 @@ func (d *Directory) originOf(s *sighting) (gitrepo.Origin, []byte) {
 		Path: s.Path, Since: s.standing.Since, Modified: s.info.Stamp.Modified, Seen: s.isEarlier, CheckedOut: s.standing.ByGit,
 		Replaced: s.identity != s.trail.Identity || s.identity.Born == 0,
 	})
-	if origin == gitrepo.Pull && s.isEarlier && !d.goesBack(s, digestOf(before)) { // git is only catching up
+	if origin == gitrepo.Pull && s.isEarlier && !d.goesBack(s, projection.DigestOf(before)) { // git is only catching up
 		return gitrepo.Checkout, nil
 	}
 	return origin, before
 }
 
 // goesBack reports whether a file is at an earlier version than the one with some digest.
-func (d *Directory) goesBack(s *sighting, from digest) bool {
-	arrivalOf := func(sum digest) uint64 {
-		arrived, _, _ := get[uint64](d.state.table, versionKey(s.file, sum)) // one that is unknown is old
-		return arrived
-	}
+func (d *Folder) goesBack(s *sighting, from projection.Digest) bool {
+	arrivalOf := func(sum projection.Digest) uint64 { return d.state.ArrivalOf(s.file, sum) }
 	if age := ageOf(s.steps, from); age > 0 && ageOf(s.steps, s.digest) > 0 {
 		return age < ageOf(s.steps, s.digest)
 	}
@@ -87,8 +85,8 @@ func (d *Directory) goesBack(s *sighting, from digest) bool {
 }
 
 // holdForGit keeps what git has put at a path out of the journal.
-func (d *Directory) holdForGit(s *sighting, origin gitrepo.Origin) {
-	s.is(Held, "git put this version there")
+func (d *Folder) holdForGit(s *sighting, origin gitrepo.Origin) {
+	s.is(projection.Held, "git put this version there")
 	if s.Restorable = s.known() || s.isEarlier; !s.Restorable {
 		s.Detail = "git put it there; awp add takes it as it is"
 	}
@@ -97,7 +95,7 @@ func (d *Directory) holdForGit(s *sighting, origin gitrepo.Origin) {
 	}
 	// A pull writes its files before it says that it was one, so a new verdict is looked at again.
 	if origin == gitrepo.Unfinished || !s.standing.ByGit {
-		d.lookAgainAt(d.now().Add(moment))
+		d.lookAgainAt(d.Now().Add(moment))
 	}
 	if origin == gitrepo.Unfinished {
 		s.Detail, s.Restorable = "git is still at work on it", false

@@ -1,0 +1,26 @@
+package artifact
+
+import (
+	_ "embed"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/projection"
+)
+
+//go:embed schemas.yaml
+var schemas string
+
+// Files is the place of the artifacts.
+var Files = projection.Place{Folder: "artifacts", Type: protocol.ArtifactType, Noun: "artifact", Usual: true}
+
+// Summaries lists them.
+var Summaries = projection.ListingOf("artifacts", Files, func(path string, content []byte) Summary {
+	return Read(path, content).Summary
+})
+
+func init() {
+	projection.Register(projection.Area{
+		Kinds:  []projection.Kind{projection.KindOf[Commit](), projection.CompoundKind[Revision, Commit]().Since(2)},
+		Places: []projection.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index}, Forbids: forbids,
+	})
+}

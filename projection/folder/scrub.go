@@ -1,0 +1,83 @@
+package folder
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/stored"
+)
+
+// inheritMasks keeps a save from putting text back into a file that it was erased from: one from an editor
+// that still had the old file open, or an old version from git.
+func (d *Folder) inheritMasks(s *sighting, base *[]byte) error {
+	if d.store.Maskings() == 0 {
+		return nil
+	}
+	now, err := d.state.File(s.file)
+	if err == nil {
+		now, err = d.state.Follow(now)
+	}
+	if err != nil || !now.Redacted {
+		return err
+	}
+	if s.content, err = d.state.WithoutErased(s.file, s.content); err == nil {
+		*base, err = d.state.WithoutErased(s.file, *base)
+	}
+	return err
+}
+
+// Scrub takes erased text out of the copies that the directory keeps: of earlier versions, and of files which it could not rewrite.
+func (d *Folder) Scrub() error {
+	batch := d.store.NewBatch()
+	err := stored.Each(d.table, keyRecord, func(path string, r record) error {
+		base, err := d.base(path, r)
+		masked, maskErr := d.state.WithoutErased(r.File, base.Content)
+		if now, _ := d.state.PlacedAt(path); now.Digest != r.Digest && !bytes.Equal(masked, base.Content) {
+			batch.Set(d.table, baseKey(path, r.Digest), masked)
+		}
+		return cmp.Or(err, maskErr, d.scrubTrail(batch, path, r.File))
+	})
+	if err != nil {
+		return err
+	}
+	err = stored.Each(d.table, keyGhost, func(path string, g ghost) error { return d.scrubGhost(batch, path, g) })
+	return cmp.Or(err, batch.Commit(false))
+}
+
+func (d *Folder) scrubGhost(batch *journal.Batch, path string, g ghost) error {
+	file, err := d.state.File(g.Record.File)
+	if err != nil {
+		return err
+	}
+	if file.MovedTo == "" && len(file.Removed) == 0 { // its path may be what is erased
+		t, err := d.trailAt(path)
+		d.dropTrail(batch, path, t)
+		batch.Delete(d.table, keyGhost+path)
+		return err
+	}
+	if g.Content, err = d.state.WithoutErased(file.ID, g.Content); err != nil {
+		return err
+	}
+	batch.Set(d.table, keyGhost+path, codec.Encode(g))
+	return d.scrubTrail(batch, path, file.ID)
+}
+
+func (d *Folder) scrubTrail(batch *journal.Batch, path string, id projection.FileID) error {
+	erasures, err := d.state.ErasuresOf(id)
+	if err != nil || len(erasures) == 0 {
+		return err
+	}
+	return stored.Each(d.table, keyStep+path+"\x00", func(n string, step trailStep) error {
+		before := codec.Encode(step)
+		for i := range step.Back {
+			step.Back[i].Text, step.Added[i] = projection.Without(erasures, step.Back[i].Text), projection.Without(erasures, step.Added[i])
+		}
+		if after := codec.Encode(step); !bytes.Equal(before, after) {
+			batch.Set(d.table, keyStep+path+"\x00"+n, after)
+		}
+		return nil
+	})
+}

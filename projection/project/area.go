@@ -1,0 +1,82 @@
+package project
+
+import (
+	_ "embed"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/journal/lease"
+	"github.com/awp/awp/projection"
+)
+
+//go:embed schemas.yaml
+var schemas string
+
+// Files is the place of the projects, and TaskFiles that of their tasks.
+var (
+	Files     = projection.Place{Folder: "projects", Type: protocol.ProjectType, Noun: "project", Usual: true}
+	TaskFiles = projection.Place{Folder: "projects/*/tasks", Type: protocol.TaskType, Noun: "task"}
+)
+
+// TaskOf returns the task in a file.
+func TaskOf(file projection.Entry) Task { return ReadTask(file.ID.Path, file.Version.Content) }
+
+// Outline is what is needed of every task, though most are long done.
+type Outline struct {
+	_                     struct{} `cbor:",toarray"`
+	Project, Slug, Status string
+	Blocks                []string
+}
+
+// Leased is a task with its file's path and its last lease.
+type Leased struct {
+	_     struct{} `cbor:",toarray"`
+	Task  Task
+	Path  string
+	Lease lease.Lease
+}
+
+// LeasedOf returns a file's.
+func LeasedOf(file projection.Entry) Leased {
+	return Leased{Task: TaskOf(file), Path: file.ID.Path, Lease: TenureOf(file.Ledger).Lease}
+}
+
+// Gone is a task that has moved or, if MovedTo is empty, was deleted while it was open.
+type Gone struct {
+	Path, MovedTo string
+	Blocks        []string
+}
+
+// The area's listings.
+var (
+	Projects = projection.ListingOf("projects", Files, Read)
+	Tasks    = projection.ListingOf("tasks", TaskFiles, ReadTask)
+	Outlines = projection.NewListing("task outlines", TaskFiles, func(file projection.Entry) *Outline {
+		t := TaskOf(file)
+		return &Outline{Project: t.ProjectSlug, Slug: t.Slug, Status: t.Status, Blocks: t.Blocks}
+	})
+	OpenTasks = projection.NewListing("open tasks", TaskFiles, func(file projection.Entry) *Leased {
+		if t := LeasedOf(file); t.Task.IsOpen() {
+			return &t
+		}
+		return nil
+	})
+	GoneTasks = projection.NewListing("gone tasks", TaskFiles, func(file projection.Entry) *Gone {
+		if t := ReadTask(file.ID.Path, file.Removed); file.MovedTo != "" || len(file.Removed) > 0 && t.IsOpen() {
+			return &Gone{file.ID.Path, file.MovedTo, t.Blocks}
+		}
+		return nil
+	})
+)
+
+func init() {
+	GoneTasks.OfGone = true
+	projection.Register(projection.Area{
+		Kinds: []projection.Kind{
+			projection.KindOf[Update](), projection.KindOf[Membership](), projection.KindOf[TaskUpdate](),
+			projection.KindOf[Claim](), projection.KindOf[Release](),
+		},
+		Places: []projection.Place{Files, TaskFiles}, Schemas: schemas,
+		Indexes: []projection.Index{Projects.Index, Tasks.Index, Outlines.Index, OpenTasks.Index, GoneTasks.Index},
+		Rollups: []projection.Rollup{{Parent: parentOf, Mark: markOf, Show: showCounts}},
+	})
+}

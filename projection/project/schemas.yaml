@@ -1,0 +1,51 @@
+project:
+  $schema: *draft
+  title: A set of tasks, and who works on them
+  description: projects/SLUG.md
+  type: object
+  required: [awp, cdp, type, id, title, status, owner, created, members, taskCount, completedCount]
+  properties:
+    awp: *awp
+    cdp: *sub
+    type: {const: project}
+    id: *projectId
+    title: *text
+    status: {enum: [draft, active, paused, completed, archived]}
+    owner: *text
+    created: *time
+    deadline: *time
+    members:
+      type: array
+      minItems: 1
+      items: {type: object, required: [did, role, slug], properties: {did: *text, role: *text, slug: *slug, minReputation: *gates}}
+    tags: *texts
+    taskCount: *count
+    completedCount: *count
+    lastModified: *time
+
+task:
+  $schema: *draft
+  title: One piece of a project's work
+  description: projects/PROJECT/tasks/SLUG.md
+  type: object
+  required: [awp, cdp, type, id, projectId, title, status, priority, created, blockedBy, blocks]
+  properties:
+    awp: *awp
+    cdp: *sub
+    type: {const: task}
+    id: {type: string, pattern: '^task:[a-z0-9][a-z0-9-]*/[a-z0-9][a-z0-9-]*$', examples: ['task:launch/research']}
+    projectId: *projectId
+    title: *text
+    status: {enum: [pending, in-progress, blocked, review, completed, cancelled]}
+    priority: {enum: [low, medium, high, critical]}
+    created: *time
+    deadline: *time
+    blockedBy: {type: array, items: *text, description: the ids of the tasks that it waits for}
+    blocks: {type: array, items: *text, description: the ids of the tasks that wait for it}
+    assignee: *text
+    assigneeSlug: *slug
+    outputArtifact: *text
+    contractSlug: *text
+    tags: *texts
+    lastModified: *time
+    modifiedBy: *text

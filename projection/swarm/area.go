@@ -1,0 +1,26 @@
+package swarm
+
+import (
+	_ "embed"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/projection"
+)
+
+//go:embed schemas.yaml
+var schemas string
+
+// Files is the place of the swarms.
+var Files = projection.Place{Folder: "swarms", Type: protocol.SwarmType, Noun: "swarm"}
+
+// Summaries lists them.
+var Summaries = projection.ListingOf("swarms", Files, func(path string, content []byte) Summary {
+	return Read(path, content).Summary
+})
+
+func init() {
+	projection.Register(projection.Area{
+		Kinds:  []projection.Kind{projection.KindOf[Update](), projection.KindOf[Opening](), projection.KindOf[Appointment]()},
+		Places: []projection.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index},
+	})
+}

@@ -1,0 +1,217 @@
+package projection
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+)
+
+// An event is judged within its own ancestry, and the log has parents first. So a new admission or promotion
+// changes nothing that has been folded. A new name only moves its agent's files, and a removal voids only the
+// member's events that it had not seen. Any other change of terms starts the fold anew.
+
+// terms are what the folded events were judged and placed by.
+type terms struct {
+	// Rules covers the fold's version, kinds, places and indexes, and the redactions.
+	Rules   Digest
+	Local   []journal.Key
+	Secrets int
+	// Basis has, for each member, the events that its standing depends on.
+	Basis   map[journal.Key][]journal.Hash
+	Folders map[journal.Key]string
+}
+
+func (s *State) termsOf(roster *authority.Roster, v view) terms {
+	names := slices.Collect(maps.Keys(kinds))
+	for _, index := range indexes {
+		names = append(names, index.Name)
+	}
+	for _, place := range places {
+		names = append(names, place.Folder)
+	}
+	slices.Sort(names)
+	t := terms{
+		Rules: DigestOf(fmt.Appendln(nil, foldVersion, names, s.store.Maskings())),
+		Local: v.local, Secrets: len(s.config.Secrets), Basis: map[journal.Key][]journal.Hash{}, Folders: v.folders,
+	}
+	for _, m := range roster.Members() {
+		t.Basis[m.Key] = roster.Basis(m)
+	}
+	return t
+}
+
+// adopt judges by a new roster from here on, and folds again what that changes.
+func (s *State) adopt(roster *authority.Roster, critical []*journal.Event) error {
+	if err := checkReadable(roster, critical); err != nil {
+		return err
+	}
+	s.texts.Purge() // a mask may have changed them
+	s.judged, s.view, s.maskings = roster, newView(roster, s.config.Members), s.store.Maskings()
+	s.lacksSecret = slices.ContainsFunc(s.view.local, func(agent journal.Key) bool {
+		current := roster.Member(agent).Agent.Sealing
+		return !slices.ContainsFunc(s.config.Secrets, func(own journal.SealingSecret) bool { return own.Key() == current })
+	})
+	err := s.changeTerms(s.termsOf(roster, s.view), critical)
+	if err != nil {
+		s.maskings = ^s.maskings // so that the next call tries again
+	}
+	return err
+}
+
+func checkReadable(roster *authority.Roster, critical []*journal.Event) error {
+	if format := roster.Format(); format > authority.Format {
+		return fmt.Errorf("%w: it has format %d, and this release reads up to %d", ErrPaused, format, authority.Format)
+	}
+	for _, e := range critical {
+		if _, isKnown := kinds[e.Kind]; isKnown || authority.Knows(e.Kind) {
+			continue
+		}
+		if m, err := roster.Author(e); err == nil && m.Role >= authority.Admin {
+			return fmt.Errorf("%w: event %s is of the kind %s", ErrPaused, e.Hash.Short(), e.Kind)
+		}
+	}
+	return nil
+}
+
+func (s *State) changeTerms(next terms, critical []*journal.Event) error {
+	stored, err := s.table.Get(keyTerms)
+	if err != nil || bytes.Equal(stored, codec.Encode(next)) {
+		return err
+	}
+	was, _ := codec.Decode[terms](stored) // without them, the rules differ
+	if !s.mayKeep(was, next, critical) {
+		return s.startAnew(next)
+	}
+	p, err := s.newPage()
+	if err != nil {
+		return err
+	}
+	if isDone, err := p.disown(was, next); err != nil {
+		return err
+	} else if !isDone {
+		return s.startAnew(next)
+	}
+	p.rejudge(critical)
+	for agent, folder := range was.Folders {
+		if folder != next.Folders[agent] && agent != s.view.own() {
+			p.renamed = append(p.renamed, agent)
+		}
+	}
+	p.batch.Set(s.table, keyTerms, codec.Encode(next))
+	return p.commit(s.progress)
+}
+
+// mayKeep reports whether all that is new in some terms came after the folded events.
+func (s *State) mayKeep(was, next terms, critical []*journal.Event) bool {
+	kept := len(was.Local)
+	if was.Rules != next.Rules || kept > len(next.Local) || !slices.Equal(was.Local, next.Local[:kept]) {
+		return false
+	}
+	if was.Secrets > next.Secrets || was.Secrets < next.Secrets && s.progress.Blind {
+		return false
+	}
+	if slices.ContainsFunc(next.Local[kept:], func(agent journal.Key) bool { return was.Folders[agent] != "" }) {
+		return false
+	}
+	isFolded := map[journal.Hash]bool{}
+	for _, e := range critical {
+		isFolded[e.Hash] = e.Index() < s.progress.Cursor
+	}
+	for member, basis := range next.Basis {
+		// A further machine has its agent's earlier promotions, but no folded event has its admission.
+		isNew := was.Basis[member] == nil && !isFolded[basis[0]]
+		for _, event := range basis {
+			if isFolded[event] && !isNew && !slices.Contains(was.Basis[member], event) {
+				return false
+			}
+		}
+	}
+	for member, basis := range was.Basis {
+		if slices.ContainsFunc(basis, func(event journal.Hash) bool { return !slices.Contains(next.Basis[member], event) }) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *State) startAnew(next terms) error {
+	batch := s.store.NewBatch()
+	batch.Clear(s.table)
+	batch.Clear(s.Derived())
+	err := s.table.Scan(keyPlacement, "", func(key string, _ []byte) error {
+		s.MarkStale(batch, key[len(keyPlacement):])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	start := progress{Format: s.progress.Format}
+	batch.Set(s.table, keyTerms, codec.Encode(next))
+	batch.Set(s.table, keyProgress, codec.Encode(start))
+	if err := batch.Commit(false); err != nil {
+		return err
+	}
+	s.progress = start
+	return nil
+}
+
+// disown voids the folded events that new removals had not seen. It gives up at one that has more effects than its files.
+func (p page) disown(was, next terms) (isDone bool, err error) {
+	from := p.progress.Cursor
+	for member, basis := range next.Basis {
+		for _, event := range basis {
+			if !p.judged.Removed(member) || slices.Contains(was.Basis[member], event) {
+				continue
+			}
+			first, err := p.store.FirstOutside(event)
+			if err != nil {
+				return false, err
+			}
+			from = min(from, first)
+		}
+	}
+	for e, err := range p.store.Scan(from) {
+		if err != nil || e.Index() >= p.progress.Cursor {
+			return true, err
+		}
+		if !p.judged.Disowns(e) || !e.Complete() || p.excludes(e) {
+			continue
+		}
+		kind, isKnown := kinds[e.Kind]
+		isPlain := isKnown && !kind.isAddressed || authority.Knows(e.Kind) || e.Kind == journal.KindMerge
+		if twins, err := p.store.Twins(e); err != nil || len(twins) > 0 || e.Local() || !isPlain {
+			return false, err
+		}
+		if err := p.withdraw(e); err != nil {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
+// withdraw takes a void event's changes out of their files.
+func (p page) withdraw(e *journal.Event) error {
+	if kind, isKnown := kinds[e.Kind]; isKnown {
+		for i := range e.Parts {
+			if change, broken := p.readPart(e, i, kind, p.judged.Member(e.Author)); broken == nil {
+				p.note(change, false)
+			}
+		}
+	}
+	return p.take(e)
+}
+
+// rejudge notes which of the folded membership events are void now.
+func (p page) rejudge(critical []*journal.Event) {
+	for _, e := range critical {
+		if e.Index() < p.progress.Cursor && e.Complete() && authority.Knows(e.Kind) {
+			p.batch.Delete(p.table, keyVoid+string(e.Hash[:]))
+			p.noteVoid(e, p.read(e).Void)
+		}
+	}
+}
