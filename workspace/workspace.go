@@ -1,20 +1,28 @@
 package workspace
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"context"
+	"iter"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
-	"github.com/awp/awp/internal/durable"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/wap"
+	"github.com/awp/awp/workspace/audit"
+	"github.com/awp/awp/workspace/internal/attempts"
+	"github.com/awp/awp/workspace/internal/backup"
+	"github.com/awp/awp/workspace/internal/feed"
+	"github.com/awp/awp/workspace/internal/history"
+	"github.com/awp/awp/workspace/internal/home"
+	"github.com/awp/awp/workspace/internal/locate"
+	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
 )
+
+//go:generate go run ./internal/generate
 
 // Workspace is a handle on a workspace's folder.
 type Workspace struct {
-	layout
 	// Agent, if set, is the name or DID of the replica's agent that acts. By default that is its first.
 	Agent string
 	// AllowSecret lets operations share text that looks like a credential. Otherwise they fail with [CodeSecret].
@@ -24,98 +32,84 @@ type Workspace struct {
 	// Progress, if set, hears how far a long operation has come.
 	Progress func(Progress)
 
-	// disk, if set, holds the store in place of the real one, so that a test can cut its power.
-	disk vfs.FS
-	// isBrief is set while it has the replica open for one operation.
-	isBrief bool
+	root string
 }
 
-// Progress is how much of one stage of an operation is done.
-type Progress struct {
-	Stage       string
-	Done, Total int
+func (w *Workspace) handle() *op.Handle {
+	return &op.Handle{Root: w.root, Agent: w.Agent, AllowSecret: w.AllowSecret, Notify: w.Notify, Progress: w.Progress}
+}
+
+func found(h *op.Handle, err error) (*Workspace, error) {
+	if err != nil {
+		return nil, op.ErrorOf(err)
+	}
+	return &Workspace{root: h.Root, Agent: h.Agent}, nil
 }
 
 // At returns the handle for dir, which need not be a workspace yet: see [Workspace.Init] and [Workspace.Join].
-func At(dir string) (_ *Workspace, err error) {
-	defer classify(&err)
-	root, err := filepath.Abs(dir)
-	if err != nil {
-		return nil, err
-	}
-	if resolved, err := filepath.EvalSymlinks(root); err == nil {
-		root = resolved
-	}
-	return &Workspace{layout: layout{root}}, nil
-}
+func At(dir string) (*Workspace, error) { return found(op.At(dir)) }
+
+// Find returns the workspace of dir: the nearest at or above it, or the one that a [Link] there names.
+// A git worktree with neither a link nor a journal has that of its main checkout.
+func Find(dir string) (*Workspace, error) { return found(locate.Find(dir)) }
+
+// Personal returns the user's own workspace, for letters outside any other: $AWP_HOME, or else awp in the user's
+// data folder. It need not exist yet.
+func Personal() (*Workspace, error) { return found(locate.Personal()) }
+
+// Unlink removes the link of exactly dir, and returns it.
+func Unlink(dir string) (Link, error) { return locate.Unlink(dir) }
 
 // Root returns the folder's absolute path.
 func (w *Workspace) Root() string { return w.root }
 
 // LogFile returns where a daemon in the background should log.
-func (w *Workspace) LogFile() string { return filepath.Join(w.runDir(), "daemon.log") }
+func (w *Workspace) LogFile() string { return home.Of(w.handle()).LogFile() }
 
-// asFirst returns the handle of the replica's first agent.
-func (w *Workspace) asFirst() *Workspace {
-	first := *w
-	first.Agent = ""
-	return &first
+// HasJournal reports whether the workspace has one, so that using it adopts nothing.
+func (w *Workspace) HasJournal() bool { return home.Of(w.handle()).HasJournal() }
+
+// Follow yields every file, and then those that change, on any machine, until an error. That is
+// [CodeNoDaemon] unless the daemon is running. Changes that come while the caller is busy share an update.
+func (w *Workspace) Follow(ctx context.Context) iter.Seq2[Update, error] {
+	return feed.Follow(ctx, w.handle())
 }
 
-func (w *Workspace) progress(p Progress) {
-	if w.Progress != nil {
-		w.Progress(p)
-	}
+// Checkpoint signs, as this replica's first member, the heads that an audit of it has verified.
+func (w *Workspace) Checkpoint(replay *audit.Replay) (journal.Checkpoint, error) {
+	return history.Checkpoint(w.handle(), replay)
 }
 
-func (w *Workspace) notify(format string, args ...any) {
-	if w.Notify != nil {
-		w.Notify(fmt.Sprintf(format, args...))
-	}
+// Export writes the events that an audit of this replica has verified as one file, which holds no private key.
+func (w *Workspace) Export(ctx context.Context, replay *audit.Replay, req ExportRequest) (ExportResult, error) {
+	return backup.Export(ctx, w.handle(), replay, req)
 }
 
-// layout names what is under .awp/, and in the workspace's [home].
-type layout struct{ root string }
-
-func (l layout) inside(names ...string) string {
-	return filepath.Join(l.root, ".awp", filepath.Join(names...))
+// AuditBundle is [Workspace.Audit] for a bundle. It needs no workspace and no key, and reads only the sealed
+// parts that the bundle discloses. Every agent's files are under agents/. progress may be nil.
+func AuditBundle(ctx context.Context, path string, progress func(Progress)) (*audit.Replay, error) {
+	return backup.AuditBundle(ctx, path, progress)
 }
 
-func (l layout) manifestFile() string   { return l.inside(manifestName) }
-func (l layout) keyFile() string        { return l.home().keyFile() }
-func (l layout) runDir() string         { return l.home().runDir() }
-func (l layout) replicaDir() replicaDir { return l.home().replicaDir() }
-
-const manifestName = "workspace.json"
-
-func (l layout) hasJournal() bool {
-	h := l.home()
-	return present(l.root) && h.hasReplica() && present(h.replicaDir().settingsFile())
+// Place returns an intent with its model, its task, and its link to the acting agent's last shared attempt in its
+// sequence.
+func (w *Workspace) Place(ctx context.Context, intent wap.Intent, s Setting) (wap.Intent, error) {
+	return attempts.Place(ctx, w.handle(), intent, s)
 }
 
-func (l layout) exists() bool { return present(l.manifestFile()) || l.hasJournal() }
+// Succeeds is the id of a prediction that the action succeeds, which its status is enough to resolve.
+const Succeeds = attempts.Succeeds
 
-func (l layout) mustExist() error {
-	if !present(l.root) && l.home().hasReplica() {
-		return failf(CodeNoWorkspace, "%s is gone, but its journal is not; make the folder again and run awp restore there, or start afresh with awp init", l.root)
-	} else if !l.exists() {
-		return failf(CodeNoWorkspace, "%s is not a workspace; make it one with awp init", l.root)
-	}
-	return nil
+// Expectation returns the prediction that a statement will be true or, without one, that the action succeeds.
+func Expectation(statement string, probability float64) wap.Prediction {
+	return attempts.Expectation(statement, probability)
 }
 
-// makePrivateDir makes a folder that only its owner can enter, and that git leaves out whatever .awp/.gitignore says.
-func makePrivateDir(dir string) error {
-	err := os.Mkdir(dir, 0o700)
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return errors.Join(os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600), durable.SyncDir(os.Open(filepath.Dir(dir))))
-}
+// ErrorOf returns a non-nil error as an [*Error].
+func ErrorOf(err error) *Error { return op.ErrorOf(err) }
 
-func present(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
+// Explain says, in a line, what is wrong with a file and how to mend it.
+func Explain(f projection.Finding) string { return replica.Explain(f) }
+
+// Untrusted frames what other agents wrote, for a model. The end has a mark that nobody could know beforehand.
+func Untrusted(text string) string { return mail.Untrusted(text) }

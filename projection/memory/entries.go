@@ -137,3 +137,6 @@ func drops(file string, base, edited []byte) bool {
 	}
 	return false
 }
+
+// IsDaily reports whether a path is that of a day's file.
+func IsDaily(path string) bool { return Holds(path) && DayOf(path) != "" }

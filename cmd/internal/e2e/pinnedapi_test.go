@@ -121,7 +121,10 @@ func (a *goAPI) spell(t types.Type, descends bool) string {
 		}
 		return name
 	default:
-		return types.TypeString(t, (*types.Package).Name)
+		return types.TypeString(t, func(p *types.Package) string {
+			outer, _, _ := strings.Cut(p.Path(), "/internal/") // which has the aliases
+			return path.Base(outer)
+		})
 	}
 }
 

@@ -1,0 +1,3 @@
+package attempts
+
+var FlushStep = flushStep

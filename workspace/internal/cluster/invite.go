@@ -1,0 +1,144 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/sync"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+	"github.com/awp/awp/workspace/internal/socket"
+)
+
+// InviteRequest is the request of [Workspace.Invite].
+type InviteRequest struct {
+	// Self invites a further machine of this agent, which has its role and reads its private files.
+	Self bool `json:"self,omitempty"`
+	// Role is a new agent's; by default, writer.
+	Role authority.Role `json:"role,omitempty"`
+	// TTL is by default a day, and Uses 1.
+	TTL  time.Duration `json:"ttl,omitempty"`
+	Uses uint64        `json:"uses,omitempty"`
+}
+
+// Invitation is its result.
+type Invitation struct {
+	// ID names it in [Workspace.Invitations], and is no secret.
+	ID string `json:"id"`
+	// Token is a secret, for [Workspace.Join].
+	Token   string         `json:"token"`
+	Self    bool           `json:"self"`
+	Role    authority.Role `json:"role"`
+	Expires time.Time      `json:"expires"`
+	Uses    uint64         `json:"uses"`
+}
+
+type inviteOrder struct {
+	InviteRequest
+	// Seed is chosen by the caller, so that a retry gives the token that was journaled.
+	Seed [32]byte
+}
+
+var inviteStep = replica.Define("invite", op.Writes, invite)
+
+// InviteOp issues an invitation, and returns once the hub knows it. On the replica that is to be the hub,
+// it fails with [CodeNoDaemon] unless the daemon is running.
+var InviteOp = op.Declare("invite", op.Writes, func(ctx context.Context, w *op.Handle, req InviteRequest) (Invitation, error) {
+	order := inviteOrder{InviteRequest: req}
+	rand.Read(order.Seed[:])
+	return inviteStep.Call(ctx, w, order)
+})
+
+func invite(j *replica.Job, order inviteOrder) (Invitation, error) {
+	token := sync.Token{Journal: j.Replica.Store.ID(), Seed: order.Seed, Self: order.Self}
+	result, terms, err := termsOf(j, order.InviteRequest)
+	if err != nil {
+		return result, err
+	}
+	terms.Key = journal.KeyOf(token.Key())
+	result.ID = invitationID(terms.Key)
+	if token.Hub, err = hubAddress(j); err != nil {
+		return result, err
+	}
+	if _, err := j.Replica.Refresh(); err != nil { // so that the newcomer gets the files as they are now
+		return result, err
+	}
+	err = WithNode(j.Ctx, j, func(node *sync.Node) error {
+		if _, err := j.Replica.Store.Append(j.Identify(authority.Invite(j.Actor.Key, terms), "invite")); err != nil {
+			return err
+		}
+		if err := UnlessMissing(node.Sync(j.Ctx, HubPatience)); err != nil {
+			return err
+		}
+		if !order.Self {
+			return nil
+		}
+		return node.Deposit(j.Ctx, token, result.Expires, j.Replica.Settings().SealingSecrets())
+	})
+	if result.Token = token.Text(); err != nil {
+		return result, err
+	}
+	return result, j.Replica.Maintain((*replica.Txn).Upkeep) // so that the next commit says that the files belong to a swarm
+}
+
+func termsOf(j *replica.Job, req InviteRequest) (result Invitation, terms authority.Invitation, err error) {
+	member, err := j.Member()
+	switch {
+	case err != nil:
+		return result, terms, err
+	case req.Self && req.Role != 0:
+		return result, terms, op.Invalidf("a further machine has its agent's role; give --self or --role, not both")
+	case req.Self && member.Key != j.Replica.First.ID():
+		return result, terms, op.Invalidf("only a replica's first agent can have further machines; leave out --as")
+	case req.TTL < 0:
+		return result, terms, op.Invalidf("an invitation's lifetime is positive, such as 30m or 48h")
+	}
+	expires := j.Replica.Now().Add(cmp.Or(req.TTL, 24*time.Hour)).UTC().Truncate(time.Millisecond)
+	result = Invitation{Self: req.Self, Role: member.Role, Expires: expires, Uses: cmp.Or(req.Uses, 1)}
+	terms = authority.Invitation{Self: req.Self, Expires: uint64(expires.UnixMilli()), Uses: result.Uses}
+	if !req.Self {
+		terms.Role = cmp.Or(req.Role, authority.Writer)
+		result.Role = terms.Role
+	}
+	if err := terms.Check(member); err != nil {
+		return result, terms, op.Failf(op.CodeForbidden, "%v; ask an owner, or use --self for a further machine of your own", err)
+	}
+	return result, terms, nil
+}
+
+// hubAddress returns the address to put in an invitation, starting the hub if this replica is to run it.
+func hubAddress(j *replica.Job) (sync.Address, error) {
+	p, hubs, err := PlacementOf(j.Replica)
+	switch {
+	case err != nil:
+	case p.Mode == Client:
+		err = Exchange(j, HubPatience) // the hubs may have changed
+	case j.Replica.Daemon == nil:
+		err = socket.ErrNoDaemon
+	default:
+		if err = ServeHub(j, Endpoints{}, false); err == nil && len(hubs.Active) == 0 {
+			err = declareHub(j.Replica, false)
+		}
+	}
+	if err == nil {
+		_, hubs, err = PlacementOf(j.Replica)
+	}
+	address := sync.AddressOf(hubs)
+	if err == nil && !slices.ContainsFunc(address.URLs, isRemote) {
+		j.Notify("The hub is at %s, so this invitation works on its machine only. For another, first run awp up --listen 0.0.0.0:0 there.", strings.Join(address.URLs, ", "))
+	}
+	return address, err
+}
+
+func isRemote(hub string) bool {
+	u, err := url.Parse(hub)
+	return err != nil || !isLoopback(net.JoinHostPort(u.Hostname(), "0"))
+}

@@ -1,0 +1,152 @@
+package cluster
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// Member is one machine's key in the swarm.
+type Member struct {
+	DID journal.Key `json:"did"`
+	// Agent is the DID of the agent that it acts for, and Name is that agent's.
+	Agent    journal.Key    `json:"agent"`
+	Name     string         `json:"name"`
+	Role     authority.Role `json:"role"`
+	Admitted time.Time      `json:"admitted"`
+	// Here is set if its key is on this replica. Folder is where its files are, unless they are at the top.
+	Here    bool   `json:"here"`
+	Folder  string `json:"folder,omitempty"`
+	Removed bool   `json:"removed,omitempty"`
+	// Hub is "active" or "standby" for one that has offered to be a hub.
+	Hub string `json:"hub,omitempty"`
+	// Presence is nil if no hub was asked, or none answered.
+	Presence *Presence `json:"presence,omitempty"`
+}
+
+// MembersResult is the result of [Workspace.Members].
+type MembersResult struct {
+	Members []Member `json:"members"`
+}
+
+// MembersOp lists the members, seniors first, with what the hub knows of them.
+var MembersOp = replica.Define("members", op.Reads, func(j *replica.Job, _ op.None) (MembersResult, error) {
+	members, err := ListMembers(j.Replica)
+	if unknown := MarkPresence(j, members); unknown != nil {
+		j.Notify("Who is online is not known: %v", unknown)
+	}
+	return MembersResult{members}, err
+})
+
+func ListMembers(r *replica.Replica) (members []Member, err error) {
+	roster, err := r.Roster()
+	if err != nil {
+		return nil, err
+	}
+	folders, hubs := projection.Folders(roster), roster.Hubs()
+	if own := roster.Member(r.First.ID()); own != nil {
+		delete(folders, own.Agent.ID)
+	}
+	for _, m := range roster.Members() {
+		member := Member{
+			DID: m.Key, Agent: m.Agent.ID, Name: m.Agent.Name, Role: m.Role, Admitted: m.Admitted,
+			Here: r.Holds(m.Key), Folder: folders[m.Agent.ID], Removed: roster.Removed(m.Key),
+		}
+		if hub, active := hubs.Of(m.Key); active {
+			member.Hub = "active"
+		} else if hub != nil {
+			member.Hub = "standby"
+		}
+		members = append(members, member)
+	}
+	return members, nil
+}
+
+// MemberRequest names members.
+type MemberRequest struct {
+	// Member is an agent's name, which stands for all of its machines, or one machine's key, or 8 or more of its last letters.
+	Member string `json:"member"`
+}
+
+// govern journals what plan makes of the named members, and returns those as they then are.
+func govern(j *replica.Job, name string, plan func(me *authority.Member, named []*authority.Member) ([]journal.Draft, error)) (MembersResult, error) {
+	me, err := j.Member()
+	named, namedErr := j.Replica.MembersNamed(name)
+	if retried, _ := j.Replica.Store.Retried(j.Actor.ID(), j.ID); retried != nil {
+		return MembersResult{}, nil
+	} else if err = cmp.Or(err, namedErr); err != nil {
+		return MembersResult{}, err
+	}
+	drafts, err := plan(me, named)
+	if err == nil && len(drafts) > 0 {
+		drafts[0].ID = j.ID // all are stored in one step, so the first stands for them
+		err = announce(j, drafts...)
+	}
+	members, listErr := ListMembers(j.Replica)
+	return MembersResult{slices.DeleteFunc(members, func(m Member) bool {
+		return !slices.ContainsFunc(named, func(other *authority.Member) bool { return other.Key == m.DID })
+	})}, cmp.Or(err, listErr, j.Replica.KeepKeys())
+}
+
+// RemoveRequest is the request of [Workspace.RemoveMember].
+type RemoveRequest struct {
+	MemberRequest
+	// Force removes without the hub, which voids the member's events that this replica lacks.
+	Force bool `json:"force,omitempty"`
+	// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new key.
+	KeepInvitation bool `json:"keepInvitation,omitempty"`
+}
+
+// RemoveMemberOp removes an agent, or one of its machines. Hubs disconnect them, their leases end, and their events
+// that no hub had by then are void. An agent that keeps other machines gets a new sealing key.
+// The invitations that they came by are revoked.
+var RemoveMemberOp = replica.Define("member.remove", op.Writes, func(j *replica.Job, req RemoveRequest) (MembersResult, error) {
+	if err := Exchange(j, HubPatience); err != nil && !req.Force {
+		return MembersResult{}, op.Failf(op.ErrorOf(err).Code, "%s. A removal voids the member's events that this replica has not fetched; to accept that, add --force", op.ErrorOf(err).Message)
+	}
+	return govern(j, req.Member, func(me *authority.Member, named []*authority.Member) (drafts []journal.Draft, err error) {
+		var keys []journal.Key
+		for _, m := range named {
+			if m.Key == j.Replica.First.ID() || m.Key == me.Key {
+				return drafts, op.Invalidf("that includes this machine, which awp leave takes out; to remove another of this agent's, give its key")
+			} else if refusal := me.MayRemove(m); refusal != nil {
+				return drafts, op.Failf(op.CodeForbidden, "%v; ask a senior owner", refusal)
+			}
+			keys = append(keys, m.Key)
+		}
+		if err = checkSuccessors(j, keys, req.Force); err == nil && !req.KeepInvitation {
+			drafts, err = revocationsFor(j, named)
+		}
+		return append(drafts, authority.Remove(j.Actor.Key, keys...)), err
+	})
+})
+
+// PromoteRequest is the request of [Workspace.Promote].
+type PromoteRequest struct {
+	MemberRequest
+	Role authority.Role `json:"role"`
+}
+
+// PromoteOp gives an agent a higher role, on all of its machines.
+var PromoteOp = replica.Define("member.role", op.Writes, func(j *replica.Job, req PromoteRequest) (MembersResult, error) {
+	_ = Exchange(j, time.Second) // the member may be new
+	return govern(j, req.Member, func(me *authority.Member, named []*authority.Member) (drafts []journal.Draft, err error) {
+		switch m := named[0]; {
+		case req.Role < authority.Reader || req.Role > authority.Owner:
+			return drafts, op.Invalidf("give a role: reader, writer, admin or owner")
+		case !me.Role.Governs(req.Role):
+			return drafts, op.Failf(op.CodeForbidden, "the role %s may not give the role %s; ask an owner", me.Role, req.Role)
+		case req.Role < m.Role:
+			return drafts, op.Invalidf("%s has the role %s, and a role is only raised; remove the agent, and invite it again", m.Agent.Name, m.Role)
+		case req.Role > m.Role:
+			drafts = append(drafts, authority.Promote(j.Actor.Key, m.Agent.ID, req.Role))
+		}
+		return drafts, nil
+	})
+})

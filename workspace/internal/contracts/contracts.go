@@ -1,0 +1,176 @@
+package contracts
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/projection/contract"
+	"github.com/awp/awp/projection/reputation"
+	"github.com/awp/awp/workspace/internal/artifacts"
+	"github.com/awp/awp/workspace/internal/collection"
+	"github.com/awp/awp/workspace/internal/input"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/profiles"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+var BySlug = collection.New("contract", "awp contract list", contract.Path, contract.Read)
+
+// ContractRequest is the request of [Workspace.CreateContract].
+type ContractRequest struct {
+	Slug         string            `json:"slug"`
+	Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name"`
+	DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they are a member"`
+	Description  string            `json:"description"`
+	Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you"`
+	Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time"`
+	OutputFormat string            `json:"outputFormat,omitempty"`
+	OutputSlug   string            `json:"outputSlug,omitempty" jsonschema:"the artifact to deliver"`
+	Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness"`
+	Draft        bool              `json:"draft,omitempty" jsonschema:"start as a draft, not active"`
+}
+
+// ContractResult is its result, and that of [Workspace.AdvanceContract].
+type ContractResult struct {
+	replica.Receipt
+	contract.Contract
+}
+
+func contractResult(_ *replica.Txn, made replica.Applied) (ContractResult, error) {
+	return ContractResult{made.Receipt, BySlug.Parse(made.File)}, nil
+}
+
+// CreateContractOp delegates some work. It fails with [CodeExists] if the slug is taken.
+var CreateContractOp = replica.Mutation("contract.create", createContract, contractResult)
+
+func createContract(tx *replica.Txn, req ContractRequest) (replica.Changes, error) {
+	err := cmp.Or(input.Tidy(&req.Delegate, tx.DIDOf), input.Tidy(&req.Delegator, tx.DIDOf))
+	if req.DelegateSlug == "" && err == nil {
+		req.DelegateSlug, err = delegateSlug(tx, req.Delegate)
+	}
+	if err != nil {
+		return nil, err
+	}
+	deadline, badDate := protocol.NormaliseDate(req.Deadline)
+	c := contract.Contract{
+		Summary:   contract.Summary{Slug: req.Slug, Status: "active", Delegate: req.Delegate, DelegateSlug: req.DelegateSlug, Deadline: deadline},
+		Delegator: cmp.Or(req.Delegator, tx.DID()), Description: req.Description,
+		OutputFormat: req.OutputFormat, OutputSlug: req.OutputSlug, Criteria: req.Criteria,
+	}
+	if req.Draft {
+		c.Status = "draft"
+	}
+	creation, fault := contract.New(c, tx.Now)
+	return BySlug.Create(tx, creation, cmp.Or(badDate, fault))
+}
+
+func delegateSlug(tx *replica.Txn, did string) (string, error) {
+	known, err := profiles.Rated(tx)
+	if err == nil && replica.NameIn(tx.Roster, did) == "" && !slices.ContainsFunc(known, func(p reputation.Profile) bool { return p.AgentDID == did }) {
+		err = op.Failf(op.CodeNotFound, "%.100q is no member, and has no profile; give a name from awp members, or a DID with --delegate-slug", did)
+	}
+	return profiles.SlugFor(tx, did, known), err
+}
+
+// AdvanceRequest is the request of [Workspace.AdvanceContract].
+type AdvanceRequest struct {
+	Slug   string `json:"slug"`
+	Status string `json:"status" jsonschema:"active or completed"`
+}
+
+// AdvanceContractOp makes a draft active, or marks the work as completed.
+var AdvanceContractOp = replica.Mutation("contract.advance", func(tx *replica.Txn, req AdvanceRequest) (replica.Changes, error) {
+	entry, err := BySlug.GetToChange(tx, req.Slug)
+	step, status := contract.Advance{Path: entry.ID.Path, Status: protocol.ContractStatus.Read(req.Status)}, BySlug.Parse(entry).Status
+	switch err = cmp.Or(err, op.Invalid(step.Check())); {
+	case err != nil:
+		return nil, err
+	case status == step.Status:
+		return replica.Changes{replica.Unchanged{Change: step}}, nil
+	case !step.Follows(status):
+		return nil, op.Invalidf("the contract %s is already %s, and a contract does not go back", req.Slug, status)
+	}
+	return replica.Changes{step}, nil
+}, contractResult)
+
+// EvaluateRequest is the request of [Workspace.EvaluateContract].
+type EvaluateRequest struct {
+	Slug          string            `json:"slug"`
+	Scores        reputation.Scores `json:"scores" jsonschema:"from 0 to 1, for each criterion"`
+	DomainSignals bool              `json:"domainSignals,omitempty" jsonschema:"also rate competence in each tag of the output artifact"`
+}
+
+// EvaluateResult is its result.
+type EvaluateResult struct {
+	ContractResult
+	WeightedScore float64 `json:"weightedScore"`
+	// Profile is the path of the one that has the signals.
+	Profile string `json:"profile"`
+}
+
+// EvaluateContractOp scores a contract and, in the same event, the delegate's reliability.
+// Only its delegator or an admin may.
+var EvaluateContractOp = replica.Mutation("contract.evaluate", evaluate, func(_ *replica.Txn, made replica.Applied) (EvaluateResult, error) {
+	signal, _ := made.Changes[len(made.Changes)-1].(reputation.Signal)
+	return EvaluateResult{ContractResult{made.Receipt, BySlug.Parse(made.File)}, signal.Score, signal.Path}, nil
+})
+
+func evaluate(tx *replica.Txn, req EvaluateRequest) (replica.Changes, error) {
+	entry, err := BySlug.GetToChange(tx, req.Slug)
+	if err != nil {
+		return nil, err
+	}
+	c := BySlug.Parse(entry)
+	if c.Status == "evaluated" {
+		return nil, op.Invalidf("the contract %s is already evaluated; awp reputation signal adds a further judgement", c.Slug)
+	}
+	weighted, scores, err := c.Weigh(req.Scores)
+	if err != nil {
+		return nil, op.Invalid(err)
+	}
+	for _, given := range req.Scores {
+		if _, counts := scores.Get(given.Name); !counts {
+			tx.Warn("%s is not one of the contract's criteria, so its score is not used", given.Name)
+		}
+	}
+	signal, err := profiles.AddressSignal(tx, c.DelegateSlug, c.Signal(weighted))
+	parts := replica.Changes{contract.Evaluation{Path: entry.ID.Path, Scores: scores}, signal}
+	if err != nil || !req.DomainSignals {
+		return parts, err
+	}
+	if c.OutputSlug == "" {
+		return nil, op.Invalidf("domain signals come from the tags of the output artifact, and the contract %s names none", c.Slug)
+	}
+	output, err := artifacts.BySlug.Get(tx, c.OutputSlug)
+	for _, tag := range input.Distinct(artifacts.BySlug.Parse(output).Tags) {
+		signal.Dimension, signal.Domain = reputation.DomainDimension, tag
+		parts = append(parts, signal)
+	}
+	return parts, err
+}
+
+// ContractsResult is the result of [Workspace.Contracts].
+type ContractsResult struct {
+	Contracts []contract.Summary `json:"contracts"`
+}
+
+// ContractsOp lists the contracts.
+var ContractsOp = replica.Query("contract.list", func(tx *replica.Txn, req input.ListRequest) (result ContractsResult, err error) {
+	all, err := collection.All(tx, contract.Summaries)
+	var fault error
+	result.Contracts, fault = input.Having(all, protocol.ContractStatus, req.Status, func(c contract.Summary) string { return c.Status })
+	return result, cmp.Or(err, fault)
+})
+
+// ContractView is the result of [Workspace.Contract].
+type ContractView struct {
+	collection.Document
+	contract.Contract
+}
+
+// ContractOp returns a contract.
+var ContractOp = replica.Query("contract.show", func(tx *replica.Txn, req input.SlugRequest) (ContractView, error) {
+	entry, err := BySlug.Get(tx, req.Slug)
+	return ContractView{collection.DocumentOf(entry), BySlug.Parse(entry)}, err
+})

@@ -1,0 +1,166 @@
+package files
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// Conflict is text that lost its place in a file.
+type Conflict struct {
+	ID     string            `json:"id"`
+	Path   string            `json:"path"`
+	Reason projection.Reason `json:"reason"`
+	// Event is the change that won, Agent the name of its author, and Time when it was made.
+	Event    journal.Hash `json:"event"`
+	Agent    string       `json:"agent"`
+	Time     time.Time    `json:"time"`
+	Passages []Passage    `json:"passages"`
+}
+
+// Passage is one place where a conflict's sides differ.
+type Passage struct {
+	Line    int    `json:"line"`
+	Current string `json:"current"`
+	Other   string `json:"other"`
+}
+
+// ConflictsResult is the result of [Workspace.Conflicts].
+type ConflictsResult struct {
+	Conflicts []Conflict `json:"conflicts"`
+	// Void are the events that break a rule, and so have no effect.
+	Void []projection.Void `json:"void"`
+}
+
+// ConflictsOp lists the open conflicts in shared files and in this agent's own.
+var ConflictsOp = replica.Query("conflicts", func(tx *replica.Txn, _ op.None) (result ConflictsResult, err error) {
+	if err := tx.Scan(); err != nil {
+		return result, err
+	} else if result.Conflicts, err = OpenConflicts(tx); err != nil {
+		return result, err
+	}
+	result.Void, err = tx.State.Voids()
+	return result, err
+})
+
+// isOthers reports whether a file is one that only another agent may change.
+func isOthers(tx *replica.Txn, id projection.FileID) bool {
+	member, err := tx.Job.Member()
+	return err == nil && id.Owner != journal.Key{} && id.Owner != member.Agent.ID
+}
+
+func conflictedFiles(tx *replica.Txn) ([]projection.Entry, error) {
+	files, err := tx.State.Conflicted()
+	return slices.DeleteFunc(files, func(f projection.Entry) bool { return isOthers(tx, f.ID) }), err
+}
+
+func OpenConflicts(tx *replica.Txn) (conflicts []Conflict, err error) {
+	roster, err := tx.State.Roster()
+	if err != nil {
+		return nil, err
+	}
+	files, err := conflictedFiles(tx)
+	for _, file := range files {
+		for _, c := range file.Conflicts {
+			e, err := tx.Store.Get(c.Event)
+			if err != nil {
+				return nil, err
+			}
+			conflict := Conflict{ID: c.ID, Path: file.Path, Reason: c.Reason, Event: c.Event, Time: replica.TimeOf(e)}
+			if author := roster.Member(e.Author); author != nil {
+				conflict.Agent = author.Agent.Name
+			}
+			for _, p := range c.Passages {
+				if c.Reason == projection.CreatedTwice {
+					p.Kept = file.Version.Content
+				}
+				conflict.Passages = append(conflict.Passages, Passage{p.Line, string(p.Kept), string(p.Lost)})
+			}
+			conflicts = append(conflicts, conflict)
+		}
+	}
+	return conflicts, err
+}
+
+// Side says which text a resolution keeps.
+type Side string
+
+// The sides.
+const (
+	Current Side = "current" // the file as it is
+	Other   Side = "other"   // the text that lost
+	Both    Side = "both"
+)
+
+// ResolveRequest is the request of [Workspace.ResolveConflict]. It names a conflict by ID, or all of a file's by Path.
+type ResolveRequest struct {
+	ID   string `json:"id,omitempty"`
+	Path string `json:"path,omitempty"`
+	Keep Side   `json:"keep"`
+}
+
+// ResolveResult is its result.
+type ResolveResult struct {
+	Path     string   `json:"path"`
+	Resolved []string `json:"resolved"`
+}
+
+// ResolveConflictOp closes conflicts, on every replica.
+var ResolveConflictOp = replica.Write("resolve", resolveConflict)
+
+func resolveConflict(tx *replica.Txn, req ResolveRequest) (ResolveResult, error) {
+	if !slices.Contains([]Side{Current, Other, Both}, req.Keep) {
+		return ResolveResult{}, op.Invalidf("say which text stays: --keep current, --keep other or --keep both")
+	}
+	if err := tx.Scan(); err != nil {
+		return ResolveResult{}, err
+	}
+	files, err := conflictedFiles(tx)
+	if err != nil {
+		return ResolveResult{}, err
+	}
+	for _, file := range files {
+		if file.Path != req.Path {
+			file.Conflicts = slices.DeleteFunc(file.Conflicts, func(c projection.Conflict) bool { return !strings.EqualFold(c.ID, req.ID) })
+		}
+		if len(file.Conflicts) > 0 {
+			return resolveAll(tx, file, req.Keep)
+		}
+	}
+	return ResolveResult{}, op.Failf(op.CodeNotFound, "there is no such open conflict; awp conflicts lists them")
+}
+
+func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResult, error) {
+	result := ResolveResult{Path: file.Path}
+	var changes []projection.Change
+	content := file.Version.Content
+	for _, c := range slices.Backward(file.Conflicts) { // a later one may have replaced an earlier one's text
+		var err error
+		if keep != Current {
+			content, err = c.Reinstate(content, keep == Both)
+		}
+		if err != nil {
+			return result, op.Invalidf("conflict %s: %v; edit %s by hand, then resolve it with --keep current", c.ID, err, file.Path)
+		}
+		result.Resolved = append(result.Resolved, c.ID)
+		changes = append(changes, projection.Resolution{Path: file.ID.Path, Conflict: c.ID, Event: c.Event})
+	}
+	if keep != Current {
+		first, _ := changes[0].(projection.Resolution)
+		first.Edit = new(projection.NewEdit(file.ID.Path, file.Version, content))
+		changes[0] = first
+	}
+	if err := changes[0].Check(); err != nil {
+		return result, op.Invalidf("%s would then be broken (%v); keep one side, or edit it by hand and keep current", file.Path, err)
+	}
+	if _, err := tx.Job.AppendChanges(changes...); err != nil {
+		return result, err
+	}
+	tx.WriteFiles(file.Path)
+	return result, nil
+}

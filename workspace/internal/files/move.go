@@ -1,0 +1,141 @@
+package files
+
+import (
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	_ "github.com/awp/awp/projection/reference"
+	"github.com/awp/awp/workspace/internal/home"
+	"github.com/awp/awp/workspace/internal/input"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// MoveRequest is the request of [Workspace.Move]. Its paths are inside the workspace.
+type MoveRequest struct {
+	// From is a file or a folder. To is its new path, or a folder that exists.
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// MoveResult is its result.
+type MoveResult struct {
+	Moved []MoveRequest `json:"moved"`
+}
+
+// MoveOp renames files on every replica. Their history, their leases, the fields that refer to them and
+// concurrent changes follow. A project takes its tasks with it.
+var MoveOp = replica.Write("mv", moveFiles)
+
+func moveFiles(tx *replica.Txn, req MoveRequest) (result MoveResult, err error) {
+	if err := input.CheckInside([]string{req.From, req.To}); err != nil {
+		return result, err
+	} else if err := tx.Scan(); err != nil {
+		return result, err
+	}
+	if event, err := tx.Store.Retried(tx.Actor.ID(), tx.Job.ID); event != nil || err != nil {
+		return MoveResult{[]MoveRequest{req}}, err
+	}
+	if info, err := os.Stat(tx.Replica.Layout.Absolute(req.To)); err == nil && info.IsDir() {
+		req.To = path.Join(req.To, path.Base(req.From))
+	}
+	if result.Moved, err = filesToMove(tx, req); err != nil {
+		return result, err
+	}
+	var moves []projection.Move
+	var paths []string
+	for _, step := range result.Moved {
+		m, err := planMove(tx, step)
+		if err != nil {
+			return result, err
+		}
+		moves, paths = append(moves, m), append(paths, step.From, step.To)
+	}
+	events, err := tx.State.WithRelinks(moves)
+	if err != nil {
+		return result, err
+	}
+	drafts := make([]journal.Draft, len(events))
+	for i, parts := range events {
+		drafts[i] = tx.Actor.Author.Event(parts[0], parts[1:]...)
+	}
+	drafts[0].ID = tx.Job.ID // all are stored in one step, so the first stands for them
+	if _, err := tx.Append(drafts...); err != nil {
+		return result, err
+	}
+	tx.WriteFiles(paths...)
+	return result, nil
+}
+
+// filesToMove expands a folder, and has a project's file and its folder go together.
+func filesToMove(tx *replica.Txn, req MoveRequest) (steps []MoveRequest, err error) {
+	known, err := tx.State.Paths()
+	if err != nil {
+		return nil, err
+	}
+	asked := []MoveRequest{req}
+	isProject := func(file string) bool { return projection.TypeOf(file) == protocol.ProjectType }
+	if isProject(req.From) && isProject(req.To) {
+		asked = append(asked, MoveRequest{strings.TrimSuffix(req.From, path.Ext(req.From)), strings.TrimSuffix(req.To, path.Ext(req.To))})
+	} else if isProject(req.From+".md") && isProject(req.To+".md") && !slices.Contains(known, req.From) {
+		asked = append(asked, MoveRequest{req.From + ".md", req.To + ".md"})
+	}
+	for _, a := range asked {
+		for _, file := range known {
+			if a.From != "." && input.IsWithin(file, a.From) {
+				steps = append(steps, MoveRequest{file, a.To + strings.TrimPrefix(file, a.From)})
+			}
+		}
+	}
+	if len(steps) == 0 {
+		return nil, op.Failf(op.CodeNotFound, "%s is not in the journal, so awp leaves it alone; move it with mv", req.From)
+	}
+	return steps, nil
+}
+
+func planMove(tx *replica.Txn, step MoveRequest) (m projection.Move, err error) {
+	from, err := tx.State.FileAt(step.From)
+	if err != nil {
+		return m, err
+	}
+	to, err := tx.State.FileAt(step.To)
+	if err != nil {
+		return m, err
+	}
+	namesake, err := tx.State.FileLike(to.ID)
+	if err != nil {
+		return m, err
+	}
+	member, err := tx.Job.Member()
+	if err != nil {
+		return m, err
+	}
+	isRespelt := step.From != step.To && strings.EqualFold(step.From, step.To)
+	switch kind := projection.TypeOf(from.ID.Path); {
+	case isOthers(tx, from.ID):
+		return m, errOthers(step.From)
+	case namesake.Exists && (namesake.ID != from.ID || !isRespelt), !isRespelt && home.Present(tx.Replica.Layout.Absolute(step.To)):
+		return m, op.Failf(op.CodeExists, "%s exists already; choose another name, or first delete it with awp rm", step.To)
+	case projection.IsRootFile(from.ID.Path) && !isRespelt:
+		return m, op.Invalidf("%s is one of the files that make up an agent, so it keeps its name; copy it instead", step.From)
+	case from.ID.Owner != to.ID.Owner, kind != projection.TypeOf(to.ID.Path):
+		return m, op.Invalidf("a move keeps a file's type and its readers, and %s is no place for %s; copy it there and use awp rm", step.To, step.From)
+	case kind != "" && !isRespelt:
+		err = op.Invalid(protocol.CheckSlug(kind, protocol.SlugOf(step.To)))
+	}
+	if err == nil {
+		err = tx.Obstacle(from)
+	}
+	if m = projection.NewMove(from, to.ID.Path); err != nil {
+		return m, err
+	}
+	if err := tx.ScreenChange(m); err != nil {
+		return m, err
+	}
+	return m, replica.Refusal(tx.State.Try(member, m, tx.Now))
+}

@@ -1,0 +1,106 @@
+package home
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/awp/awp/workspace/internal/op"
+)
+
+// LockPatience is how long one holder may keep others waiting. A queue that moves may take longer.
+const LockPatience = 20 * time.Second
+
+// TryLock returns the lock on the replica, or nil if another process has it. It also takes the home to where it belongs.
+func (l Layout) TryLock() (*flock.Flock, error) {
+	h := l.Home()
+	if !Present(h.RunDir()) {
+		if err := l.Prepare(h); err != nil {
+			return nil, err
+		}
+	}
+	lock := flock.New(h.LockFile())
+	if won, err := lock.TryLock(); l.Home() != h { // the last holder has moved it
+		return nil, lock.Close()
+	} else if !won {
+		return nil, err
+	}
+	h.NoteHolding("")
+	lock, err := l.MoveHome(h, lock)
+	if err != nil {
+		return nil, errors.Join(err, lock.Unlock())
+	}
+	return lock, nil
+}
+
+// Serving ends the tenure of a daemon. While that has the lock but no socket, it is about to listen again, or to let go.
+const Serving = "serving"
+
+// NoteHolding only informs others, so a full disk must not fail here.
+func (h Dir) NoteHolding(remark string) {
+	_ = os.WriteFile(h.LockFile(), fmt.Append(nil, os.Getpid(), " ", time.Now().UnixNano(), " ", remark), 0o600)
+}
+
+// holding identifies one holding of the lock.
+type holding string
+
+func (l Layout) Holding() holding { return l.Home().holding() }
+
+func (h Dir) holding() holding {
+	data, _ := os.ReadFile(h.LockFile())
+	return holding(data)
+}
+
+func (t holding) PID() string {
+	pid, _, _ := strings.Cut(string(t), " ")
+	return pid
+}
+
+// LockWait paces the attempts to take the lock.
+type LockWait struct {
+	Layout Layout
+	holder holding
+	since  time.Time
+}
+
+func (w *LockWait) Wait(ctx context.Context) error {
+	if holder := w.Layout.Holding(); holder != w.holder || w.since.IsZero() {
+		w.holder, w.since = holder, time.Now()
+	} else if time.Since(w.since) > LockPatience {
+		return op.Failf(op.CodeBusy, "process %s has held the workspace's lock for %s; wait for it to finish, or stop it", holder.PID(), LockPatience)
+	}
+	return op.Pause(ctx, time.Millisecond+rand.N(20*time.Millisecond))
+}
+
+// Lock waits for the lock. While another has it, meanwhile may end the wait with an error.
+func (l Layout) Lock(ctx context.Context, meanwhile func() error) (*flock.Flock, error) {
+	for wait := (LockWait{Layout: l}); ; {
+		if lock, err := l.TryLock(); lock != nil || err != nil {
+			return lock, err
+		}
+		if err := meanwhile(); err != nil {
+			return nil, err
+		}
+		if err := wait.Wait(ctx); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// WhileLocked runs work under the lock, unless check fails while it waits, or once it has it.
+func (l Layout) WhileLocked(ctx context.Context, check, work func() error) error {
+	lock, err := l.Lock(ctx, check)
+	if err != nil {
+		return err
+	}
+	if err = check(); err == nil {
+		err = work()
+	}
+	return errors.Join(err, lock.Unlock())
+}

@@ -1,0 +1,132 @@
+package memories
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/internal/search"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/memory"
+	"github.com/awp/awp/workspace/internal/input"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// PinRequest is the request of [Workspace.PinMemory].
+type PinRequest struct {
+	// Query is text that only one entry has, or the whole of one. Date, if set, is that entry's day.
+	Query string `json:"query"`
+	Date  string `json:"date,omitempty"`
+	Unpin bool   `json:"unpin,omitempty"`
+}
+
+// PinMemoryOp marks an entry to outlast compaction, or takes the mark away.
+var PinMemoryOp = replica.Mutation("memory.pin", pin, func(_ *replica.Txn, made replica.Applied) (replica.Receipt, error) { return made.Receipt, nil })
+
+func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
+	if err := cmp.Or(input.Tidy(&req.Date, parseDay), op.Invalid(protocol.Require("some of the entry's text", req.Query))); err != nil {
+		return nil, err
+	}
+	type spot struct {
+		file     projection.Entry
+		position int
+	}
+	var partly, wholly []spot
+	has := search.Finder(req.Query)
+	err := tx.EachOwnFile(func(path string) bool {
+		return memory.Holds(path) && (req.Date == "" || memory.DayOf(path) == req.Date)
+	}, func(file projection.Entry) {
+		for i, e := range memory.Entries(file.Version.Content) {
+			if e.Content == req.Query {
+				wholly = append(wholly, spot{file, i})
+			} else if has(e.Content) {
+				partly = append(partly, spot{file, i})
+			}
+		}
+	})
+	found := wholly
+	if len(found) == 0 {
+		found = partly
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case len(found) == 0:
+		return nil, op.Failf(op.CodeNotFound, "no entry has %.60q; awp memory search finds one", req.Query)
+	case len(found) > 1 && (len(wholly) == 0 || found[0].file.ID != found[len(found)-1].file.ID):
+		return nil, op.Invalidf("%d entries have %.60q; give more of the text, or the entry's date", len(found), req.Query)
+	}
+	file := found[0].file
+	content, err := memory.SetPinned(file.Version.Content, found[0].position, !req.Unpin)
+	if err != nil {
+		return nil, op.Invalidf("%s: %v", file.Path, err)
+	}
+	edit := tx.State.NewSave(file, file.Version.Content, content)
+	if bytes.Equal(content, file.Version.Content) {
+		return replica.Changes{replica.Unchanged{Change: edit}}, nil
+	}
+	return replica.Changes{edit}, tx.Obstacle(file)
+}
+
+// CompactRequest is the request of [Workspace.CompactMemory].
+type CompactRequest struct {
+	// Before is the first day that stays.
+	Before string `json:"before"`
+	DryRun bool   `json:"dryRun,omitempty"`
+}
+
+// CompactResult is its result.
+type CompactResult struct {
+	// Path is the long-term file, and Pinned counts the entries that went there.
+	Path    string   `json:"path"`
+	Pinned  int      `json:"pinned"`
+	Retired []string `json:"retired"`
+	DryRun  bool     `json:"dryRun"`
+}
+
+// CompactMemoryOp moves the pinned entries of older daily files into MEMORY.md, and retires those files.
+// The journal keeps them, and a search with All finds them.
+var CompactMemoryOp = replica.Write("memory.compact", compact)
+
+func compact(tx *replica.Txn, req CompactRequest) (result CompactResult, err error) {
+	if err := cmp.Or(op.Invalid(protocol.Require("the first day to keep", req.Before)), input.Tidy(&req.Before, parseDay)); err != nil {
+		return result, err
+	}
+	var old []projection.Entry
+	err = tx.EachOwnFile(func(path string) bool { return memory.IsDaily(path) && memory.DayOf(path) < req.Before }, func(file projection.Entry) {
+		if obstacle := tx.Obstacle(file); obstacle != nil {
+			tx.Notify("Not retired: %v", obstacle)
+		} else {
+			old = append(old, file)
+		}
+	})
+	longTerm, longTermErr := tx.FileToChange(memory.LongTermFile)
+	if err = cmp.Or(err, longTermErr); err != nil {
+		return result, err
+	}
+	result = CompactResult{Path: longTerm.Path, DryRun: req.DryRun}
+	// An event has a bounded number of parts. Each of these is whole in itself, so a retry goes on from the last.
+	for batch := range slices.Chunk(old, journal.MaxParts-1) {
+		compaction, parts := memory.Compaction{Path: longTerm.ID.Path}, replica.Changes{nil}
+		for _, file := range batch {
+			for _, e := range memory.Entries(file.Version.Content) {
+				if e.Pinned {
+					compaction.Pinned = append(compaction.Pinned, memory.Carried(file.Path, e))
+				}
+			}
+			parts, result.Retired = append(parts, memory.Retirement{Removal: file.Removal()}), append(result.Retired, file.Path)
+		}
+		if parts[0], result.Pinned = compaction, result.Pinned+len(compaction.Pinned); req.DryRun {
+			continue
+		}
+		if _, err := tx.Commit(parts, tx.Job.IDFor(batch[0].Path+strconv.Itoa(len(batch)))); err != nil {
+			return result, err
+		}
+		tx.WriteFiles(append(result.Retired, result.Path)...)
+	}
+	return result, nil
+}

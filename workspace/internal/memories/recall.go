@@ -1,0 +1,156 @@
+package memories
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/internal/search"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/memory"
+	"github.com/awp/awp/workspace/internal/collection"
+	"github.com/awp/awp/workspace/internal/input"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// MemoryQuery is the request of [Workspace.SearchMemory].
+type MemoryQuery struct {
+	// Query is found anywhere in an entry or a tag, and Tag in a tag, in any letter case.
+	Query string `json:"query"`
+	Tag   string `json:"tag,omitempty"`
+	// From and To are days, both included. With either, only daily files are searched.
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Fuzzy also finds what is spelled a little differently, and puts the closest first.
+	Fuzzy bool `json:"fuzzy,omitempty"`
+	// All also searches the files that a compaction has retired.
+	All bool `json:"all,omitempty"`
+	// Limit, if set, bounds the matches.
+	Limit int `json:"limit,omitempty"`
+}
+
+// MemoryMatches is its result: the newest day first, then the files that have no day.
+type MemoryMatches struct {
+	Matches []Match `json:"matches"`
+}
+
+// Match is an entry or a line of memory.
+type Match struct {
+	Path string `json:"path"`
+	Date string `json:"date,omitempty"`
+	memory.Entry
+	// Retired is set if only the journal still has its file.
+	Retired bool `json:"retired,omitempty"`
+}
+
+// Entries returns the acting agent's entries, the newest day first.
+func Entries(tx *replica.Txn, withRetired bool) (all []Match, err error) {
+	type identity struct{ path, time, content string }
+	seen := map[identity]bool{}
+	err = collection.Each(tx, memory.Listing, tx.Viewpoint().Owns(memory.Holds), func(path string, entries []memory.Entry) {
+		for _, e := range entries {
+			all = append(all, Match{path, memory.DayOf(path), e, false})
+			if withRetired {
+				seen[identity{path, e.Time, e.Content}] = true
+			}
+		}
+	})
+	if err == nil && withRetired {
+		err = tx.State.Retired(tx.Me.Agent.ID, func(id projection.FileID, content []byte) {
+			path := tx.PathOf(id.Path)
+			for _, e := range memory.Entries(content) {
+				if key := (identity{path, e.Time, e.Content}); !seen[key] { // an edit can bring a retired file back
+					seen[key], all = true, append(all, Match{path, memory.DayOf(path), e, true})
+				}
+			}
+		})
+	}
+	slices.SortStableFunc(all, func(a, b Match) int { return strings.Compare(b.Date, a.Date) })
+	return all, err
+}
+
+// SearchMemoryOp searches MEMORY.md and the files under memory/.
+var SearchMemoryOp = replica.Query("memory.search", searchMemory)
+
+func searchMemory(tx *replica.Txn, req MemoryQuery) (result MemoryMatches, err error) {
+	if err := cmp.Or(input.Tidy(&req.From, parseDay), input.Tidy(&req.To, parseDay), input.CheckLimit(req.Limit)); err != nil {
+		return result, err
+	}
+	all, err := Entries(tx, req.All)
+	has, hasTag := search.Finder(req.Query), search.Finder(req.Tag)
+	all = slices.DeleteFunc(all, func(m Match) bool {
+		outside := req.From+req.To != "" && (m.Date == "" || m.Date < req.From || req.To != "" && m.Date > req.To)
+		return outside || req.Tag != "" && !slices.ContainsFunc(m.Tags, hasTag) || !req.Fuzzy && !has(m.Content) && !slices.ContainsFunc(m.Tags, has)
+	})
+	if req.Fuzzy {
+		all = closest(all, req.Query)
+	}
+	return MemoryMatches{input.AtMost(all, req.Limit)}, err
+}
+
+func closest(all []Match, query string) (near []Match) {
+	const furthest = 0.4
+	type measured struct {
+		Match
+		distance float64
+	}
+	var found []measured
+	for _, m := range all {
+		if distance := search.Distance(query, m.Content+"\n"+strings.Join(m.Tags, "\n")); distance <= furthest {
+			found = append(found, measured{m, distance})
+		}
+	}
+	slices.SortStableFunc(found, func(a, b measured) int { return cmp.Compare(a.distance, b.distance) })
+	for _, m := range found {
+		near = append(near, m.Match)
+	}
+	return near
+}
+
+// parseDay returns a date, as people type it, as YYYY-MM-DD. An empty text stays empty.
+func parseDay(text string) (string, error) {
+	if text == "" {
+		return "", nil
+	}
+	t, err := protocol.ParseDate(text)
+	return t.Format(time.DateOnly), err
+}
+
+// MemoryRequest is the request of [Workspace.ReadMemory].
+type MemoryRequest struct {
+	Target string `json:"target" jsonschema:"a day as YYYY-MM-DD, longterm, or recent for the last three daily files"`
+}
+
+// MemoryFiles is its result, newest first. It is empty if there is no such file.
+type MemoryFiles struct {
+	Files []collection.Document `json:"files"`
+}
+
+// ReadMemoryOp returns whole memory files.
+var ReadMemoryOp = replica.Query("memory.read", func(tx *replica.Txn, req MemoryRequest) (result MemoryFiles, err error) {
+	const recentFiles = 3
+	limit, wanted := 0, func(path string) bool { return strings.EqualFold(path, memory.LongTermFile) }
+	switch target := strings.ToLower(strings.TrimSpace(req.Target)); target {
+	case "longterm", "long-term":
+	case "recent":
+		limit, wanted = recentFiles, memory.IsDaily
+	default:
+		day, err := parseDay(cmp.Or(target, "?"))
+		if err != nil {
+			return result, op.Invalidf("%v; or ask for longterm or recent", err)
+		}
+		wanted = func(path string) bool { return memory.IsDaily(path) && memory.DayOf(path) == day }
+	}
+	var files []projection.Entry
+	err = tx.EachOwnFile(wanted, func(file projection.Entry) { files = append(files, file) })
+	slices.SortStableFunc(files, func(a, b projection.Entry) int {
+		return cmp.Or(strings.Compare(memory.DayOf(b.Path), memory.DayOf(a.Path)), len(a.Path)-len(b.Path))
+	})
+	for _, file := range input.AtMost(files, limit) {
+		result.Files = append(result.Files, collection.DocumentOf(file))
+	}
+	return result, err
+})

@@ -1,0 +1,79 @@
+package overview
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/awp/awp/workspace/internal/cluster"
+	"github.com/awp/awp/workspace/internal/letter"
+	"github.com/awp/awp/workspace/internal/mail"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// Health lists what needs attention, each with its cure.
+type Health struct {
+	// Status is "healthy" or "warnings".
+	Status   string   `json:"status"`
+	Warnings []string `json:"warnings"`
+}
+
+func (h *Health) warn(format string, args ...any) {
+	h.Status, h.Warnings = "warnings", append(h.Warnings, fmt.Sprintf(format, args...))
+}
+
+// tolerableSkew is well below the shortest lease that makes sense across machines.
+const tolerableSkew = 5 * time.Second
+
+func (h *Health) checkClocks(members []cluster.Member) {
+	for _, m := range members {
+		if m.Presence != nil {
+			if skew := time.Duration(m.Presence.SkewMillis) * time.Millisecond; skew.Abs() > tolerableSkew {
+				h.warn("the clock of %s is %v off the hub's; set it, as the later of two changes wins", m.Name, skew.Abs().Round(time.Second))
+			}
+		}
+	}
+}
+
+func (h *Health) checkHubs(members []cluster.Member) {
+	for _, m := range members {
+		if m.Hub == "active" && m.Presence != nil && !m.Presence.Online {
+			h.warn("the hub of %s does not answer, and claims need two of the three; start it with awp up there or, if the hubs have changed meanwhile, run awp join here with the token from its awp hub address", m.Name)
+		}
+	}
+}
+
+func (h *Health) checkPeers(peers []mail.Peer) {
+	for _, p := range peers {
+		if p.Refusal != "" && p.Outbox > 0 {
+			h.warn("%s refuses your letters: %s", letter.Inline(p.Label()), p.Refusal)
+		}
+		if p.OutOfAllowance {
+			h.warn("letters from %s are refused, as they are past its allowance; awp unblock %s gives it more, and awp block %[2]s ends them", letter.Inline(p.Label()), p.Short)
+		}
+	}
+}
+
+func checkEvents(tx *replica.Txn, h *Health) error {
+	for _, head := range tx.Store.Heads() {
+		e, err := tx.Store.Get(head)
+		if err != nil {
+			return err
+		}
+		if made := replica.TimeOf(e); made.Sub(tx.Now) > 10*time.Minute {
+			h.warn("event %s is dated %s; its machine's clock or this one's is wrong", head.Short(), made.Format(time.RFC3339))
+		}
+	}
+	incomplete, err := tx.Replica.ForSync().Missing()
+	if err != nil {
+		return err
+	}
+	if len(incomplete) > 0 {
+		h.warn("%s", cluster.ExplainIncomplete(tx.Replica, incomplete))
+	}
+	kinds, err := tx.State.UnknownKinds()
+	if len(kinds) > 0 {
+		h.warn("events of the kinds %s need a newer release of awp", strings.Join(kinds, ", "))
+	}
+	return err
+}

@@ -1,0 +1,158 @@
+package redaction
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/workspace/internal/cluster"
+	"github.com/awp/awp/workspace/internal/home"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// RedactRequest is the request of [Workspace.Redact]. It has Text or Event.
+type RedactRequest struct {
+	// Text is erased wherever it is, line by line, in exactly this letter case.
+	Text string `json:"text,omitempty"`
+	// Event is the start of an event's hash. The text that it brought is erased from its files' history.
+	Event string `json:"event,omitempty"`
+	// DryRun only says what would be touched.
+	DryRun bool `json:"dryRun,omitempty"`
+}
+
+// RedactResult is its result.
+type RedactResult struct {
+	DryRun bool `json:"dryRun"`
+	// Touched are the parts that have the text, and that the acting agent may mask.
+	Touched []Touch `json:"touched"`
+	// Left are the places that have it, and keep it.
+	Left []Touch `json:"left"`
+	// Unreadable counts the sealed parts of other agents, which only they can search.
+	Unreadable int `json:"unreadable"`
+	// Redactions are the events that did it.
+	Redactions []journal.Hash `json:"redactions"`
+}
+
+// A Touch is a part of an event, or a file on disk, that has the text.
+type Touch struct {
+	Event journal.Hash `json:"event,omitzero"`
+	Kind  string       `json:"kind,omitempty"`
+	Path  string       `json:"path,omitempty"`
+	// Places counts the occurrences in a part.
+	Places int `json:"places,omitempty"`
+	// Renamed is the path that the file then has, if the text is in its name.
+	Renamed string `json:"renamed,omitempty"`
+	// Reason says why it is left.
+	Reason string `json:"reason,omitempty"`
+}
+
+var redactStep = replica.Define("redact", op.Writes, redactEverywhere)
+
+// RedactOp puts filler in the place of some text, in the journal and the files of every replica. An owner masks
+// what all members can read, and any agent its own private parts. It cannot be undone.
+var RedactOp = op.Declare("redact", op.Writes|op.Replaces, func(ctx context.Context, w *op.Handle, req RedactRequest) (RedactResult, error) {
+	const longest = 1 << 20
+	if (req.Text == "") == (req.Event == "") || len(req.Text) > longest {
+		return RedactResult{}, op.Invalidf("give either the text to erase, of 1 MiB at most, or an event")
+	}
+	return redactStep.Call(ctx, w, req)
+})
+
+func redactEverywhere(j *replica.Job, req RedactRequest) (RedactResult, error) {
+	_ = cluster.Exchange(j, time.Second) // whatever comes later is caught then
+	result, err := replica.Update(j, func(tx *replica.Txn) (RedactResult, error) { return redact(tx, req) })
+	if err != nil || len(result.Redactions) == 0 {
+		return result, err
+	}
+	if err := cluster.Exchange(j, cluster.HubPatience); err != nil || cluster.IsAbsentHub(j) {
+		j.Notify("Erased here, but no hub has the redaction yet: %s", op.ErrorOf(cmp.Or[error](err, cluster.ErrAbsentHub)).Message)
+	}
+	return result, nil
+}
+
+func erasureOf(tx *replica.Txn, req RedactRequest) (x projection.Erasure, err error) {
+	if req.Text != "" {
+		x, err = projection.ErasureOf(req.Text)
+		return x, op.Invalid(err)
+	}
+	e, err := tx.Store.Lookup(req.Event)
+	if err != nil {
+		return x, err
+	} else if err := tx.Roster.MayRedact(tx.Me, e, 0); err != nil {
+		return x, op.Failf(op.CodeForbidden, "%v", err)
+	}
+	tx.Notify("With --event, file names and frontmatter such as a title may stay. Erase those with --text.")
+	if x, err = tx.State.ErasureOfEvent(e); errors.Is(err, projection.ErrNothingToErase) {
+		err = op.Invalidf("event %s brought no text of its own; awp-replay show prints it, and --text erases some of it", e.Hash.Short())
+	}
+	return x, err
+}
+
+func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error) {
+	result.DryRun = req.DryRun
+	if _, err := tx.Job.Member(); err != nil {
+		return result, err
+	} else if err := tx.Scan(); err != nil {
+		return result, err
+	}
+	x, err := erasureOf(tx, req)
+	if err != nil {
+		return result, err
+	}
+	found, unreadable, err := tx.State.Search(x)
+	if err = cmp.Or(err, checkRenames(tx, found)); err != nil {
+		return result, err
+	}
+	var marks []journal.Mark
+	for _, o := range found {
+		touch := Touch{Event: o.Event, Kind: o.In.Kind, Places: len(o.Ranges)}
+		if o.File.Path != "" {
+			touch.Path = tx.State.PlainPath(o.File)
+		}
+		if o.Becomes != o.File {
+			touch.Renamed = tx.State.PlainPath(o.Becomes)
+		}
+		if refusal := tx.Roster.MayRedact(tx.Me, o.In, o.Part); refusal != nil {
+			touch.Reason, result.Left = refusal.Error(), append(result.Left, touch)
+		} else if o.Breaks != nil {
+			return result, op.Invalidf("event %s, on %s, would be void without that text (%v); give only the secret itself", o.Event.Short(), touch.Path, o.Breaks)
+		} else {
+			result.Touched, marks = append(result.Touched, touch), append(marks, o.Mark)
+		}
+	}
+	if result.Unreadable = unreadable; !req.DryRun && len(marks) > 0 {
+		if result.Redactions, err = tx.Replica.AppendRedactions(tx.Actor, marks, x.Confined()); err == nil {
+			*tx.Report, err = tx.Rescan(0)
+		}
+	}
+	for _, f := range tx.Report.Findings {
+		if f.Condition.IsProblem() || f.Condition == projection.Unrelated {
+			if content, _ := home.ReadSmallFile(tx.Replica.Layout.Absolute(f.Path)); !x.Confined() && x.In(content) {
+				result.Left = append(result.Left, Touch{Path: f.Path, Reason: "this file on disk is not the journal's: " + f.Detail})
+			}
+		}
+	}
+	return result, err
+}
+
+// checkRenames refuses to make one file of two whose names would become the same.
+func checkRenames(tx *replica.Txn, found []projection.Occurrence) error {
+	origins := map[projection.FileID]projection.FileID{}
+	for _, o := range found {
+		if o.Becomes == o.File {
+			continue
+		}
+		taken, err := tx.State.LastVersion(o.Becomes)
+		if other, seen := origins[o.Becomes]; taken.Exists || seen && other != o.File {
+			return op.Invalidf("%s would take the name of another file, %s; for one of the two, give a longer text", o.File.Path, o.Becomes.Path)
+		} else if err != nil {
+			return err
+		}
+		origins[o.Becomes] = o.File
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package replica
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
+)
+
+func (r *Replica) AppendRedactions(by Actor, marks []journal.Mark, confined bool) (made []journal.Hash, err error) {
+	const mostMarks = 2000 // so that most travel in one message
+	var drafts []journal.Draft
+	for some := range slices.Chunk(marks, mostMarks) {
+		drafts = append(drafts, authority.Redact(by.Key, authority.Redaction{Marks: some, Confined: confined}))
+	}
+	events, err := r.Store.Append(drafts...)
+	for _, e := range events {
+		made = append(made, e.Hash)
+	}
+	return made, err
+}
+
+// followUp has the local agents sign those of some marks that they may.
+func (r *Replica) followUp(marks []journal.Mark, confined bool) error {
+	_, err := r.signMarks(marks, confined)
+	return cmp.Or(err, r.state.Advance())
+}
+
+// signMarks returns the marks that none of them may.
+func (r *Replica) signMarks(marks []journal.Mark, confined bool) (left []journal.Mark, err error) {
+	roster, err := r.Roster()
+	for _, a := range r.Actors() {
+		member, absent := r.MemberFor(a)
+		var own []journal.Mark
+		marks = slices.DeleteFunc(marks, func(mark journal.Mark) bool {
+			e, getErr := r.Store.Get(mark.Event)
+			may := cmp.Or(err, absent, getErr) == nil && roster.MayRedact(member, e, mark.Part) == nil
+			if may {
+				own = append(own, mark)
+			}
+			return may
+		})
+		if len(own) > 0 && err == nil {
+			_, err = r.AppendRedactions(a, own, confined)
+		}
+	}
+	return marks, err
+}
+
+// safeMarks leaves out those that would void their part, or else a word that happens to be the same would void someone's work.
+func safeMarks(found []projection.Occurrence) (marks []journal.Mark) {
+	for _, o := range found {
+		if o.Breaks == nil {
+			marks = append(marks, o.Mark)
+		}
+	}
+	return marks
+}
+
+// Erase finishes what redactions have begun. It masks their text in events that their authors had not seen,
+// attests what concurrent ones have left, and rids the files and the store's disk of it.
+func (tx *Txn) Erase() error {
+	if err := tx.State.Advance(); err != nil || tx.Store.Maskings() == 0 {
+		return err
+	}
+	err := tx.State.Stragglers(func(found []projection.Occurrence, confined bool) error {
+		return tx.Replica.followUp(safeMarks(found), confined)
+	})
+	err = cmp.Or(err, tx.Replica.rememberRedactions())
+	table := tx.Store.Table("scrubbed")
+	if done, _ := table.Get(""); err != nil || bytes.Equal(done, codec.Encode(tx.Store.Maskings())) {
+		return err
+	}
+	unattested, err := tx.Store.Unattested()
+	if err = cmp.Or(err, tx.Replica.followUp(unattested, false)); err != nil {
+		return err
+	}
+	_, err = tx.Folder.Write()
+	if err = cmp.Or(err, tx.Folder.Scrub(), tx.runAll(AfterErasure), tx.Store.Compact()); err != nil {
+		return err
+	}
+	batch := tx.Store.NewBatch()
+	batch.Set(table, "", codec.Encode(tx.Store.Maskings()))
+	return batch.Commit(false)
+}

@@ -1,0 +1,3 @@
+package replica
+
+var Perform = perform

@@ -1,0 +1,90 @@
+package replica
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/durable"
+	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/workspace/internal/home"
+)
+
+func mementosDir(d home.ReplicaDir) string { return d.Inside("redactions") }
+
+// rememberRedactions writes each one beside the store, where it outlasts the loss of that.
+func (r *Replica) rememberRedactions() error {
+	if r.remembered == r.Store.Maskings() {
+		return nil
+	}
+	fileOf := func(redaction journal.Hash) string { return filepath.Join(mementosDir(r.Dir), redaction.String()) }
+	mementos, err := r.state.Mementos(func(h journal.Hash) bool { return home.Present(fileOf(h)) })
+	if err = cmp.Or(err, home.MakePrivateDir(mementosDir(r.Dir))); err != nil {
+		return err
+	}
+	for _, m := range mementos {
+		if err := durable.WriteFile(fileOf(m.Event), codec.Encode(m), 0o600); err != nil {
+			return err
+		}
+	}
+	r.remembered = r.Store.Maskings()
+	return nil
+}
+
+// RedactAgain keeps a store that has been restored from before a redaction from bringing the text back.
+func (tx *Txn) RedactAgain(notify func(format string, args ...any)) error {
+	entries, err := os.ReadDir(mementosDir(tx.Replica.Dir))
+	if errors.Is(err, fs.ErrNotExist) {
+		return tx.redactAsTheFilesShow(notify)
+	}
+	for _, entry := range entries {
+		data, _ := os.ReadFile(filepath.Join(mementosDir(tx.Replica.Dir), entry.Name()))
+		m, unreadable := codec.Decode[projection.Memento](data)
+		if unreadable != nil { // as its .gitignore is
+			continue
+		}
+		marks, err := tx.State.Recall(m)
+		if err = cmp.Or(err, tx.mask(marks, m.Redaction.Confined, notify)); err != nil {
+			return err
+		}
+	}
+	return err
+}
+
+func (tx *Txn) redactAsTheFilesShow(notify func(format string, args ...any)) error {
+	if err := tx.State.Advance(); err != nil {
+		return err
+	}
+	x, err := tx.State.ErasureShown(func(path string) []byte {
+		content, _ := filesys.ReadRegular(tx.Replica.Layout.Absolute(path), projection.MaxFileSize) // one that is gone shows nothing
+		return content
+	})
+	if errors.Is(err, projection.ErrNothingToErase) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	found, _, err := tx.State.Search(x)
+	if err != nil {
+		return err
+	}
+	return tx.mask(safeMarks(found), true, notify)
+}
+
+// mask has the local agents sign the marks that they may. The others hold on this replica alone, until their redaction comes back.
+func (tx *Txn) mask(marks []journal.Mark, confined bool, notify func(format string, args ...any)) error {
+	if len(marks) == 0 {
+		return nil
+	}
+	left, err := tx.Replica.signMarks(marks, confined)
+	if notify("What is restored is from before a redaction, so %d of its parts are masked again.", len(marks)); len(left) > 0 && err == nil {
+		notify("awp-replay verify reports those as altered until awp sync, or a newer bundle, has brought that redaction back.")
+		err = tx.Store.Redact(left)
+	}
+	return cmp.Or(err, tx.State.Advance())
+}
