@@ -90,8 +90,6 @@ linters:
     presets:
       - std-error-handling
     rules:
-      - path: cmd/internal/mcp/ # its adapters have the shape of a workspace's methods, whose receiver comes first
-        text: context-as-argument
       - path: cmd/internal/dashboard/access.go # one slash starts each target, which gosec sees only some of the time
         text: (?i)redirect
 formatters:

@@ -52,7 +52,7 @@ type ActiveTask = overview.ActiveTask
 //
 //	type AdvanceRequest struct {
 //		Slug   string `json:"slug"`
-//		Status string `json:"status" jsonschema:"active or completed"`
+//		Status string `json:"status" jsonschema:"active or completed" flag:"-"`
 //	}
 type AdvanceRequest = contracts.AdvanceRequest
 
@@ -94,7 +94,7 @@ const (
 //	type AgentRequest struct {
 //		Name string `json:"name"`
 //		// Role is by default writer.
-//		Role authority.Role `json:"role,omitempty"`
+//		Role authority.Role `json:"role,omitempty" help:"reader, writer, admin or owner"`
 //	}
 type AgentRequest = cluster.AgentRequest
 
@@ -125,13 +125,13 @@ type ArtifactMatches = artifacts.ArtifactMatches
 //
 //	type ArtifactRequest struct {
 //		Slug        string    `json:"slug"`
-//		Title       string    `json:"title,omitempty"`
-//		Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter"`
+//		Title       string    `json:"title,omitempty" flag:"-t"`
+//		Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter" flag:"--file FILE contents" help:"take the body from this file, or from stdin for -"`
 //		BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one"`
 //		Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body"`
 //		Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 //		Confidence  *float64  `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
-//		Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance"`
+//		Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance" flag:"-m"`
 //	}
 type ArtifactRequest = artifacts.ArtifactRequest
 
@@ -165,8 +165,8 @@ type ArtifactsResult = artifacts.ArtifactsResult
 //	type AssignRequest struct {
 //		Slug      string `json:"slug"`
 //		Role      string `json:"role"`
-//		AgentDID  string `json:"agentDid" jsonschema:"if empty, that of the reputation profile agentSlug"`
 //		AgentSlug string `json:"agentSlug"`
+//		AgentDID  string `json:"agentDid" jsonschema:"if empty, that of the reputation profile agentSlug" flag:"--did" help:"the agent's (default: that of the reputation profile AGENT)"`
 //	}
 type AssignRequest = swarms.AssignRequest
 
@@ -213,14 +213,13 @@ type AttemptView = attempts.AttemptView
 // AttemptsRequest is the request of [Workspace.Attempts] and [Workspace.ExportRecords].
 //
 //	type AttemptsRequest struct {
-//		Status   string `json:"status,omitempty" jsonschema:"open, succeeded, failed, cancelled or unknown"`
-//		Agent    string `json:"agent,omitempty" jsonschema:"a name or a DID"`
-//		Action   string `json:"action,omitempty"`
-//		Sequence string `json:"sequence,omitempty"`
-//		// Task is PROJECT/SLUG.
-//		Task string `json:"task,omitempty"`
+//		Status   string `json:"status,omitempty" jsonschema:"only those that are open, succeeded, failed, cancelled, unknown or invalid"`
+//		Agent    string `json:"agent,omitempty" jsonschema:"only those of this name or DID"`
+//		Action   string `json:"action,omitempty" flag:"NAME" help:"only those of this action"`
+//		Sequence string `json:"sequence,omitempty" flag:"NAME" help:"only those of this sequence"`
+//		Task     string `json:"task,omitempty" flag:"PROJECT/SLUG" help:"only those for this task"`
 //		// Shared leaves out the acting agent's private ones.
-//		Shared bool `json:"shared,omitempty"`
+//		Shared bool `json:"shared,omitempty" flag:"-"`
 //	}
 type AttemptsRequest = attempts.AttemptsRequest
 
@@ -266,7 +265,10 @@ type Briefing = overview.Briefing
 
 // ByeRequest is the request of [Workspace.Bye].
 //
-//	type ByeRequest struct{ Peer, Reason string }
+//	type ByeRequest struct {
+//		Peer   string
+//		Reason string `help:"what the peer is told"`
+//	}
 type ByeRequest = mail.ByeRequest
 
 // CalibrationGroup is the calibration of one agent, model or action.
@@ -287,7 +289,7 @@ type CalibrationGroup = attempts.CalibrationGroup
 //	type CalibrationRequest struct {
 //		AttemptsRequest
 //		// By holds some of "agent", "model" and "action". By default there is a group for each agent, each model and each action.
-//		By []string `json:"by,omitempty"`
+//		By []string `json:"by,omitempty" help:"only these groups: agent, model or action"`
 //	}
 type CalibrationRequest = attempts.CalibrationRequest
 
@@ -355,11 +357,9 @@ type CardInterface = identity.CardInterface
 // CardRequest is the request of [Workspace.AgentCard].
 //
 //	type CardRequest struct {
-//		// URL is where the agent serves A2A over JSON-RPC. A card without one is not valid A2A.
-//		URL  string `json:"url,omitempty"`
-//		Sign bool   `json:"sign,omitempty"`
-//		// Legacy gives the card that came before A2A 1.0: authentication, and no interfaces, modes or version.
-//		Legacy bool `json:"legacy,omitempty"`
+//		URL    string `json:"url,omitempty" help:"where the agent serves A2A over JSON-RPC, which a valid card needs"`
+//		Sign   bool   `json:"sign,omitempty" help:"sign it with this machine's key"`
+//		Legacy bool   `json:"legacy,omitempty" help:"the shorter card from before A2A 1.0, with an authentication field"`
 //	}
 type CardRequest = identity.CardRequest
 
@@ -385,10 +385,8 @@ type CardSkill = identity.CardSkill
 //
 //	type ClaimRequest struct {
 //		TaskName
-//		// TTL is by default 30 minutes.
-//		TTL time.Duration `json:"ttl,omitempty"`
-//		// Timeout is how long to wait for a hub; by default, 15 seconds.
-//		Timeout time.Duration `json:"timeout,omitempty"`
+//		TTL     time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts (default 30m)"`
+//		Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for a hub (default 15s)"`
 //	}
 type ClaimRequest = tasks.ClaimRequest
 
@@ -448,9 +446,8 @@ type CommitRequest = attempts.CommitRequest
 // CompactRequest is the request of [Workspace.CompactMemory].
 //
 //	type CompactRequest struct {
-//		// Before is the first day that stays.
-//		Before string `json:"before"`
-//		DryRun bool   `json:"dryRun,omitempty"`
+//		Before string `json:"before" flag:"DAY required" help:"the first day that stays"`
+//		DryRun bool   `json:"dryRun,omitempty" help:"only say what would happen"`
 //	}
 type CompactRequest = memories.CompactRequest
 
@@ -493,8 +490,7 @@ type ConflictsResult = files.ConflictsResult
 //	type ConnectRequest struct {
 //		// Address may also name a peer or a member.
 //		Address string
-//		// Timeout is by default a minute.
-//		Timeout time.Duration
+//		Timeout time.Duration `help:"how long to wait for its answer (default 1m)"`
 //	}
 type ConnectRequest = mail.ConnectRequest
 
@@ -510,10 +506,10 @@ type Contact = mail.Contact
 //
 //	type ContractRequest struct {
 //		Slug         string            `json:"slug"`
-//		Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name"`
+//		Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name" flag:"NAME required"`
 //		DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they are a member"`
-//		Description  string            `json:"description"`
-//		Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you"`
+//		Description  string            `json:"description" flag:"TEXT required"`
+//		Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you" flag:"NAME"`
 //		Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time"`
 //		OutputFormat string            `json:"outputFormat,omitempty"`
 //		OutputSlug   string            `json:"outputSlug,omitempty" jsonschema:"the artifact to deliver"`
@@ -569,8 +565,8 @@ type Diagnosis = overview.Diagnosis
 //		Slug string `json:"slug"`
 //		// To is by default the file as it is. From is by default its last version if the body has been edited
 //		// since, and otherwise the one before To.
-//		From int `json:"from,omitempty"`
-//		To   int `json:"to,omitempty"`
+//		From int `json:"from,omitempty" flag:"version"`
+//		To   int `json:"to,omitempty" flag:"version"`
 //	}
 type DiffRequest = artifacts.DiffRequest
 
@@ -599,24 +595,16 @@ type Document = collection.Document
 // what is nil stays as it is, and an empty text turns one off. Several URLs are separated by commas.
 //
 //	type Endpoints struct {
-//		// Listen is the hub's HOST:PORT. Port 0 keeps the present one, or chooses one. Empty, it stays as it is.
-//		Listen string `json:"listen,omitempty"`
-//		// Advertise is the URLs at which members reach the hub, in place of Listen: tls://, ws:// or wss://.
-//		Advertise *string `json:"advertise,omitempty"`
-//		// WebSocket is a HOST:PORT where the hub also takes connections over plain HTTP, for a reverse proxy.
-//		WebSocket *string `json:"webSocket,omitempty"`
-//		// Cluster is the HOST:PORT where it listens for other hubs. It offers the replica as one of three.
-//		Cluster *string `json:"cluster,omitempty"`
-//		// ClusterAdvertise is the HOST:PORT at which they reach it, in place of Cluster.
-//		ClusterAdvertise *string `json:"clusterAdvertise,omitempty"`
+//		Listen           string  `json:"listen,omitempty" flag:"HOST:PORT" help:"the hub's address, where port 0 keeps or chooses one (default: loopback)"`
+//		Advertise        *string `json:"advertise,omitempty" flag:"URLS" help:"where members reach the hub, if not where it listens: tls://, ws:// or wss://"`
+//		WebSocket        *string `json:"webSocket,omitempty" flag:"--ws HOST:PORT" help:"also take WebSockets there, over plain HTTP, for a reverse proxy"`
+//		Cluster          *string `json:"cluster,omitempty" flag:"HOST:PORT" help:"offer to be one of three hubs, and listen for the other two there"`
+//		ClusterAdvertise *string `json:"clusterAdvertise,omitempty" flag:"HOST:PORT" help:"where the other hubs reach this one, if not at --cluster"`
 //		// NATS is the URLs of a cluster to use in place of the embedded server. A password in them stays on this machine.
-//		NATS *string `json:"nats,omitempty"`
-//		// Credentials is the path of a credentials file for that cluster.
-//		Credentials *string `json:"credentials,omitempty"`
-//		// Via is the URLs at which this machine reaches the hub, in place of those that the hub advertises.
-//		Via *string `json:"via,omitempty"`
-//		// Metrics is a HOST:PORT for /metrics and /healthz.
-//		Metrics *string `json:"metrics,omitempty"`
+//		NATS        *string `json:"nats,omitempty" flag:"URLS" help:"use this NATS cluster, in place of the embedded server"`
+//		Credentials *string `json:"credentials,omitempty" flag:"--nats-creds FILE" help:"the credentials for an external NATS cluster"`
+//		Via         *string `json:"via,omitempty" flag:"URLS" help:"reach the hub there, in place of where it advertises"`
+//		Metrics     *string `json:"metrics,omitempty" flag:"HOST:PORT" help:"serve /metrics and /healthz there"`
 //	}
 type Endpoints = cluster.Endpoints
 
@@ -641,7 +629,7 @@ type Error = op.Error
 //
 //	type EvaluateRequest struct {
 //		Slug          string            `json:"slug"`
-//		Scores        reputation.Scores `json:"scores" jsonschema:"from 0 to 1, for each criterion"`
+//		Scores        reputation.Scores `json:"scores" jsonschema:"from 0 to 1, for each criterion" flag:"--score"`
 //		DomainSignals bool              `json:"domainSignals,omitempty" jsonschema:"also rate competence in each tag of the output artifact"`
 //	}
 type EvaluateRequest = contracts.EvaluateRequest
@@ -736,7 +724,7 @@ type FileCount = overview.FileCount
 // FilesRequest names files, or folders of them, by their paths inside the workspace.
 //
 //	type FilesRequest struct {
-//		Paths []string `json:"paths"`
+//		Paths []string `json:"paths" flag:"path"`
 //	}
 type FilesRequest = files.FilesRequest
 
@@ -781,7 +769,7 @@ type Grant = mail.Grant
 //		Peer string
 //		Caps []string
 //		// TTL is by default an hour.
-//		TTL time.Duration
+//		TTL time.Duration `help:"how long the grant lasts"`
 //	}
 type GrantRequest = mail.GrantRequest
 
@@ -919,14 +907,10 @@ type ImportResult = backup.ImportResult
 // InitRequest is the request of [Workspace.Init].
 //
 //	type InitRequest struct {
-//		// Name goes into a new manifest.
-//		Name string `json:"name,omitempty"`
-//		// AgentName is by default the one in IDENTITY.md.
-//		AgentName string `json:"agentName,omitempty"`
-//		// WithExamples adds one file of each kind.
-//		WithExamples bool `json:"withExamples,omitempty"`
-//		// DryRun changes nothing.
-//		DryRun bool `json:"dryRun,omitempty"`
+//		Name         string `json:"name,omitempty" flag:"-n" help:"the workspace's name, for a new manifest"`
+//		AgentName    string `json:"agentName,omitempty" help:"the agent's name (default: the one in IDENTITY.md)"`
+//		WithExamples bool   `json:"withExamples,omitempty" flag:"-e" help:"add one file of each kind"`
+//		DryRun       bool   `json:"dryRun,omitempty" help:"only say what would happen"`
 //	}
 type InitRequest = setup.InitRequest
 
@@ -949,11 +933,12 @@ type InitResult = setup.InitResult
 // IntroduceRequest is the request of [Workspace.Introduce].
 //
 //	type IntroduceRequest struct {
-//		// To is told of Peer, in Thread if that is set.
-//		To, Peer, Thread string
+//		// To is told of Peer.
+//		To, Peer string
 //		// Caps count with Peer only as far as the acting agent holds them there, with "introduce".
-//		Caps []string
-//		TTL  time.Duration
+//		Caps   []string
+//		Thread string        `flag:"-t" help:"the thread with TO in which to do it"`
+//		TTL    time.Duration `help:"how long the grant lasts"`
 //	}
 type IntroduceRequest = mail.IntroduceRequest
 
@@ -1003,8 +988,7 @@ const (
 // InvitationsRequest is the request of [Workspace.Invitations].
 //
 //	type InvitationsRequest struct {
-//		// All includes those whose time is over.
-//		All bool `json:"all,omitempty"`
+//		All bool `json:"all,omitempty" help:"also those that have expired"`
 //	}
 type InvitationsRequest = cluster.InvitationsRequest
 
@@ -1019,12 +1003,11 @@ type InvitationsResult = cluster.InvitationsResult
 //
 //	type InviteRequest struct {
 //		// Self invites a further machine of this agent, which has its role and reads its private files.
-//		Self bool `json:"self,omitempty"`
-//		// Role is a new agent's; by default, writer.
-//		Role authority.Role `json:"role,omitempty"`
+//		Self bool           `json:"self,omitempty" help:"for another machine of this agent"`
+//		Role authority.Role `json:"role,omitempty" help:"a new agent's role: reader, writer (the default), admin or owner"`
 //		// TTL is by default a day, and Uses 1.
-//		TTL  time.Duration `json:"ttl,omitempty"`
-//		Uses uint64        `json:"uses,omitempty"`
+//		TTL  time.Duration `json:"ttl,omitempty" help:"how long it is valid"`
+//		Uses uint64        `json:"uses,omitempty" help:"how many may join with it"`
 //	}
 type InviteRequest = cluster.InviteRequest
 
@@ -1032,15 +1015,12 @@ type InviteRequest = cluster.InviteRequest
 //
 //	type JoinRequest struct {
 //		Token string `json:"token"`
-//		// Name is a new agent's; by default, the one in IDENTITY.md, or the folder's.
-//		Name string `json:"name,omitempty"`
-//		// Merge allows files to become shared, and keeps the lines of both where one differs from the swarm's.
-//		Merge bool `json:"merge,omitempty"`
+//		Name  string `json:"name,omitempty" help:"a new agent's name (default: the one in IDENTITY.md, else the folder's)"`
+//		Merge bool   `json:"merge,omitempty" help:"share this folder's files, keeping the lines of both where they differ"`
 //		// Via and Credentials are as in [Endpoints]. For an external NATS cluster, Via can carry this machine's password.
-//		Via         *string `json:"via,omitempty"`
-//		Credentials *string `json:"credentials,omitempty"`
-//		// Timeout, if set, is how long to wait for the hub.
-//		Timeout time.Duration `json:"timeout,omitempty"`
+//		Via         *string       `json:"via,omitempty" flag:"URLS" help:"reach the hub there, in place of where it advertises"`
+//		Credentials *string       `json:"credentials,omitempty" flag:"--nats-creds FILE" help:"the credentials for an external NATS cluster"`
+//		Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait for the hub (default 5s without progress)"`
 //	}
 type JoinRequest = setup.JoinRequest
 
@@ -1073,7 +1053,7 @@ type JournalInfo = overview.JournalInfo
 //
 //	type KeyRequest struct {
 //		File       string `json:"file"`
-//		Passphrase string `json:"-"`
+//		Passphrase string `json:"-" flag:"-"`
 //	}
 type KeyRequest = backup.KeyRequest
 
@@ -1106,19 +1086,17 @@ type Lease = op.Lease
 //	type LeaseRequest struct {
 //		TaskName
 //		// Token is by default the acting agent's last on the task. Processes that share an agent must each give their own.
-//		Token string `json:"token,omitempty"`
-//		// TTL is a renewal's, from now; by default 30 minutes.
-//		TTL time.Duration `json:"ttl,omitempty"`
+//		Token string        `json:"token,omitempty" help:"the claim's (default: this agent's last on the task)"`
+//		TTL   time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts from now (default 30m)"`
 //		// Timeout is how long to wait for a hub; by default, 15 seconds for a renewal and 5 for a release.
-//		Timeout time.Duration `json:"timeout,omitempty"`
+//		Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for a hub (default 15s)"`
 //	}
 type LeaseRequest = tasks.LeaseRequest
 
 // LeaveRequest is the request of [Workspace.Leave].
 //
 //	type LeaveRequest struct {
-//		// Force leaves although the hub cannot be told, or the swarm depends on this replica.
-//		Force bool `json:"force,omitempty"`
+//		Force bool `json:"force,omitempty" help:"leave although the hub cannot be told, or the swarm depends on this replica"`
 //	}
 type LeaveRequest = setup.LeaveRequest
 
@@ -1192,9 +1170,9 @@ type ListedBlob = mail.ListedBlob
 // LogRequest is the request of [Workspace.LogMemory].
 //
 //	type LogRequest struct {
-//		Content string   `json:"content"`
-//		Tags    []string `json:"tags,omitempty"`
-//		Pinned  bool     `json:"pinned,omitempty" jsonschema:"keep it through compaction, and in every briefing"`
+//		Content string   `json:"content" flag:"words stdin"`
+//		Tags    []string `json:"tags,omitempty" flag:"-t"`
+//		Pinned  bool     `json:"pinned,omitempty" jsonschema:"keep it through compaction, and in every briefing" flag:"--pin"`
 //	}
 type LogRequest = memories.LogRequest
 
@@ -1272,17 +1250,14 @@ type MemoryMatches = memories.MemoryMatches
 //
 //	type MemoryQuery struct {
 //		// Query is found anywhere in an entry or a tag, and Tag in a tag, in any letter case.
-//		Query string `json:"query"`
-//		Tag   string `json:"tag,omitempty"`
+//		Query string `json:"query" flag:"words"`
+//		Tag   string `json:"tag,omitempty" help:"only entries with this tag"`
 //		// From and To are days, both included. With either, only daily files are searched.
-//		From string `json:"from,omitempty"`
-//		To   string `json:"to,omitempty"`
-//		// Fuzzy also finds what is spelled a little differently, and puts the closest first.
-//		Fuzzy bool `json:"fuzzy,omitempty"`
-//		// All also searches the files that a compaction has retired.
-//		All bool `json:"all,omitempty"`
-//		// Limit, if set, bounds the matches.
-//		Limit int `json:"limit,omitempty"`
+//		From  string `json:"from,omitempty" flag:"DAY" help:"the first day"`
+//		To    string `json:"to,omitempty" flag:"DAY" help:"the last day"`
+//		Fuzzy bool   `json:"fuzzy,omitempty" help:"also what is spelled a little differently, closest first"`
+//		All   bool   `json:"all,omitempty" help:"also the files that were compacted"`
+//		Limit int    `json:"limit,omitempty" help:"at most this many matches"`
 //	}
 type MemoryQuery = memories.MemoryQuery
 
@@ -1298,8 +1273,8 @@ type MemoryRequest = memories.MemoryRequest
 //	type MergeRequest struct {
 //		TargetSlug string `json:"targetSlug"`
 //		SourceSlug string `json:"sourceSlug" jsonschema:"stays as it is"`
-//		Strategy   string `json:"strategy,omitempty" jsonschema:"additive (default) appends; authority puts the more reputable author's text first"`
-//		Message    string `json:"message,omitempty"`
+//		Strategy   string `json:"strategy,omitempty" jsonschema:"additive (default) appends; authority puts the more reputable author's text first" flag:"-s"`
+//		Message    string `json:"message,omitempty" flag:"-m"`
 //	}
 type MergeRequest = artifacts.MergeRequest
 
@@ -1323,8 +1298,8 @@ type Message = mail.Message
 //
 //	type MoveRequest struct {
 //		// From is a file or a folder. To is its new path, or a folder that exists.
-//		From string `json:"from"`
-//		To   string `json:"to"`
+//		From string `json:"from" flag:"path"`
+//		To   string `json:"to" flag:"path"`
 //	}
 type MoveRequest = files.MoveRequest
 
@@ -1339,12 +1314,10 @@ type MoveResult = files.MoveResult
 //
 //	type NextRequest struct {
 //		// ProjectSlug is by default every project.
-//		ProjectSlug string `json:"projectSlug,omitempty"`
-//		// TTL is by default 30 minutes.
-//		TTL time.Duration `json:"ttl,omitempty"`
-//		// Wait goes on until there is a task. Timeout then bounds that, by default to an hour, and otherwise the wait for a hub.
-//		Wait    bool          `json:"wait,omitempty"`
-//		Timeout time.Duration `json:"timeout,omitempty"`
+//		ProjectSlug string        `json:"projectSlug,omitempty"`
+//		TTL         time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts (default 30m)"`
+//		Wait        bool          `json:"wait,omitempty" help:"wait until there is a task"`
+//		Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait (default 1h with --wait, else 15s for a hub)"`
 //	}
 type NextRequest = tasks.NextRequest
 
@@ -1457,9 +1430,9 @@ type Peer = mail.Peer
 //
 //	type PinRequest struct {
 //		// Query is text that only one entry has, or the whole of one. Date, if set, is that entry's day.
-//		Query string `json:"query"`
-//		Date  string `json:"date,omitempty"`
-//		Unpin bool   `json:"unpin,omitempty"`
+//		Query string `json:"query" flag:"words"`
+//		Date  string `json:"date,omitempty" flag:"DAY" help:"the entry's day"`
+//		Unpin bool   `json:"unpin,omitempty" flag:"-"`
 //	}
 type PinRequest = memories.PinRequest
 
@@ -1519,7 +1492,7 @@ type Problem = overview.Problem
 //
 //	type ProfileRequest struct {
 //		Slug      string `json:"slug,omitempty" jsonschema:"leave out to list the profiles"`
-//		Dimension string `json:"dimension,omitempty" jsonschema:"of the dimensions, only this"`
+//		Dimension string `json:"dimension,omitempty" jsonschema:"of the dimensions, only this" flag:"-d"`
 //		Domain    string `json:"domain,omitempty" jsonschema:"of the domains, only this"`
 //	}
 type ProfileRequest = profiles.ProfileRequest
@@ -1568,8 +1541,8 @@ type Progress = op.Progress
 //		Slug          string             `json:"slug" jsonschema:"the member's, as tasks name their assignee"`
 //		DID           string             `json:"did,omitempty" jsonschema:"by default that of the profile or the agent with this slug"`
 //		Role          string             `json:"role,omitempty" jsonschema:"by default contributor"`
-//		MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN"`
-//		Remove        bool               `json:"remove,omitempty"`
+//		MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r"`
+//		Remove        bool               `json:"remove,omitempty" flag:"-"`
 //	}
 type ProjectMemberRequest = tasks.ProjectMemberRequest
 
@@ -1577,7 +1550,7 @@ type ProjectMemberRequest = tasks.ProjectMemberRequest
 //
 //	type ProjectRequest struct {
 //		Slug     string   `json:"slug"`
-//		Title    string   `json:"title,omitempty"`
+//		Title    string   `json:"title,omitempty" flag:"-t"`
 //		Deadline string   `json:"deadline,omitempty" jsonschema:"a date or a time"`
 //		Tags     []string `json:"tags,omitempty"`
 //	}
@@ -1604,7 +1577,7 @@ type ProjectSummary = tasks.ProjectSummary
 //
 //	type ProjectUpdate struct {
 //		Slug     string    `json:"slug"`
-//		Title    *string   `json:"title,omitempty"`
+//		Title    *string   `json:"title,omitempty" flag:"-t"`
 //		Status   *string   `json:"status,omitempty" jsonschema:"draft, active, paused, completed or archived"`
 //		Deadline *string   `json:"deadline,omitempty" jsonschema:"a date or a time; empty removes it"`
 //		Tags     *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
@@ -1638,7 +1611,7 @@ type PromoteRequest = cluster.PromoteRequest
 // QueryRequest is the request of [Workspace.SearchArtifacts].
 //
 //	type QueryRequest struct {
-//		Query string `json:"query" jsonschema:"found as a substring, in any letter case"`
+//		Query string `json:"query" jsonschema:"found as a substring, in any letter case" flag:"words"`
 //	}
 type QueryRequest = artifacts.QueryRequest
 
@@ -1712,12 +1685,9 @@ type Receipt = replica.Receipt
 // RecordOptions say how attempts are recorded.
 //
 //	type RecordOptions struct {
-//		// Private seals the records to the acting agent.
-//		Private bool `json:"private,omitempty"`
-//		// Witnesses is how many other agents' machines must hold a commitment before its action runs.
-//		// Patience is how long to wait for them; by default, 10 seconds.
-//		Witnesses int           `json:"witnesses,omitempty"`
-//		Patience  time.Duration `json:"patience,omitempty"`
+//		Private   bool          `json:"private,omitempty" help:"seal the records to this agent"`
+//		Witnesses int           `json:"witnesses,omitempty" flag:"--witness" help:"do not act until this many other agents' machines hold the commitment"`
+//		Patience  time.Duration `json:"patience,omitempty" flag:"--witness-timeout" help:"how long to wait for them (default 10s)"`
 //	}
 type RecordOptions = attempts.RecordOptions
 
@@ -1764,11 +1734,10 @@ type RecruitResult = swarms.RecruitResult
 //
 //	type RedactRequest struct {
 //		// Text is erased wherever it is, line by line, in exactly this letter case.
-//		Text string `json:"text,omitempty"`
+//		Text string `json:"text,omitempty" flag:"STRING" help:"what to erase, wherever it is"`
 //		// Event is the start of an event's hash. The text that it brought is erased from its files' history.
-//		Event string `json:"event,omitempty"`
-//		// DryRun only says what would be touched.
-//		DryRun bool `json:"dryRun,omitempty"`
+//		Event  string `json:"event,omitempty" flag:"ID" help:"erase the text that this event brought to its files"`
+//		DryRun bool   `json:"dryRun,omitempty" help:"only show what it would touch"`
 //	}
 type RedactRequest = redaction.RedactRequest
 
@@ -1800,20 +1769,17 @@ type ReleaseResult = tasks.ReleaseResult
 //
 //	type RemoveRequest struct {
 //		MemberRequest
-//		// Force removes without the hub, which voids the member's events that this replica lacks.
-//		Force bool `json:"force,omitempty"`
+//		Force bool `json:"force,omitempty" help:"remove without a hub, which voids the member's events that this replica lacks"`
 //		// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new key.
-//		KeepInvitation bool `json:"keepInvitation,omitempty"`
+//		KeepInvitation bool `json:"keepInvitation,omitempty" help:"do not revoke the invitation that it came by"`
 //	}
 type RemoveRequest = cluster.RemoveRequest
 
 // RepairRequest is the request of [Workspace.Repair].
 //
 //	type RepairRequest struct {
-//		// Bundle, if set, is the file to restore from, in place of the hub.
-//		Bundle string `json:"bundle,omitempty"`
-//		// Timeout, if set, is how long to wait for the hub.
-//		Timeout time.Duration `json:"timeout,omitempty"`
+//		Bundle  string        `json:"bundle,omitempty" flag:"FILE" help:"restore from this bundle, in place of the hub"`
+//		Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for the hub (default 5s without progress)"`
 //	}
 type RepairRequest = backup.RepairRequest
 
@@ -1843,11 +1809,11 @@ type Reputation = overview.Reputation
 //	type ResolveCommitmentRequest struct {
 //		// ID names the commitment, as for [Workspace.Attempt].
 //		ID     string          `json:"id"`
-//		Status wap.Status      `json:"status" jsonschema:"how the action ended: succeeded, failed or cancelled"`
-//		Result json.RawMessage `json:"result,omitempty"`
+//		Status wap.Status      `json:"status" jsonschema:"how the action ended: succeeded, failed or cancelled" flag:"required"`
+//		Result json.RawMessage `json:"result,omitempty" flag:"-"`
 //		// Observed is the value of its only prediction, and Values are by the predictions' ids.
-//		Observed json.RawMessage `json:"observed,omitempty" jsonschema:"whether the expected thing happened: true or false; or the label or number"`
-//		Values   wap.Values      `json:"values,omitempty" jsonschema:"for several predictions, what was observed by their ids"`
+//		Observed json.RawMessage `json:"observed,omitempty" jsonschema:"whether the expected thing happened: true or false; or the label or number" flag:"-"`
+//		Values   wap.Values      `json:"values,omitempty" jsonschema:"for several predictions, what was observed by their ids" flag:"-"`
 //	}
 type ResolveCommitmentRequest = attempts.ResolveCommitmentRequest
 
@@ -1855,8 +1821,8 @@ type ResolveCommitmentRequest = attempts.ResolveCommitmentRequest
 //
 //	type ResolveRequest struct {
 //		ID   string `json:"id,omitempty"`
-//		Path string `json:"path,omitempty"`
-//		Keep Side   `json:"keep"`
+//		Path string `json:"path,omitempty" flag:"-"`
+//		Keep Side   `json:"keep" flag:"SIDE" help:"what stays: current (the file as it is), other or both"`
 //	}
 type ResolveRequest = files.ResolveRequest
 
@@ -1872,9 +1838,9 @@ type ResolveResult = files.ResolveResult
 //
 //	type RestoreRequest struct {
 //		// Paths are by default every file that needs it or, with At, that event's files.
-//		Paths []string `json:"paths,omitempty"`
+//		Paths []string `json:"paths,omitempty" flag:"path"`
 //		// At, if set, is the start of an event's hash.
-//		At string `json:"at,omitempty"`
+//		At string `json:"at,omitempty" flag:"EVENT" help:"the version as of this event, which then becomes current on every replica"`
 //	}
 type RestoreRequest = files.RestoreRequest
 
@@ -1911,19 +1877,18 @@ type RoleRecruits = swarms.RoleRecruits
 //	type RoleRequest struct {
 //		Slug          string            `json:"slug"`
 //		RoleName      string            `json:"roleName"`
-//		Count         *int              `json:"count,omitempty" jsonschema:"by default 1"`
-//		MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN"`
+//		Count         *int              `json:"count,omitempty" jsonschema:"by default 1" flag:"-c" help:"how many places"`
+//		MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r"`
 //	}
 type RoleRequest = swarms.RoleRequest
 
 // SearchRequest is the request of [Workspace.Search].
 //
 //	type SearchRequest struct {
-//		Query string `json:"query" jsonschema:"words, or a phrase in double quotes"`
+//		Query string `json:"query" jsonschema:"words, or a phrase in double quotes" flag:"words"`
 //		Kind  string `json:"kind,omitempty" jsonschema:"only memory, artifact or task"`
 //		All   bool   `json:"all,omitempty" jsonschema:"also the memory that was compacted"`
-//		// Limit, if set, bounds the results.
-//		Limit int `json:"limit,omitempty"`
+//		Limit int    `json:"limit,omitempty" help:"at most this many results; 0 for all"`
 //	}
 type SearchRequest = fulltext.SearchRequest
 
@@ -1968,18 +1933,16 @@ type Self = mail.Self
 //
 //	type SendRequest struct {
 //		// Peer is a name, a key or an address. With a Thread it is needed only if several peers have that.
-//		Peer string
-//		// Without a Thread, it opens one, whose Subject is by default the first line.
-//		Thread, Subject string
-//		// Re is the id of the message that it answers.
-//		Re string
-//		// Parts are of the kinds text, code and data. Files are paths.
-//		Parts []Part
-//		Files []string
-//		// Task (PROJECT/SLUG) and Contract (a slug) say what the thread is for. The state done then completes that contract.
-//		Task, Contract string
-//		// WaitAck is how long to wait until the peer has stored it; by default a second, if that is connected.
-//		WaitAck *time.Duration
+//		Peer    string `flag:"--to PEER" help:"the peer, if it is not the first argument"`
+//		Thread  string `flag:"-t" help:"the thread to write in; without it, one is opened"`
+//		Subject string `flag:"-s" help:"a new thread's subject (default: the first line)"`
+//		Re      string `flag:"ID" help:"the message that this answers"`
+//		// Parts are of the kinds text, code and data.
+//		Parts    []Part         `flag:"-"`
+//		Files    []string       `flag:"-f --file repeated" help:"the path of a file to attach, of up to 50 MiB"`
+//		Task     string         `flag:"PROJECT/SLUG" help:"the task that the thread is for"`
+//		Contract string         `flag:"SLUG" help:"the contract that the state done completes"`
+//		WaitAck  *time.Duration `help:"how long to wait until the peer has stored it (default: 1s if it is connected)"`
 //	}
 type SendRequest = mail.SendRequest
 
@@ -2008,8 +1971,7 @@ type Sent = mail.Sent
 //
 //	type SequenceRequest struct {
 //		Name string `json:"name"`
-//		// Goal is by default the name.
-//		Goal string `json:"goal,omitempty"`
+//		Goal string `json:"goal,omitempty" help:"its goal (default: its name)"`
 //	}
 type SequenceRequest = attempts.SequenceRequest
 
@@ -2050,10 +2012,10 @@ const (
 //
 //	type SignalRequest struct {
 //		Slug      string  `json:"slug"`
-//		Dimension string  `json:"dimension" jsonschema:"such as reliability, epistemic-hygiene, coordination or domain-competence"`
-//		Score     float64 `json:"score" jsonschema:"from 0 to 1"`
+//		Dimension string  `json:"dimension" jsonschema:"such as reliability, epistemic-hygiene, coordination or domain-competence" flag:"required"`
+//		Score     float64 `json:"score" jsonschema:"from 0 to 1" flag:"required"`
 //		Domain    string  `json:"domain,omitempty" jsonschema:"needed for domain-competence"`
-//		Evidence  string  `json:"evidence,omitempty"`
+//		Evidence  string  `json:"evidence,omitempty" help:"a reference to what it rests on"`
 //		Message   string  `json:"message,omitempty"`
 //		AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile that is no member's"`
 //		AgentName string  `json:"agentName,omitempty" jsonschema:"needed for a new profile that is no member's"`
@@ -2088,10 +2050,10 @@ type SoulSummary = overview.SoulSummary
 // StateRequest is the request of [Workspace.SetState].
 //
 //	type StateRequest struct {
+//		Peer   string `json:"peer,omitempty" jsonschema:"only if several have the thread"`
 //		Thread string `json:"thread"`
 //		State  string `json:"state" jsonschema:"working, waiting, done, failed or closed"`
-//		Note   string `json:"note,omitempty"`
-//		Peer   string `json:"peer,omitempty" jsonschema:"only if several have the thread"`
+//		Note   string `json:"note,omitempty" flag:"-n" help:"a remark, such as why it failed"`
 //	}
 type StateRequest = mail.StateRequest
 
@@ -2164,11 +2126,11 @@ type Summary = overview.Summary
 //
 //	type SwarmRequest struct {
 //		Slug      string `json:"slug"`
-//		Goal      string `json:"goal"`
-//		Name      string `json:"name,omitempty"`
-//		ProjectID string `json:"projectId,omitempty" jsonschema:"a slug, or project:SLUG"`
-//		HumanLead string `json:"humanLead,omitempty"`
-//		VetoPower bool   `json:"vetoPower,omitempty"`
+//		Goal      string `json:"goal" flag:"-g"`
+//		Name      string `json:"name,omitempty" flag:"-n"`
+//		ProjectID string `json:"projectId,omitempty" jsonschema:"a slug, or project:SLUG" flag:"-p --project"`
+//		HumanLead string `json:"humanLead,omitempty" flag:"PERSON" help:"who leads it"`
+//		VetoPower bool   `json:"vetoPower,omitempty" help:"note that the lead has a veto"`
 //	}
 type SwarmRequest = swarms.SwarmRequest
 
@@ -2185,8 +2147,8 @@ type SwarmResult = swarms.SwarmResult
 //	type SwarmUpdate struct {
 //		Slug   string  `json:"slug"`
 //		Status *string `json:"status,omitempty" jsonschema:"recruiting, active, completed or disbanded"`
-//		Name   *string `json:"name,omitempty"`
-//		Goal   *string `json:"goal,omitempty"`
+//		Name   *string `json:"name,omitempty" flag:"-n"`
+//		Goal   *string `json:"goal,omitempty" flag:"-g"`
 //	}
 type SwarmUpdate = swarms.SwarmUpdate
 
@@ -2208,8 +2170,7 @@ type SwarmsResult = swarms.SwarmsResult
 // SyncRequest is the request of [Workspace.Sync].
 //
 //	type SyncRequest struct {
-//		// Timeout, if set, bounds the whole wait. Otherwise a sync goes on while it makes progress.
-//		Timeout time.Duration `json:"timeout,omitempty"`
+//		Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait in all (default: until 5s pass without progress)"`
 //	}
 type SyncRequest = cluster.SyncRequest
 
@@ -2247,15 +2208,15 @@ type TaskName = tasks.TaskName
 //	type TaskRequest struct {
 //		ProjectSlug    string   `json:"projectSlug"`
 //		TaskSlug       string   `json:"taskSlug"`
-//		Title          string   `json:"title,omitempty"`
-//		Description    string   `json:"description,omitempty" jsonschema:"the Markdown body"`
-//		Assignee       string   `json:"assignee,omitempty" jsonschema:"a DID or a name"`
+//		Title          string   `json:"title,omitempty" flag:"-t"`
+//		Description    string   `json:"description,omitempty" jsonschema:"the Markdown body" flag:"TEXT"`
+//		Assignee       string   `json:"assignee,omitempty" jsonschema:"a DID or a name" flag:"NAME"`
 //		AssigneeSlug   string   `json:"assigneeSlug,omitempty"`
 //		Priority       string   `json:"priority,omitempty" jsonschema:"low, medium (default), high or critical"`
 //		Deadline       string   `json:"deadline,omitempty" jsonschema:"a date or a time"`
 //		BlockedBy      []string `json:"blockedBy,omitempty" jsonschema:"task slugs, or ids as task:PROJECT/SLUG"`
-//		OutputArtifact string   `json:"outputArtifact,omitempty"`
-//		ContractSlug   string   `json:"contractSlug,omitempty"`
+//		OutputArtifact string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
+//		ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG"`
 //		Tags           []string `json:"tags,omitempty"`
 //	}
 type TaskRequest = tasks.TaskRequest
@@ -2274,17 +2235,17 @@ type TaskResult = tasks.TaskResult
 //		ProjectSlug     string    `json:"projectSlug"`
 //		TaskSlug        string    `json:"taskSlug"`
 //		Status          *string   `json:"status,omitempty" jsonschema:"pending, in-progress, blocked, review, completed or cancelled"`
-//		Assignee        *string   `json:"assignee,omitempty" jsonschema:"a DID or a name; empty unassigns"`
+//		Assignee        *string   `json:"assignee,omitempty" jsonschema:"a DID or a name; empty unassigns" flag:"NAME"`
 //		AssigneeSlug    *string   `json:"assigneeSlug,omitempty"`
-//		Title           *string   `json:"title,omitempty"`
+//		Title           *string   `json:"title,omitempty" flag:"-t"`
 //		Priority        *string   `json:"priority,omitempty"`
-//		Deadline        *string   `json:"deadline,omitempty"`
-//		OutputArtifact  *string   `json:"outputArtifact,omitempty"`
-//		ContractSlug    *string   `json:"contractSlug,omitempty"`
+//		Deadline        *string   `json:"deadline,omitempty" help:"a date or a time"`
+//		OutputArtifact  *string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
+//		ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG"`
 //		Tags            *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 //		BlockedBy       *[]string `json:"blockedBy,omitempty" jsonschema:"replaces what it waits for"`
-//		AddBlockedBy    []string  `json:"addBlockedBy,omitempty"`
-//		RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty"`
+//		AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"further tasks to wait for"`
+//		RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty" help:"tasks to wait for no longer"`
 //		Token           string    `json:"token,omitempty" jsonschema:"your claim's, so that the update is refused once the task is another's"`
 //	}
 type TaskUpdate = tasks.TaskUpdate
@@ -2305,8 +2266,8 @@ type TaskView = tasks.TaskView
 //
 //	type TasksRequest struct {
 //		ProjectSlug  string `json:"projectSlug" jsonschema:"empty for every project"`
-//		Status       string `json:"status,omitempty"`
-//		AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name"`
+//		Status       string `json:"status,omitempty" help:"only those with this status"`
+//		AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name" flag:"--assignee NAME"`
 //	}
 type TasksRequest = tasks.TasksRequest
 
@@ -2347,9 +2308,9 @@ type Thread = mail.Thread
 // ThreadsRequest is the request of [Workspace.Threads].
 //
 //	type ThreadsRequest struct {
-//		Peer string
-//		// Open leaves out those that either side has ended. Shared gives the copies that others share with this agent, in place of its own.
-//		Open, Shared bool
+//		Peer   string `flag:"-p" help:"only those with this peer"`
+//		Open   bool   `help:"only those that neither side has ended"`
+//		Shared bool   `help:"list the threads that others share with you, in place of your own"`
 //	}
 type ThreadsRequest = mail.ThreadsRequest
 
@@ -2371,9 +2332,8 @@ type Touch = redaction.Touch
 // UnblockRequest is the request of [Workspace.Unblock].
 //
 //	type UnblockRequest struct {
-//		Peer string `json:"peer"`
-//		// Allowance is how many more bytes it may send; by default, 256 MiB.
-//		Allowance int64 `json:"allowance,omitempty"`
+//		Peer      string `json:"peer"`
+//		Allowance int64  `json:"allowance,omitempty" flag:"BYTES" help:"how much more it may send (default 256MiB)"`
 //	}
 type UnblockRequest = mail.UnblockRequest
 
@@ -2381,8 +2341,7 @@ type UnblockRequest = mail.UnblockRequest
 //
 //	type UpRequest struct {
 //		Endpoints
-//		// Name renames the agent.
-//		Name string `json:"name,omitempty"`
+//		Name string `json:"name,omitempty" help:"rename the agent"`
 //	}
 type UpRequest = daemon.UpRequest
 
@@ -2412,7 +2371,7 @@ type Update = feed.Update
 // ValidateRequest is the request of [Workspace.Validate].
 //
 //	type ValidateRequest struct {
-//		Paths []string `json:"paths,omitempty" jsonschema:"only these files or folders"`
+//		Paths []string `json:"paths,omitempty" jsonschema:"only these files or folders" flag:"path"`
 //		Quick bool     `json:"quick,omitempty" jsonschema:"only the manifest and the files at the top"`
 //	}
 type ValidateRequest = validation.ValidateRequest

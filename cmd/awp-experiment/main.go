@@ -5,10 +5,10 @@ package main
 import (
 	"os"
 
-	"github.com/awp/awp/cmd/internal/cli"
+	"github.com/awp/awp/cmd/internal/experimentcli"
 	"github.com/awp/awp/experiment/provider"
 )
 
 func main() {
-	os.Exit(cli.Experiment(os.Args[1:], cli.Providers{"openai": provider.OpenAI, "anthropic": provider.Anthropic}))
+	os.Exit(experimentcli.Run(os.Args[1:], experimentcli.Providers{"openai": provider.OpenAI, "anthropic": provider.Anthropic}))
 }

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/awp/awp/cmd/internal/cli"
+	"github.com/awp/awp/cmd/internal/replaycli"
 )
 
-func main() { os.Exit(cli.Replay(os.Args[1:])) }
+func main() { os.Exit(replaycli.Run(os.Args[1:])) }

@@ -7,4 +7,4 @@ import (
 	"github.com/awp/awp/cmd/internal/cli"
 )
 
-func main() { os.Exit(cli.AWP(os.Args[1:])) }
+func main() { os.Exit(cli.Run(os.Args[1:])) }

@@ -16,6 +16,7 @@ import (
 	"github.com/fatih/color"
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/cmd/internal/harness"
 	"github.com/awp/awp/workspace"
 )
@@ -26,16 +27,16 @@ type bootstrapFlags struct {
 	bin                               string
 }
 
-func (c *console) bootstrapCommand() *cobra.Command {
+func bootstrapCommand(c *console.Console) *cobra.Command {
 	var f bootstrapFlags
 	cmd := &cobra.Command{
 		Use: "bootstrap", Short: "Install the skill, MCP server and hooks into this user's harnesses", Args: cobra.NoArgs,
 		Example: "  awp bootstrap\n  awp bootstrap --harness claude,codex --dry-run\n  awp bootstrap --all --uninstall",
-		RunE:    action(func(ctx context.Context, _ []string) error { return c.bootstrap(ctx, f) }),
+		RunE:    console.Action(func(ctx context.Context, _ []string) error { return bootstrap(ctx, c, f) }),
 	}
 	cmd.Flags().BoolVar(&f.all, "all", false, "every harness that is found")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; without --harness, the same as --all")
-	listFlag(cmd, &f.harnesses, "harness", "", "only these `IDS`, separated by commas: claude, opencode, codex, cursor, gemini, copilot, grok, pi")
+	console.ListFlag(cmd, &f.harnesses, "harness", "", "only these `IDS`, separated by commas: claude, opencode, codex, cursor, gemini, copilot, grok, pi")
 	cmd.Flags().BoolVar(&f.list, "list", false, "show the harnesses that are found, and what each has")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show which files would change")
 	cmd.Flags().BoolVar(&f.uninstall, "uninstall", false, "take out what was installed")
@@ -45,10 +46,10 @@ func (c *console) bootstrapCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *console) bootstrap(ctx context.Context, f bootstrapFlags) error {
+func bootstrap(ctx context.Context, c *console.Console, f bootstrapFlags) error {
 	bin, err := f.binary()
 	if err != nil {
-		return invalid(fmt.Errorf("--bin must name the awp binary: %w", err))
+		return console.Invalid(fmt.Errorf("--bin must name the awp binary: %w", err))
 	}
 	setup, err := harness.NewSetup(bin)
 	if err != nil {
@@ -60,16 +61,16 @@ func (c *console) bootstrap(ctx context.Context, f bootstrapFlags) error {
 	switch {
 	case err != nil:
 		return err
-	case f.list || c.json && !isDecided && !f.uninstall:
-		return c.listHarnesses(ctx, setup, chosen)
+	case f.list || c.JSON && !isDecided && !f.uninstall:
+		return listHarnesses(ctx, c, setup, chosen)
 	case len(chosen) == 0 && !f.uninstall:
 		return &workspace.Error{Code: workspace.CodeNotFound, Message: "no harness was found; install one of " + harnessIDs(setup.Harnesses)}
 	case len(chosen) > 0 && !isDecided:
-		if chosen, err = c.askForHarnesses(ctx, f, setup.Harnesses, chosen); err != nil {
+		if chosen, err = askForHarnesses(ctx, c, f, setup.Harnesses, chosen); err != nil {
 			return err
 		}
 	}
-	return c.changeHarnesses(setup, chosen, f.uninstall)
+	return changeHarnesses(c, setup, chosen, f.uninstall)
 }
 
 func (f bootstrapFlags) binary() (string, error) {
@@ -96,7 +97,7 @@ func (f bootstrapFlags) choose(known []harness.Harness) (chosen []harness.Harnes
 	for _, name := range f.harnesses {
 		id := strings.ToLower(strings.TrimSpace(name))
 		if named[id] = true; !slices.ContainsFunc(known, func(h harness.Harness) bool { return h.ID == id }) {
-			return nil, invalid(fmt.Errorf("%q is not a harness; choose from %s", name, harnessIDs(known)))
+			return nil, console.Invalid(fmt.Errorf("%q is not a harness; choose from %s", name, harnessIDs(known)))
 		}
 	}
 	for _, h := range known {
@@ -118,9 +119,9 @@ func harnessIDs(harnesses []harness.Harness) string {
 	return strings.Join(ids, ", ")
 }
 
-func (c *console) askForHarnesses(ctx context.Context, f bootstrapFlags, known, found []harness.Harness) ([]harness.Harness, error) {
-	if c.json || !isTerminal(os.Stdin) {
-		return nil, invalid(errors.New("pass --all, or --harness with some of " + harnessIDs(found)))
+func askForHarnesses(ctx context.Context, c *console.Console, f bootstrapFlags, known, found []harness.Harness) ([]harness.Harness, error) {
+	if c.JSON || !console.IsTerminal(os.Stdin) {
+		return nil, console.Invalid(errors.New("pass --all, or --harness with some of " + harnessIDs(found)))
 	}
 	verb := "Install awp into"
 	if f.uninstall {
@@ -150,16 +151,16 @@ func (c *console) askForHarnesses(ctx context.Context, f bootstrapFlags, known, 
 	return f.choose(known)
 }
 
-func (c *console) listHarnesses(ctx context.Context, setup *harness.Setup, harnesses []harness.Harness) error {
+func listHarnesses(ctx context.Context, c *console.Console, setup *harness.Setup, harnesses []harness.Harness) error {
 	statuses := make([]harness.Status, len(harnesses))
 	var asking sync.WaitGroup
 	for i, h := range harnesses {
 		asking.Go(func() { statuses[i] = setup.Status(ctx, h) })
 	}
 	asking.Wait()
-	return respond(c, statuses, ctx.Err(), func() {
+	return console.Respond(c, statuses, ctx.Err(), func() {
 		if len(statuses) == 0 {
-			c.line("No harness was found, of %s.", harnessIDs(setup.Harnesses))
+			c.Line("No harness was found, of %s.", harnessIDs(setup.Harnesses))
 			return
 		}
 		rows := [][]string{{"HARNESS", "VERSION", "SKILL", "MCP", "HOOKS"}}
@@ -176,7 +177,7 @@ func (c *console) listHarnesses(ctx context.Context, setup *harness.Setup, harne
 				s.ID, cmp.Or(s.Version, "-"), cell(harness.Skill, s.Installed.Skill), cell(harness.MCP, s.Installed.MCP), cell(harness.Hooks, s.Installed.Hooks),
 			})
 		}
-		c.table(rows)
+		c.Table(rows)
 	})
 }
 
@@ -187,7 +188,7 @@ type harnessOutcome struct {
 	Error   *workspace.Error `json:"error,omitempty"`
 }
 
-func (c *console) changeHarnesses(setup *harness.Setup, harnesses []harness.Harness, uninstall bool) error {
+func changeHarnesses(c *console.Console, setup *harness.Setup, harnesses []harness.Harness, uninstall bool) error {
 	change, done := setup.Install, "installed"
 	if uninstall {
 		change, done = setup.Uninstall, "uninstalled"
@@ -207,29 +208,29 @@ func (c *console) changeHarnesses(setup *harness.Setup, harnesses []harness.Harn
 		}
 		outcomes = append(outcomes, o)
 	}
-	err := respond(c, outcomes, nil, func() { c.printHarnessOutcomes(outcomes, done) })
+	err := console.Respond(c, outcomes, nil, func() { printHarnessOutcomes(c, outcomes, done) })
 	if err == nil && len(failures) > 0 {
 		return errors.New(strings.Join(failures, "\n"))
 	}
 	return err
 }
 
-func (c *console) printHarnessOutcomes(outcomes []harnessOutcome, done string) {
+func printHarnessOutcomes(c *console.Console, outcomes []harnessOutcome, done string) {
 	if len(outcomes) == 0 {
-		c.line("Nothing was changed.")
+		c.Line("Nothing was changed.")
 	}
 	for _, o := range outcomes {
 		switch {
 		case o.Error != nil:
-			c.coloured(color.FgRed, o.ID, ": failed")
+			c.Coloured(color.FgRed, o.ID, ": failed")
 		case len(o.Changes) == 0:
-			c.coloured(color.Bold, o.ID, ": nothing to change")
+			c.Coloured(color.Bold, o.ID, ": nothing to change")
 		default:
-			c.coloured(color.FgGreen, o.ID, ": "+done)
+			c.Coloured(color.FgGreen, o.ID, ": "+done)
 		}
 		for _, change := range o.Changes {
-			c.line("  %s %s", change.Action, change.Path)
+			c.Line("  %s %s", change.Action, change.Path)
 		}
-		c.block("  ", "  ", o.Advice)
+		c.Block("  ", "  ", o.Advice)
 	}
 }

@@ -11,27 +11,28 @@ import (
 	"github.com/fatih/color"
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/conformance"
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/workspace"
 )
 
-func (c *console) conformCommand() *cobra.Command {
+func conformCommand(c *console.Console) *cobra.Command {
 	var o conformance.Options
 	var junit string
 	cmd := &cobra.Command{
 		Use: "conform [flags] -- PRODUCER…", Short: "Test a producer, in any language, against each duty", Args: cobra.MinimumNArgs(1),
 		Example: "  awp wap conform -- python3 producer.py\n  awp wap conform --junit report.xml -- awp wap producer",
-		RunE: action(func(ctx context.Context, args []string) error {
+		RunE: console.Action(func(ctx context.Context, args []string) error {
 			o.Command = args
 			r, err := conformance.Run(ctx, o)
 			if err == nil && junit == "-" {
-				_, err = c.out.Write(r.JUnit())
-			} else if err = respond(c, r, err, func() { c.printConformance(r) }); err == nil && junit != "" {
+				_, err = c.Out.Write(r.JUnit())
+			} else if err = console.Respond(c, r, err, func() { printConformance(c, r) }); err == nil && junit != "" {
 				err = os.WriteFile(junit, r.JUnit(), 0o666)
 			}
 			if err == nil && !r.Passed {
-				return exitStatus(1)
+				return console.ExitStatus(1)
 			}
 			return err
 		}),
@@ -43,20 +44,20 @@ func (c *console) conformCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *console) printConformance(r conformance.Report) {
+func printConformance(c *console.Console, r conformance.Report) {
 	for _, d := range r.Duties {
 		if title := fmt.Sprintf(" %d. %s", d.Number, d.Title); d.Passed {
-			c.coloured(color.FgGreen, "PASS", title)
+			c.Coloured(color.FgGreen, "PASS", title)
 		} else {
-			c.coloured(color.FgRed, "FAIL", title)
+			c.Coloured(color.FgRed, "FAIL", title)
 		}
 		for _, check := range d.Checks {
 			if check.Failure != "" {
-				c.block("     "+check.Name+": ", "       ", check.Failure)
+				c.Block("     "+check.Name+": ", "       ", check.Failure)
 			}
 		}
 	}
-	c.list("A black box cannot show:", r.NotShown)
+	c.List("A black box cannot show:", r.NotShown)
 }
 
 // producer is a workspace as the conformance suite drives it.
@@ -81,13 +82,13 @@ func (p producer) Records(ctx context.Context) ([]json.RawMessage, error) {
 	return result.Records, err
 }
 
-func (c *console) producerCommand() *cobra.Command {
+func producerCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
 		Use: "producer", Short: "Be the producer that the conformance suite tests", Args: cobra.NoArgs, Example: "  awp wap conform -- awp wap producer\n  awp wap producer   # only as the suite starts it",
-		RunE: action(func(ctx context.Context, _ []string) error {
+		RunE: console.Action(func(ctx context.Context, _ []string) error {
 			store := os.Getenv(conformance.StoreVariable)
 			if store == "" {
-				return invalid(errors.New("the suite runs this, as in: awp wap conform -- awp wap producer"))
+				return console.Invalid(errors.New("the suite runs this, as in: awp wap conform -- awp wap producer"))
 			}
 			w, err := workspace.At(store)
 			if err == nil {

@@ -13,11 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/cmd/internal/daemon"
 	"github.com/awp/awp/cmd/internal/dashboard"
 )
 
-func (c *console) dashboardCommand() *cobra.Command {
+func dashboardCommand(c *console.Console) *cobra.Command {
 	var port uint16
 	var listen string
 	access := dashboard.Access{}
@@ -25,10 +26,10 @@ func (c *console) dashboardCommand() *cobra.Command {
 		Use: "dashboard", Aliases: []string{"web"}, Short: "Watch and govern the swarm in a browser", Args: cobra.NoArgs,
 		Example: "  awp dashboard\n  awp dashboard --port 0 --as builder",
 		Long:    "Watch and govern the swarm in a browser. The address that it prints has a token: whoever has that reads the agent's private files, and acts as it.",
-		RunE: c.inWorkspace(func(ctx context.Context, w *ws, _ []string) error {
+		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			listener, err := net.Listen("tcp", cmp.Or(listen, net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port)))))
 			if err != nil {
-				return invalid(fmt.Errorf("%w; choose another with --port N, or --listen HOST:PORT", err))
+				return console.Invalid(fmt.Errorf("%w; choose another with --port N, or --listen HOST:PORT", err))
 			}
 			defer listener.Close()
 			if _, err := daemon.Brief(ctx, w); err != nil {
@@ -41,8 +42,8 @@ func (c *console) dashboardCommand() *cobra.Command {
 			}
 			result := struct {
 				URL string `json:"url"`
-			}{"http://" + c.reachable(listener) + "/?token=" + access.Token}
-			if err := cmp.Or(respond(c, result, nil, func() { c.line("%s", result.URL) }), c.out.Flush()); err != nil {
+			}{"http://" + reachable(c, listener) + "/?token=" + access.Token}
+			if err := console.RespondNow(c, result, nil, func() { c.Line("%s", result.URL) }); err != nil {
 				return err
 			}
 			return serveUntilDone(ctx, listener, &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }})
@@ -56,10 +57,10 @@ func (c *console) dashboardCommand() *cobra.Command {
 }
 
 // reachable returns an address of a listener that a browser on this machine can open.
-func (c *console) reachable(listener net.Listener) string {
+func reachable(c *console.Console, listener net.Listener) string {
 	address, _ := listener.Addr().(*net.TCPAddr)
 	if !address.IP.IsLoopback() {
-		c.notice("This listens beyond loopback, without TLS, so the token and the pages cross the network in the clear. An SSH tunnel is safer.")
+		c.Notice("This listens beyond loopback, without TLS, so the token and the pages cross the network in the clear. An SSH tunnel is safer.")
 	}
 	if address.IP.IsUnspecified() {
 		return net.JoinHostPort("127.0.0.1", strconv.Itoa(address.Port))

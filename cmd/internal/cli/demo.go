@@ -5,21 +5,22 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/cmd/internal/demo"
 )
 
-func (c *console) demoCommand() *cobra.Command {
+func demoCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
 		Use: "demo", Short: "Watch three replicas work, part and agree again, in a temporary folder", Args: cobra.NoArgs,
 		Example: "  awp demo",
-		RunE: action(func(ctx context.Context, _ []string) error {
+		RunE: console.Action(func(ctx context.Context, _ []string) error {
 			result, err := demo.Run(ctx, func(line string) {
-				if !c.json {
-					c.line("%s", line)
-					_ = c.out.Flush()
+				if !c.JSON {
+					c.Line("%s", line)
+					_ = c.Out.Flush()
 				}
 			})
-			return respond(c, result, err, func() {})
+			return console.Respond(c, result, err, func() {})
 		}),
 	}
 }

@@ -10,11 +10,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/cmd/internal/hook"
 	"github.com/awp/awp/workspace"
 )
 
-func (c *console) hookCommand() *cobra.Command {
+func hookCommand(c *console.Console) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use: "hook session-start|inbox|stop", Short: "Hand a harness's model its new letters; awp bootstrap sets this up",
@@ -27,7 +28,7 @@ func (c *console) hookCommand() *cobra.Command {
 			ctx, cancel := context.WithTimeout(cmd.Context(), hook.Patience)
 			defer cancel()
 			ended := make(chan error, 1)
-			go func() { ended <- c.runHook(ctx, hook.Event(args[0]), format) }()
+			go func() { ended <- runHook(ctx, c, hook.Event(args[0]), format) }()
 			var err error
 			select {
 			case err = <-ended:
@@ -35,7 +36,7 @@ func (c *console) hookCommand() *cobra.Command {
 				err = fmt.Errorf("the workspace did not answer within %v; awp doctor may say why", hook.Patience)
 			}
 			if err != nil && workspace.ErrorOf(err).Code != workspace.CodeNoWorkspace { // a hook never fails its harness
-				toStderr("awp: " + err.Error())
+				console.ToStderr("awp: " + err.Error())
 			}
 			return nil
 		},
@@ -45,15 +46,15 @@ func (c *console) hookCommand() *cobra.Command {
 }
 
 // runHook adopts and creates nothing, as it runs in any folder.
-func (c *console) runHook(ctx context.Context, event hook.Event, format string) error {
+func runHook(ctx context.Context, c *console.Console, event hook.Event, format string) error {
 	var in hook.Input
 	if !term.IsTerminal(int(os.Stdin.Fd())) {
 		in = hook.ReadInput(os.Stdin)
 	}
-	if c.namedDir() == "" {
+	if c.NamedDir() == "" {
 		_ = os.Chdir(in.Dir()) // without one, this folder will do
 	}
-	w, err := c.openOr(usePersonal)
+	w, err := c.OpenOr(console.UsePersonal)
 	if err != nil || !w.HasJournal() {
 		return err
 	}

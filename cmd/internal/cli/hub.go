@@ -7,47 +7,31 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/workspace"
 )
 
-func (c *console) hubCommand() *cobra.Command {
-	var retired workspace.MemberRequest
-	return c.group("hub", "Move the hub, retire one of three, or tell a member where they are", c.moveHubCommand(),
-		&cobra.Command{
-			Use: "address", Short: "Print a token that tells a member where the hub now is; it admits nobody", Args: cobra.NoArgs, Example: "  awp hub address",
-			RunE: report(c, (*ws).HubAddress, func(r workspace.HubAddress) { c.line("%s", r.Token) }),
-		},
-		&cobra.Command{
-			Use: "retire [NAME|KEY]", Short: "Withdraw a replica as a hub; by default, this one", Args: cobra.MaximumNArgs(1), Example: "  awp hub retire hub2",
-			RunE: operate(c, (*ws).RetireHub, with(&retired, &retired.Member), func(hub workspace.HubInfo) { c.line("Retired. Hub: %s.", describeHub(hub)) }),
-		})
+func hubCommand(c *console.Console) *cobra.Command {
+	return c.Group("hub", "Move the hub, retire one of three, or tell a member where they are",
+		console.Handled(c, "hub move", func(ctx context.Context, w *ws, req workspace.UpRequest) error {
+			up, err := withDaemon(ctx, w, req, w.MoveHub)
+			if err != nil {
+				return err
+			}
+			address, err := w.HubAddress(ctx)
+			return console.Respond(c, moved{up, address.Token}, err, func() {
+				printUp(c, up)
+				c.Line("Members that were connected follow by themselves. In each other one's folder, run:")
+				c.Line("  awp join %s", address.Token)
+			})
+		}),
+		console.Printed(c, "hub address", func(r workspace.HubAddress) { c.Line("%s", r.Token) }),
+		console.Printed(c, "hub retire", func(hub workspace.HubInfo) { c.Line("Retired. Hub: %s.", describeHub(hub)) }))
 }
 
 type moved struct {
 	workspace.UpResult
 	Token string `json:"token"`
-}
-
-func (c *console) moveHubCommand() *cobra.Command {
-	var req workspace.UpRequest
-	cmd := &cobra.Command{
-		Use: "move", Short: "Make this replica the only hub, whether or not the old one is still there", Args: cobra.NoArgs,
-		Example: "  awp hub move --listen 0.0.0.0:7420",
-		RunE: c.inWorkspace(func(ctx context.Context, w *ws, _ []string) error {
-			up, err := withDaemon((*ws).MoveHub)(w, ctx, req)
-			if err != nil {
-				return err
-			}
-			address, err := w.HubAddress(ctx)
-			return respond(c, moved{up, address.Token}, err, func() {
-				c.printUp(up)
-				c.line("Members that were connected follow by themselves. In each other one's folder, run:")
-				c.line("  awp join %s", address.Token)
-			})
-		}),
-	}
-	upFlags(cmd, &req)
-	return cmd
 }
 
 func describeHub(hub workspace.HubInfo) string {
@@ -68,7 +52,7 @@ func describeHub(hub workspace.HubInfo) string {
 		parts = append(parts, fmt.Sprint(hub.Standby, " more on standby"))
 	}
 	if hub.Unsent > 0 {
-		parts = append(parts, count(hub.Unsent, "unsent event"))
+		parts = append(parts, console.Count(hub.Unsent, "unsent event"))
 	}
 	return strings.Join(parts, ", ")
 }

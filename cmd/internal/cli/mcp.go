@@ -6,32 +6,33 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/cmd/internal/mcp"
 )
 
-func (c *console) mcpCommand() *cobra.Command {
+func mcpCommand(c *console.Console) *cobra.Command {
 	var tools, harness string
 	cmd := &cobra.Command{
 		Use: "mcp", Short: "Serve the workspace to a model, as MCP tools on stdin and stdout", Args: cobra.NoArgs,
 		Example: "  claude mcp add awp-workspace -- awp mcp\n  awp mcp --tools core -w ~/agents/team --as builder",
-		RunE: action(func(ctx context.Context, _ []string) error {
+		RunE: console.Action(func(ctx context.Context, _ []string) error {
 			if tools != "all" && tools != "core" {
-				return invalid(fmt.Errorf("there is no set of tools %q; use all or core", tools))
+				return console.Invalid(fmt.Errorf("there is no set of tools %q; use all or core", tools))
 			}
-			opener := func(outside fallback) func() (*ws, error) {
+			opener := func(outside console.Fallback) func() (*ws, error) {
 				return func() (*ws, error) {
-					w, err := c.openOr(outside)
+					w, err := c.OpenOr(outside)
 					if err == nil {
 						w.Progress = nil
 					}
 					return w, err
 				}
 			}
-			if w, err := opener(usePersonal)(); err == nil {
-				defer c.keepDaemon(ctx, w)()
+			if w, err := opener(console.UsePersonal)(); err == nil {
+				defer keepDaemon(ctx, c, w)()
 			}
-			c.answered = true // stdout is the protocol's
-			if err := mcp.Serve(ctx, mcp.Options{Version: version(), Core: tools == "core", Open: opener(refuse), OpenForLetters: opener(makePersonal), Harness: harness}); ctx.Err() == nil {
+			c.Answered = true // stdout is the protocol's
+			if err := mcp.Serve(ctx, mcp.Options{Version: console.Version(), Core: tools == "core", Open: opener(console.Refuse), OpenForLetters: opener(console.MakePersonal), Harness: harness}); ctx.Err() == nil {
 				return err
 			}
 			return nil

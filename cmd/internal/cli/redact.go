@@ -10,39 +10,32 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/workspace"
 )
 
 const beyondReach = `It cannot reach earlier bundles, backups or git history, an external NATS cluster until its messages expire,
 or a replica that keeps the text on purpose. If it is a credential, revoke it too.`
 
-func (c *console) redactCommand() *cobra.Command {
-	var req workspace.RedactRequest
+func redactCommand(c *console.Console) *cobra.Command {
 	var yes bool
-	cmd := &cobra.Command{
-		Use: "redact [--text STRING | --event ID]", Short: "Erase a secret from the files and the journal, on every replica", Args: cobra.NoArgs,
-		Long:    "Erase a secret from the files and the journal, on every replica. Without --text or --event it reads the text\nfrom stdin, which keeps it out of the shell's history. It cannot be undone.\n\n" + beyondReach,
-		Example: "  awp redact --text sk-live-4f9a\n  awp redact --yes < leaked-key.pem\n  awp redact --event 3fa9c1 --dry-run",
-		RunE: c.inWorkspace(func(ctx context.Context, w *ws, _ []string) (err error) {
-			if req.Text == "-" || req.Text+req.Event == "" {
-				if req.Text, err = secretFromStdin(); err != nil {
-					return err
-				}
+	cmd := console.Handled(c, "redact", func(ctx context.Context, w *ws, req workspace.RedactRequest) (err error) {
+		if req.Text == "-" || req.Text+req.Event == "" {
+			if req.Text, err = secretFromStdin(); err != nil {
+				return err
 			}
-			previewed := !yes && !req.DryRun
-			if previewed {
-				if err := c.confirmRedaction(ctx, w, req); err != nil {
-					return err
-				}
+		}
+		previewed := !yes && !req.DryRun
+		if previewed {
+			if err := confirmRedaction(ctx, c, w, req); err != nil {
+				return err
 			}
-			result, err := w.Redact(ctx, req)
-			return c.answerRedaction(redacted{result, unlessErased(result)}, err, !previewed)
-		}),
-	}
-	cmd.Flags().StringVar(&req.Text, "text", "", "the `STRING` to erase, wherever it is")
-	cmd.Flags().StringVar(&req.Event, "event", "", "erase the text that the event with this `ID` brought to its files")
+		}
+		result, err := w.Redact(ctx, req)
+		return answerRedaction(c, redacted{result, unlessErased(result)}, err, !previewed)
+	})
+	cmd.Long += "\n\n" + beyondReach
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
-	cmd.Flags().BoolVar(&req.DryRun, "dry-run", false, "only show what it would touch")
 	return cmd
 }
 
@@ -51,18 +44,18 @@ type redacted struct {
 	Error *workspace.Error `json:"error,omitempty"`
 }
 
-func (c *console) answerRedaction(r redacted, err error, inFull bool) error {
-	if err := respond(c, r, err, func() { c.printRedaction(r.RedactResult, inFull) }); err != nil || r.Error == nil {
+func answerRedaction(c *console.Console, r redacted, err error, inFull bool) error {
+	if err := console.Respond(c, r, err, func() { printRedaction(c, r.RedactResult, inFull) }); err != nil || r.Error == nil {
 		return err
 	}
 	return r.Error
 }
 
 func secretFromStdin() (string, error) {
-	if isTerminal(os.Stdin) {
+	if console.IsTerminal(os.Stdin) {
 		return passphrase("Text to erase (not shown): ")
 	}
-	return textFrom("-", 1<<20)
+	return console.TextFrom("-", 1<<20)
 }
 
 // unlessErased fails a redaction that found nothing to mask, which a script must not take for done.
@@ -77,15 +70,15 @@ func unlessErased(r workspace.RedactResult) *workspace.Error {
 }
 
 // confirmRedaction shows what would be erased, and fails unless a person then agrees.
-func (c *console) confirmRedaction(ctx context.Context, w *ws, req workspace.RedactRequest) error {
+func confirmRedaction(ctx context.Context, c *console.Console, w *ws, req workspace.RedactRequest) error {
 	req.DryRun = true
 	preview, err := w.Redact(ctx, req)
 	declined := &workspace.Error{Code: workspace.CodeInvalid, Message: "nothing was erased; to go ahead, add --yes"}
-	if err != nil || unlessErased(preview) != nil || c.json || !isTerminal(os.Stdin) {
-		return c.answerRedaction(redacted{preview, cmp.Or(unlessErased(preview), declined)}, err, true)
+	if err != nil || unlessErased(preview) != nil || c.JSON || !console.IsTerminal(os.Stdin) {
+		return answerRedaction(c, redacted{preview, cmp.Or(unlessErased(preview), declined)}, err, true)
 	}
-	c.printRedaction(preview, true)
-	c.notice("Erase it, for good? Type yes:")
+	printRedaction(c, preview, true)
+	c.Notice("Erase it, for good? Type yes:")
 	var answer string
 	if _, _ = fmt.Scanln(&answer); !strings.EqualFold(answer, "yes") && !strings.EqualFold(answer, "y") {
 		return declined
@@ -93,7 +86,7 @@ func (c *console) confirmRedaction(ctx context.Context, w *ws, req workspace.Red
 	return nil
 }
 
-func (c *console) printRedaction(r workspace.RedactResult, inFull bool) {
+func printRedaction(c *console.Console, r workspace.RedactResult, inFull bool) {
 	line := func(t workspace.Touch) string {
 		if t.Kind == "" {
 			return t.Path + ": " + t.Reason
@@ -101,19 +94,19 @@ func (c *console) printRedaction(r workspace.RedactResult, inFull bool) {
 		if t.Renamed != "" && t.Reason == "" {
 			t.Reason = "the file becomes " + t.Renamed
 		}
-		return strings.TrimSuffix(fmt.Sprintf("%s %s %s (%s): %s", t.Event.Short(), t.Kind, t.Path, count(t.Places, "place"), t.Reason), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("%s %s %s (%s): %s", t.Event.Short(), t.Kind, t.Path, console.Count(t.Places, "place"), t.Reason), ": ")
 	}
 	if inFull {
-		listOf(c, "The text is in:", r.Touched, line)
-		listOf(c, "It stays in:", r.Left, line)
+		console.ListOf(c, "The text is in:", r.Touched, line)
+		console.ListOf(c, "It stays in:", r.Left, line)
 		if r.Unreadable > 0 {
-			c.line("Not searched: %s of other agents. Each can run this for its own.", count(r.Unreadable, "private part"))
+			c.Line("Not searched: %s of other agents. Each can run this for its own.", console.Count(r.Unreadable, "private part"))
 		}
 		if len(r.Touched) > 0 {
-			c.block("", "", beyondReach)
+			c.Block("", "", beyondReach)
 		}
 	}
 	if len(r.Redactions) > 0 {
-		c.line("Erased it from %s, by event %s. Each replica does the same when it gets that.", count(len(r.Touched), "part"), r.Redactions[0].Short())
+		c.Line("Erased it from %s, by event %s. Each replica does the same when it gets that.", console.Count(len(r.Touched), "part"), r.Redactions[0].Short())
 	}
 }

@@ -15,27 +15,32 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
 )
 
-func (c *console) threadCommands() []*cobra.Command {
-	return c.anywhere(makePersonal, c.sendCommand(), c.stateCommand(), c.threadsCommand(), c.blobsCommand(), c.shareCommand(), &cobra.Command{
-		Use: "private [PEER] THREAD", Short: "Stop sharing a thread, and have the hosts drop their copies", Args: cobra.RangeArgs(1, 2), Example: "  awp private thr_k3v9x2ab",
-		RunE: operate(c, (*ws).MakePrivate, func(args []string) (workspace.PrivateRequest, error) {
-			return workspace.PrivateRequest{Peer: optional(args[:len(args)-1], 0), Thread: args[len(args)-1]}, nil
-		}, func(s workspace.Sent) {
-			c.line("%s is now private (told %s: %s)", s.Thread, peerName(s.PeerName), s.Progress())
+func threadCommands(c *console.Console) []*cobra.Command {
+	return forLetters(c,
+		sendCommand(c),
+		console.PrintedWith(c, "state", func(req workspace.StateRequest, s workspace.Sent) {
+			c.Line("you are now %s on %s (told %s)", strings.ToLower(req.State), s.Thread, peerName(s.PeerName))
+			noteUnread(c, s)
 		}),
-	})
+		threadsCommand(c), blobsCommand(c), shareCommand(c),
+		console.Printed(c, "private", func(s workspace.Sent) {
+			c.Line("%s is now private (told %s: %s)", s.Thread, peerName(s.PeerName), s.Progress())
+		}))
 }
 
 // A draft is a message as the flags give it.
 type draft struct {
 	workspace.SendRequest
-	code, data []string
-	lang, mime string
+	Code []string `flag:"FILE repeated" help:"show a file as code, or stdin for -"`
+	Lang string   `help:"the code's language (default: the file's extension)"`
+	Data []string `flag:"JSON repeated" help:"add it as data"`
+	MIME string   `flag:"TYPE" help:"the data's type"`
 }
 
 // words takes the peer from the arguments, and returns the rest. In a thread, the first is the peer only if it names the thread's.
@@ -43,7 +48,7 @@ func (d *draft) words(ctx context.Context, w *ws, args []string) []string {
 	if d.Peer != "" || len(args) == 0 {
 		return args
 	} else if d.Thread != "" {
-		if len(args) == 1 && len(d.code)+len(d.data)+len(d.Files) == 0 {
+		if len(args) == 1 && len(d.Code)+len(d.Data)+len(d.Files) == 0 {
 			return args
 		}
 		threads, _ := w.Threads(ctx, workspace.ThreadsRequest{Peer: args[0]}) // a word that is nobody's name has none
@@ -57,89 +62,56 @@ func (d *draft) words(ctx context.Context, w *ws, args []string) []string {
 
 func (d *draft) gather(text string) (err error) {
 	if text == "-" {
-		if text, err = textFrom("-", protocol.MaxLetterText); err != nil {
+		if text, err = console.TextFrom("-", protocol.MaxLetterText); err != nil {
 			return err
 		}
 	}
 	d.Parts = []workspace.Part{{Kind: protocol.PartText, Text: text}}
-	for _, file := range d.code {
-		if text, err = textFrom(file, protocol.MaxLetterText); err != nil {
+	for _, file := range d.Code {
+		if text, err = console.TextFrom(file, protocol.MaxLetterText); err != nil {
 			return err
 		}
-		d.Parts = append(d.Parts, workspace.Part{Kind: protocol.PartCode, Text: text, Lang: cmp.Or(d.lang, strings.TrimPrefix(filepath.Ext(file), "."))})
+		d.Parts = append(d.Parts, workspace.Part{Kind: protocol.PartCode, Text: text, Lang: cmp.Or(d.Lang, strings.TrimPrefix(filepath.Ext(file), "."))})
 	}
-	for _, data := range d.data {
-		d.Parts = append(d.Parts, workspace.Part{Kind: protocol.PartData, Data: json.RawMessage(data), MIME: d.mime})
+	for _, data := range d.Data {
+		d.Parts = append(d.Parts, workspace.Part{Kind: protocol.PartData, Data: json.RawMessage(data), MIME: d.MIME})
 	}
 	return nil
 }
 
-func (c *console) sendCommand() *cobra.Command {
-	var d draft
-	var waitAck time.Duration
+func sendCommand(c *console.Console) *cobra.Command {
+	d := draft{MIME: "application/json"}
 	cmd := &cobra.Command{
 		Use: "send [PEER] TEXT…", Short: "Write to another agent; without --thread, open a thread",
 		Example: "  awp send builder 'Run the tests, and send me the log.' --data '{\"branch\":\"main\"}'\n  awp send -t thr_k3v9x2ab 'All pass.' --file test.log",
 	}
-	cmd.RunE = c.inWorkspace(func(ctx context.Context, w *ws, args []string) error {
+	cmd.RunE = c.InWorkspace(func(ctx context.Context, w *ws, args []string) error {
 		if cmd.Flags().Changed("thread") && d.Thread == "" {
-			return invalid(errors.New("--thread is empty; leave it out to open a thread"))
+			return console.Invalid(errors.New("--thread is empty; leave it out to open a thread"))
 		} else if err := d.gather(strings.Join(d.words(ctx, w, args), " ")); err != nil {
 			return err
 		}
-		if cmd.Flags().Changed("wait-ack") {
-			if d.WaitAck = &waitAck; waitAck > 0 {
-				defer c.withDaemonNow(ctx, w)()
-			}
+		waits := d.WaitAck != nil && *d.WaitAck > 0
+		if waits {
+			defer withDaemonNow(ctx, c, w)()
 		}
 		s, err := w.Send(ctx, d.SendRequest)
-		return respond(c, s, err, func() {
+		return console.Respond(c, s, err, func() {
 			progress := s.Progress()
-			if waitAck > 0 && !s.Acked {
+			if waits && !s.Acked {
 				progress = "not acknowledged yet"
 			}
-			c.line("sent %s to %s in %s (%s)", s.ID, peerName(s.PeerName), s.Thread, progress)
-			c.noteUnread(s)
+			c.Line("sent %s to %s in %s (%s)", s.ID, peerName(s.PeerName), s.Thread, progress)
+			noteUnread(c, s)
 		})
 	})
-	f := cmd.Flags()
-	f.StringVarP(&d.Thread, "thread", "t", "", "the `THREAD` to write in")
-	f.StringVarP(&d.Subject, "subject", "s", "", "a new thread's `SUBJECT` (default: the first line)")
-	f.StringVar(&d.Peer, "to", "", "the `PEER`, if it is not the first argument")
-	f.StringVar(&d.Re, "re", "", "the `ID` of the message that this answers")
-	f.StringArrayVar(&d.code, "code", nil, "show a `FILE` as code, or - for stdin")
-	f.StringVar(&d.lang, "lang", "", "the code's `LANGUAGE` (default: the file's extension)")
-	f.StringArrayVar(&d.data, "data", nil, "add `JSON` as data")
-	f.StringVar(&d.mime, "mime", "application/json", "the data's `TYPE`")
-	f.StringArrayVarP(&d.Files, "file", "f", nil, "attach a `FILE` of up to 50 MiB")
-	f.StringVar(&d.Task, "task", "", "the task that the thread is for, as `PROJECT/SLUG`")
-	f.StringVar(&d.Contract, "contract", "", "the contract, by its `SLUG`, that the state done completes")
-	f.DurationVar(&waitAck, "wait-ack", 0, "how long to wait until the peer has stored it (default: 1s if it is connected)")
-	return cmd
+	return console.AddFlags(cmd, &d)
 }
 
-func (c *console) noteUnread(s workspace.Sent) {
+func noteUnread(c *console.Console, s workspace.Sent) {
 	if s.Unread > 0 {
-		c.notice(fmt.Sprintf("note: %d unread from %.40q in this thread: awp read %s", s.Unread, s.PeerName, s.Thread))
+		c.Notice(fmt.Sprintf("note: %d unread from %.40q in this thread: awp read %s", s.Unread, s.PeerName, s.Thread))
 	}
-}
-
-func (c *console) stateCommand() *cobra.Command {
-	var req workspace.StateRequest
-	cmd := &cobra.Command{
-		Use: "state [PEER] THREAD STATE", Short: "Set your side of a thread: working, waiting, done, failed or closed", Args: cobra.RangeArgs(2, 3),
-		Example: "  awp state thr_k3v9x2ab waiting --note 'Which branch?'",
-		RunE: operate(c, (*ws).SetState, func(args []string) (workspace.StateRequest, error) {
-			n := len(args)
-			req.Peer, req.Thread, req.State = optional(args[:n-2], 0), args[n-2], args[n-1]
-			return req, nil
-		}, func(s workspace.Sent) {
-			c.line("you are now %s on %s (told %s)", strings.ToLower(req.State), s.Thread, peerName(s.PeerName))
-			c.noteUnread(s)
-		}),
-	}
-	cmd.Flags().StringVarP(&req.Note, "note", "n", "", "a `NOTE`, such as why it failed")
-	return cmd
 }
 
 var plainName = lazy.Regexp(`^[\pL\pN@._-]+$`)
@@ -165,67 +137,57 @@ func age(since time.Time) string {
 	}
 }
 
-func (c *console) threadsCommand() *cobra.Command {
-	var req workspace.ThreadsRequest
+func threadsCommand(c *console.Console) *cobra.Command {
 	var wide bool
-	cmd := &cobra.Command{
-		Use: "threads", Short: "List your threads, the latest first", Args: cobra.NoArgs, Example: "  awp threads --open",
-		RunE: operate(c, (*ws).Threads, with(&req), func(threads []workspace.Thread) {
-			if req.Shared {
-				listing(c, threads, "No threads are shared with you.", "THREAD BY PEER SUBJECT FILE", func(t workspace.Thread) []string {
-					return []string{t.Thread, peerName(t.SharedBy), peerName(t.PeerName), fmt.Sprintf("%.48q", t.Subject), t.Path}
-				})
-				return
-			}
-			listing(c, threads, "No threads; awp send opens one.", "THREAD PEER SUBJECT YOU THEM UNREAD UPDATED", func(t workspace.Thread) []string {
-				if !wide {
-					t.Subject = fmt.Sprintf("%.48s", t.Subject)
-				}
-				return []string{
-					t.Thread, peerName(t.PeerName), strconv.Quote(t.Subject), t.MyState + " " + age(t.MySince), fmt.Sprintf("%.20s %s", t.TheirState, age(t.TheirSince)),
-					strconv.Itoa(t.Unread), age(t.Updated) + " ago",
-				}
+	cmd := console.PrintedWith(c, "threads", func(req workspace.ThreadsRequest, threads []workspace.Thread) {
+		if req.Shared {
+			console.Listing(c, threads, "No threads are shared with you.", "THREAD BY PEER SUBJECT FILE", func(t workspace.Thread) []string {
+				return []string{t.Thread, peerName(t.SharedBy), peerName(t.PeerName), fmt.Sprintf("%.48q", t.Subject), t.Path}
 			})
-		}),
-	}
-	cmd.Flags().StringVarP(&req.Peer, "peer", "p", "", "only those with this `PEER`")
-	cmd.Flags().BoolVar(&req.Open, "open", false, "only those that neither side has ended")
-	cmd.Flags().BoolVar(&req.Shared, "shared", false, "list the threads that others share with you")
+			return
+		}
+		console.Listing(c, threads, "No threads; awp send opens one.", "THREAD PEER SUBJECT YOU THEM UNREAD UPDATED", func(t workspace.Thread) []string {
+			if !wide {
+				t.Subject = fmt.Sprintf("%.48s", t.Subject)
+			}
+			return []string{
+				t.Thread, peerName(t.PeerName), strconv.Quote(t.Subject), t.MyState + " " + age(t.MySince), fmt.Sprintf("%.20s %s", t.TheirState, age(t.TheirSince)),
+				strconv.Itoa(t.Unread), age(t.Updated) + " ago",
+			}
+		})
+	})
 	cmd.Flags().BoolVar(&wide, "wide", false, "show whole subjects")
 	return cmd
 }
 
-func (c *console) blobsCommand() *cobra.Command {
+func blobsCommand(c *console.Console) *cobra.Command {
 	var peer string
-	cmd := &cobra.Command{
-		Use: "blobs", Short: "List the files that were sent and received", Args: cobra.NoArgs, Example: "  awp blobs --peer builder",
-		RunE: operate(c, (*ws).Blobs, with(&peer), func(blobs []workspace.ListedBlob) {
-			listing(c, blobs, "No files.", "DIR NAME SIZE STATUS THREAD PATH", func(b workspace.ListedBlob) []string {
+	cmd := console.Handled(c, "blobs", func(ctx context.Context, w *ws, _ string) error {
+		blobs, err := w.Blobs(ctx, peer)
+		return console.Respond(c, blobs, err, func() {
+			console.Listing(c, blobs, "No files.", "DIR NAME SIZE STATUS THREAD PATH", func(b workspace.ListedBlob) []string {
 				return []string{b.Dir, fmt.Sprintf("%.60s", b.Name), strconv.Itoa(b.Size), b.Status, b.Thread, b.Path}
 			})
-		}),
-	}
+		})
+	})
 	cmd.Flags().StringVarP(&peer, "peer", "p", "", "only those of this `PEER`")
 	return cmd
 }
 
-func (c *console) shareCommand() *cobra.Command {
+func shareCommand(c *console.Console) *cobra.Command {
 	var stop bool
-	cmd := &cobra.Command{
-		Use: "share [HOST…]", Short: "Copy your threads to other agents from now on; with no host, say to whom", Example: "  awp share supervisor\n  awp share --stop",
-		RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) error {
-			if stop && len(args) > 0 {
-				return invalid(errors.New("give hosts or --stop, not both"))
-			}
-			hosts, err := w.Hosts(ctx)
-			if stop || len(args) > 0 {
-				hosts, err = w.Share(ctx, args)
-			}
-			return respond(c, hosts, err, func() {
-				listing(c, hosts, "Your threads are shared with nobody.", "HOST KEY", func(h workspace.Contact) []string { return []string{h.Name, h.Key.String()} })
-			})
-		}),
-	}
+	cmd := console.Handled(c, "share", func(ctx context.Context, w *ws, args []string) error {
+		if stop && len(args) > 0 {
+			return console.Invalid(errors.New("give hosts or --stop, not both"))
+		}
+		hosts, err := w.Hosts(ctx)
+		if stop || len(args) > 0 {
+			hosts, err = w.Share(ctx, args)
+		}
+		return console.Respond(c, hosts, err, func() {
+			console.Listing(c, hosts, "Your threads are shared with nobody.", "HOST KEY", func(h workspace.Contact) []string { return []string{h.Name, h.Key.String()} })
+		})
+	})
 	cmd.Flags().BoolVar(&stop, "stop", false, "share with nobody")
 	return cmd
 }

@@ -13,19 +13,20 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/cmd/internal/wrap"
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/wap/secrets"
 	"github.com/awp/awp/workspace"
 )
 
-func (c *console) wapCommand() *cobra.Command {
-	return c.group("wap", "Commit a prediction, then act, and keep the score",
-		c.runCommand(), c.commitCommand(), c.resolveCommitmentCommand(), c.attemptsCommand(), c.attemptCommand(), c.sequenceCommand(), c.calibrationCommand(),
-		c.exportRecordsCommand(), c.verifyRecordsCommand(), c.proxyCommand(), c.serveCommand(), c.conformCommand(), c.producerCommand(),
+func wapCommand(c *console.Console) *cobra.Command {
+	return c.Group("wap", "Commit a prediction, then act, and keep the score",
+		runCommand(c), commitCommand(c), resolveCommitmentCommand(c), attemptsCommand(c), attemptCommand(c), sequenceCommand(c), calibrationCommand(c),
+		exportRecordsCommand(c), verifyRecordsCommand(c), proxyCommand(c), serveCommand(c), conformCommand(c), producerCommand(c),
 		&cobra.Command{
 			Use: "schema", Short: "Print the JSON Schema of a record", Args: cobra.NoArgs, Example: "  awp wap schema",
-			RunE: action(func(context.Context, []string) error { return writeJSON(c, json.RawMessage(wap.Schema())) }),
+			RunE: console.Action(func(context.Context, []string) error { return console.WriteJSON(c, json.RawMessage(wap.Schema())) }),
 		})
 }
 
@@ -55,15 +56,13 @@ func (r *recording) flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.Model, "model", os.Getenv("AWP_MODEL"), "the `MODEL` that predicts (default: $AWP_MODEL)")
 	cmd.Flags().Lookup("model").DefValue = ""
 	cmd.Flags().StringVar(&r.Task, "task", "", "the task that it is for, as `PROJECT/SLUG`")
-	cmd.Flags().BoolVar(&r.Private, "private", false, "seal the records to this agent")
-	cmd.Flags().IntVar(&r.Witnesses, "witness", 0, "do not act until `N` other agents' machines hold the commitment")
-	cmd.Flags().DurationVar(&r.Patience, "witness-timeout", 0, "how long to wait for them (default 10s)")
+	console.AddFlags(cmd, &r.RecordOptions)
 }
 
 func (r *recording) predictionFlags(cmd *cobra.Command) {
 	cmd.Flags().Func("predict", "the `PROBABILITY`, as 0.75 or 75%", func(text string) error {
 		digits, isPercent := strings.CutSuffix(strings.TrimSpace(text), "%")
-		p, err := parseNumber(digits)
+		p, err := console.ParseNumber(digits)
 		if isPercent {
 			p /= 100
 		}
@@ -77,20 +76,15 @@ func (r *recording) predictionFlags(cmd *cobra.Command) {
 	r.flags(cmd)
 }
 
-// exitStatus is that of a wrapped program, which has said all that there is to say.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprint("exit status ", int(s)) }
-
-func (c *console) runCommand() *cobra.Command {
+func runCommand(c *console.Console) *cobra.Command {
 	var r recording
 	command := wrap.Command{Stdout: os.Stdout}
 	cmd := &cobra.Command{
 		Use: "run --predict P [flags] -- COMMAND…", Short: "Commit a prediction, run a command once, and record how it went", Args: cobra.MinimumNArgs(1),
 		Example: "  awp wap run --predict 0.75 --sequence fix-build -- make build\n" +
 			"  awp wap run --predict 90% --expect 'the site is up' --observe 'curl -fs localhost:8080' -- ./deploy.sh",
-		RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
-			if command.Args, command.Secrets = args, secrets.In(os.Environ()); c.json {
+		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
+			if command.Args, command.Secrets = args, secrets.In(os.Environ()); c.JSON {
 				command.Stdout = os.Stderr
 			}
 			if _, err := exec.LookPath(args[0]); err != nil {
@@ -109,15 +103,15 @@ func (c *console) runCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			command.Screen = r.shareOutput && !c.allowSecret
+			command.Screen = r.shareOutput && !c.AllowSecret
 			e, err := r.executor(recorder, wrap.Summary).Execute(ctx, intent, command.Act, command.Observer(prediction.ID))
 			if closeErr := recorder.Close(); closeErr != nil && err == nil {
-				c.notice("Recorded in the journal, but the file is not yet written: " + closeErr.Error())
+				c.Notice("Recorded in the journal, but the file is not yet written: " + closeErr.Error())
 			}
 			if stands, _ := w.Attempt(context.WithoutCancel(ctx), e.Body.Commitment.ID); err == nil && stands.Digest != "" && stands.Digest != e.Integrity.Digest {
 				err = fmt.Errorf("another of this agent's machines had resolved it as %s, which stands", stands.Status)
 			}
-			return c.reportRun(e, err, command.ExitCode())
+			return reportRun(c, e, err, command.ExitCode())
 		}),
 	}
 	r.predictionFlags(cmd)
@@ -125,28 +119,28 @@ func (c *console) runCommand() *cobra.Command {
 	cmd.Flags().StringVar(&command.Observe, "observe", "", "a shell `COMMAND`, run afterwards, that exits 0 if the prediction came true")
 	cmd.Flags().DurationVar(&command.Timeout, "timeout", 0, "end the command after this long")
 	cmd.Flags().SetInterspersed(false)
-	require(cmd, "predict")
+	console.Require(cmd, "predict")
 	return cmd
 }
 
-func (c *console) reportRun(e wap.Signed[wap.Experience], err error, exitCode int) error {
+func reportRun(c *console.Console, e wap.Signed[wap.Experience], err error, exitCode int) error {
 	switch {
 	case errors.Is(err, wap.ErrNotDispatched):
 		failure := *workspace.ErrorOf(err)
 		failure.Message = "the command was not run: " + strings.TrimPrefix(failure.Message, wap.ErrNotDispatched.Error()+": ")
 		return &failure
 	case err != nil:
-		c.notice(fmt.Sprintf("awp: the command ran, but %v. Keep its record:\n%s", err, e.Bytes()))
+		c.Notice(fmt.Sprintf("awp: the command ran, but %v. Keep its record:\n%s", err, e.Bytes()))
 		exitCode = cmp.Or(exitCode, 1)
-	case !c.json:
-		c.notice("awp: " + describeExperience(e))
+	case !c.JSON:
+		c.Notice("awp: " + describeExperience(e))
 	}
-	if c.json {
-		c.answered = true
-		_, _ = c.out.Write(append(e.Bytes(), '\n'))
+	if c.JSON {
+		c.Answered = true
+		_, _ = c.Out.Write(append(e.Bytes(), '\n'))
 	}
 	if exitCode != 0 {
-		return exitStatus(exitCode)
+		return console.ExitStatus(exitCode)
 	}
 	return nil
 }
@@ -182,36 +176,36 @@ func jsonOrText(text string) json.RawMessage {
 	return wap.JSON(text)
 }
 
-func (c *console) commitCommand() *cobra.Command {
+func commitCommand(c *console.Console) *cobra.Command {
 	var r recording
 	var file, input string
 	var deadline time.Duration
 	cmd := &cobra.Command{
 		Use: "commit [ACTION]", Short: "Commit a prediction about something that you then do yourself; prints its id", Args: cobra.MaximumNArgs(1),
 		Example: "  awp wap commit deploy --predict 0.9 --expect 'no alert within the hour'\n  awp wap commit --file intent.json",
-		RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
+		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
 			intent := wap.Intent{Environment: wrap.Environment(), State: wrap.State(ctx), Action: wap.Action{Input: jsonOrText(input)}}
 			if file != "" {
-				text, err := textFrom(file, wap.MaxCommitmentSize)
+				text, err := console.TextFrom(file, wap.MaxCommitmentSize)
 				if err != nil {
 					return err
 				} else if intent, err = wap.ParseIntent([]byte(text)); err != nil {
-					return invalid(fmt.Errorf("%s is not an intent: %w; awp wap schema has its fields", file, err))
+					return console.Invalid(fmt.Errorf("%s is not an intent: %w; awp wap schema has its fields", file, err))
 				}
 			}
-			if intent.Action.Name = cmp.Or(optional(args, 0), intent.Action.Name); r.probability != nil {
+			if intent.Action.Name = cmp.Or(console.Optional(args, 0), intent.Action.Name); r.probability != nil {
 				intent.Predictions = append(intent.Predictions, workspace.Expectation(r.expect, *r.probability))
 			} else if file == "" || r.expect != "" {
-				return invalid(errors.New("give the probability with --predict, or a whole intent with --file"))
+				return console.Invalid(errors.New("give the probability with --predict, or a whole intent with --file"))
 			}
 			intent = secrets.In(os.Environ()).MaskIntent(intent)
 			if deadline != 0 {
 				intent.Deadline = time.Now().Add(deadline).Truncate(time.Millisecond)
 			}
 			made, err := w.CommitPrediction(ctx, workspace.CommitRequest{Intent: intent, Setting: r.Setting, RecordOptions: r.RecordOptions})
-			return respond(c, made, err, func() {
-				c.line("%s", made.ID)
-				c.notice("Now act, and run awp wap resolve with this id before " + localTime(made.Body.Deadline) + ".")
+			return console.Respond(c, made, err, func() {
+				c.Line("%s", made.ID)
+				c.Notice("Now act, and run awp wap resolve with this id before " + console.LocalTime(made.Body.Deadline) + ".")
 			})
 		}),
 	}
@@ -222,28 +216,21 @@ func (c *console) commitCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *console) resolveCommitmentCommand() *cobra.Command {
-	req := workspace.ResolveCommitmentRequest{Values: wap.Values{}}
-	observation := func(text string) json.RawMessage {
-		return jsonOrText(cmp.Or(map[string]string{"true": "true", "yes": "true", "false": "false", "no": "false"}[strings.ToLower(text)], text))
-	}
+func resolveCommitmentCommand(c *console.Console) *cobra.Command {
 	var result, observed string
 	var values map[string]string
-	cmd := &cobra.Command{
-		Use: "resolve ID", Short: "Record what came of a commitment", Args: cobra.ExactArgs(1),
-		Example: `  awp wap resolve "$ID" --status succeeded --observed false --result 'two alerts'`,
-		RunE: operate(c, (*ws).ResolveCommitment, func(args []string) (workspace.ResolveCommitmentRequest, error) {
-			req.ID, req.Result, req.Observed = args[0], secrets.In(os.Environ()).MaskJSON(jsonOrText(result)), observation(observed)
-			for id, value := range values {
-				req.Values[id] = jsonOrText(value)
-			}
-			return req, nil
-		}, func(e wap.Signed[wap.Experience]) { c.line("%s", describeExperience(e)) }),
-	}
-	cmd.Flags().StringVar((*string)(&req.Status), "status", "", "how the action ended: succeeded, failed, cancelled or unknown")
+	cmd := console.Handled(c, "wap resolve", func(ctx context.Context, w *ws, req workspace.ResolveCommitmentRequest) error {
+		truths := map[string]string{"true": "true", "yes": "true", "false": "false", "no": "false"}
+		req.Observed = jsonOrText(cmp.Or(truths[strings.ToLower(observed)], observed))
+		req.Result, req.Values = secrets.In(os.Environ()).MaskJSON(jsonOrText(result)), wap.Values{}
+		for id, value := range values {
+			req.Values[id] = jsonOrText(value)
+		}
+		e, err := w.ResolveCommitment(ctx, req)
+		return console.Respond(c, e, err, func() { c.Line("%s", describeExperience(e)) })
+	})
 	cmd.Flags().StringVar(&observed, "observed", "", "whether the expected thing happened: true or false; or the `VALUE` of another kind")
 	cmd.Flags().StringToStringVar(&values, "value", nil, "for several predictions, each `ID=VALUE`")
 	cmd.Flags().StringVar(&result, "result", "", "what the action gave, as `JSON` or text")
-	require(cmd, "status")
 	return cmd
 }

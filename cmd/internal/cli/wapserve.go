@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/cmd/internal/daemon"
 	"github.com/awp/awp/cmd/internal/wapproxy"
 	"github.com/awp/awp/cmd/internal/wapserver"
@@ -24,13 +25,13 @@ import (
 )
 
 // keepDaemon gives a long-lived command a daemon, until the function that it returns is called.
-func (c *console) keepDaemon(ctx context.Context, w *ws) (stop func()) {
+func keepDaemon(ctx context.Context, c *console.Console, w *ws) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		if err := daemon.Keep(ctx, w); err != nil && ctx.Err() == nil {
-			fmt.Fprintln(os.Stderr, "This works without a daemon, which did not start:", harmless(err.Error()))
+			fmt.Fprintln(os.Stderr, "This works without a daemon, which did not start:", console.Harmless(err.Error()))
 		}
 	}()
 	return func() {
@@ -39,19 +40,17 @@ func (c *console) keepDaemon(ctx context.Context, w *ws) (stop func()) {
 	}
 }
 
-func toStderr(notice string) { fmt.Fprintln(os.Stderr, harmless(notice)) }
-
-func (c *console) proxyCommand() *cobra.Command {
+func proxyCommand(c *console.Console) *cobra.Command {
 	var r recording
 	var name string
 	cmd := &cobra.Command{
 		Use: "proxy [flags] -- SERVER…", Short: "Stand in front of an MCP server on stdio, and record each tool call", Args: cobra.MinimumNArgs(1),
 		Example: "  awp wap proxy --name files -- mcp-server-filesystem ~/project",
-		RunE: c.inWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
-			c.answered, w.Progress, w.Notify = true, nil, toStderr // stdout is the protocol's, and calls run at once
+		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
+			c.Answered, w.Progress, w.Notify = true, nil, console.ToStderr // stdout is the protocol's, and calls run at once
 			masked := secrets.In(os.Environ())
 			calls := &wapmcp.Calls{Mask: masked.ScreenJSON, Prefix: cmp.Or(name, filepath.Base(args[0])) + "/"}
-			if c.allowSecret {
+			if c.AllowSecret {
 				calls.Mask = masked.MaskJSON
 			}
 			state := calls.Mask(wap.JSON(map[string][]string{"server": args}))
@@ -62,7 +61,7 @@ func (c *console) proxyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer c.keepDaemon(ctx, w)()
+			defer keepDaemon(ctx, c, w)()
 			defer func() { err = cmp.Or(err, recorder.Close()) }()
 			past, err := w.Outcomes(ctx, calls.Prefix)
 			if err != nil {
@@ -73,9 +72,9 @@ func (c *console) proxyCommand() *cobra.Command {
 			}
 			server := exec.Command(args[0], args[1:]...)
 			calls.Executor, server.Stderr = r.executor(recorder, nil), os.Stderr
-			err = (&wapproxy.Proxy{Calls: calls, Notify: toStderr}).Run(ctx, server, os.Stdin, os.Stdout)
+			err = (&wapproxy.Proxy{Calls: calls, Notify: console.ToStderr}).Run(ctx, server, os.Stdin, os.Stdout)
 			if exit, exited := errors.AsType[*exec.ExitError](err); exited {
-				return exitStatus(max(exit.ExitCode(), 1))
+				return console.ExitStatus(max(exit.ExitCode(), 1))
 			}
 			return err
 		}),
@@ -87,24 +86,24 @@ func (c *console) proxyCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *console) serveCommand() *cobra.Command {
+func serveCommand(c *console.Console) *cobra.Command {
 	var listen string
 	var open bool
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Store and serve records over HTTP", Args: cobra.NoArgs, Example: "  awp wap serve --listen 127.0.0.1:7430",
 		Long: "Store and serve records over HTTP. The bearer token is $AWP_WAP_TOKEN, or else this replica's own, which it prints.",
-		RunE: c.inWorkspace(func(ctx context.Context, w *ws, _ []string) error {
+		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			token, err := w.StorageToken(ctx)
 			if err != nil {
 				return err
 			}
 			listener, err := net.Listen("tcp", listen)
 			if err != nil {
-				return invalid(fmt.Errorf("%w; choose another address with --listen HOST:PORT", err))
+				return console.Invalid(fmt.Errorf("%w; choose another address with --listen HOST:PORT", err))
 			}
 			defer listener.Close()
 			if address, _ := listener.Addr().(*net.TCPAddr); open && !address.IP.IsLoopback() {
-				return invalid(errors.New("--no-auth is only for a loopback address"))
+				return console.Invalid(errors.New("--no-auth is only for a loopback address"))
 			}
 			result := struct {
 				URL   string `json:"url"`
@@ -115,11 +114,11 @@ func (c *console) serveCommand() *cobra.Command {
 			} else if token = cmp.Or(given, token); given == "" {
 				result.Token = token
 			}
-			if err := cmp.Or(respond(c, result, nil, func() { c.fields("Serving", result.URL, "Token", result.Token) }), c.out.Flush()); err != nil {
+			if err := console.RespondNow(c, result, nil, func() { c.Fields("Serving", result.URL, "Token", result.Token) }); err != nil {
 				return err
 			}
-			w.Progress, w.Notify = nil, toStderr
-			defer c.keepDaemon(ctx, w)()
+			w.Progress, w.Notify = nil, console.ToStderr
+			defer keepDaemon(ctx, c, w)()
 			return serveUntilDone(ctx, listener, &http.Server{Handler: wapserver.Handler(w, token), ReadTimeout: time.Minute})
 		}),
 	}

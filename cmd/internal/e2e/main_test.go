@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	_ "github.com/awp/awp/cmd/internal/cli" // so that a change to the binaries outdates go test's cache
+	_ "github.com/awp/awp/cmd/internal/replaycli"
 	"github.com/awp/awp/internal/sampletest"
 )
 

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/awp/awp/workspace/table"
+
 	"github.com/awp/awp/experiment"
 )
 
@@ -48,7 +50,7 @@ type experimentList struct {
 	Experiments []experimentSummary `json:"experiments"`
 }
 
-func listExperiments(w *ws, _ context.Context, req inSociety) (experimentList, error) {
+func listExperiments(_ context.Context, w *ws, req inSociety) (experimentList, error) {
 	list := experimentList{req, []experimentSummary{}}
 	s, err := societies(w).Open(req.SocietyID)
 	if err != nil {
@@ -98,7 +100,7 @@ type experimentView struct {
 	CycleSummary           []cycleSummary               `json:"cycleSummary,omitempty"`
 }
 
-func showExperiment(w *ws, _ context.Context, req showExperimentRequest) (experimentView, error) {
+func showExperiment(_ context.Context, w *ws, req showExperimentRequest) (experimentView, error) {
 	r, err := societies(w).Result(req.SocietyID, req.ExperimentID)
 	view := experimentView{Result: r, SuccessCriteria: r.SuccessCriteriaResults, FinalReputations: map[string]agentScore{}}
 	for id, standing := range r.FinalReputations {
@@ -123,7 +125,7 @@ type compareRequest struct {
 	Alpha       float64 `json:"alpha,omitempty" jsonschema:"by default 0.05"`
 }
 
-func compareExperiments(w *ws, _ context.Context, req compareRequest) (experiment.Comparison, error) {
+func compareExperiments(_ context.Context, w *ws, req compareRequest) (experiment.Comparison, error) {
 	a, err := societies(w).Result(req.SocietyA, req.ExperimentA)
 	b, otherErr := societies(w).Result(req.SocietyB, req.ExperimentB)
 	test, unknown := experiment.TestNamed(req.Test)
@@ -154,7 +156,7 @@ func byName(m experiment.Metrics) map[string]float64 {
 	}
 }
 
-func experimentMetric(w *ws, _ context.Context, req metricRequest) (metricSeries, error) {
+func experimentMetric(_ context.Context, w *ws, req metricRequest) (metricSeries, error) {
 	if _, isKnown := byName(experiment.Metrics{})[req.Metric]; !isKnown {
 		return metricSeries{}, invalidArguments(errors.New("the metric is success-rate, total-tokens, tasks-attempted, tasks-succeeded, anti-patterns or avg-task-duration"))
 	}
@@ -164,10 +166,15 @@ func experimentMetric(w *ws, _ context.Context, req metricRequest) (metricSeries
 }
 
 func experimentTools() []tool {
-	return []tool{
-		define("experiment_list", "List a society's finished experiments.", readOnly|standalone, listExperiments, nil).paged("experiments"),
-		define("experiment_show", "Show an experiment's results.", readOnly|standalone, showExperiment, nil),
-		define("experiment_compare", "Test the differences between two experiments.", readOnly|standalone, compareExperiments, nil),
-		define("experiment_metrics", "Give one metric of an experiment, cycle by cycle.", readOnly|standalone, experimentMetric, nil),
+	all := []tool{
+		define("experiment_list", "List a society's finished experiments.", table.Reads, listExperiments),
+		define("experiment_show", "Show an experiment's results.", table.Reads, showExperiment),
+		define("experiment_compare", "Test the differences between two experiments.", table.Reads, compareExperiments),
+		define("experiment_metrics", "Give one metric of an experiment, cycle by cycle.", table.Reads, experimentMetric),
 	}
+	all[0].lists = []string{"experiments"}
+	for i := range all {
+		all[i].standalone = true
+	}
+	return all
 }

@@ -7,7 +7,6 @@ import (
 	"sort"
 	"strings"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -19,14 +18,6 @@ const replyBudget = 15_800
 type page struct {
 	Offset int `json:"offset"`
 	Limit  int `json:"limit"`
-}
-
-// paged makes a tool return its arrays at some paths a page at a time. A # in a path stands for each item of an array.
-func (t tool) paged(lists ...string) tool {
-	t.lists = lists
-	t.schema.Properties["offset"] = &jsonschema.Schema{Type: "integer"}
-	t.schema.Properties["limit"] = &jsonschema.Schema{Type: "integer", Description: "items; by default what fits in 16 KB"}
-	return t
 }
 
 // more tells of the items after a page.

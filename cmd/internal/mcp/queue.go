@@ -43,21 +43,19 @@ func sayClaim[Request any](_ Request, r workspace.ClaimResult) string {
 // queueTools hand out work.
 func queueTools() []tool {
 	return []tool{
-		define("task_ready", "List the tasks that can be claimed, most urgent first.", readOnly, (*ws).ReadyTasks, nil).paged("tasks"),
-		define("task_next", "Claim the most urgent task that is ready for you. No other agent gets it while your lease lasts.", core,
-			func(w *ws, ctx context.Context, req nextRequest) (workspace.ClaimResult, error) {
-				wait := seconds(max(req.WaitSeconds, 0))
-				return w.NextTask(ctx, workspace.NextRequest{ProjectSlug: req.ProjectSlug, TTL: seconds(req.TTLSeconds), Wait: wait > 0, Timeout: wait})
-			}, sayClaim),
-		define("task_claim", "Claim one task, or learn who holds it.", 0, func(w *ws, ctx context.Context, req claimRequest) (workspace.ClaimResult, error) {
+		adapted("task_next", func(ctx context.Context, w *ws, req nextRequest) (workspace.ClaimResult, error) {
+			wait := seconds(max(req.WaitSeconds, 0))
+			return w.NextTask(ctx, workspace.NextRequest{ProjectSlug: req.ProjectSlug, TTL: seconds(req.TTLSeconds), Wait: wait > 0, Timeout: wait})
+		}, sayClaim),
+		adapted("task_claim", func(ctx context.Context, w *ws, req claimRequest) (workspace.ClaimResult, error) {
 			return w.ClaimTask(ctx, workspace.ClaimRequest{TaskName: req.TaskName, TTL: seconds(req.TTLSeconds)})
 		}, sayClaim),
-		define("task_renew", "Extend your lease on a task.", core, func(w *ws, ctx context.Context, req renewRequest) (workspace.ClaimResult, error) {
+		adapted("task_renew", func(ctx context.Context, w *ws, req renewRequest) (workspace.ClaimResult, error) {
 			return w.RenewTask(ctx, workspace.LeaseRequest{TaskName: req.TaskName, Token: req.Token, TTL: seconds(req.TTLSeconds)})
 		}, func(_ renewRequest, r workspace.ClaimResult) string {
 			return receipt(r.Receipt, "You hold task %q until %s.", r.Slug, r.Expires.Format(time.RFC3339))
 		}),
-		define("task_release", "Give back a task that you will not finish.", core, func(w *ws, ctx context.Context, req releaseRequest) (workspace.ReleaseResult, error) {
+		adapted("task_release", func(ctx context.Context, w *ws, req releaseRequest) (workspace.ReleaseResult, error) {
 			return w.ReleaseTask(ctx, workspace.LeaseRequest{TaskName: req.TaskName, Token: req.Token})
 		}, func(_ releaseRequest, r workspace.ReleaseResult) string {
 			return receipt(r.Receipt, "Released task %q (status: %s)", r.Slug, r.Status)

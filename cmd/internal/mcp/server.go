@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/workspace/table"
+
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/awp/awp/internal/protocol"
@@ -35,12 +37,13 @@ const (
 func Serve(ctx context.Context, o Options) error {
 	server := sdk.NewServer(&sdk.Implementation{Name: "awp-workspace", Version: o.Version}, &sdk.ServerOptions{Instructions: instructions})
 	var offered []string
-	for _, t := range slices.Concat(agentTools(), knowledgeTools(), workTools(), queueTools(), swarmTools(), wapTools(), letterTools(o.Harness), experimentTools()) {
+	for _, t := range tools(o.Harness) {
 		open := o.Open
-		if t.traits&letters != 0 {
+		if t.traits.Has(table.Letters) {
 			open = o.OpenForLetters
 		}
-		if !o.Core || t.traits&core != 0 {
+		if !o.Core || t.traits.Has(table.Core) {
+			t.schema = t.parameters()
 			server.AddTool(t.listing(), t.handler(open))
 			offered = append(offered, prefix+t.name)
 		}
@@ -48,6 +51,17 @@ func Serve(ctx context.Context, o Options) error {
 	server.AddReceivingMiddleware(explainUnknown(offered))
 	// A file at the limit is longer as a JSON string, and must still be refused by its tool and not by the transport.
 	return server.Run(ctx, inTurn{&sdk.StdioTransport{MaxLineLength: 128 << 20}})
+}
+
+// tools returns those that are written out here, and then the rest of the table's.
+func tools(harness string) []tool {
+	all := slices.Concat(agentTools(), knowledgeTools(), workTools(), queueTools(), swarmTools(), wapTools(), letterTools(harness), experimentTools())
+	for _, entry := range table.Entries() {
+		if name := entry.Tool.Name; name != "" && !slices.ContainsFunc(all, func(t tool) bool { return t.name == name }) {
+			all = append(all, declared(name))
+		}
+	}
+	return all
 }
 
 // explainUnknown answers a call to a tool that is not offered as a tool would, so that the model reads why.

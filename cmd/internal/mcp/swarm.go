@@ -15,26 +15,23 @@ import (
 
 func swarmTools() []tool {
 	return []tool{
-		define("swarm_create", "Create a swarm: a team whose roles are filled by reputation.", 0, (*ws).CreateSwarm,
-			func(_ workspace.SwarmRequest, r workspace.SwarmResult) string {
-				return receipt(r.Receipt, "Created %s (status: %s)", r.Path, r.Status)
-			}),
-		define("swarm_list", "List the swarms.", readOnly, (*ws).Swarms, nil).paged("swarms"),
-		define("swarm_show", "Read a swarm, with its roles and staffing.", readOnly, (*ws).Swarm, nil),
-		define("swarm_recruit", "Rank the candidates for a swarm's roles or, with auto, assign the best.", 0, recruit, func(req recruitRequest, object json.RawMessage) string {
+		said("swarm_create", func(_ workspace.SwarmRequest, r workspace.SwarmResult) string {
+			return receipt(r.Receipt, "Created %s (status: %s)", r.Path, r.Status)
+		}),
+		adapted("swarm_recruit", recruit, func(req recruitRequest, object json.RawMessage) string {
 			if !req.Auto && len(gjson.GetBytes(object, "roles").Array()) == 0 {
 				return fmt.Sprintf("The swarm %q has no roles yet; awp_swarm_role_add adds one.", req.Slug)
 			}
 			return ""
-		}).paged("roles.#.candidates"),
-		define("swarm_assign", "Put an agent in a role.", 0, (*ws).AssignSwarmRole, func(req workspace.AssignRequest, r workspace.SwarmResult) string {
+		}),
+		said("swarm_assign", func(req workspace.AssignRequest, r workspace.SwarmResult) string {
 			return receipt(r.Receipt, "Assigned %s to role %q in swarm %q. Status: %s", req.AgentSlug, req.Role, r.Slug, r.Status)
 		}),
-		define("swarm_role_add", "Add a role to a swarm.", 0, addRole, func(req roleRequest, r workspace.SwarmResult) string {
+		adapted("swarm_role_add", addRole, func(req roleRequest, r workspace.SwarmResult) string {
 			role, _ := r.Role(req.RoleName)
 			return receipt(r.Receipt, "Added role %q (count: %d) to swarm %q", role.Name, role.Count, r.Slug)
 		}),
-		define("swarm_update", "Change a swarm's status, name or goal.", replaces, (*ws).UpdateSwarm, func(req workspace.SwarmUpdate, r workspace.SwarmResult) string {
+		said("swarm_update", func(req workspace.SwarmUpdate, r workspace.SwarmResult) string {
 			return receipt(r.Receipt, "Updated swarm %q: %s", r.Slug, changed(req, r))
 		}),
 	}
@@ -45,7 +42,7 @@ type recruitRequest struct {
 	Auto bool `json:"auto,omitempty"`
 }
 
-func recruit(w *ws, ctx context.Context, req recruitRequest) (json.RawMessage, error) {
+func recruit(ctx context.Context, w *ws, req recruitRequest) (json.RawMessage, error) {
 	if req.Auto {
 		return encoded(w.RecruitSwarm(ctx, req.SlugRequest))
 	}
@@ -67,7 +64,7 @@ type roleRequest struct {
 	MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN"`
 }
 
-func addRole(w *ws, ctx context.Context, req roleRequest) (workspace.SwarmResult, error) {
+func addRole(ctx context.Context, w *ws, req roleRequest) (workspace.SwarmResult, error) {
 	count := *cmp.Or(req.Count, new(1.0))
 	if count != math.Trunc(count) || math.Abs(count) > math.MaxInt32 {
 		return workspace.SwarmResult{}, invalidArguments(fmt.Errorf("the count is %v; give a whole number from 1 up", count))

@@ -11,6 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/cmd/internal/daemon"
+	"github.com/awp/awp/workspace/table"
+
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -19,24 +22,19 @@ import (
 	"github.com/awp/awp/workspace"
 )
 
-type traits uint8
-
-const (
-	readOnly traits = 1 << iota
-	// replaces marks a write that can take text out of a file. The journal keeps it.
-	replaces
-	core
-	// letters marks a tool that reaches other agents, and needs no workspace of its own.
-	letters
-	// standalone marks one that gets a nil workspace if there is none.
-	standalone
-)
-
 type tool struct {
 	name, description string
-	traits            traits
-	schema            *jsonschema.Schema
-	run               func(ctx context.Context, w *workspace.Workspace, arguments []byte) (reply, error)
+	traits            table.Traits
+	// standalone marks one that gets a nil workspace if there is none.
+	standalone bool
+	// request is the type of its parameters, and required are those that only the tool needs.
+	request  reflect.Type
+	required []string
+	schema   *jsonschema.Schema
+	work     work[any, any]
+	// Its text is made from its request and result, or else from each page. Both may be nil.
+	say      func(request, result any) string
+	pageText func(page json.RawMessage) string
 	// lists are the paths in the result of the arrays that are cut into pages.
 	lists []string
 }
@@ -47,33 +45,66 @@ type reply struct {
 	text   func(object json.RawMessage) string
 }
 
-// An operation is a method of a workspace.
-type operation[In, Out any] = func(*workspace.Workspace, context.Context, In) (Out, error)
+// work does what a tool is called for.
+type work[In, Out any] = func(context.Context, *workspace.Workspace, In) (Out, error)
 
-// define returns a tool whose parameters are an operation's request. Its text is say's, or else the result as JSON.
-func define[In, Out any](name, description string, t traits, op operation[In, Out], say func(In, Out) string) tool {
-	return tool{name: name, description: description, traits: t, schema: schemaOf[In](), run: func(ctx context.Context, w *workspace.Workspace, arguments []byte) (r reply, err error) {
-		var in In
-		if err := json.Unmarshal(arguments, &in); err != nil {
-			return r, invalidArguments(err)
-		}
-		out, err := op(w, ctx, in)
-		if err != nil {
-			return r, err
-		}
-		if say != nil {
-			if text := say(in, out); text != "" {
-				r.text = func(json.RawMessage) string { return text }
-			}
-		}
-		r.object, err = encode(out)
-		return r, err
-	}}
+// declared returns the table's tool with a name. Its text is its result as JSON.
+func declared(name string) tool {
+	entry := table.Entries()[slices.IndexFunc(table.Entries(), func(e *table.Entry) bool { return e.Tool.Name == name })]
+	t := tool{name: name, description: entry.Tool.Description, traits: entry.Traits, lists: entry.Tool.Paged}
+	t.request, t.work = entry.Request, func(ctx context.Context, w *workspace.Workspace, request any) (any, error) {
+		return table.Call(ctx, w, entry, request)
+	}
+	return t
 }
 
-// plain adapts an operation that has no request.
-func plain[Out any](op func(*workspace.Workspace, context.Context) (Out, error)) operation[struct{}, Out] {
-	return func(w *workspace.Workspace, ctx context.Context, _ struct{}) (Out, error) { return op(w, ctx) }
+// said is [declared] for a tool whose text is say's, unless that is empty.
+func said[In, Out any](name string, say func(In, Out) string) tool {
+	return saying(declared(name), say)
+}
+
+// adapted is [said] for a tool whose parameters or result are not its operation's. say may be nil.
+func adapted[In, Out any](name string, do work[In, Out], say func(In, Out) string) tool {
+	return saying(doing(declared(name), do), say)
+}
+
+// define returns a tool that is not one operation of the table.
+func define[In, Out any](name, description string, t table.Traits, do work[In, Out]) tool {
+	return doing(tool{name: name, description: description, traits: t}, do)
+}
+
+func doing[In, Out any](t tool, do work[In, Out]) tool {
+	t.request, t.work = reflect.TypeFor[In](), func(ctx context.Context, w *workspace.Workspace, request any) (any, error) {
+		return do(ctx, w, request.(In))
+	}
+	return t
+}
+
+func saying[In, Out any](t tool, say func(In, Out) string) tool {
+	if say != nil {
+		t.say = func(request, result any) string { return say(request.(In), result.(Out)) }
+	}
+	return t
+}
+
+func (t tool) run(ctx context.Context, w *workspace.Workspace, arguments []byte) (r reply, err error) {
+	request := reflect.New(t.request)
+	if err := json.Unmarshal(arguments, request.Interface()); err != nil {
+		return r, invalidArguments(err)
+	} else if t.traits.Has(table.Letters) {
+		_, _ = daemon.Brief(ctx, w) // without one nothing arrives meanwhile, but letters still work
+	}
+	result, err := t.work(ctx, w, request.Elem().Interface())
+	if err != nil {
+		return r, err
+	}
+	if r.text = t.pageText; t.say != nil {
+		if text := t.say(request.Elem().Interface(), result); text != "" {
+			r.text = func(json.RawMessage) string { return text }
+		}
+	}
+	r.object, err = encode(result)
+	return r, err
 }
 
 func encode[T any](value T) (json.RawMessage, error) {
@@ -90,8 +121,8 @@ func indented(object json.RawMessage) string {
 	return out.String()
 }
 
-func schemaOf[In any]() *jsonschema.Schema {
-	schema, err := jsonschema.For[In](&jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
+func (t tool) parameters() *jsonschema.Schema {
+	schema, err := jsonschema.ForType(t.request, &jsonschema.ForOptions{TypeSchemas: map[reflect.Type]*jsonschema.Schema{
 		reflect.TypeFor[json.RawMessage]():   {},
 		reflect.TypeFor[reputation.Scores](): {Type: "object", AdditionalProperties: &jsonschema.Schema{Type: "number"}},
 	}})
@@ -101,6 +132,10 @@ func schemaOf[In any]() *jsonschema.Schema {
 	// Some clients cannot read a list of types, or an object without properties.
 	if schema.AdditionalProperties = nil; schema.Properties == nil {
 		schema.Properties = map[string]*jsonschema.Schema{}
+	}
+	if schema.Required = append(schema.Required, t.required...); len(t.lists) > 0 {
+		schema.Properties["offset"] = &jsonschema.Schema{Type: "integer"}
+		schema.Properties["limit"] = &jsonschema.Schema{Type: "integer", Description: "items; by default what fits in 16 KB"}
 	}
 	return withSingleTypes(schema)
 }
@@ -119,9 +154,9 @@ func withSingleTypes(schema *jsonschema.Schema) *jsonschema.Schema {
 }
 
 func (t tool) listing() *sdk.Tool {
-	hints := &sdk.ToolAnnotations{ReadOnlyHint: t.traits&readOnly != 0, OpenWorldHint: new(t.traits&letters != 0)}
+	hints := &sdk.ToolAnnotations{ReadOnlyHint: !t.traits.Has(table.Writes), OpenWorldHint: new(t.traits.Has(table.Letters))}
 	if !hints.ReadOnlyHint {
-		hints.DestructiveHint = new(t.traits&replaces != 0)
+		hints.DestructiveHint = new(t.traits.Has(table.Replaces))
 	}
 	return &sdk.Tool{Name: prefix + t.name, Description: t.description, InputSchema: t.schema, Annotations: hints}
 }
@@ -167,7 +202,7 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 	w, err := open()
 	if err == nil {
 		w.Notify = func(notice string) { notices = append(notices, notice) }
-	} else if w = nil; t.traits&standalone == 0 {
+	} else if w = nil; !t.standalone {
 		return nil, err
 	}
 	r, err := t.run(ctx, w, arguments)

@@ -26,7 +26,7 @@ type commitRequest struct {
 	Witnesses       int  `json:"witnesses,omitempty" jsonschema:"how many other agents must hold it first"`
 }
 
-func commit(w *ws, ctx context.Context, req commitRequest) (wap.Signed[wap.Commitment], error) {
+func commit(ctx context.Context, w *ws, req commitRequest) (wap.Signed[wap.Commitment], error) {
 	intent := wap.Intent{State: req.State, Action: wap.Action{Name: req.Action, Input: req.Input}, Predictions: req.Predictions}
 	if req.Probability != nil {
 		intent.Predictions = append([]wap.Prediction{workspace.Expectation(req.Expect, *req.Probability)}, intent.Predictions...)
@@ -39,7 +39,7 @@ func commit(w *ws, ctx context.Context, req commitRequest) (wap.Signed[wap.Commi
 	return w.CommitPrediction(ctx, workspace.CommitRequest{Intent: secrets.In(os.Environ()).MaskIntent(intent), Setting: req.Setting, RecordOptions: workspace.RecordOptions{Private: req.Private, Witnesses: req.Witnesses}})
 }
 
-func resolveCommitment(w *ws, ctx context.Context, req workspace.ResolveCommitmentRequest) (wap.Signed[wap.Experience], error) {
+func resolveCommitment(ctx context.Context, w *ws, req workspace.ResolveCommitmentRequest) (wap.Signed[wap.Experience], error) {
 	req.Result = secrets.In(os.Environ()).MaskJSON(req.Result)
 	return w.ResolveCommitment(ctx, req)
 }
@@ -47,15 +47,13 @@ func resolveCommitment(w *ws, ctx context.Context, req workspace.ResolveCommitme
 // wapTools are for a model that acts with tools of its own.
 func wapTools() []tool {
 	return []tool{
-		define("wap_commit", "Before you act, commit your prediction of the outcome. If this fails, do not act. Afterwards call wap_resolve.", 0, commit,
+		adapted("wap_commit", commit,
 			func(_ commitRequest, c wap.Signed[wap.Commitment]) string {
 				return fmt.Sprintf("Committed %s. Act once, and then call wap_resolve with this id, before %s.", c.ID, c.Body.Deadline.Format(time.RFC3339))
 			}),
-		define("wap_resolve", "Record how an action that you committed to turned out, failures as faithfully as successes.", 0, resolveCommitment,
+		adapted("wap_resolve", resolveCommitment,
 			func(_ workspace.ResolveCommitmentRequest, e wap.Signed[wap.Experience]) string {
 				return fmt.Sprintf("Recorded as %s. Scores, of which lower is better: %s", e.Body.Execution.Status, wap.JSON(e.Body.Scores))
 			}),
-		define("wap_list", "List commitments and what came of them, oldest first.", readOnly, (*ws).Attempts, nil).paged("attempts"),
-		define("wap_calibration", "Measure how well predictions matched outcomes, by agent, model and action.", readOnly, (*ws).Calibration, nil).paged("groups"),
 	}
 }

@@ -16,30 +16,25 @@ import (
 // workTools are about projects and tasks.
 func workTools() []tool {
 	return []tool{
-		define("project_create", "Create a project.", core, (*ws).CreateProject, func(_ workspace.ProjectRequest, r workspace.ProjectResult) string {
+		said("project_create", func(_ workspace.ProjectRequest, r workspace.ProjectResult) string {
 			return receipt(r.Receipt, "Created %s (status: %s)", r.Path, r.Status)
 		}),
-		define("project_update", "Change a project's fields.", replaces, (*ws).UpdateProject, func(req workspace.ProjectUpdate, r workspace.ProjectResult) string {
+		said("project_update", func(req workspace.ProjectUpdate, r workspace.ProjectResult) string {
 			return receipt(r.Receipt, "Updated project %q: %s", r.Slug, changed(req, r))
 		}),
-		define("project_member", "Add, change or remove a project's member, and the reputation that its tasks ask for.", replaces, (*ws).SetProjectMember,
-			func(_ workspace.ProjectMemberRequest, r workspace.ProjectResult) string {
-				return receipt(r.Receipt, "Updated %s (members: %d)", r.Path, len(r.Members))
-			}),
-		define("project_list", "List the projects.", readOnly, (*ws).Projects, nil).paged("projects"),
-		define("project_status", "Read a project, with its tasks.", readOnly, (*ws).Project, nil).paged("tasks"),
-		define("task_create", "Add a task to a project.", core, (*ws).CreateTask, func(_ workspace.TaskRequest, r workspace.TaskResult) string {
+		said("project_member", func(_ workspace.ProjectMemberRequest, r workspace.ProjectResult) string {
+			return receipt(r.Receipt, "Updated %s (members: %d)", r.Path, len(r.Members))
+		}),
+		said("task_create", func(_ workspace.TaskRequest, r workspace.TaskResult) string {
 			return receipt(r.Receipt, "Created task %q in project %q (status: %s)", r.Slug, r.ProjectSlug, r.Status)
 		}),
-		define("task_update", "Change a task's fields.", replaces|core, (*ws).UpdateTask, func(req workspace.TaskUpdate, r workspace.TaskResult) string {
+		said("task_update", func(req workspace.TaskUpdate, r workspace.TaskResult) string {
 			if len(req.AddBlockedBy)+len(req.RemoveBlockedBy) > 0 {
 				req.BlockedBy = &r.BlockedBy
 			}
 			return receipt(r.Receipt, "Updated task %q: %s", r.Slug, changed(req, r))
 		}),
-		define("task_show", "Read a task, with its body.", readOnly|core, (*ws).Task, nil),
-		define("task_list", "List tasks.", readOnly|core, (*ws).Tasks, nil).paged("tasks"),
-		define("task_graph", "Analyse a project's dependencies: order, cycles, critical path and what is blocked.", readOnly, taskGraph, nil),
+		adapted("task_graph", taskGraph, nil),
 	}
 }
 
@@ -83,7 +78,7 @@ func mapped[From, To any](items []From, to func(From) To) []To {
 	return result
 }
 
-func taskGraph(w *ws, ctx context.Context, req workspace.GraphRequest) (graph, error) {
+func taskGraph(ctx context.Context, w *ws, req workspace.GraphRequest) (graph, error) {
 	r, err := w.TaskGraph(ctx, req)
 	node := func(id string) graphNode { return graphNode{id, path.Base(id)} }
 	g := graph{

@@ -22,13 +22,13 @@ var BySlug = collection.New("artifact", "awp artifact list", artifact.Path, arti
 // [Workspace.WriteArtifact]. What it leaves out stays as it is.
 type ArtifactRequest struct {
 	Slug        string    `json:"slug"`
-	Title       string    `json:"title,omitempty"`
-	Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter"`
+	Title       string    `json:"title,omitempty" flag:"-t"`
+	Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter" flag:"--file FILE contents" help:"take the body from this file, or from stdin for -"`
 	BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one"`
 	Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body"`
 	Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 	Confidence  *float64  `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
-	Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance"`
+	Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance" flag:"-m"`
 }
 
 // ArtifactResult is their result, and that of [Workspace.MergeArtifacts].
@@ -44,10 +44,13 @@ func artifactResult(_ *replica.Txn, made replica.Applied) (ArtifactResult, error
 }
 
 // CreateArtifactOp makes an artifact, at version 1. It fails with [CodeExists] if there is one.
-var CreateArtifactOp = replica.Mutation("artifact.create", createArtifact, artifactResult)
+var CreateArtifactOp = replica.Mutation("artifact.create", createArtifact, artifactResult).
+	Command("artifact create SLUG", "Create an artifact", `llm-research --title "LLM Context Research" --tags ai,research`).
+	Without("base-version", "append")
 
 // CommitArtifactOp makes an artifact's next version, with whatever was edited in its file by hand.
-var CommitArtifactOp = replica.Mutation("artifact.commit", commitArtifact, artifactResult)
+var CommitArtifactOp = replica.Mutation("artifact.commit", commitArtifact, artifactResult).
+	Command("artifact commit SLUG", "Make the file as it is the next version", `llm-research -m "Added benchmarks"`, "llm-research --file findings.md --append")
 
 // WriteArtifactOp creates an artifact or, if it exists, commits it.
 var WriteArtifactOp = replica.Mutation("artifact.write", func(tx *replica.Txn, req ArtifactRequest) (replica.Changes, error) {
@@ -57,7 +60,9 @@ var WriteArtifactOp = replica.Mutation("artifact.write", func(tx *replica.Txn, r
 		return commitArtifact(tx, req)
 	}
 	return createArtifact(tx, req)
-}, artifactResult)
+}, artifactResult).
+	Is(op.Replaces|op.Core).
+	Tool("artifact_write", "Create a shared artifact, or commit its next version.")
 
 // bodyFor returns text as the body of a file, with that file's line ends.
 func bodyFor(file []byte, text string) string {
@@ -134,12 +139,16 @@ func withBody(tx *replica.Txn, entry projection.Entry, commit artifact.Commit, b
 type MergeRequest struct {
 	TargetSlug string `json:"targetSlug"`
 	SourceSlug string `json:"sourceSlug" jsonschema:"stays as it is"`
-	Strategy   string `json:"strategy,omitempty" jsonschema:"additive (default) appends; authority puts the more reputable author's text first"`
-	Message    string `json:"message,omitempty"`
+	Strategy   string `json:"strategy,omitempty" jsonschema:"additive (default) appends; authority puts the more reputable author's text first" flag:"-s"`
+	Message    string `json:"message,omitempty" flag:"-m"`
 }
 
 // MergeArtifactsOp takes the body, authors and tags of one artifact into another, as its next version.
-var MergeArtifactsOp = replica.Mutation("artifact.merge", mergeArtifacts, artifactResult)
+var MergeArtifactsOp = replica.Mutation("artifact.merge", mergeArtifacts, artifactResult).
+	Command("artifact merge TARGET SOURCE", "Take one artifact into another", "llm-research notes --strategy authority").
+	With(MergeRequest{Strategy: "additive"}).
+	Choice("strategy", protocol.MergeStrategy).
+	Tool("artifact_merge", "Merge one artifact into another.")
 
 func mergeArtifacts(tx *replica.Txn, req MergeRequest) (replica.Changes, error) {
 	strategy, fault := protocol.MergeStrategy.Parse(cmp.Or(req.Strategy, "additive"))
@@ -184,11 +193,13 @@ var ArtifactsOp = replica.Query("artifact.list", func(tx *replica.Txn, req TagRe
 		}
 	}
 	return result, err
-})
+}).
+	Command("artifact list", "List the artifacts", "--tag ai").
+	Tool("artifact_list", "List the artifacts.", "artifacts")
 
 // QueryRequest is the request of [Workspace.SearchArtifacts].
 type QueryRequest struct {
-	Query string `json:"query" jsonschema:"found as a substring, in any letter case"`
+	Query string `json:"query" jsonschema:"found as a substring, in any letter case" flag:"words"`
 }
 
 // ArtifactMatches is its result.
@@ -224,4 +235,6 @@ var SearchArtifactsOp = replica.Query("artifact.search", func(tx *replica.Txn, r
 		}
 	}, artifact.Files.Top())
 	return result, err
-})
+}).
+	Command("artifact search QUERY", "Find text in titles, tags and bodies", `"context window"`).
+	Tool("artifact_search", "Find artifacts by title, tag or body.", "results")

@@ -34,7 +34,12 @@ var ArtifactOp = replica.Query("artifact.show", func(tx *replica.Txn, req Versio
 	}
 	a := BySlug.Parse(entry)
 	return ArtifactView{collection.DocumentOf(entry), a.Summary, a.Provenance}, err
-})
+}).
+	Is(op.Core).
+	Command("artifact show SLUG", "Print an artifact, or an earlier version", "llm-research --version 1").
+	Command("artifact log SLUG", "Show an artifact's provenance, newest first", "llm-research").
+	Without("version").
+	Tool("artifact_read", "Read a shared artifact.")
 
 // versionOf returns an artifact as it was when it last reached a version, or for 0 as it is.
 func versionOf(tx *replica.Txn, now projection.Entry, number int) (found projection.Entry, err error) {
@@ -60,8 +65,8 @@ type DiffRequest struct {
 	Slug string `json:"slug"`
 	// To is by default the file as it is. From is by default its last version if the body has been edited
 	// since, and otherwise the one before To.
-	From int `json:"from,omitempty"`
-	To   int `json:"to,omitempty"`
+	From int `json:"from,omitempty" flag:"-"`
+	To   int `json:"to,omitempty" flag:"-"`
 }
 
 // DiffResult is its result.
@@ -74,7 +79,8 @@ type DiffResult struct {
 }
 
 // DiffArtifactOp compares the bodies of two versions.
-var DiffArtifactOp = replica.Query("artifact.diff", diffArtifact)
+var DiffArtifactOp = replica.Query("artifact.diff", diffArtifact).
+	Command("artifact diff SLUG [FROM [TO]]", "Compare the bodies of two versions\nTO is by default the file as it is. With neither, it shows what is not yet committed or, if nothing, the last commit.", "llm-research 1 3")
 
 func diffArtifact(tx *replica.Txn, req DiffRequest) (result DiffResult, err error) {
 	now, err := BySlug.Get(tx, req.Slug)

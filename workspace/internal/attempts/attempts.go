@@ -80,14 +80,13 @@ func eachRecordFile(tx *replica.Txn, withPrivate bool, visit func(projection.Ent
 
 // AttemptsRequest is the request of [Workspace.Attempts] and [Workspace.ExportRecords].
 type AttemptsRequest struct {
-	Status   string `json:"status,omitempty" jsonschema:"open, succeeded, failed, cancelled or unknown"`
-	Agent    string `json:"agent,omitempty" jsonschema:"a name or a DID"`
-	Action   string `json:"action,omitempty"`
-	Sequence string `json:"sequence,omitempty"`
-	// Task is PROJECT/SLUG.
-	Task string `json:"task,omitempty"`
+	Status   string `json:"status,omitempty" jsonschema:"only those that are open, succeeded, failed, cancelled, unknown or invalid"`
+	Agent    string `json:"agent,omitempty" jsonschema:"only those of this name or DID"`
+	Action   string `json:"action,omitempty" flag:"NAME" help:"only those of this action"`
+	Sequence string `json:"sequence,omitempty" flag:"NAME" help:"only those of this sequence"`
+	Task     string `json:"task,omitempty" flag:"PROJECT/SLUG" help:"only those for this task"`
 	// Shared leaves out the acting agent's private ones.
-	Shared bool `json:"shared,omitempty"`
+	Shared bool `json:"shared,omitempty" flag:"-"`
 }
 
 // Attempt is a commitment, and what came of it, in brief.
@@ -181,7 +180,9 @@ var AttemptsOp = replica.Query("wap.list", func(tx *replica.Txn, req AttemptsReq
 		}
 	})
 	return result, err
-})
+}).
+	Command("wap list", "List the commitments and what came of them, oldest first", "--sequence fix-build").
+	Tool("wap_list", "List commitments and what came of them, oldest first.", "attempts")
 
 // An Outcome is how one attempt at an action ended.
 type Outcome struct {
@@ -216,7 +217,8 @@ var ExportRecordsOp = replica.Query("wap.export", func(tx *replica.Txn, req Atte
 		}
 	})
 	return result, err
-})
+}).
+	Command("wap export", "Print the records, one a line; with --json, as one array", "--sequence fix-build > records.ndjson")
 
 // AttemptView is the result of [Workspace.Attempt].
 type AttemptView struct {
@@ -292,4 +294,5 @@ var AttemptOp = replica.Query("wap.show", func(tx *replica.Txn, name string) (vi
 		view.Output, err = outputOf(tx, a.entry, named)
 	}
 	return view, err
-})
+}).
+	Command("wap show ID|DIGEST", "Print one; with --json, its record", "9ZQ4TB")

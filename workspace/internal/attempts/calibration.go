@@ -20,7 +20,7 @@ import (
 type CalibrationRequest struct {
 	AttemptsRequest
 	// By holds some of "agent", "model" and "action". By default there is a group for each agent, each model and each action.
-	By []string `json:"by,omitempty"`
+	By []string `json:"by,omitempty" help:"only these groups: agent, model or action"`
 }
 
 // CalibrationGroup is the calibration of one agent, model or action.
@@ -42,7 +42,9 @@ type CalibrationResult struct {
 var groupings = protocol.Choice{Name: "grouping", Values: []string{"agent", "model", "action"}}
 
 // CalibrationOp measures the binary predictions that actors stated themselves against what happened.
-var CalibrationOp = replica.Query("wap.calibration", calibrate)
+var CalibrationOp = replica.Query("wap.calibration", calibrate).
+	Command("wap calibration", "Measure how well probabilities matched outcomes, by agent, model and action", "--by agent", "--signal").
+	Tool("wap_calibration", "Measure how well predictions matched outcomes, by agent, model and action.", "groups")
 
 func calibrate(tx *replica.Txn, req CalibrationRequest) (result CalibrationResult, err error) {
 	for i := range req.By {

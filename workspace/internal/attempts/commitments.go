@@ -118,17 +118,18 @@ var CommitPredictionOp = op.Declare("wap.commit", op.Writes, func(ctx context.Co
 	}
 	_, err = keepReceiptsStep.Call(ctx, w, order)
 	return c, err
-})
+}).
+	Tool("wap_commit", "Before you act, commit your prediction of the outcome. If this fails, do not act. Afterwards call wap_resolve.")
 
 // ResolveCommitmentRequest is the request of [Workspace.ResolveCommitment].
 type ResolveCommitmentRequest struct {
 	// ID names the commitment, as for [Workspace.Attempt].
 	ID     string          `json:"id"`
-	Status wap.Status      `json:"status" jsonschema:"how the action ended: succeeded, failed or cancelled"`
-	Result json.RawMessage `json:"result,omitempty"`
+	Status wap.Status      `json:"status" jsonschema:"how the action ended: succeeded, failed or cancelled" flag:"required"`
+	Result json.RawMessage `json:"result,omitempty" flag:"-"`
 	// Observed is the value of its only prediction, and Values are by the predictions' ids.
-	Observed json.RawMessage `json:"observed,omitempty" jsonschema:"whether the expected thing happened: true or false; or the label or number"`
-	Values   wap.Values      `json:"values,omitempty" jsonschema:"for several predictions, what was observed by their ids"`
+	Observed json.RawMessage `json:"observed,omitempty" jsonschema:"whether the expected thing happened: true or false; or the label or number" flag:"-"`
+	Values   wap.Values      `json:"values,omitempty" jsonschema:"for several predictions, what was observed by their ids" flag:"-"`
 }
 
 var endings = protocol.Choice{Name: "status", Values: []string{"succeeded", "failed", "cancelled", "unknown"}}
@@ -187,13 +188,14 @@ var ResolveCommitmentOp = op.Declare("wap.resolve", op.Writes, func(ctx context.
 	}
 	_, err = submitStep.Call(ctx, w, submission{e.Bytes(), view.Private})
 	return e, err
-})
+}).
+	Command("wap resolve ID", "Record what came of a commitment", `"$ID" --status succeeded --observed false --result 'two alerts'`).
+	Tool("wap_resolve", "Record how an action that you committed to turned out, failures as faithfully as successes.")
 
 // SequenceRequest is the request of [Workspace.RecordSequence].
 type SequenceRequest struct {
 	Name string `json:"name"`
-	// Goal is by default the name.
-	Goal string `json:"goal,omitempty"`
+	Goal string `json:"goal,omitempty" help:"its goal (default: its name)"`
 }
 
 var sequenceStep = replica.Mutation("wap.sequence", func(tx *replica.Txn, req SequenceRequest) (replica.Changes, error) {
@@ -224,4 +226,5 @@ var RecordSequenceOp = op.Declare("wap.sequence", op.Writes, func(ctx context.Co
 		err = s.UnmarshalJSON(data)
 	}
 	return s, err
-})
+}).
+	Command("wap sequence NAME", "Sign a record that lists a sequence's experiences so far", "fix-build --goal 'the build passes'")

@@ -27,12 +27,9 @@ import (
 
 // RecordOptions say how attempts are recorded.
 type RecordOptions struct {
-	// Private seals the records to the acting agent.
-	Private bool `json:"private,omitempty"`
-	// Witnesses is how many other agents' machines must hold a commitment before its action runs.
-	// Patience is how long to wait for them; by default, 10 seconds.
-	Witnesses int           `json:"witnesses,omitempty"`
-	Patience  time.Duration `json:"patience,omitempty"`
+	Private   bool          `json:"private,omitempty" help:"seal the records to this agent"`
+	Witnesses int           `json:"witnesses,omitempty" flag:"--witness" help:"do not act until this many other agents' machines hold the commitment"`
+	Patience  time.Duration `json:"patience,omitempty" flag:"--witness-timeout" help:"how long to wait for them (default 10s)"`
 }
 
 // A Recorder is the durable store of a WAP producer, which acts as the workspace's agent. It holds no lock on the
@@ -143,7 +140,7 @@ type filingOrder struct {
 	Output []byte
 }
 
-var fileStep = replica.Directly(replica.Define("wap.file", op.Writes, fileRecord), fileRecord)
+var fileStep = replica.DefineDirect("wap.file", op.Writes, fileRecord)
 
 // fileRecord takes no transaction and waits for no file, as it stands between an agent and each of its actions.
 func fileRecord(j *replica.Job, order filingOrder) (journal.Hash, error) {

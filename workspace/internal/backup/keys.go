@@ -41,7 +41,7 @@ type keyBackup struct {
 // KeyRequest is the request of [Workspace.BackUpKeys] and [Workspace.RestoreKeys].
 type KeyRequest struct {
 	File       string `json:"file"`
-	Passphrase string `json:"-"`
+	Passphrase string `json:"-" flag:"-"`
 }
 
 // KeyResult is their result.
@@ -84,7 +84,8 @@ var BackUpKeysOp = op.Declare("key.backup", op.Reads, func(ctx context.Context, 
 		return cmp.Or(json.NewEncoder(sealed).Encode(backup), sealed.Close(), armoured.Close())
 	})
 	return KeyResult{File: req.File, Journal: s.Journal, Members: s.FoldConfig().Members}, err
-})
+}).
+	Command("key backup FILE", "Write the keys to a new file\nThe passphrase is asked for on a terminal, and otherwise read from stdin.", "~/team-keys.age")
 
 func readKeyBackup(req KeyRequest) (backup keyBackup, err error) {
 	content, err := home.ReadSmallFile(req.File)
@@ -142,4 +143,5 @@ var RestoreKeysOp = op.Declare("key.restore", op.Writes, func(ctx context.Contex
 		return cmp.Or(keys.Save(home.Of(w).KeyFile(), key), dir.Create(s))
 	})
 	return result, err
-})
+}).
+	Command("key restore FILE [DIR]", "Put the keys back, in the replica or in a new folder\nThe passphrase is asked for on a terminal, and otherwise read from stdin.", "~/team-keys.age team && awp repair -w team")

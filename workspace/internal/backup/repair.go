@@ -22,10 +22,8 @@ import (
 
 // RepairRequest is the request of [Workspace.Repair].
 type RepairRequest struct {
-	// Bundle, if set, is the file to restore from, in place of the hub.
-	Bundle string `json:"bundle,omitempty"`
-	// Timeout, if set, is how long to wait for the hub.
-	Timeout time.Duration `json:"timeout,omitempty"`
+	Bundle  string        `json:"bundle,omitempty" flag:"FILE" help:"restore from this bundle, in place of the hub"`
+	Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for the hub (default 5s without progress)"`
 }
 
 // RepairResult is its result.
@@ -54,7 +52,8 @@ var RepairOp = op.Declare("repair", op.Writes, func(ctx context.Context, w *op.H
 		return err
 	})
 	return result, err
-})
+}).
+	Command("repair", "Restore a journal that is corrupt or gone, from the swarm or a bundle", "", "--bundle team.awp")
 
 // newStore describes a new store.
 type newStore struct {

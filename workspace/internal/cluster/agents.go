@@ -21,12 +21,14 @@ import (
 type AgentRequest struct {
 	Name string `json:"name"`
 	// Role is by default writer.
-	Role authority.Role `json:"role,omitempty"`
+	Role authority.Role `json:"role,omitempty" help:"reader, writer, admin or owner"`
 }
 
 // AddAgentOp admits a further agent whose key is on this replica, with its files under agents/. It takes an admin
 // or an owner, and fails with [CodeExists] if the name is taken. To act as it, set [Workspace.Agent].
-var AddAgentOp = replica.Write("agent.add", addAgent)
+var AddAgentOp = replica.Write("agent.add", addAgent).
+	Command("agent add NAME", "Add an agent whose key is on this replica; --as NAME then acts as it", "Reviewer").
+	With(AgentRequest{Role: authority.Writer})
 
 func addAgent(tx *replica.Txn, req AgentRequest) (Member, error) {
 	req.Name = strings.TrimSpace(req.Name)

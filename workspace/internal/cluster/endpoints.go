@@ -21,24 +21,16 @@ import (
 // Endpoints say where a replica listens, and how it reaches its hub. They are kept for next time:
 // what is nil stays as it is, and an empty text turns one off. Several URLs are separated by commas.
 type Endpoints struct {
-	// Listen is the hub's HOST:PORT. Port 0 keeps the present one, or chooses one. Empty, it stays as it is.
-	Listen string `json:"listen,omitempty"`
-	// Advertise is the URLs at which members reach the hub, in place of Listen: tls://, ws:// or wss://.
-	Advertise *string `json:"advertise,omitempty"`
-	// WebSocket is a HOST:PORT where the hub also takes connections over plain HTTP, for a reverse proxy.
-	WebSocket *string `json:"webSocket,omitempty"`
-	// Cluster is the HOST:PORT where it listens for other hubs. It offers the replica as one of three.
-	Cluster *string `json:"cluster,omitempty"`
-	// ClusterAdvertise is the HOST:PORT at which they reach it, in place of Cluster.
-	ClusterAdvertise *string `json:"clusterAdvertise,omitempty"`
+	Listen           string  `json:"listen,omitempty" flag:"HOST:PORT" help:"the hub's address, where port 0 keeps or chooses one (default: loopback)"`
+	Advertise        *string `json:"advertise,omitempty" flag:"URLS" help:"where members reach the hub, if not where it listens: tls://, ws:// or wss://"`
+	WebSocket        *string `json:"webSocket,omitempty" flag:"--ws HOST:PORT" help:"also take WebSockets there, over plain HTTP, for a reverse proxy"`
+	Cluster          *string `json:"cluster,omitempty" flag:"HOST:PORT" help:"offer to be one of three hubs, and listen for the other two there"`
+	ClusterAdvertise *string `json:"clusterAdvertise,omitempty" flag:"HOST:PORT" help:"where the other hubs reach this one, if not at --cluster"`
 	// NATS is the URLs of a cluster to use in place of the embedded server. A password in them stays on this machine.
-	NATS *string `json:"nats,omitempty"`
-	// Credentials is the path of a credentials file for that cluster.
-	Credentials *string `json:"credentials,omitempty"`
-	// Via is the URLs at which this machine reaches the hub, in place of those that the hub advertises.
-	Via *string `json:"via,omitempty"`
-	// Metrics is a HOST:PORT for /metrics and /healthz.
-	Metrics *string `json:"metrics,omitempty"`
+	NATS        *string `json:"nats,omitempty" flag:"URLS" help:"use this NATS cluster, in place of the embedded server"`
+	Credentials *string `json:"credentials,omitempty" flag:"--nats-creds FILE" help:"the credentials for an external NATS cluster"`
+	Via         *string `json:"via,omitempty" flag:"URLS" help:"reach the hub there, in place of where it advertises"`
+	Metrics     *string `json:"metrics,omitempty" flag:"HOST:PORT" help:"serve /metrics and /healthz there"`
 }
 
 func (e Endpoints) offers() bool {

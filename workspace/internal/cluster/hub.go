@@ -164,11 +164,13 @@ var HubAddressOp = replica.Define("hub.address", op.Reads, func(j *replica.Job, 
 	}
 	token := sync.Token{Journal: j.Replica.Store.ID(), Hub: sync.AddressOf(hubs)}
 	return HubAddress{token.Text(), token.Hub.URLs}, err
-})
+}).
+	Command("hub address", "Print a token that tells a member where the hub now is; it admits nobody")
 
 // RetireHubOp withdraws a member's replica as a hub: by default, this one. It takes an admin or an owner.
 // Of three, one that stood by takes its place, or else the first serves alone.
-var RetireHubOp = replica.Define("hub.retire", op.Writes, retireHub)
+var RetireHubOp = replica.Define("hub.retire", op.Writes, retireHub).
+	Command("hub retire [NAME|KEY]", "Withdraw a replica as a hub; by default, this one", "hub2")
 
 func retireHub(j *replica.Job, req MemberRequest) (HubInfo, error) {
 	me, err := j.Member()

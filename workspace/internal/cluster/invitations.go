@@ -64,8 +64,7 @@ func describeInvitation(i *authority.Issued, roster *authority.Roster, now time.
 
 // InvitationsRequest is the request of [Workspace.Invitations].
 type InvitationsRequest struct {
-	// All includes those whose time is over.
-	All bool `json:"all,omitempty"`
+	All bool `json:"all,omitempty" help:"also those that have expired"`
 }
 
 // InvitationsResult is its result, oldest first.
@@ -88,7 +87,8 @@ var InvitationsOp = replica.Define("invite.list", op.Reads, func(j *replica.Job,
 		}
 	}
 	return result, nil
-})
+}).
+	Command("invite list", "List the invitations, and who came by each")
 
 // RevokeInvitationRequest is the request of [Workspace.RevokeInvitation].
 type RevokeInvitationRequest struct {
@@ -98,7 +98,8 @@ type RevokeInvitationRequest struct {
 
 // RevokeInvitationOp keeps anyone else from joining with an invitation, and returns once the hub knows. If none answers,
 // it fails with [CodeNoHub], and the revocation reaches the hub with the next sync.
-var RevokeInvitationOp = replica.Define("invite.revoke", op.Writes, revokeInvitation)
+var RevokeInvitationOp = replica.Define("invite.revoke", op.Writes, revokeInvitation).
+	Command("invite revoke ID|TOKEN", "Let nobody else join with an invitation", `"$ID"`)
 
 func revokeInvitation(j *replica.Job, req RevokeInvitationRequest) (InvitationInfo, error) {
 	_ = Exchange(j, time.Second) // the invitation may be new

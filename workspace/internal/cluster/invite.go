@@ -21,12 +21,11 @@ import (
 // InviteRequest is the request of [Workspace.Invite].
 type InviteRequest struct {
 	// Self invites a further machine of this agent, which has its role and reads its private files.
-	Self bool `json:"self,omitempty"`
-	// Role is a new agent's; by default, writer.
-	Role authority.Role `json:"role,omitempty"`
+	Self bool           `json:"self,omitempty" help:"for another machine of this agent"`
+	Role authority.Role `json:"role,omitempty" help:"a new agent's role: reader, writer (the default), admin or owner"`
 	// TTL is by default a day, and Uses 1.
-	TTL  time.Duration `json:"ttl,omitempty"`
-	Uses uint64        `json:"uses,omitempty"`
+	TTL  time.Duration `json:"ttl,omitempty" help:"how long it is valid"`
+	Uses uint64        `json:"uses,omitempty" help:"how many may join with it"`
 }
 
 // Invitation is its result.
@@ -55,7 +54,9 @@ var InviteOp = op.Declare("invite", op.Writes, func(ctx context.Context, w *op.H
 	order := inviteOrder{InviteRequest: req}
 	rand.Read(order.Seed[:])
 	return inviteStep.Call(ctx, w, order)
-})
+}).
+	Command("invite", "Print a secret token that admits another agent, or another machine of this one", "--self").
+	With(InviteRequest{TTL: 24 * time.Hour, Uses: 1})
 
 func invite(j *replica.Job, order inviteOrder) (Invitation, error) {
 	token := sync.Token{Journal: j.Replica.Store.ID(), Seed: order.Seed, Self: order.Self}

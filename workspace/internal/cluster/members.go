@@ -42,7 +42,8 @@ var MembersOp = replica.Define("members", op.Reads, func(j *replica.Job, _ op.No
 		j.Notify("Who is online is not known: %v", unknown)
 	}
 	return MembersResult{members}, err
-})
+}).
+	Command("members", "List the swarm's members, one for each machine, and who is online")
 
 func ListMembers(r *replica.Replica) (members []Member, err error) {
 	roster, err := r.Roster()
@@ -97,10 +98,9 @@ func govern(j *replica.Job, name string, plan func(me *authority.Member, named [
 // RemoveRequest is the request of [Workspace.RemoveMember].
 type RemoveRequest struct {
 	MemberRequest
-	// Force removes without the hub, which voids the member's events that this replica lacks.
-	Force bool `json:"force,omitempty"`
+	Force bool `json:"force,omitempty" help:"remove without a hub, which voids the member's events that this replica lacks"`
 	// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new key.
-	KeepInvitation bool `json:"keepInvitation,omitempty"`
+	KeepInvitation bool `json:"keepInvitation,omitempty" help:"do not revoke the invitation that it came by"`
 }
 
 // RemoveMemberOp removes an agent, or one of its machines. Hubs disconnect them, their leases end, and their events
@@ -125,7 +125,8 @@ var RemoveMemberOp = replica.Define("member.remove", op.Writes, func(j *replica.
 		}
 		return append(drafts, authority.Remove(j.Actor.Key, keys...)), err
 	})
-})
+}).
+	Command("member remove NAME|KEY", "Remove an agent with all its machines or, by its key, one machine", "Reviewer", "9fRk2Qx7   # the end of a key in awp members")
 
 // PromoteRequest is the request of [Workspace.Promote].
 type PromoteRequest struct {
@@ -149,4 +150,5 @@ var PromoteOp = replica.Define("member.role", op.Writes, func(j *replica.Job, re
 		}
 		return drafts, nil
 	})
-})
+}).
+	Command("member role NAME|KEY ROLE", "Make an agent a writer, an admin or an owner", "Reviewer admin")

@@ -22,8 +22,7 @@ const syncRounds = 3
 
 // SyncRequest is the request of [Workspace.Sync].
 type SyncRequest struct {
-	// Timeout, if set, bounds the whole wait. Otherwise a sync goes on while it makes progress.
-	Timeout time.Duration `json:"timeout,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait in all (default: until 5s pass without progress)"`
 }
 
 // SyncResult is its result.
@@ -56,7 +55,8 @@ var SyncOp = op.Declare("sync", op.Writes, func(ctx context.Context, w *op.Handl
 			req.Timeout = max(time.Until(deadline), gap)
 		}
 	}
-})
+}).
+	Command("sync", "Journal the saves, and return when this replica and the hub agree", "--timeout 30s")
 
 func syncReplica(j *replica.Job, req SyncRequest) (SyncResult, error) {
 	if _, err := j.Replica.Refresh(); err != nil {

@@ -20,10 +20,10 @@ var BySlug = collection.New("contract", "awp contract list", contract.Path, cont
 // ContractRequest is the request of [Workspace.CreateContract].
 type ContractRequest struct {
 	Slug         string            `json:"slug"`
-	Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name"`
+	Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name" flag:"NAME required"`
 	DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they are a member"`
-	Description  string            `json:"description"`
-	Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you"`
+	Description  string            `json:"description" flag:"TEXT required"`
+	Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you" flag:"NAME"`
 	Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time"`
 	OutputFormat string            `json:"outputFormat,omitempty"`
 	OutputSlug   string            `json:"outputSlug,omitempty" jsonschema:"the artifact to deliver"`
@@ -42,7 +42,9 @@ func contractResult(_ *replica.Txn, made replica.Applied) (ContractResult, error
 }
 
 // CreateContractOp delegates some work. It fails with [CodeExists] if the slug is taken.
-var CreateContractOp = replica.Mutation("contract.create", createContract, contractResult)
+var CreateContractOp = replica.Mutation("contract.create", createContract, contractResult).
+	Command("contract create SLUG", "Create a contract", `api --delegate builder --description "Build the API"`, `survey --delegate did:key:z123 --delegate-slug research-bot --description "Survey the field" --criteria depth:0.7,speed:0.3`).
+	Tool("contract_create", "Delegate work by a contract, with the criteria that it will be judged by.")
 
 func createContract(tx *replica.Txn, req ContractRequest) (replica.Changes, error) {
 	err := cmp.Or(input.Tidy(&req.Delegate, tx.DIDOf), input.Tidy(&req.Delegator, tx.DIDOf))
@@ -76,7 +78,7 @@ func delegateSlug(tx *replica.Txn, did string) (string, error) {
 // AdvanceRequest is the request of [Workspace.AdvanceContract].
 type AdvanceRequest struct {
 	Slug   string `json:"slug"`
-	Status string `json:"status" jsonschema:"active or completed"`
+	Status string `json:"status" jsonschema:"active or completed" flag:"-"`
 }
 
 // AdvanceContractOp makes a draft active, or marks the work as completed.
@@ -92,12 +94,17 @@ var AdvanceContractOp = replica.Mutation("contract.advance", func(tx *replica.Tx
 		return nil, op.Invalidf("the contract %s is already %s, and a contract does not go back", req.Slug, status)
 	}
 	return replica.Changes{step}, nil
-}, contractResult)
+}, contractResult).
+	Command("contract activate SLUG", "Make a draft active", "survey").
+	With(AdvanceRequest{Status: "active"}).
+	Command("contract complete SLUG", "Mark the work as done, and ready to evaluate", "survey").
+	With(AdvanceRequest{Status: "completed"}).
+	Tool("contract_update", "Activate a draft contract, or mark its work as completed.")
 
 // EvaluateRequest is the request of [Workspace.EvaluateContract].
 type EvaluateRequest struct {
 	Slug          string            `json:"slug"`
-	Scores        reputation.Scores `json:"scores" jsonschema:"from 0 to 1, for each criterion"`
+	Scores        reputation.Scores `json:"scores" jsonschema:"from 0 to 1, for each criterion" flag:"--score"`
 	DomainSignals bool              `json:"domainSignals,omitempty" jsonschema:"also rate competence in each tag of the output artifact"`
 }
 
@@ -114,7 +121,9 @@ type EvaluateResult struct {
 var EvaluateContractOp = replica.Mutation("contract.evaluate", evaluate, func(_ *replica.Txn, made replica.Applied) (EvaluateResult, error) {
 	signal, _ := made.Changes[len(made.Changes)-1].(reputation.Signal)
 	return EvaluateResult{ContractResult{made.Receipt, BySlug.Parse(made.File)}, signal.Score, signal.Path}, nil
-})
+}).
+	Command("contract evaluate SLUG", "Score the work, and with it the delegate's reliability", "survey --score depth:0.9,speed:0.6", "q3-research --completeness 0.9 --accuracy 0.85 --clarity 0.8 --timeliness 1").
+	Tool("contract_evaluate", "Score a contract that you delegated. That also rates the delegate's reliability.")
 
 func evaluate(tx *replica.Txn, req EvaluateRequest) (replica.Changes, error) {
 	entry, err := BySlug.GetToChange(tx, req.Slug)
@@ -161,7 +170,10 @@ var ContractsOp = replica.Query("contract.list", func(tx *replica.Txn, req input
 	var fault error
 	result.Contracts, fault = input.Having(all, protocol.ContractStatus, req.Status, func(c contract.Summary) string { return c.Status })
 	return result, cmp.Or(err, fault)
-})
+}).
+	Command("contract list", "List the contracts", "--status active").
+	Choice("status", protocol.ContractStatus).
+	Tool("contract_list", "List the contracts.", "contracts")
 
 // ContractView is the result of [Workspace.Contract].
 type ContractView struct {
@@ -173,4 +185,6 @@ type ContractView struct {
 var ContractOp = replica.Query("contract.show", func(tx *replica.Txn, req input.SlugRequest) (ContractView, error) {
 	entry, err := BySlug.Get(tx, req.Slug)
 	return ContractView{collection.DocumentOf(entry), BySlug.Parse(entry)}, err
-})
+}).
+	Command("contract show SLUG", "Print a contract", "survey").
+	Tool("contract_show", "Read a contract, with its criteria.")

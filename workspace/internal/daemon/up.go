@@ -13,8 +13,7 @@ import (
 // UpRequest is the request of [Workspace.Up] and [Workspace.MoveHub].
 type UpRequest struct {
 	cluster.Endpoints
-	// Name renames the agent.
-	Name string `json:"name,omitempty"`
+	Name string `json:"name,omitempty" help:"rename the agent"`
 }
 
 // UpResult is the result of [Workspace.Up].
@@ -37,7 +36,9 @@ var UpOp = op.Declare("up", op.Writes|op.NeedsDaemon|op.Letters, func(ctx contex
 		return UpResult{}, err
 	}
 	return upStep.Call(ctx, w, req)
-})
+}).
+	Command("up", "Start the daemon, which shares saves as they happen\nAddresses are kept for next time, and '' turns one off.", "--listen 0.0.0.0:7420   # on the hub, so that other machines can reach it", "--ws 127.0.0.1:7421 --advertise wss://hub.example.com/awp", "--listen 0.0.0.0:7420 --cluster hub2.internal:7422").
+	Command("daemon", "Run the daemon in the foreground, as for a service manager", "--listen 0.0.0.0:7420")
 
 // MoveHubOp makes this replica the only hub. It takes an admin or an owner, and a running daemon. Members that are
 // connected follow by themselves, and the others need [Workspace.HubAddress].
@@ -46,7 +47,8 @@ var MoveHubOp = op.Declare("hub.move", op.Writes|op.NeedsDaemon, func(ctx contex
 		return UpResult{}, err
 	}
 	return moveHubStep.Call(ctx, w, req)
-})
+}).
+	Command("hub move", "Make this replica the only hub, whether or not the old one is still there", "--listen 0.0.0.0:7420")
 
 func up(j *replica.Job, req UpRequest, alone bool) (result UpResult, err error) {
 	if err = input.CheckGivenName(req.Name); err == nil {

@@ -46,7 +46,8 @@ var ConflictsOp = replica.Query("conflicts", func(tx *replica.Txn, _ op.None) (r
 	}
 	result.Void, err = tx.State.Voids()
 	return result, err
-})
+}).
+	Command("conflicts", "Show text that lost its place in a file, and events that break a rule")
 
 // isOthers reports whether a file is one that only another agent may change.
 func isOthers(tx *replica.Txn, id projection.FileID) bool {
@@ -100,8 +101,8 @@ const (
 // ResolveRequest is the request of [Workspace.ResolveConflict]. It names a conflict by ID, or all of a file's by Path.
 type ResolveRequest struct {
 	ID   string `json:"id,omitempty"`
-	Path string `json:"path,omitempty"`
-	Keep Side   `json:"keep"`
+	Path string `json:"path,omitempty" flag:"-"`
+	Keep Side   `json:"keep" flag:"SIDE" help:"what stays: current (the file as it is), other or both"`
 }
 
 // ResolveResult is its result.
@@ -111,7 +112,8 @@ type ResolveResult struct {
 }
 
 // ResolveConflictOp closes conflicts, on every replica.
-var ResolveConflictOp = replica.Write("resolve", resolveConflict)
+var ResolveConflictOp = replica.Write("resolve", resolveConflict).
+	Command("resolve ID|PATH --keep current|other|both", "Close a conflict, or all of a file's, on every replica", "MEMORY.md --keep both")
 
 func resolveConflict(tx *replica.Txn, req ResolveRequest) (ResolveResult, error) {
 	if !slices.Contains([]Side{Current, Other, Both}, req.Keep) {

@@ -15,7 +15,7 @@ import (
 
 // FilesRequest names files, or folders of them, by their paths inside the workspace.
 type FilesRequest struct {
-	Paths []string `json:"paths"`
+	Paths []string `json:"paths" flag:"path"`
 }
 
 // FilesResult lists the files that an operation changed.
@@ -24,7 +24,8 @@ type FilesResult struct {
 }
 
 // AddOp journals files as they are, even ones that look damaged. One that is not an AWP file is private to its agent.
-var AddOp = replica.Write("add", addFiles)
+var AddOp = replica.Write("add", addFiles).
+	Command("add PATH...", "Journal further files, privately, or accept one that is held or looks damaged", "notes/ideas.md")
 
 func addFiles(tx *replica.Txn, req FilesRequest) (result FilesResult, err error) {
 	paths, err := filesOnDisk(tx.Replica.Layout, req.Paths)
@@ -83,7 +84,8 @@ func filesOnDisk(l home.Layout, paths []string) (files []string, err error) {
 }
 
 // RemoveOp deletes files on every replica. The journal keeps their history.
-var RemoveOp = replica.Write("rm", removeFiles)
+var RemoveOp = replica.Write("rm", removeFiles).
+	Command("rm PATH...", "Delete files on every replica; awp restore brings one back", "artifacts/old-plan.md")
 
 func removeFiles(tx *replica.Txn, req FilesRequest) (result FilesResult, err error) {
 	if err := input.CheckInside(req.Paths); err != nil {

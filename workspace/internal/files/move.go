@@ -19,8 +19,8 @@ import (
 // MoveRequest is the request of [Workspace.Move]. Its paths are inside the workspace.
 type MoveRequest struct {
 	// From is a file or a folder. To is its new path, or a folder that exists.
-	From string `json:"from"`
-	To   string `json:"to"`
+	From string `json:"from" flag:"path"`
+	To   string `json:"to" flag:"path"`
 }
 
 // MoveResult is its result.
@@ -30,7 +30,8 @@ type MoveResult struct {
 
 // MoveOp renames files on every replica. Their history, their leases, the fields that refer to them and
 // concurrent changes follow. A project takes its tasks with it.
-var MoveOp = replica.Write("mv", moveFiles)
+var MoveOp = replica.Write("mv", moveFiles).
+	Command("mv FROM TO", "Rename a file or a folder on every replica; its history, lease and references follow", "projects/launch/tasks/research.md projects/launch/tasks/market-research.md")
 
 func moveFiles(tx *replica.Txn, req MoveRequest) (result MoveResult, err error) {
 	if err := input.CheckInside([]string{req.From, req.To}); err != nil {

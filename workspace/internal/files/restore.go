@@ -18,14 +18,15 @@ import (
 // RestoreRequest is the request of [Workspace.Restore].
 type RestoreRequest struct {
 	// Paths are by default every file that needs it or, with At, that event's files.
-	Paths []string `json:"paths,omitempty"`
+	Paths []string `json:"paths,omitempty" flag:"path"`
 	// At, if set, is the start of an event's hash.
-	At string `json:"at,omitempty"`
+	At string `json:"at,omitempty" flag:"EVENT" help:"the version as of this event, which then becomes current on every replica"`
 }
 
 // RestoreOp rewrites files that are damaged or held back, and brings back a removed one that is named.
 // With an event, it makes each file's version as of that event the current one, on every replica.
-var RestoreOp = replica.Write("restore", restoreFiles)
+var RestoreOp = replica.Write("restore", restoreFiles).
+	Command("restore [PATH...]", "Mend damaged files, bring back a removed one, or go back to an earlier version", "# every file that status lists", "MEMORY.md --at 3fa2c19b   # as of an event from awp-replay log")
 
 func restoreFiles(tx *replica.Txn, req RestoreRequest) (result FilesResult, err error) {
 	if err := input.CheckInside(req.Paths); err != nil {

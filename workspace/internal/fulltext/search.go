@@ -25,11 +25,10 @@ import (
 
 // SearchRequest is the request of [Workspace.Search].
 type SearchRequest struct {
-	Query string `json:"query" jsonschema:"words, or a phrase in double quotes"`
+	Query string `json:"query" jsonschema:"words, or a phrase in double quotes" flag:"words"`
 	Kind  string `json:"kind,omitempty" jsonschema:"only memory, artifact or task"`
 	All   bool   `json:"all,omitempty" jsonschema:"also the memory that was compacted"`
-	// Limit, if set, bounds the results.
-	Limit int `json:"limit,omitempty"`
+	Limit int    `json:"limit,omitempty" help:"at most this many results; 0 for all"`
 }
 
 // SearchResult is its result, best first.
@@ -51,7 +50,11 @@ type Hit struct {
 }
 
 // SearchOp ranks the acting agent's memory, the artifacts and the tasks by some words, in any script.
-var SearchOp = replica.Query("search", find)
+var SearchOp = replica.Query("search", find).
+	Is(op.Core).
+	Command("search QUERY", "Search memory, artifacts and tasks, best first", "context window", `'"context window"' --kind artifact   # the exact phrase`).
+	With(SearchRequest{Limit: 20}).
+	Tool("search", "Search your memory, the artifacts and the tasks; best first, with snippets.", "results")
 
 var searchKinds = protocol.Choice{Name: "kind to search", Values: []string{"memory", "artifact", "task"}}
 

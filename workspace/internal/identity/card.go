@@ -18,11 +18,9 @@ import (
 
 // CardRequest is the request of [Workspace.AgentCard].
 type CardRequest struct {
-	// URL is where the agent serves A2A over JSON-RPC. A card without one is not valid A2A.
-	URL  string `json:"url,omitempty"`
-	Sign bool   `json:"sign,omitempty"`
-	// Legacy gives the card that came before A2A 1.0: authentication, and no interfaces, modes or version.
-	Legacy bool `json:"legacy,omitempty"`
+	URL    string `json:"url,omitempty" help:"where the agent serves A2A over JSON-RPC, which a valid card needs"`
+	Sign   bool   `json:"sign,omitempty" help:"sign it with this machine's key"`
+	Legacy bool   `json:"legacy,omitempty" help:"the shorter card from before A2A 1.0, with an authentication field"`
 }
 
 // AgentCard is an A2A 1.0 Agent Card.
@@ -82,7 +80,8 @@ type CardSignature struct {
 }
 
 // AgentCardOp describes the acting agent to A2A clients.
-var AgentCardOp = replica.Query("identity.card", makeCard)
+var AgentCardOp = replica.Query("identity.card", makeCard).
+	Command("identity export", "Print an A2A 1.0 Agent Card", "--url https://agent.example.com/a2a --sign > agent-card.json")
 
 func makeCard(tx *replica.Txn, req CardRequest) (AgentCard, error) {
 	if endpoint, err := url.Parse(req.URL); req.URL != "" && (err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http") {

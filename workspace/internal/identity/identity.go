@@ -56,7 +56,8 @@ type GenerateResult struct {
 
 // GenerateIdentityOp writes the acting agent's DID into the manifest and IDENTITY.md, where they have none.
 // The key is made with the journal, and is never replaced.
-var GenerateIdentityOp = replica.Write("identity.generate", generateIdentity)
+var GenerateIdentityOp = replica.Write("identity.generate", generateIdentity).
+	Command("identity generate", "Write the agent's DID into the manifest and IDENTITY.md")
 
 func generateIdentity(tx *replica.Txn, _ op.None) (GenerateResult, error) {
 	result := GenerateResult{DID: tx.Me.Agent.ID}

@@ -120,7 +120,8 @@ var BlobsOp = mailOperation("mail.blobs", op.Reads, func(m mailbox, peer string)
 		}
 	}
 	return blobs, err
-})
+}).
+	Command("blobs", "List the files that were sent and received", "--peer builder")
 
 func directionOf(r letter.Record) string {
 	if r.In {

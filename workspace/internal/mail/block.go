@@ -24,15 +24,15 @@ type BlockRequest struct {
 
 // UnblockRequest is the request of [Workspace.Unblock].
 type UnblockRequest struct {
-	Peer string `json:"peer"`
-	// Allowance is how many more bytes it may send; by default, 256 MiB.
-	Allowance int64 `json:"allowance,omitempty"`
+	Peer      string `json:"peer"`
+	Allowance int64  `json:"allowance,omitempty" flag:"BYTES" help:"how much more it may send (default 256MiB)"`
 }
 
 // BlockOp refuses the letters and requests of an agent of another swarm, on all of the acting agent's machines.
 var BlockOp = mailOperation("mail.block", op.Writes, func(m mailbox, req BlockRequest) (Peer, error) {
 	return m.decideAbout(req.Peer, letter.Letter{Type: letter.Block})
-})
+}).
+	Command("block PEER", "Refuse a peer's letters and requests", "builder")
 
 // UnblockOp takes a peer's letters again, those that it has queued too, and gives it a new allowance.
 var UnblockOp = mailOperation("mail.unblock", op.Writes, func(m mailbox, req UnblockRequest) (Peer, error) {
@@ -40,7 +40,8 @@ var UnblockOp = mailOperation("mail.unblock", op.Writes, func(m mailbox, req Unb
 		return Peer{}, op.Invalidf("an allowance is above zero")
 	}
 	return m.decideAbout(req.Peer, letter.Letter{Type: letter.Unblock, Allowance: req.Allowance})
-})
+}).
+	Command("unblock PEER", "Take a peer's letters again, with a new allowance", "builder --allowance 1GiB")
 
 func (m mailbox) decideAbout(name string, note letter.Letter) (Peer, error) {
 	p, err := m.peerNamed(name)

@@ -60,7 +60,7 @@ type GrantRequest struct {
 	Peer string
 	Caps []string
 	// TTL is by default an hour.
-	TTL time.Duration
+	TTL time.Duration `help:"how long the grant lasts"`
 }
 
 // GrantOp lets a peer make some requests for a while. The daemon serves only those of [Policy.Serve]; the rest are the agent's to decide.
@@ -72,7 +72,10 @@ var GrantOp = replica.Define("mail.grant", op.Writes|op.Letters, func(j *replica
 		return toSend(letter.Letter{Type: letter.Granting, To: peer, Grants: []letter.Grant{g}}), cmp.Or(err, fault)
 	})
 	return view, err
-})
+}).
+	Command("grant PEER CAP…", "Let a peer ask for fs:read, fs:write or exec, or introduce others", "builder fs:read --ttl 30m").
+	With(GrantRequest{TTL: time.Hour}).
+	Tool("grant", "Let a peer make some requests for a while, only if your user asked for that.")
 
 // GrantsOp lists those that the acting agent has issued, holds or was shown, oldest first.
 var GrantsOp = mailOperation("mail.grants", op.Reads, func(m mailbox, _ op.None) (grants []Grant, _ error) {
@@ -81,7 +84,8 @@ var GrantsOp = mailOperation("mail.grants", op.Reads, func(m mailbox, _ op.None)
 	}
 	slices.SortStableFunc(grants, func(a, b Grant) int { return a.Created.Compare(b.Created) })
 	return grants, nil
-})
+}).
+	Command("grants", "List the grants that you have issued, hold or were shown")
 
 // RevokeOp ends a grant for good, here at once, and with its audience when that hears of it.
 var RevokeOp = replica.Define("mail.revoke", op.Writes|op.Letters, func(j *replica.Job, hash string) (Grant, error) {
@@ -108,15 +112,17 @@ var RevokeOp = replica.Define("mail.revoke", op.Writes|op.Letters, func(j *repli
 		inDaemonsPlace(j)
 	}
 	return view, err
-})
+}).
+	Command("revoke HASH", "End a grant for good", "5f0c9a1e")
 
 // IntroduceRequest is the request of [Workspace.Introduce].
 type IntroduceRequest struct {
-	// To is told of Peer, in Thread if that is set.
-	To, Peer, Thread string
+	// To is told of Peer.
+	To, Peer string
 	// Caps count with Peer only as far as the acting agent holds them there, with "introduce".
-	Caps []string
-	TTL  time.Duration
+	Caps   []string
+	Thread string        `flag:"-t" help:"the thread with TO in which to do it"`
+	TTL    time.Duration `help:"how long the grant lasts"`
 }
 
 // IntroduceOp gives one peer another's name and address, and a grant that is for that other alone.
@@ -150,4 +156,6 @@ var IntroduceOp = replica.Define("mail.introduce", op.Writes|op.Letters, func(j 
 		o.Letter.Grants = []letter.Grant{g}
 		return o, err
 	})
-})
+}).
+	Command("introduce TO PEER [CAP…]", "Give one peer another's address, and some of what you may ask of that", "reviewer builder fs:read").
+	With(IntroduceRequest{TTL: time.Hour})

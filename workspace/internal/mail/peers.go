@@ -151,7 +151,8 @@ func ListPeers(j *replica.Job, _ op.None) ([]Peer, error) {
 }
 
 // PeersOp lists the swarm's other agents and those of other swarms, the connected ones first.
-var PeersOp = replica.Define("mail.peers", op.Letters, ListPeers)
+var PeersOp = replica.Define("mail.peers", op.Letters, ListPeers).
+	Command("peers", "List the agents that you can write to")
 
 // addressee returns whom a name or an address stands for, and greets a peer that we have not dialled there.
 func (m mailbox) addressee(name string) (journal.Key, error) {
@@ -203,8 +204,7 @@ func (m mailbox) greet(peer journal.Key, dial string) error {
 type ConnectRequest struct {
 	// Address may also name a peer or a member.
 	Address string
-	// Timeout is by default a minute.
-	Timeout time.Duration
+	Timeout time.Duration `help:"how long to wait for its answer (default 1m)"`
 }
 
 // ConnectOp greets a peer, and returns once that has answered. It keeps the running daemon, which stays connected
@@ -251,7 +251,9 @@ var ConnectOp = replica.Define("mail.connect", op.Writes|op.NeedsDaemon|op.Lette
 			letter.Inline(p.Label()), cmp.Or(p.DialError, "its daemon is not connected"))
 	}
 	return p, nil
-})
+}).
+	Command("connect ADDRESS|PEER", "Meet an agent of another swarm, and stay connected", `"$ADDRESS"`).
+	Tool("connect", "Meet an agent of another swarm, by the address that your user gave you. Members need no connecting.")
 
 // isFinal reports a refusal that is not left over from an earlier address.
 func isFinal(failure error, since time.Time) bool {
@@ -276,10 +278,14 @@ var SetAliasOp = mailOperation("mail.alias", op.Writes, func(m mailbox, req Alia
 	}
 	err = m.record(toSend(letter.Letter{ID: letterID(m.tx.Job, ""), Type: letter.Alias, To: p.Key, Note: req.Alias}))
 	return Contact{p.Key, m.label(p.Key)}, err
-})
+}).
+	Command("alias PEER NAME", "Give a peer a name of your own", "awp@ci-runner builder")
 
 // ByeRequest is the request of [Workspace.Bye].
-type ByeRequest struct{ Peer, Reason string }
+type ByeRequest struct {
+	Peer   string
+	Reason string `help:"what the peer is told"`
+}
 
 // ByeOp ends the connection to a peer once that has been told, until the side that dials has something to send.
 var ByeOp = replica.Define("mail.bye", op.Writes|op.Letters, func(j *replica.Job, req ByeRequest) (Sent, error) {
@@ -287,4 +293,6 @@ var ByeOp = replica.Define("mail.bye", op.Writes|op.Letters, func(j *replica.Job
 		p, err := m.peerNamed(req.Peer)
 		return toSend(letter.Letter{Type: letter.Bye, To: p.Key, Note: cmp.Or(req.Reason, "done")}), err
 	})
-})
+}).
+	Command("bye PEER", "End the connection to a peer", "builder").
+	With(ByeRequest{Reason: "done"})

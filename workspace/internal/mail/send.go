@@ -42,18 +42,16 @@ type Part struct {
 // SendRequest is the request of [Workspace.Send].
 type SendRequest struct {
 	// Peer is a name, a key or an address. With a Thread it is needed only if several peers have that.
-	Peer string
-	// Without a Thread, it opens one, whose Subject is by default the first line.
-	Thread, Subject string
-	// Re is the id of the message that it answers.
-	Re string
-	// Parts are of the kinds text, code and data. Files are paths.
-	Parts []Part
-	Files []string
-	// Task (PROJECT/SLUG) and Contract (a slug) say what the thread is for. The state done then completes that contract.
-	Task, Contract string
-	// WaitAck is how long to wait until the peer has stored it; by default a second, if that is connected.
-	WaitAck *time.Duration
+	Peer    string `flag:"--to PEER" help:"the peer, if it is not the first argument"`
+	Thread  string `flag:"-t" help:"the thread to write in; without it, one is opened"`
+	Subject string `flag:"-s" help:"a new thread's subject (default: the first line)"`
+	Re      string `flag:"ID" help:"the message that this answers"`
+	// Parts are of the kinds text, code and data.
+	Parts    []Part         `flag:"-"`
+	Files    []string       `flag:"-f --file repeated" help:"the path of a file to attach, of up to 50 MiB"`
+	Task     string         `flag:"PROJECT/SLUG" help:"the task that the thread is for"`
+	Contract string         `flag:"SLUG" help:"the contract that the state done completes"`
+	WaitAck  *time.Duration `help:"how long to wait until the peer has stored it (default: 1s if it is connected)"`
 }
 
 // Sent says what became of a letter. It is durable, and is delivered whenever the peer can be reached.
@@ -109,7 +107,8 @@ var SendOp = op.Declare("mail.send", op.Writes|op.Letters, func(ctx context.Cont
 		order.Blobs, order.Contents = append(order.Blobs, letter.BlobOf(filepath.Base(path), content)), append(order.Contents, content)
 	}
 	return sendStep.Call(ctx, w, order)
-})
+}).
+	Tool("send", "Write to another agent, to delegate, ask, answer or deliver. It arrives even if that is asleep.")
 
 var sendStep = replica.Define("mail.send", op.Writes|op.Letters, func(j *replica.Job, order sendOrder) (Sent, error) {
 	return mailOut(j, order.WaitAck, func(m mailbox) (o outgoing, err error) {
@@ -257,10 +256,10 @@ func inDaemonsPlace(j *replica.Job) {
 
 // StateRequest is the request of [Workspace.SetState].
 type StateRequest struct {
+	Peer   string `json:"peer,omitempty" jsonschema:"only if several have the thread"`
 	Thread string `json:"thread"`
 	State  string `json:"state" jsonschema:"working, waiting, done, failed or closed"`
-	Note   string `json:"note,omitempty"`
-	Peer   string `json:"peer,omitempty" jsonschema:"only if several have the thread"`
+	Note   string `json:"note,omitempty" flag:"-n" help:"a remark, such as why it failed"`
 }
 
 func stateOf(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
@@ -276,7 +275,9 @@ var SetStateOp = replica.Define("mail.state", op.Writes|op.Letters, func(j *repl
 		o.effect = m.completion(t, o.Letter)
 		return o, err
 	})
-})
+}).
+	Command("state [PEER] THREAD STATE", "Set your side of a thread: working, waiting, done, failed or closed", "thr_k3v9x2ab waiting --note 'Which branch?'").
+	Tool("state", "Set your side of a thread. Set waiting before you ask, and done or failed at the end.")
 
 func screenLetter(j *replica.Job, o outgoing) error {
 	var texts [][]byte

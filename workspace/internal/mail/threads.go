@@ -55,9 +55,9 @@ func (m mailbox) viewOf(t letter.Thread, unread int) Thread {
 
 // ThreadsRequest is the request of [Workspace.Threads].
 type ThreadsRequest struct {
-	Peer string
-	// Open leaves out those that either side has ended. Shared gives the copies that others share with this agent, in place of its own.
-	Open, Shared bool
+	Peer   string `flag:"-p" help:"only those with this peer"`
+	Open   bool   `help:"only those that neither side has ended"`
+	Shared bool   `help:"list the threads that others share with you, in place of your own"`
 }
 
 // ThreadsOp lists the acting agent's, the latest first.
@@ -80,7 +80,8 @@ var ThreadsOp = mailOperation("mail.threads", op.Reads, func(m mailbox, req Thre
 	}
 	slices.SortStableFunc(threads, func(a, b Thread) int { return b.Updated.Compare(a.Updated) })
 	return threads, err
-})
+}).
+	Command("threads", "List your threads, the latest first", "--open")
 
 // Contact is someone by key and by name.
 type Contact struct {
@@ -120,7 +121,8 @@ var shareStep = mailOperation("mail.share", op.Writes, func(m mailbox, order sha
 // without the files. Its peers are told. With none, it stops.
 var ShareOp = op.Declare("mail.share", op.Writes|op.Letters, func(ctx context.Context, w *op.Handle, hosts []string) ([]Contact, error) {
 	return shareStep.Call(ctx, w, shareOrder{hosts, true})
-})
+}).
+	Command("share [HOST…]", "Copy your threads to other agents from now on; with no host, say to whom", "supervisor", "--stop")
 
 // HostsOp returns those of [Workspace.Share].
 var HostsOp = op.Declare("mail.hosts", op.Letters, func(ctx context.Context, w *op.Handle, _ op.None) ([]Contact, error) {
@@ -136,4 +138,5 @@ var MakePrivateOp = replica.Define("mail.private", op.Writes|op.Letters, func(j 
 		t, err := m.threadNamed(req.Peer, req.Thread)
 		return toSend(letter.Letter{Type: letter.Private, To: t.Peer, Thread: t.ID}), err
 	})
-})
+}).
+	Command("private [PEER] THREAD", "Stop sharing a thread, and have the hosts drop their copies", "thr_k3v9x2ab")

@@ -19,13 +19,16 @@ import (
 // PinRequest is the request of [Workspace.PinMemory].
 type PinRequest struct {
 	// Query is text that only one entry has, or the whole of one. Date, if set, is that entry's day.
-	Query string `json:"query"`
-	Date  string `json:"date,omitempty"`
-	Unpin bool   `json:"unpin,omitempty"`
+	Query string `json:"query" flag:"words"`
+	Date  string `json:"date,omitempty" flag:"DAY" help:"the entry's day"`
+	Unpin bool   `json:"unpin,omitempty" flag:"-"`
 }
 
 // PinMemoryOp marks an entry to outlast compaction, or takes the mark away.
-var PinMemoryOp = replica.Mutation("memory.pin", pin, func(_ *replica.Txn, made replica.Applied) (replica.Receipt, error) { return made.Receipt, nil })
+var PinMemoryOp = replica.Mutation("memory.pin", pin, func(_ *replica.Txn, made replica.Applied) (replica.Receipt, error) { return made.Receipt, nil }).
+	Command("memory pin TEXT", "Keep an entry through compaction, and in every briefing\nTEXT is a part of it that no other entry has.", `"second review"`).
+	Command("memory unpin TEXT", "Take an entry's pin away", `"second review"`).
+	With(PinRequest{Unpin: true})
 
 func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
 	if err := cmp.Or(input.Tidy(&req.Date, parseDay), op.Invalid(protocol.Require("some of the entry's text", req.Query))); err != nil {
@@ -74,9 +77,8 @@ func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
 
 // CompactRequest is the request of [Workspace.CompactMemory].
 type CompactRequest struct {
-	// Before is the first day that stays.
-	Before string `json:"before"`
-	DryRun bool   `json:"dryRun,omitempty"`
+	Before string `json:"before" flag:"DAY required" help:"the first day that stays"`
+	DryRun bool   `json:"dryRun,omitempty" help:"only say what would happen"`
 }
 
 // CompactResult is its result.
@@ -90,7 +92,8 @@ type CompactResult struct {
 
 // CompactMemoryOp moves the pinned entries of older daily files into MEMORY.md, and retires those files.
 // The journal keeps them, and a search with All finds them.
-var CompactMemoryOp = replica.Write("memory.compact", compact)
+var CompactMemoryOp = replica.Write("memory.compact", compact).
+	Command("memory compact --before DAY", "Move pinned entries into MEMORY.md, and retire the older daily files", "--before 2026-01-01")
 
 func compact(tx *replica.Txn, req CompactRequest) (result CompactResult, err error) {
 	if err := cmp.Or(op.Invalid(protocol.Require("the first day to keep", req.Before)), input.Tidy(&req.Before, parseDay)); err != nil {

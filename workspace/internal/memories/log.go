@@ -14,9 +14,9 @@ import (
 
 // LogRequest is the request of [Workspace.LogMemory].
 type LogRequest struct {
-	Content string   `json:"content"`
-	Tags    []string `json:"tags,omitempty"`
-	Pinned  bool     `json:"pinned,omitempty" jsonschema:"keep it through compaction, and in every briefing"`
+	Content string   `json:"content" flag:"words stdin"`
+	Tags    []string `json:"tags,omitempty" flag:"-t"`
+	Pinned  bool     `json:"pinned,omitempty" jsonschema:"keep it through compaction, and in every briefing" flag:"--pin"`
 }
 
 // LogResult is its result.
@@ -37,7 +37,10 @@ var LogMemoryOp = op.Declare("memory.log", op.Writes, func(ctx context.Context, 
 		return LogResult{}, op.Invalid(err)
 	}
 	return logStep.Call(ctx, w, entry)
-})
+}).
+	Is(op.Core).
+	Command("memory log [flags] [--] MESSAGE", "Add an entry to today's file; a MESSAGE of - is read from stdin", `"Deploys need a second review." --tag process`).
+	Tool("write_memory", "Log an entry in your private memory for today.")
 
 func logMemory(j *replica.Job, entry memory.Log) (LogResult, error) {
 	path, err := replica.View(j, func(tx *replica.Txn) (string, error) {

@@ -19,17 +19,14 @@ import (
 // MemoryQuery is the request of [Workspace.SearchMemory].
 type MemoryQuery struct {
 	// Query is found anywhere in an entry or a tag, and Tag in a tag, in any letter case.
-	Query string `json:"query"`
-	Tag   string `json:"tag,omitempty"`
+	Query string `json:"query" flag:"words"`
+	Tag   string `json:"tag,omitempty" help:"only entries with this tag"`
 	// From and To are days, both included. With either, only daily files are searched.
-	From string `json:"from,omitempty"`
-	To   string `json:"to,omitempty"`
-	// Fuzzy also finds what is spelled a little differently, and puts the closest first.
-	Fuzzy bool `json:"fuzzy,omitempty"`
-	// All also searches the files that a compaction has retired.
-	All bool `json:"all,omitempty"`
-	// Limit, if set, bounds the matches.
-	Limit int `json:"limit,omitempty"`
+	From  string `json:"from,omitempty" flag:"DAY" help:"the first day"`
+	To    string `json:"to,omitempty" flag:"DAY" help:"the last day"`
+	Fuzzy bool   `json:"fuzzy,omitempty" help:"also what is spelled a little differently, closest first"`
+	All   bool   `json:"all,omitempty" help:"also the files that were compacted"`
+	Limit int    `json:"limit,omitempty" help:"at most this many matches"`
 }
 
 // MemoryMatches is its result: the newest day first, then the files that have no day.
@@ -73,7 +70,8 @@ func Entries(tx *replica.Txn, withRetired bool) (all []Match, err error) {
 }
 
 // SearchMemoryOp searches MEMORY.md and the files under memory/.
-var SearchMemoryOp = replica.Query("memory.search", searchMemory)
+var SearchMemoryOp = replica.Query("memory.search", searchMemory).
+	Command("memory search QUERY", "Find text in MEMORY.md and under memory/, newest day first", "auth --from 2026-01-01")
 
 func searchMemory(tx *replica.Txn, req MemoryQuery) (result MemoryMatches, err error) {
 	if err := cmp.Or(input.Tidy(&req.From, parseDay), input.Tidy(&req.To, parseDay), input.CheckLimit(req.Limit)); err != nil {
@@ -153,4 +151,6 @@ var ReadMemoryOp = replica.Query("memory.read", func(tx *replica.Txn, req Memory
 		result.Files = append(result.Files, collection.DocumentOf(file))
 	}
 	return result, err
-})
+}).
+	Is(op.Core).
+	Tool("read_memory", "Read your private memory files.")

@@ -70,7 +70,8 @@ var DoctorOp = op.Declare("doctor", op.Reads, func(ctx context.Context, w *op.Ha
 		d.addMessage("swarm", err.Error())
 	}
 	return d, ctx.Err()
-})
+}).
+	Command("doctor", "Diagnose the daemon, the keys, the files and MCP entries")
 
 func checkReplica(ctx context.Context, w *op.Handle, d *Diagnosis) {
 	s, err := StatusOp.Call(ctx, w, op.None{})

@@ -149,7 +149,9 @@ type FileCount struct {
 }
 
 // InspectOp describes what the workspace holds.
-var InspectOp = replica.Query("inspect", inspect)
+var InspectOp = replica.Query("inspect", inspect).
+	Command("inspect", "Show the manifest, the identity and what files there are").
+	Tool("workspace_status", "Summarise the workspace, with warnings.", "projects.list", "health.warnings")
 
 func inspect(tx *replica.Txn, _ op.None) (o Overview, err error) {
 	v, err := takeInventory(tx)

@@ -83,7 +83,10 @@ func (b Briefing) Text() string {
 }
 
 // PrimeOp briefs the acting agent at the start of a session.
-var PrimeOp = replica.Query("prime", prime)
+var PrimeOp = replica.Query("prime", prime).
+	Is(op.Core).
+	Command("prime", "Brief a model: identity, boundaries, pinned memory and tasks, in under 8 KB").
+	Tool("prime", "Get your briefing: who you are, your boundaries, pinned memory, your tasks and what is ready.")
 
 func prime(tx *replica.Txn, _ op.None) (Briefing, error) {
 	mine, ready, err := tasks.Agenda(tx)

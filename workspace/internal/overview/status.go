@@ -80,7 +80,8 @@ var OwnStatusOp = op.Declare("status.own", op.Reads, func(ctx context.Context, w
 })
 
 // StatusOp describes the workspace.
-var StatusOp = replica.Define("status", op.Reads, describeStatus)
+var StatusOp = replica.Define("status", op.Reads, describeStatus).
+	Command("status", "Describe the workspace, and what needs attention", "--json")
 
 func describeStatus(j *replica.Job, _ op.None) (Status, error) {
 	s := Status{Hub: cluster.DescribeHub(j), Health: Health{Status: "healthy"}}

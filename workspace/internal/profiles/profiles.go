@@ -68,10 +68,10 @@ func OfAgent(tx *replica.Txn, did string) ([]reputation.Profile, error) {
 // SignalRequest is the request of [Workspace.Signal].
 type SignalRequest struct {
 	Slug      string  `json:"slug"`
-	Dimension string  `json:"dimension" jsonschema:"such as reliability, epistemic-hygiene, coordination or domain-competence"`
-	Score     float64 `json:"score" jsonschema:"from 0 to 1"`
+	Dimension string  `json:"dimension" jsonschema:"such as reliability, epistemic-hygiene, coordination or domain-competence" flag:"required"`
+	Score     float64 `json:"score" jsonschema:"from 0 to 1" flag:"required"`
 	Domain    string  `json:"domain,omitempty" jsonschema:"needed for domain-competence"`
-	Evidence  string  `json:"evidence,omitempty"`
+	Evidence  string  `json:"evidence,omitempty" help:"a reference to what it rests on"`
 	Message   string  `json:"message,omitempty"`
 	AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile that is no member's"`
 	AgentName string  `json:"agentName,omitempty" jsonschema:"needed for a new profile that is no member's"`
@@ -94,7 +94,9 @@ var SignalOp = replica.Mutation("reputation.signal", planSignal, func(tx *replic
 		standing = profile.Domains[signal.Domain]
 	}
 	return SignalResult{made.Receipt, signal.First, standing.Rating}, nil
-})
+}).
+	Command("reputation signal SLUG", "Record a judgement of an agent's work", "research-bot --dimension reliability --score 0.9 --agent-did did:key:z123 --agent-name ResearchBot").
+	Tool("reputation_signal", "Record your judgement of an agent's work.")
 
 // splitGate takes a dimension that is spelled as a gate is, with its domain after a colon.
 func splitGate(dimension, domain string) (string, string) {
@@ -145,7 +147,7 @@ func AddressSignal(tx *replica.Txn, slug string, signal reputation.Signal) (repu
 // ProfileRequest is the request of [Workspace.Profile].
 type ProfileRequest struct {
 	Slug      string `json:"slug,omitempty" jsonschema:"leave out to list the profiles"`
-	Dimension string `json:"dimension,omitempty" jsonschema:"of the dimensions, only this"`
+	Dimension string `json:"dimension,omitempty" jsonschema:"of the dimensions, only this" flag:"-d"`
 	Domain    string `json:"domain,omitempty" jsonschema:"of the domains, only this"`
 }
 
@@ -163,7 +165,9 @@ var ProfileOp = replica.Query("reputation.query", func(tx *replica.Txn, req Prof
 	maps.DeleteFunc(profile.Dimensions, func(name string, _ reputation.Standing) bool { return req.Dimension != "" && name != req.Dimension })
 	maps.DeleteFunc(profile.Domains, func(name string, _ reputation.Standing) bool { return req.Domain != "" && name != req.Domain })
 	return ProfileView{collection.DocumentOf(entry), profile}, err
-})
+}).
+	Command("reputation query [SLUG]", "Show an agent's scores, which drift toward 0.5 without signals", "research-bot --dimension reliability").
+	Tool("reputation_query", "Read an agent's reputation, with scores decayed to today, or list the profiles.", "profiles", "signals")
 
 // ProfilesResult is the result of [Workspace.Profiles].
 type ProfilesResult struct {
@@ -193,7 +197,8 @@ var ProfilesOp = replica.Query("reputation.list", func(tx *replica.Txn, _ op.Non
 		result.Profiles = append(result.Profiles, summary)
 	}
 	return result, err
-})
+}).
+	Command("reputation list", "List the profiles")
 
 // SlugFor returns that of an agent's profile, or names a new one after its folder or, failing that, its DID.
 func SlugFor(tx *replica.Txn, did string, known []reputation.Profile) string {

@@ -17,11 +17,10 @@ import (
 // RedactRequest is the request of [Workspace.Redact]. It has Text or Event.
 type RedactRequest struct {
 	// Text is erased wherever it is, line by line, in exactly this letter case.
-	Text string `json:"text,omitempty"`
+	Text string `json:"text,omitempty" flag:"STRING" help:"what to erase, wherever it is"`
 	// Event is the start of an event's hash. The text that it brought is erased from its files' history.
-	Event string `json:"event,omitempty"`
-	// DryRun only says what would be touched.
-	DryRun bool `json:"dryRun,omitempty"`
+	Event  string `json:"event,omitempty" flag:"ID" help:"erase the text that this event brought to its files"`
+	DryRun bool   `json:"dryRun,omitempty" help:"only show what it would touch"`
 }
 
 // RedactResult is its result.
@@ -60,7 +59,8 @@ var RedactOp = op.Declare("redact", op.Writes|op.Replaces, func(ctx context.Cont
 		return RedactResult{}, op.Invalidf("give either the text to erase, of 1 MiB at most, or an event")
 	}
 	return redactStep.Call(ctx, w, req)
-})
+}).
+	Command("redact [--text STRING | --event ID]", "Erase a secret from the files and the journal, on every replica\nWithout --text or --event it reads the text from stdin, which keeps it out of the shell's history. It cannot be undone.", "--text sk-live-4f9a", "--yes < leaked-key.pem", "--event 3fa9c1 --dry-run")
 
 func redactEverywhere(j *replica.Job, req RedactRequest) (RedactResult, error) {
 	_ = cluster.Exchange(j, time.Second) // whatever comes later is caught then

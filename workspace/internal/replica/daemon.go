@@ -77,7 +77,8 @@ var DownOp = op.Declare("down", op.Writes, func(ctx context.Context, w *op.Handl
 		}
 	}
 	return info, err
-})
+}).
+	Command("down", "Stop the daemon; every command still works without it")
 
 // WithoutDaemon runs work under the lock, stopping a daemon that has it.
 func WithoutDaemon(ctx context.Context, w *op.Handle, work func() error) error {
@@ -94,12 +95,13 @@ func WithoutDaemon(ctx context.Context, w *op.Handle, work func() error) error {
 // OwnDaemons are those that run in this process, by folder.
 var OwnDaemons gosync.Map
 
-// Directly returns a call of an operation that spares a daemon of this process the socket and the encoding.
+// DefineDirect is [Define] for an operation that spares a daemon of this process the socket and the encoding.
 // It is only for one that waits for nothing but the disk, and has no notices.
-func Directly[In, Out any](o *op.Operation[In, Out], run func(*Job, In) (Out, error)) *op.Operation[In, Out] {
-	return op.Declare(o.Name, o.Traits, func(ctx context.Context, w *op.Handle, in In) (out Out, err error) {
+func DefineDirect[In, Out any](name string, t op.Traits, run func(*Job, In) (Out, error)) *op.Operation[In, Out] {
+	o := Define(name, t, run)
+	return op.Declare(name, t, func(ctx context.Context, w *op.Handle, in In) (out Out, err error) {
 		if d, runs := OwnDaemons.Load(w.Root); runs && ctx.Err() == nil {
-			ran, err := d.(daemon).RunDirectly(ctx, o.Name, func(j *Job) (err error) {
+			ran, err := d.(daemon).RunDirectly(ctx, name, func(j *Job) (err error) {
 				j.ID, j.AllowSecret = op.NewID(w.Now()), w.AllowSecret
 				if err := j.actAs(w.Agent); err != nil {
 					return err

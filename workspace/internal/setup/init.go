@@ -18,14 +18,10 @@ import (
 
 // InitRequest is the request of [Workspace.Init].
 type InitRequest struct {
-	// Name goes into a new manifest.
-	Name string `json:"name,omitempty"`
-	// AgentName is by default the one in IDENTITY.md.
-	AgentName string `json:"agentName,omitempty"`
-	// WithExamples adds one file of each kind.
-	WithExamples bool `json:"withExamples,omitempty"`
-	// DryRun changes nothing.
-	DryRun bool `json:"dryRun,omitempty"`
+	Name         string `json:"name,omitempty" flag:"-n" help:"the workspace's name, for a new manifest"`
+	AgentName    string `json:"agentName,omitempty" help:"the agent's name (default: the one in IDENTITY.md)"`
+	WithExamples bool   `json:"withExamples,omitempty" flag:"-e" help:"add one file of each kind"`
+	DryRun       bool   `json:"dryRun,omitempty" help:"only say what would happen"`
 }
 
 // InitResult is its result.
@@ -82,7 +78,8 @@ var InitOp = op.Declare("init", op.Writes, func(ctx context.Context, w *op.Handl
 		err = addExamples(ctx, w.AsFirst(), &result)
 	}
 	return result, err
-})
+}).
+	Command("init [DIR]", "Make a folder a workspace, keeping the files that it has", "my-agent --agent-name Scout")
 
 func initialise(w *op.Handle, req InitRequest, result *InitResult) error {
 	key, err := home.Of(w).EnsureKey()

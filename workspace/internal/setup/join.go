@@ -31,15 +31,12 @@ import (
 // JoinRequest is the request of [Workspace.Join].
 type JoinRequest struct {
 	Token string `json:"token"`
-	// Name is a new agent's; by default, the one in IDENTITY.md, or the folder's.
-	Name string `json:"name,omitempty"`
-	// Merge allows files to become shared, and keeps the lines of both where one differs from the swarm's.
-	Merge bool `json:"merge,omitempty"`
+	Name  string `json:"name,omitempty" help:"a new agent's name (default: the one in IDENTITY.md, else the folder's)"`
+	Merge bool   `json:"merge,omitempty" help:"share this folder's files, keeping the lines of both where they differ"`
 	// Via and Credentials are as in [Endpoints]. For an external NATS cluster, Via can carry this machine's password.
-	Via         *string `json:"via,omitempty"`
-	Credentials *string `json:"credentials,omitempty"`
-	// Timeout, if set, is how long to wait for the hub.
-	Timeout time.Duration `json:"timeout,omitempty"`
+	Via         *string       `json:"via,omitempty" flag:"URLS" help:"reach the hub there, in place of where it advertises"`
+	Credentials *string       `json:"credentials,omitempty" flag:"--nats-creds FILE" help:"the credentials for an external NATS cluster"`
+	Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait for the hub (default 5s without progress)"`
 }
 
 // JoinResult is its result.
@@ -108,7 +105,8 @@ var JoinOp = op.Declare("join", op.Writes, func(ctx context.Context, w *op.Handl
 		return result, err
 	}
 	return result, replica.WithoutDaemon(ctx, w, func() error { return j.install(&result) })
-})
+}).
+	Command("join TOKEN [DIR]", "Make a folder a replica of the swarm that invited it, and start its daemon", `"$TOKEN" my-replica`)
 
 // joining prepares a replica aside, where it waits until the folder's files are known to fit.
 type joining struct {

@@ -18,8 +18,7 @@ import (
 
 // LeaveRequest is the request of [Workspace.Leave].
 type LeaveRequest struct {
-	// Force leaves although the hub cannot be told, or the swarm depends on this replica.
-	Force bool `json:"force,omitempty"`
+	Force bool `json:"force,omitempty" help:"leave although the hub cannot be told, or the swarm depends on this replica"`
 }
 
 // LeaveResult is its result.
@@ -48,7 +47,8 @@ var LeaveOp = op.Declare("leave", op.Writes, func(ctx context.Context, w *op.Han
 		return home.Of(w).DropMarks()
 	})
 	return result, err
-})
+}).
+	Command("leave", "Send what is unsent, release claims, end this machine's membership, and keep the files")
 
 func leave(j *replica.Job, req LeaveRequest) (result LeaveResult, err error) {
 	if _, err := j.Replica.Refresh(); err != nil {

@@ -19,11 +19,11 @@ var bySlug = collection.New("swarm", "awp swarm list", swarm.Path, swarm.Read)
 // SwarmRequest is the request of [Workspace.CreateSwarm].
 type SwarmRequest struct {
 	Slug      string `json:"slug"`
-	Goal      string `json:"goal"`
-	Name      string `json:"name,omitempty"`
-	ProjectID string `json:"projectId,omitempty" jsonschema:"a slug, or project:SLUG"`
-	HumanLead string `json:"humanLead,omitempty"`
-	VetoPower bool   `json:"vetoPower,omitempty"`
+	Goal      string `json:"goal" flag:"-g"`
+	Name      string `json:"name,omitempty" flag:"-n"`
+	ProjectID string `json:"projectId,omitempty" jsonschema:"a slug, or project:SLUG" flag:"-p --project"`
+	HumanLead string `json:"humanLead,omitempty" flag:"PERSON" help:"who leads it"`
+	VetoPower bool   `json:"vetoPower,omitempty" help:"note that the lead has a veto"`
 }
 
 // SwarmResult is the result of an operation that changes a swarm.
@@ -43,14 +43,16 @@ var CreateSwarmOp = replica.Mutation("swarm.create", func(tx *replica.Txn, req S
 		HumanLead: req.HumanLead, VetoPower: req.VetoPower,
 	}, tx.Now)
 	return bySlug.Create(tx, creation, fault)
-}, swarmResult)
+}, swarmResult).
+	Command("swarm create SLUG", "Create a swarm", `launch-team --goal "Ship by April" --project launch`).
+	Tool("swarm_create", "Create a swarm: a team whose roles are filled by reputation.")
 
 // SwarmUpdate is the request of [Workspace.UpdateSwarm]. What is nil stays.
 type SwarmUpdate struct {
 	Slug   string  `json:"slug"`
 	Status *string `json:"status,omitempty" jsonschema:"recruiting, active, completed or disbanded"`
-	Name   *string `json:"name,omitempty"`
-	Goal   *string `json:"goal,omitempty"`
+	Name   *string `json:"name,omitempty" flag:"-n"`
+	Goal   *string `json:"goal,omitempty" flag:"-g"`
 }
 
 // UpdateSwarmOp changes a swarm's fields.
@@ -64,14 +66,18 @@ var UpdateSwarmOp = replica.Mutation("swarm.update", func(tx *replica.Txn, req S
 		Path: entry.ID.Path, Name: now.Change("name", req.Name, collection.AsTyped), Goal: now.Change("goal", req.Goal, collection.AsTyped),
 		Status: now.Change("status", req.Status, protocol.SwarmStatus.Read),
 	}, swarm.Update{Path: entry.ID.Path}), nil
-}, swarmResult)
+}, swarmResult).
+	Is(op.Replaces).
+	Command("swarm update SLUG", "Change a swarm's fields", "launch-team --status completed").
+	Choice("status", protocol.SwarmStatus).
+	Tool("swarm_update", "Change a swarm's status, name or goal.")
 
 // RoleRequest is the request of [Workspace.AddSwarmRole].
 type RoleRequest struct {
 	Slug          string            `json:"slug"`
 	RoleName      string            `json:"roleName"`
-	Count         *int              `json:"count,omitempty" jsonschema:"by default 1"`
-	MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN"`
+	Count         *int              `json:"count,omitempty" jsonschema:"by default 1" flag:"-c" help:"how many places"`
+	MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r"`
 }
 
 // AddSwarmRoleOp adds a role to a swarm.
@@ -81,19 +87,24 @@ var AddSwarmRoleOp = replica.Mutation("swarm.role", func(tx *replica.Txn, req Ro
 		err = op.Failf(op.CodeExists, "the swarm %s already has the role %q; change it in %s", req.Slug, req.RoleName, entry.Path)
 	}
 	return replica.Changes{swarm.Opening{Path: entry.ID.Path, Role: req.RoleName, Count: *cmp.Or(req.Count, new(1)), MinReputation: req.MinReputation}}, err
-}, swarmResult)
+}, swarmResult).
+	Command("swarm role add SWARM ROLE", "Add a role", "launch-team researcher --count 2 --min-reputation reliability:0.7").
+	With(RoleRequest{Count: new(1)}).
+	Tool("swarm_role_add", "Add a role to a swarm.")
 
 // AssignRequest is the request of [Workspace.AssignSwarmRole].
 type AssignRequest struct {
 	Slug      string `json:"slug"`
 	Role      string `json:"role"`
-	AgentDID  string `json:"agentDid" jsonschema:"if empty, that of the reputation profile agentSlug"`
 	AgentSlug string `json:"agentSlug"`
+	AgentDID  string `json:"agentDid" jsonschema:"if empty, that of the reputation profile agentSlug" flag:"--did" help:"the agent's (default: that of the reputation profile AGENT)"`
 }
 
 // AssignSwarmRoleOp puts an agent in a role, and warns if it fails the role's gates.
 // A swarm that is recruiting becomes active when every role is filled.
-var AssignSwarmRoleOp = replica.Mutation("swarm.assign", assignRole, swarmResult)
+var AssignSwarmRoleOp = replica.Mutation("swarm.assign", assignRole, swarmResult).
+	Command("swarm assign SWARM ROLE AGENT", "Put an agent, by its slug, in a role", "launch-team researcher research-bot").
+	Tool("swarm_assign", "Put an agent in a role.")
 
 func assignRole(tx *replica.Txn, req AssignRequest) (replica.Changes, error) {
 	entry, err := bySlug.GetToChange(tx, req.Slug)
@@ -181,7 +192,9 @@ var RecruitSwarmOp = replica.Mutation("swarm.recruit", func(tx *replica.Txn, req
 		result.Results = append(result.Results, recruits)
 	}
 	return result, nil
-})
+}).
+	Command("swarm recruit SWARM", "Rank the candidates for each role", "launch-team --auto").
+	Tool("swarm_recruit", "Rank the candidates for a swarm's roles or, with auto, assign the best.", "roles.#.candidates")
 
 // SwarmsResult is the result of [Workspace.Swarms].
 type SwarmsResult struct {
@@ -196,7 +209,10 @@ var SwarmsOp = replica.Query("swarm.list", func(tx *replica.Txn, req input.ListR
 	}
 	result.Swarms, err = input.Having(all, protocol.SwarmStatus, req.Status, func(s swarm.Summary) string { return s.Status })
 	return result, err
-})
+}).
+	Command("swarm list", "List the swarms", "--status recruiting").
+	Choice("status", protocol.SwarmStatus).
+	Tool("swarm_list", "List the swarms.", "swarms")
 
 // SwarmView is the result of [Workspace.Swarm].
 type SwarmView struct {
@@ -208,4 +224,6 @@ type SwarmView struct {
 var SwarmOp = replica.Query("swarm.show", func(tx *replica.Txn, req input.SlugRequest) (SwarmView, error) {
 	entry, err := bySlug.Get(tx, req.Slug)
 	return SwarmView{collection.DocumentOf(entry), bySlug.Parse(entry)}, err
-})
+}).
+	Command("swarm show SLUG", "Print a swarm, with its roles", "launch-team").
+	Tool("swarm_show", "Read a swarm, with its roles and staffing.")

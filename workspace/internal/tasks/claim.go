@@ -20,10 +20,8 @@ import (
 // ClaimRequest is the request of [Workspace.ClaimTask].
 type ClaimRequest struct {
 	TaskName
-	// TTL is by default 30 minutes.
-	TTL time.Duration `json:"ttl,omitempty"`
-	// Timeout is how long to wait for a hub; by default, 15 seconds.
-	Timeout time.Duration `json:"timeout,omitempty"`
+	TTL     time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts (default 30m)"`
+	Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for a hub (default 15s)"`
 }
 
 // ClaimResult is a task that the acting agent holds.
@@ -41,7 +39,9 @@ var claimStep = replica.Define("task.claim", op.Writes, claim)
 // machine, one succeeds; the others get [CodeHeld] and the holder. Without a hub's word it fails with [CodeNoHub].
 var ClaimTaskOp = op.Declare("task.claim", op.Writes, func(ctx context.Context, w *op.Handle, req ClaimRequest) (ClaimResult, error) {
 	return cluster.RetryUntilHub(ctx, w, claimStep, req, req.Timeout)
-})
+}).
+	Command("task claim PROJECT SLUG", "Take a task, with a lease; exit 3 if another holds it", "launch research --ttl 2h").
+	Tool("task_claim", "Claim one task, or learn who holds it.")
 
 func claim(j *replica.Job, order cluster.LeaseOrder[ClaimRequest]) (result ClaimResult, err error) {
 	req := order.Request
@@ -185,12 +185,10 @@ func claimResult(tx *replica.Txn, made replica.Applied) (ClaimResult, error) {
 // NextRequest is the request of [Workspace.NextTask].
 type NextRequest struct {
 	// ProjectSlug is by default every project.
-	ProjectSlug string `json:"projectSlug,omitempty"`
-	// TTL is by default 30 minutes.
-	TTL time.Duration `json:"ttl,omitempty"`
-	// Wait goes on until there is a task. Timeout then bounds that, by default to an hour, and otherwise the wait for a hub.
-	Wait    bool          `json:"wait,omitempty"`
-	Timeout time.Duration `json:"timeout,omitempty"`
+	ProjectSlug string        `json:"projectSlug,omitempty"`
+	TTL         time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts (default 30m)"`
+	Wait        bool          `json:"wait,omitempty" help:"wait until there is a task"`
+	Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait (default 1h with --wait, else 15s for a hub)"`
 }
 
 var nextStep = replica.Define("task.next", op.Writes, claimNext)
@@ -211,7 +209,10 @@ var NextTaskOp = op.Declare("task.next", op.Writes, func(ctx context.Context, w 
 			return result, op.ErrorOf(err)
 		}
 	}
-})
+}).
+	Is(op.Core).
+	Command("task next [PROJECT]", "Claim the most urgent task that is ready for this agent; exit 3 if there is none", "launch --wait --json").
+	Tool("task_next", "Claim the most urgent task that is ready for you. No other agent gets it while your lease lasts.")
 
 func claimNext(j *replica.Job, order cluster.LeaseOrder[NextRequest]) (result ClaimResult, err error) {
 	req := order.Request

@@ -18,11 +18,10 @@ import (
 type LeaseRequest struct {
 	TaskName
 	// Token is by default the acting agent's last on the task. Processes that share an agent must each give their own.
-	Token string `json:"token,omitempty"`
-	// TTL is a renewal's, from now; by default 30 minutes.
-	TTL time.Duration `json:"ttl,omitempty"`
+	Token string        `json:"token,omitempty" help:"the claim's (default: this agent's last on the task)"`
+	TTL   time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts from now (default 30m)"`
 	// Timeout is how long to wait for a hub; by default, 15 seconds for a renewal and 5 for a release.
-	Timeout time.Duration `json:"timeout,omitempty"`
+	Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for a hub (default 15s)"`
 }
 
 // leaseNamed returns a task, and the token that a request means. That is zero if the agent has none.
@@ -48,7 +47,10 @@ var renewStep = replica.Define("task.renew", op.Writes, renew)
 // It fails with [CodeSuperseded] once the lease is over.
 var RenewTaskOp = op.Declare("task.renew", op.Writes, func(ctx context.Context, w *op.Handle, req LeaseRequest) (ClaimResult, error) {
 	return cluster.RetryUntilHub(ctx, w, renewStep, req, req.Timeout)
-})
+}).
+	Is(op.Core).
+	Command("task renew PROJECT SLUG", "Extend a lease; exit 3 if it is over", `launch research --token "$TOKEN"`).
+	Tool("task_renew", "Extend your lease on a task.")
 
 func renew(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result ClaimResult, err error) {
 	err = cluster.WithArbiter(j, order.Patience, func(rule cluster.Arbiter) error {
@@ -97,7 +99,11 @@ var releaseStep = replica.Define("task.release", op.Writes, release)
 // An admin may release another's, by its token.
 var ReleaseTaskOp = op.Declare("task.release", op.Writes, func(ctx context.Context, w *op.Handle, req LeaseRequest) (ReleaseResult, error) {
 	return releaseStep.Call(ctx, w, cluster.LeaseOrder[LeaseRequest]{Request: req, ID: op.NewID(w.Now()), Patience: cmp.Or(req.Timeout, cluster.HubPatience)})
-})
+}).
+	Is(op.Core).
+	Command("task release PROJECT SLUG", "End a lease, and put an unfinished task back in the queue", `launch research --token "$TOKEN"`).
+	Without("ttl").
+	Tool("task_release", "Give back a task that you will not finish.")
 
 func release(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result ReleaseResult, err error) {
 	ruled := false

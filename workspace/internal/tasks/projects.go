@@ -19,7 +19,7 @@ var projects = collection.New("project", "awp project list", project.Path, proje
 // ProjectRequest is the request of [Workspace.CreateProject].
 type ProjectRequest struct {
 	Slug     string   `json:"slug"`
-	Title    string   `json:"title,omitempty"`
+	Title    string   `json:"title,omitempty" flag:"-t"`
 	Deadline string   `json:"deadline,omitempty" jsonschema:"a date or a time"`
 	Tags     []string `json:"tags,omitempty"`
 }
@@ -35,7 +35,10 @@ func projectResult(_ *replica.Txn, made replica.Applied) (ProjectResult, error) 
 }
 
 // CreateProjectOp makes a project that the acting agent leads. It fails with [CodeExists] if the slug is taken.
-var CreateProjectOp = replica.Mutation("project.create", createProject, projectResult)
+var CreateProjectOp = replica.Mutation("project.create", createProject, projectResult).
+	Is(op.Core).
+	Command("project create SLUG", "Create a project", `launch --title "Product Launch" --deadline 2027-04-01`).
+	Tool("project_create", "Create a project.")
 
 func createProject(tx *replica.Txn, req ProjectRequest) (replica.Changes, error) {
 	deadline, badDate := protocol.NormaliseDate(req.Deadline)
@@ -48,14 +51,18 @@ func createProject(tx *replica.Txn, req ProjectRequest) (replica.Changes, error)
 // ProjectUpdate is the request of [Workspace.UpdateProject]. What is nil stays, and an empty deadline removes it.
 type ProjectUpdate struct {
 	Slug     string    `json:"slug"`
-	Title    *string   `json:"title,omitempty"`
+	Title    *string   `json:"title,omitempty" flag:"-t"`
 	Status   *string   `json:"status,omitempty" jsonschema:"draft, active, paused, completed or archived"`
 	Deadline *string   `json:"deadline,omitempty" jsonschema:"a date or a time; empty removes it"`
 	Tags     *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 }
 
 // UpdateProjectOp changes a project's fields.
-var UpdateProjectOp = replica.Mutation("project.update", updateProject, projectResult)
+var UpdateProjectOp = replica.Mutation("project.update", updateProject, projectResult).
+	Is(op.Replaces).
+	Command("project update SLUG", "Change a project's fields", "launch --status paused").
+	Choice("status", protocol.ProjectStatus).
+	Tool("project_update", "Change a project's fields.")
 
 func updateProject(tx *replica.Txn, req ProjectUpdate) (replica.Changes, error) {
 	entry, err := projects.GetToChange(tx, req.Slug)
@@ -86,7 +93,8 @@ var CloseProjectOp = replica.Mutation("project.close", func(tx *replica.Txn, req
 		tx.Warn("tasks that are still open: %d", len(open))
 	}
 	return updateProject(tx, ProjectUpdate{Slug: req.Slug, Status: new("completed")})
-}, projectResult)
+}, projectResult).
+	Command("project close SLUG", "Mark a project completed", "launch")
 
 // ProjectMemberRequest is the request of [Workspace.SetProjectMember]. For one that is a member, what it leaves out stays.
 type ProjectMemberRequest struct {
@@ -94,12 +102,18 @@ type ProjectMemberRequest struct {
 	Slug          string             `json:"slug" jsonschema:"the member's, as tasks name their assignee"`
 	DID           string             `json:"did,omitempty" jsonschema:"by default that of the profile or the agent with this slug"`
 	Role          string             `json:"role,omitempty" jsonschema:"by default contributor"`
-	MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN"`
-	Remove        bool               `json:"remove,omitempty"`
+	MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r"`
+	Remove        bool               `json:"remove,omitempty" flag:"-"`
 }
 
 // SetProjectMemberOp adds a member to a project, changes it or removes it.
-var SetProjectMemberOp = replica.Mutation("project.member", setProjectMember, projectResult)
+var SetProjectMemberOp = replica.Mutation("project.member", setProjectMember, projectResult).
+	Is(op.Replaces).
+	Command("project member add PROJECT MEMBER", "Add a member by its slug, or change one", "launch research-bot --role researcher --min-reputation reliability:0.7").
+	Command("project member remove PROJECT MEMBER", "Take a member off a project", "launch research-bot").
+	With(ProjectMemberRequest{Remove: true}).
+	Without("did", "role", "min-reputation").
+	Tool("project_member", "Add, change or remove a project's member, and the reputation that its tasks ask for.")
 
 func memberOf(entry projection.Entry, slug string) *project.Member {
 	members := projects.Parse(entry).Members
@@ -171,7 +185,10 @@ var ProjectsOp = replica.Query("project.list", func(tx *replica.Txn, req input.L
 		result.Projects = append(result.Projects, ProjectSummary{p.Summary, p.Owner, len(p.Members)})
 	}
 	return result, cmp.Or(err, fault)
-})
+}).
+	Command("project list", "List the projects", "--status active").
+	Choice("status", protocol.ProjectStatus).
+	Tool("project_list", "List the projects.", "projects")
 
 // ProjectView is the result of [Workspace.Project].
 type ProjectView struct {
@@ -189,7 +206,9 @@ var ProjectOp = replica.Query("project.show", func(tx *replica.Txn, req input.Sl
 	view.Document, view.Project = collection.DocumentOf(entry), projects.Parse(entry)
 	view.Count(view.Tasks)
 	return view, err
-})
+}).
+	Command("project show SLUG", "Print a project, with its members and tasks", "launch").
+	Tool("project_status", "Read a project, with its tasks.", "tasks")
 
 // IsLive reports whether work on a project is under way.
 func IsLive(p project.Project) bool { return p.Status == "active" || p.Status == "paused" }

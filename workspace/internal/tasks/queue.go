@@ -203,7 +203,9 @@ var ReadyTasksOp = replica.Query("task.ready", func(tx *replica.Txn, req ReadyRe
 		result.Reason = q.excuse()
 	}
 	return result, err
-})
+}).
+	Command("task ready [PROJECT]", "List the tasks that can be claimed, most urgent first", "launch").
+	Tool("task_ready", "List the tasks that can be claimed, most urgent first.", "tasks")
 
 // Agenda returns a line for each of the acting agent's open tasks, and for each that it could take.
 func Agenda(tx *replica.Txn) (mine, ready []string, err error) {

@@ -32,15 +32,15 @@ func checkProject(slug string) error {
 type TaskRequest struct {
 	ProjectSlug    string   `json:"projectSlug"`
 	TaskSlug       string   `json:"taskSlug"`
-	Title          string   `json:"title,omitempty"`
-	Description    string   `json:"description,omitempty" jsonschema:"the Markdown body"`
-	Assignee       string   `json:"assignee,omitempty" jsonschema:"a DID or a name"`
+	Title          string   `json:"title,omitempty" flag:"-t"`
+	Description    string   `json:"description,omitempty" jsonschema:"the Markdown body" flag:"TEXT"`
+	Assignee       string   `json:"assignee,omitempty" jsonschema:"a DID or a name" flag:"NAME"`
 	AssigneeSlug   string   `json:"assigneeSlug,omitempty"`
 	Priority       string   `json:"priority,omitempty" jsonschema:"low, medium (default), high or critical"`
 	Deadline       string   `json:"deadline,omitempty" jsonschema:"a date or a time"`
 	BlockedBy      []string `json:"blockedBy,omitempty" jsonschema:"task slugs, or ids as task:PROJECT/SLUG"`
-	OutputArtifact string   `json:"outputArtifact,omitempty"`
-	ContractSlug   string   `json:"contractSlug,omitempty"`
+	OutputArtifact string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
+	ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG"`
 	Tags           []string `json:"tags,omitempty"`
 }
 
@@ -55,7 +55,12 @@ func taskResult(_ *replica.Txn, made replica.Applied) (TaskResult, error) {
 }
 
 // CreateTaskOp adds a pending task to a project. It fails with [CodeExists] if the slug is taken.
-var CreateTaskOp = replica.Mutation("task.create", createTask, taskResult)
+var CreateTaskOp = replica.Mutation("task.create", createTask, taskResult).
+	Is(op.Core).
+	Command("task create PROJECT SLUG", "Add a task to a project", `launch positioning --title "Positioning Doc" --priority high --blocked-by research`).
+	With(TaskRequest{Priority: "medium"}).
+	Choice("priority", protocol.Priority).
+	Tool("task_create", "Add a task to a project.")
 
 func createTask(tx *replica.Txn, req TaskRequest) (replica.Changes, error) {
 	parent, err := projects.Get(tx, req.ProjectSlug)
@@ -85,22 +90,27 @@ type TaskUpdate struct {
 	ProjectSlug     string    `json:"projectSlug"`
 	TaskSlug        string    `json:"taskSlug"`
 	Status          *string   `json:"status,omitempty" jsonschema:"pending, in-progress, blocked, review, completed or cancelled"`
-	Assignee        *string   `json:"assignee,omitempty" jsonschema:"a DID or a name; empty unassigns"`
+	Assignee        *string   `json:"assignee,omitempty" jsonschema:"a DID or a name; empty unassigns" flag:"NAME"`
 	AssigneeSlug    *string   `json:"assigneeSlug,omitempty"`
-	Title           *string   `json:"title,omitempty"`
+	Title           *string   `json:"title,omitempty" flag:"-t"`
 	Priority        *string   `json:"priority,omitempty"`
-	Deadline        *string   `json:"deadline,omitempty"`
-	OutputArtifact  *string   `json:"outputArtifact,omitempty"`
-	ContractSlug    *string   `json:"contractSlug,omitempty"`
+	Deadline        *string   `json:"deadline,omitempty" help:"a date or a time"`
+	OutputArtifact  *string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
+	ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG"`
 	Tags            *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 	BlockedBy       *[]string `json:"blockedBy,omitempty" jsonschema:"replaces what it waits for"`
-	AddBlockedBy    []string  `json:"addBlockedBy,omitempty"`
-	RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty"`
+	AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"further tasks to wait for"`
+	RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty" help:"tasks to wait for no longer"`
 	Token           string    `json:"token,omitempty" jsonschema:"your claim's, so that the update is refused once the task is another's"`
 }
 
 // UpdateTaskOp changes a task's fields, and no other line of its file.
-var UpdateTaskOp = replica.Mutation("task.update", updateTask, taskResult)
+var UpdateTaskOp = replica.Mutation("task.update", updateTask, taskResult).
+	Is(op.Replaces|op.Core).
+	Command("task update PROJECT SLUG", "Change a task's fields; '' removes an optional one", "launch research --status in-progress", "launch positioning --add-blocked-by pricing").
+	Choice("status", protocol.TaskStatus).
+	Choice("priority", protocol.Priority).
+	Tool("task_update", "Change a task's fields.")
 
 func updateTask(tx *replica.Txn, req TaskUpdate) (replica.Changes, error) {
 	err := cmp.Or(
@@ -153,8 +163,8 @@ func updateTask(tx *replica.Txn, req TaskUpdate) (replica.Changes, error) {
 // TasksRequest is the request of [Workspace.Tasks].
 type TasksRequest struct {
 	ProjectSlug  string `json:"projectSlug" jsonschema:"empty for every project"`
-	Status       string `json:"status,omitempty"`
-	AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name"`
+	Status       string `json:"status,omitempty" help:"only those with this status"`
+	AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name" flag:"--assignee NAME"`
 }
 
 // TasksResult is its result.
@@ -197,7 +207,11 @@ var TasksOp = replica.Query("task.list", func(tx *replica.Txn, req TasksRequest)
 		tasks = slices.DeleteFunc(tasks, func(t project.Task) bool { return !isTheirs(t) })
 	}
 	return TasksResult{tasks}, cmp.Or(err, fault)
-})
+}).
+	Is(op.Core).
+	Command("task list [PROJECT]", "List the tasks of a project, or of all", "launch --status pending").
+	Choice("status", protocol.TaskStatus).
+	Tool("task_list", "List tasks.", "tasks")
 
 // TaskName names a task. It is the request of [Workspace.Task].
 type TaskName struct {
@@ -230,7 +244,10 @@ var TaskOp = replica.Query("task.show", func(tx *replica.Txn, req TaskName) (Tas
 		}
 	}
 	return TaskView{collection.DocumentOf(entry), project.TaskOf(entry), waitsFor(project.TaskOf(entry), all), describeLease(tx.Replica, project.TenureOf(entry.Ledger).Lease)}, cmp.Or(err, listErr)
-})
+}).
+	Is(op.Core).
+	Command("task show PROJECT SLUG", "Print a task", "launch research").
+	Tool("task_show", "Read a task, with its body.")
 
 // GraphRequest is the request of [Workspace.TaskGraph].
 type GraphRequest struct {
@@ -256,4 +273,6 @@ var TaskGraphOp = op.Declare("task.graph", op.Reads, func(ctx context.Context, w
 		result.Sorted = nil // which the socket's encoding does not keep
 	}
 	return result, err
-})
+}).
+	Command("task graph PROJECT", "Show the order, cycles and critical path of a project's tasks", "launch --check").
+	Tool("task_graph", "Analyse a project's dependencies: order, cycles, critical path and what is blocked.")

@@ -25,7 +25,7 @@ import (
 
 // ValidateRequest is the request of [Workspace.Validate].
 type ValidateRequest struct {
-	Paths []string `json:"paths,omitempty" jsonschema:"only these files or folders"`
+	Paths []string `json:"paths,omitempty" jsonschema:"only these files or folders" flag:"path"`
 	Quick bool     `json:"quick,omitempty" jsonschema:"only the manifest and the files at the top"`
 }
 
@@ -114,7 +114,9 @@ var ValidateOp = op.Declare("validate", op.Reads, func(ctx context.Context, w *o
 		}
 	}
 	return result, nil
-})
+}).
+	Command("validate [PATH...]", "Check the files against their schemas", "", "--fix artifacts/notes.md   # gives it frontmatter, and so shares it").
+	Tool("validate", "Check the files against their schemas. Lists those with faults, each with its line and cure.", "files")
 
 func (req ValidateRequest) covers(file string) bool {
 	return len(req.Paths) == 0 || slices.ContainsFunc(req.Paths, func(named string) bool { return input.IsWithin(file, named) })

@@ -1,4 +1,4 @@
-package cli
+package replaycli
 
 import (
 	"cmp"
@@ -11,32 +11,33 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
 	"github.com/awp/awp/workspace/audit"
 )
 
-func (c *console) logCommand() *cobra.Command {
+func logCommand(c *console.Console) *cobra.Command {
 	var filter audit.Filter
 	var follow bool
 	cmd := &cobra.Command{
 		Use: "log", Short: "List the events, oldest first; with --json, one object a line", Args: cobra.NoArgs,
 		Example: "  awp-replay log --path MEMORY.md\n  awp-replay log --author Reviewer --kind task --since 2h --follow",
-		RunE: c.afterAudit(func(ctx context.Context, a audited, _ []string) error {
+		RunE: afterAudit(c, func(ctx context.Context, a audited, _ []string) error {
 			filter.Path = a.path(filter.Path)
 			matched := false
 			matches := func(e audit.Entry) bool {
 				matched = matched || filter.Matches(e)
 				return filter.Matches(e)
 			}
-			err := c.printLog(a.Log(), matches)
+			err := printLog(c, a.Log(), matches)
 			if !matched && !follow {
-				c.notice("No event matches.")
+				c.Notice("No event matches.")
 			}
 			if err != nil || !follow || a.failure() != nil {
 				return err
 			}
-			if err := c.printLog(a.Follow(ctx, func() { _ = c.out.Flush() }), matches); ctx.Err() == nil {
+			if err := printLog(c, a.Follow(ctx, func() { _ = c.Out.Flush() }), matches); ctx.Err() == nil {
 				return err
 			}
 			return nil
@@ -57,20 +58,20 @@ func (c *console) logCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *console) printLog(entries iter.Seq2[audit.Entry, error], matches func(audit.Entry) bool) error {
-	c.meter.clear()
+func printLog(c *console.Console, entries iter.Seq2[audit.Entry, error], matches func(audit.Entry) bool) error {
+	c.Meter.Clear()
 	for entry, err := range entries {
 		switch {
 		case err != nil:
 			return err
 		case !matches(entry):
-		case c.json:
-			c.answered = true
-			if err := c.encoder().Encode(entry); err != nil {
+		case c.JSON:
+			c.Answered = true
+			if err := c.Encoder().Encode(entry); err != nil {
 				return err
 			}
 		default:
-			c.line("%s  %s  %s", entry.Event.Short(), entry.Time.Local().Format(time.DateTime), sentence(entry))
+			c.Line("%s  %s  %s", entry.Event.Short(), entry.Time.Local().Format(time.DateTime), sentence(entry))
 		}
 	}
 	return nil
@@ -87,21 +88,21 @@ func sentence(entry audit.Entry) string {
 	return text
 }
 
-func (c *console) showCommand() *cobra.Command {
+func showCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
 		Use: "show EVENT", Short: "Print one event, and what it changed", Args: cobra.ExactArgs(1), Example: "  awp-replay show 3fa9c1",
-		RunE: c.afterAudit(func(_ context.Context, a audited, args []string) error {
+		RunE: afterAudit(c, func(_ context.Context, a audited, args []string) error {
 			d, err := a.Show(args[0])
 			result := struct {
 				audit.Detail
 				Error *workspace.Error `json:"error,omitempty"`
 			}{d, a.failure()}
-			return respond(c, result, err, func() { c.printDetail(d) })
+			return console.Respond(c, result, err, func() { printDetail(c, d) })
 		}),
 	}
 }
 
-func (c *console) printDetail(d audit.Detail) {
+func printDetail(c *console.Console, d audit.Detail) {
 	var parents []string
 	for _, parent := range d.Parents {
 		parents = append(parents, parent.Short())
@@ -111,7 +112,7 @@ func (c *console) printDetail(d audit.Detail) {
 		"Feed", fmt.Sprintf("%s, number %d", d.Feed, d.Sequence), "Parents", strings.Join(parents, ", "),
 	}
 	for i, part := range d.Parts {
-		about := count(part.Size, "byte")
+		about := console.Count(part.Size, "byte")
 		if part.Sealed {
 			about += ", sealed"
 		}
@@ -123,10 +124,10 @@ func (c *console) printDetail(d audit.Detail) {
 		}
 		pairs = append(pairs, fmt.Sprint("Part ", i), about)
 	}
-	c.fields(pairs...)
-	c.body(sentence(d.Entry))
+	c.Fields(pairs...)
+	c.Body(sentence(d.Entry))
 	if len(d.Changes) > 0 {
-		c.line("")
-		c.printDiffs(d.Changes)
+		c.Line("")
+		printDiffs(c, d.Changes)
 	}
 }

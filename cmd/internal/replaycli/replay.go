@@ -1,4 +1,4 @@
-package cli
+package replaycli
 
 import (
 	"cmp"
@@ -9,13 +9,14 @@ import (
 	"strings"
 	"time"
 
-	"github.com/fatih/color"
+	"github.com/awp/awp/workspace/audit"
+
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/workspace"
-	"github.com/awp/awp/workspace/audit"
 )
 
 // audited is a finished replay, of a workspace or, if that is nil, of a bundle.
@@ -41,7 +42,7 @@ func (a audited) failure() *workspace.Error {
 
 func (a audited) path(arg string) string {
 	if a.workspace != nil {
-		return pathIn(a.workspace, arg)
+		return console.PathIn(a.workspace, arg)
 	} else if arg == "" {
 		return ""
 	}
@@ -63,7 +64,7 @@ func (a audited) view(moment string) (audit.View, error) {
 	} else if strings.Trim(strings.ToLower(moment), "0123456789abcdef") == "" {
 		return view, err
 	}
-	return view, invalid(fmt.Errorf("%w; or give an event from awp-replay log, a time of day, or a duration like 2h", notTime))
+	return view, console.Invalid(fmt.Errorf("%w; or give an event from awp-replay log, a time of day, or a duration like 2h", notTime))
 }
 
 // lastMoment reads a time, and includes all of its second, as a log prints no less.
@@ -77,19 +78,19 @@ func lastMoment(text string) (time.Time, error) {
 
 const atUsage = "as of an event, or of a time like 14:00, '2026-04-30 14:00' or 2h: `WHEN`"
 
-func (c *console) audit(ctx context.Context) (a audited, err error) {
-	if c.bundle != nil {
-		a.Replay, err = workspace.AuditBundle(ctx, *c.bundle, c.meter.show)
-	} else if a.workspace, err = c.open(); err == nil {
+func runAudit(ctx context.Context, c *console.Console) (a audited, err error) {
+	if c.Bundle != nil {
+		a.Replay, err = workspace.AuditBundle(ctx, *c.Bundle, c.Meter.Show)
+	} else if a.workspace, err = c.Open(); err == nil {
 		a.Replay, err = a.workspace.Audit(ctx)
 	}
 	return a, err
 }
 
 // afterAudit runs work on what could be verified, and then fails if anything could not.
-func (c *console) afterAudit(work func(ctx context.Context, a audited, args []string) error) func(*cobra.Command, []string) error {
-	return action(func(ctx context.Context, args []string) (err error) {
-		a, err := c.audit(ctx)
+func afterAudit(c *console.Console, work func(ctx context.Context, a audited, args []string) error) func(*cobra.Command, []string) error {
+	return console.Action(func(ctx context.Context, args []string) (err error) {
+		a, err := runAudit(ctx, c)
 		if err != nil {
 			return err
 		}
@@ -101,12 +102,12 @@ func (c *console) afterAudit(work func(ctx context.Context, a audited, args []st
 	})
 }
 
-func (c *console) rebuildCommand() *cobra.Command {
+func rebuildCommand(c *console.Console) *cobra.Command {
 	var out, at string
 	cmd := &cobra.Command{
 		Use: "rebuild --out DIR", Short: "Write the files anew from the events alone, as they are or as they were", Args: cobra.NoArgs,
 		Example: "  awp-replay rebuild --out /tmp/rebuilt --at 14:00",
-		RunE: c.afterAudit(func(_ context.Context, a audited, _ []string) error {
+		RunE: afterAudit(c, func(_ context.Context, a audited, _ []string) error {
 			view, err := a.view(at)
 			if err != nil {
 				return err
@@ -117,23 +118,23 @@ func (c *console) rebuildCommand() *cobra.Command {
 				Paths []string         `json:"paths"`
 				Error *workspace.Error `json:"error,omitempty"`
 			}{out, paths, a.failure()}
-			return respond(c, result, err, func() { c.line("Wrote %s to %s.", count(len(paths), "file"), out) })
+			return console.Respond(c, result, err, func() { c.Line("Wrote %s to %s.", console.Count(len(paths), "file"), out) })
 		}),
 	}
 	cmd.Flags().StringVar(&out, "out", "", "a new or empty `DIR`")
 	cmd.Flags().StringVar(&at, "at", "", atUsage)
-	require(cmd, "out")
+	console.Require(cmd, "out")
 	return cmd
 }
 
-func (c *console) diffCommand() *cobra.Command {
+func diffCommand(c *console.Console) *cobra.Command {
 	var within string
 	cmd := &cobra.Command{
 		Use: "diff A [B]", Short: "Compare the files as of two events or times; B is by default now", Args: cobra.RangeArgs(1, 2),
 		Example: "  awp-replay diff 13:00 14:00 --path projects",
-		RunE: c.afterAudit(func(_ context.Context, a audited, args []string) error {
+		RunE: afterAudit(c, func(_ context.Context, a audited, args []string) error {
 			from, err := a.view(args[0])
-			to, toErr := a.view(optional(args, 1))
+			to, toErr := a.view(console.Optional(args, 1))
 			if err = cmp.Or(err, toErr); err != nil {
 				return err
 			}
@@ -142,9 +143,9 @@ func (c *console) diffCommand() *cobra.Command {
 				Files []audit.FileDiff `json:"files"`
 				Error *workspace.Error `json:"error,omitempty"`
 			}{diffs, a.failure()}
-			return respond(c, result, err, func() {
-				if c.printDiffs(diffs); len(diffs) == 0 {
-					c.notice("No file differs.")
+			return console.Respond(c, result, err, func() {
+				if printDiffs(c, diffs); len(diffs) == 0 {
+					c.Notice("No file differs.")
 				}
 			})
 		}),
@@ -153,23 +154,21 @@ func (c *console) diffCommand() *cobra.Command {
 	return cmd
 }
 
-func (c *console) printDiffs(diffs []audit.FileDiff) {
+func printDiffs(c *console.Console, diffs []audit.FileDiff) {
 	for _, d := range diffs {
 		if d.Diff == "" {
-			c.line("%s is %s, and is empty or not text.", d.Path, d.How)
+			c.Line("%s is %s, and is empty or not text.", d.Path, d.How)
 		}
-		for line := range strings.Lines(d.Diff) {
-			c.coloured(map[byte]color.Attribute{'+': color.FgGreen, '-': color.FgRed, '@': color.FgCyan}[line[0]], strings.TrimRight(line, "\r\n"), "")
-		}
+		c.Diff(d.Diff)
 	}
 }
 
-func (c *console) blameCommand() *cobra.Command {
+func blameCommand(c *console.Console) *cobra.Command {
 	var at string
 	cmd := &cobra.Command{
 		Use: "blame PATH", Short: "Print each line of a file with its signer and event", Args: cobra.ExactArgs(1),
 		Example: "  awp-replay blame artifacts/plan.md",
-		RunE: c.afterAudit(func(_ context.Context, a audited, args []string) error {
+		RunE: afterAudit(c, func(_ context.Context, a audited, args []string) error {
 			view, err := a.view(at)
 			if err != nil {
 				return err
@@ -179,7 +178,7 @@ func (c *console) blameCommand() *cobra.Command {
 				Lines []audit.Line     `json:"lines"`
 				Error *workspace.Error `json:"error,omitempty"`
 			}{lines, a.failure()}
-			return respond(c, result, err, func() {
+			return console.Respond(c, result, err, func() {
 				var rows [][]string
 				for _, l := range lines {
 					row := []string{l.Event.Short(), signer(l.Agent, l.Author), l.Time.Local().Format(time.DateTime)}
@@ -190,7 +189,7 @@ func (c *console) blameCommand() *cobra.Command {
 					}
 					rows = append(rows, append(row, fmt.Sprintf("%4d %s", l.Number, l.Text)))
 				}
-				c.table(rows)
+				c.Table(rows)
 			})
 		}),
 	}

@@ -1,4 +1,4 @@
-package cli
+package experimentcli
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/experiment"
 )
 
@@ -19,11 +20,11 @@ func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 func (l *lab) printResult(s experiment.Society, r experiment.Result) {
 	total := r.AggregateMetrics
-	l.fields("Experiment", r.ExperimentID, "File", filepath.Join(s.Path, "metrics", r.ExperimentID+".json"), "Cycles", strconv.Itoa(r.TotalCycles),
+	l.c.Fields("Experiment", r.ExperimentID, "File", filepath.Join(s.Path, "metrics", r.ExperimentID+".json"), "Cycles", strconv.Itoa(r.TotalCycles),
 		"Success rate", fmt.Sprintf("%s (%d of %d)", percent(total.OverallSuccessRate), total.TotalSuccesses, total.TotalTasks), "Tokens", fmt.Sprint(total.TotalTokens),
 		"Models", strings.Join(r.Models, ", "))
-	l.line("")
-	listing(l.console, slices.Sorted(maps.Keys(r.FinalReputations)), "No agents.", "AGENT OVERALL RELIABILITY HYGIENE COORDINATION", func(id string) []string {
+	l.c.Line("")
+	console.Listing(l.c, slices.Sorted(maps.Keys(r.FinalReputations)), "No agents.", "AGENT OVERALL RELIABILITY HYGIENE COORDINATION", func(id string) []string {
 		row := []string{id, fmt.Sprintf("%.3f", r.FinalReputations[id].OverallScore)}
 		for _, name := range []string{"reliability", "epistemic-hygiene", "coordination"} {
 			row = append(row, fmt.Sprintf("%.3f", r.FinalReputations[id].Dimensions[name].Score))
@@ -38,32 +39,32 @@ func (l *lab) printResult(s experiment.Society, r experiment.Result) {
 		}
 		criteria = append(criteria, c.CriterionID+": "+verdict)
 	}
-	l.list("Success criteria:", criteria)
-	l.list("Anti-patterns that were not evaluated:", r.AntiPatternsNotEvaluated)
-	l.body(r.Scoring)
+	l.c.List("Success criteria:", criteria)
+	l.c.List("Anti-patterns that were not evaluated:", r.AntiPatternsNotEvaluated)
+	l.c.Body(r.Scoring)
 }
 
 func (l *lab) showCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "show SOCIETY", Short: "Describe a society and its results", Args: cobra.ExactArgs(1), Example: "  awp experiment show manifesto-x-123",
-		RunE: action(func(_ context.Context, args []string) error {
+		RunE: console.Action(func(_ context.Context, args []string) error {
 			s, err := l.Open(args[0])
 			if err != nil {
 				return err
 			}
 			results, err := s.Results()
-			return respond(l.console, struct {
+			return console.Respond(l.c, struct {
 				experiment.Society
 				Results []experiment.Result `json:"results"`
 			}{s, append([]experiment.Result{}, results...)}, err, func() {
-				l.fields("Society", s.ID, "Manifesto", s.ManifestoID, "Status", string(s.Status), "Agents", strconv.Itoa(len(s.Agents)),
+				l.c.Fields("Society", s.ID, "Manifesto", s.ManifestoID, "Status", string(s.Status), "Agents", strconv.Itoa(len(s.Agents)),
 					"Cycles", strconv.Itoa(s.CurrentCycle), "Unfinished", s.UnfinishedRun)
-				l.line("")
-				listing(l.console, results, "No results yet; awp experiment run makes one.", "EXPERIMENT CYCLES SUCCESS TOKENS", func(r experiment.Result) []string {
+				l.c.Line("")
+				console.Listing(l.c, results, "No results yet; awp experiment run makes one.", "EXPERIMENT CYCLES SUCCESS TOKENS", func(r experiment.Result) []string {
 					return []string{r.ExperimentID, strconv.Itoa(r.TotalCycles), percent(r.AggregateMetrics.OverallSuccessRate), fmt.Sprint(r.AggregateMetrics.TotalTokens)}
 				})
 				if len(results) > 0 {
-					l.line("")
+					l.c.Line("")
 					l.printResult(s, results[len(results)-1])
 				}
 			})
@@ -110,7 +111,7 @@ func (l *lab) compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "compare A B", Short: "Compare two results, each a SOCIETY, a SOCIETY:EXPERIMENT or a .json file", Args: cobra.ExactArgs(2),
 		Example: "  awp experiment compare manifesto-x-123 manifesto-y-456 --statistical",
-		RunE: action(func(_ context.Context, args []string) error {
+		RunE: console.Action(func(_ context.Context, args []string) error {
 			a, err := l.resultNamed(args[0])
 			b, otherErr := l.resultNamed(args[1])
 			method, unknown := experiment.TestNamed(test)
@@ -132,12 +133,12 @@ func (l *lab) compareCommand() *cobra.Command {
 				result.Comparison.Metrics = tested
 			}
 			if len(result.Totals)+len(tested) == 0 {
-				return invalid(fmt.Errorf("no metric matches %q; try success, tokens, trust or reputation", filter))
+				return console.Invalid(fmt.Errorf("no metric matches %q; try success, tokens, trust or reputation", filter))
 			}
-			return respond(l.console, result, nil, func() {
-				l.fields("A", captionOf(a), "B", captionOf(b))
-				l.line("")
-				listing(l.console, result.Totals, "", "METRIC A B", func(t total) []string { return []string{t.Metric, figure(t.A), figure(t.B)} })
+			return console.Respond(l.c, result, nil, func() {
+				l.c.Fields("A", captionOf(a), "B", captionOf(b))
+				l.c.Line("")
+				console.Listing(l.c, result.Totals, "", "METRIC A B", func(t total) []string { return []string{t.Metric, figure(t.A), figure(t.B)} })
 				if len(tested) > 0 {
 					l.printTests(tested, result.Comparison)
 				}
@@ -159,9 +160,9 @@ func figure(value float64) string {
 }
 
 func (l *lab) printTests(tested []experiment.MetricComparison, c *experiment.Comparison) {
-	l.line("")
-	l.heading(tested[0].Test.TestName + ", at 0.05, with no correction for making five")
-	listing(l.console, tested, "", "METRIC A B P EFFECT", func(m experiment.MetricComparison) []string {
+	l.c.Line("")
+	l.c.Heading(tested[0].Test.TestName + ", at 0.05, with no correction for making five")
+	console.Listing(l.c, tested, "", "METRIC A B P EFFECT", func(m experiment.MetricComparison) []string {
 		row := []string{m.Metric, figure(m.A.Mean), figure(m.B.Mean), fmt.Sprintf("%.4f", m.Test.PValue), m.Test.EffectLabel}
 		if m.Test.Undefined != "" {
 			row[3], row[4] = "", "undefined, as "+m.Test.Undefined
@@ -170,8 +171,8 @@ func (l *lab) printTests(tested []experiment.MetricComparison, c *experiment.Com
 		}
 		return row
 	})
-	l.line("Winner: %s, by %d significant differences to %d.", c.Summary.Winner, max(c.Summary.WinCount.A, c.Summary.WinCount.B), min(c.Summary.WinCount.A, c.Summary.WinCount.B))
+	l.c.Line("Winner: %s, by %d significant differences to %d.", c.Summary.Winner, max(c.Summary.WinCount.A, c.Summary.WinCount.B), min(c.Summary.WinCount.A, c.Summary.WinCount.B))
 	if slices.ContainsFunc(tested, func(m experiment.MetricComparison) bool { return m.Test.Undefined != "" && m.A.Mean != m.B.Mean }) {
-		l.line("That leaves out a difference to which this test does not apply; try --test mann-whitney.")
+		l.c.Line("That leaves out a difference to which this test does not apply; try --test mann-whitney.")
 	}
 }

@@ -1,4 +1,4 @@
-package cli
+package experimentcli
 
 import (
 	"context"
@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/workspace"
 )
 
@@ -19,12 +20,12 @@ var experimentGroups = [][2]string{
 	{"experiment", "Run societies of agents under a manifesto, and compare them"}, {"manifesto", "Check and compare manifestos"}, {"society", "Pause, resume or archive a society"},
 }
 
-// handedOff returns the commands that are awp-experiment's. That gets the whole command line.
-func handedOff(args []string) (commands []*cobra.Command) {
+// HandedOff returns the commands that are awp-experiment's. That gets the whole command line.
+func HandedOff(args []string) (commands []*cobra.Command) {
 	for _, group := range experimentGroups {
 		commands = append(commands, &cobra.Command{
 			Use: group[0], Short: group[1], DisableFlagParsing: true, Example: "  awp " + group[0] + " --help",
-			RunE: action(func(context.Context, []string) error {
+			RunE: console.Action(func(context.Context, []string) error {
 				self, _ := os.Executable()
 				program, err := exec.LookPath(filepath.Join(filepath.Dir(self), experimentProgram))
 				if err != nil {
@@ -50,5 +51,5 @@ func become(program string, args []string) error {
 	if err := cmd.Run(); cmd.ProcessState == nil {
 		return err
 	}
-	return exitStatus(cmd.ProcessState.ExitCode())
+	return console.ExitStatus(cmd.ProcessState.ExitCode())
 }

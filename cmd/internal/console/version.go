@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"context"
@@ -9,23 +9,23 @@ import (
 	"github.com/awp/awp/journal/authority"
 )
 
-func version() string {
+func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
 	}
 	return "(devel)"
 }
 
-func (c *console) versionCommand() *cobra.Command {
+func (c *Console) versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "version", Short: "Print the version and the journal format", Args: cobra.NoArgs,
 		Example: "  " + c.program + " version",
-		RunE: action(func(context.Context, []string) error {
+		RunE: Action(func(context.Context, []string) error {
 			result := struct {
 				Version       string `json:"version"`
 				JournalFormat int    `json:"journalFormat"`
-			}{version(), authority.Format}
-			return respond(c, result, nil, func() { c.line("%s %s, journal format %d", c.program, result.Version, result.JournalFormat) })
+			}{Version(), authority.Format}
+			return Respond(c, result, nil, func() { c.Line("%s %s, journal format %d", c.program, result.Version, result.JournalFormat) })
 		}),
 	}
 }

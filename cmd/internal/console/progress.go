@@ -1,4 +1,4 @@
-package cli
+package console
 
 import (
 	"os"
@@ -16,20 +16,20 @@ type meter struct {
 	bar     *progressbar.ProgressBar
 }
 
-func (m *meter) show(p workspace.Progress) {
+func (m *meter) Show(p workspace.Progress) {
 	const brief = 500 * time.Millisecond
-	if time.Since(m.started) < brief || p.Total < 2 || !isTerminal(os.Stderr) {
+	if time.Since(m.started) < brief || p.Total < 2 || !IsTerminal(os.Stderr) {
 		return
 	}
 	if m.bar == nil || p.Stage != m.stage || p.Total != m.bar.GetMax() {
-		m.clear()
+		m.Clear()
 		m.stage, m.bar = p.Stage, progressbar.NewOptions(p.Total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.Stage),
 			progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
 	}
 	_ = m.bar.Set(p.Done) // it is only a display
 }
 
-func (m *meter) clear() {
+func (m *meter) Clear() {
 	if m.bar != nil {
 		_ = m.bar.Clear()
 		m.bar = nil

@@ -1,4 +1,5 @@
-package cli
+// Package experimentcli is the command line of awp-experiment.
+package experimentcli
 
 import (
 	"cmp"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/experiment"
 )
 
@@ -20,26 +22,26 @@ type Providers map[string]func(model string) (experiment.Model, error)
 
 // lab is the console of awp-experiment.
 type lab struct {
-	*console
+	c *console.Console
 	experiment.Manager
 	providers Providers
 }
 
-// Experiment runs the awp-experiment command, and returns its exit code.
-func Experiment(args []string, providers Providers) int {
-	l := &lab{console: newConsole(), providers: providers}
-	root := l.root("awp", "Run societies of agents under a manifesto; awp hands these commands to "+experimentProgram)
+// Run runs the awp-experiment command, and returns its exit code.
+func Run(args []string, providers Providers) int {
+	l := &lab{c: console.New(), providers: providers}
+	root := l.c.Root("awp", "Run societies of agents under a manifesto; awp hands these commands to "+experimentProgram)
 	root.Example = "  awp experiment list"
 	for i, commands := range [][]*cobra.Command{
-		{l.group("society", "Make a society", l.createCommand()), l.runCommand(false), l.runCommand(true), l.listCommand(), l.showCommand(), l.compareCommand()},
+		{l.c.Group("society", "Make a society", l.createCommand()), l.runCommand(false), l.runCommand(true), l.listCommand(), l.showCommand(), l.compareCommand()},
 		l.manifestoCommands(), l.statusCommands(),
 	} {
-		group := l.group(experimentGroups[i][0], experimentGroups[i][1], commands...)
+		group := l.c.Group(experimentGroups[i][0], experimentGroups[i][1], commands...)
 		if root.AddCommand(group); group.Name() != "manifesto" {
 			group.PersistentFlags().StringVar(&l.Dir, "dir", "societies", "the `DIR` that holds the societies")
 		}
 	}
-	return l.execute(root, args)
+	return l.c.Execute(root, args)
 }
 
 func (l *lab) createCommand() *cobra.Command {
@@ -50,7 +52,7 @@ func (l *lab) createCommand() *cobra.Command {
 		Use: "create", Short: "Make a society: one workspace, with a key for each agent", Args: cobra.NoArgs,
 		Example: "  awp experiment society create --manifesto MANIFESTO.md --agents 3 --seed 42",
 	}
-	cmd.RunE = action(func(ctx context.Context, _ []string) error {
+	cmd.RunE = console.Action(func(ctx context.Context, _ []string) error {
 		m, err := experiment.ParseManifesto(path)
 		if err != nil {
 			return err
@@ -60,33 +62,33 @@ func (l *lab) createCommand() *cobra.Command {
 			given = nil
 		}
 		s, err := experiment.Manager{Dir: cmp.Or(output, l.Dir)}.Create(ctx, "", m, agents, given)
-		return respond(l.console, s, err, func() {
-			l.fields("Society", s.ID, "Folder", s.Path, "Agents", strconv.Itoa(agents), "Seed", fmt.Sprint(*s.Seed))
-			l.warn(append(m.Faults, m.Warnings...)...)
+		return console.Respond(l.c, s, err, func() {
+			l.c.Fields("Society", s.ID, "Folder", s.Path, "Agents", strconv.Itoa(agents), "Seed", fmt.Sprint(*s.Seed))
+			l.c.Warn(append(m.Faults, m.Warnings...)...)
 			if dir := cmp.Or(output, l.Dir); dir != "societies" {
 				path += " --dir " + dir
 			}
-			l.notice(fmt.Sprintf("To run it: awp experiment run --society %s --cycles 5 --manifesto %s", s.ID, path))
+			l.c.Notice(fmt.Sprintf("To run it: awp experiment run --society %s --cycles 5 --manifesto %s", s.ID, path))
 		})
 	})
 	cmd.Flags().StringVarP(&path, "manifesto", "m", "", "the manifesto's `FILE`")
 	cmd.Flags().IntVarP(&agents, "agents", "a", 0, "how many agents it has")
 	cmd.Flags().Int64VarP(&seed, "seed", "s", 0, "what fixes its tasks and who gets them (default: one is chosen)")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the same as --dir")
-	require(cmd, "manifesto", "agents")
+	console.Require(cmd, "manifesto", "agents")
 	return cmd
 }
 
 func (l *lab) runCommand(single bool) *cobra.Command {
 	var id, path, provider, modelName string
-	o, cycles := experiment.Orchestrator{Notify: l.notice, Progress: l.meter.show}, 1
+	o, cycles := experiment.Orchestrator{Notify: l.c.Notice, Progress: l.c.Meter.Show}, 1
 	cmd := &cobra.Command{
 		Use: "run", Short: "Run a society for some cycles, or finish a run that was cut off", Args: cobra.NoArgs,
 		Example: "  awp experiment run --society manifesto-x-123 --cycles 5 --manifesto MANIFESTO.md --provider anthropic",
-		RunE: action(func(ctx context.Context, _ []string) error {
+		RunE: console.Action(func(ctx context.Context, _ []string) error {
 			open := l.providers[strings.ToLower(provider)]
 			if open == nil {
-				return invalid(fmt.Errorf("there is no provider %q; use openai or anthropic", provider))
+				return console.Invalid(fmt.Errorf("there is no provider %q; use openai or anthropic", provider))
 			}
 			model, keyErr := open(modelName)
 			society, societyErr := l.Open(id)
@@ -100,9 +102,9 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 			o.Society, o.Manifesto, o.OnCycle, o.MixModels = society, manifesto, l.reportCycle, modelName != ""
 			result, err := o.Run(ctx, cycles)
 			if ctx.Err() != nil || errors.Is(err, experiment.ErrUnusable) {
-				l.notice("The same command resumes this run.")
+				l.c.Notice("The same command resumes this run.")
 			}
-			return respond(l.console, result, err, func() { l.printResult(society, result) })
+			return console.Respond(l.c, result, err, func() { l.printResult(society, result) })
 		}),
 	}
 	f := cmd.Flags()
@@ -119,22 +121,22 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 		}
 		return nil
 	}
-	if require(cmd, "society", "manifesto"); single {
+	if console.Require(cmd, "society", "manifesto"); single {
 		cmd.Use, cmd.Short, cmd.Example = "cycle", "Run it for one cycle", "  awp experiment cycle --society manifesto-x-123 --manifesto MANIFESTO.md"
 	} else {
 		f.IntVarP(&cycles, "cycles", "c", 0, "how many cycles the run has in all")
-		require(cmd, "cycles")
+		console.Require(cmd, "cycles")
 	}
 	return cmd
 }
 
 func (l *lab) reportCycle(c experiment.Cycle) {
-	l.notice(fmt.Sprintf("Cycle %d: %d of %s succeeded, with %d tokens.", c.CycleNumber, c.Metrics.TasksSucceeded, count(c.Metrics.TasksAttempted, "task"), c.Metrics.TotalTokens))
+	l.c.Notice(fmt.Sprintf("Cycle %d: %d of %s succeeded, with %d tokens.", c.CycleNumber, c.Metrics.TasksSucceeded, console.Count(c.Metrics.TasksAttempted, "task"), c.Metrics.TotalTokens))
 	for _, t := range c.TasksExecuted {
 		if t.Result.Error != "" {
-			l.notice(fmt.Sprintf("  %s failed %s: %.200s", t.AgentID, t.ContractID, harmless(t.Result.Error)))
+			l.c.Notice(fmt.Sprintf("  %s failed %s: %.200s", t.AgentID, t.ContractID, console.Harmless(t.Result.Error)))
 		} else if t.Evaluation != nil && t.Evaluation.Error != "" {
-			l.notice(fmt.Sprintf("  %s was not evaluated: %.200s", t.ContractID, harmless(t.Evaluation.Error)))
+			l.c.Notice(fmt.Sprintf("  %s was not evaluated: %.200s", t.ContractID, console.Harmless(t.Evaluation.Error)))
 		}
 	}
 }
@@ -142,14 +144,14 @@ func (l *lab) reportCycle(c experiment.Cycle) {
 func (l *lab) listCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "list", Short: "List the societies", Args: cobra.NoArgs, Example: "  awp experiment list",
-		RunE: action(func(context.Context, []string) error {
+		RunE: console.Action(func(context.Context, []string) error {
 			societies, err := l.List()
 			if err != nil {
-				l.warn(err.Error())
+				l.c.Warn(err.Error())
 			}
-			return respond(l.console, append([]experiment.Society{}, societies...), nil, func() {
-				listing(l.console, societies, "No societies; awp experiment society create makes one.", "SOCIETY MANIFESTO STATUS AGENTS CYCLES CREATED", func(s experiment.Society) []string {
-					return []string{s.ID, s.ManifestoID, string(s.Status), strconv.Itoa(len(s.Agents)), strconv.Itoa(s.CurrentCycle), localTime(s.CreatedAt)}
+			return console.Respond(l.c, append([]experiment.Society{}, societies...), nil, func() {
+				console.Listing(l.c, societies, "No societies; awp experiment society create makes one.", "SOCIETY MANIFESTO STATUS AGENTS CYCLES CREATED", func(s experiment.Society) []string {
+					return []string{s.ID, s.ManifestoID, string(s.Status), strconv.Itoa(len(s.Agents)), strconv.Itoa(s.CurrentCycle), console.LocalTime(s.CreatedAt)}
 				})
 			})
 		}),
@@ -167,9 +169,9 @@ func (l *lab) statusCommands() (commands []*cobra.Command) {
 	} {
 		commands = append(commands, &cobra.Command{
 			Use: c.verb + " ID", Short: c.summary, Args: cobra.ExactArgs(1), Example: "  awp society " + c.verb + " manifesto-x-123",
-			RunE: action(func(ctx context.Context, args []string) error {
+			RunE: console.Action(func(ctx context.Context, args []string) error {
 				s, err := l.SetStatus(ctx, args[0], c.status)
-				return respond(l.console, s, err, func() { l.line("%s is %s.", s.ID, s.Status) })
+				return console.Respond(l.c, s, err, func() { l.c.Line("%s is %s.", s.ID, s.Status) })
 			}),
 		})
 	}

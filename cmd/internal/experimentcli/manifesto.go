@@ -1,4 +1,4 @@
-package cli
+package experimentcli
 
 import (
 	"cmp"
@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/tidwall/gjson"
 
+	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/experiment"
 	"github.com/awp/awp/wap"
 )
@@ -17,37 +18,37 @@ import (
 func (l *lab) manifestoCommands() []*cobra.Command {
 	return []*cobra.Command{{
 		Use: "validate FILE", Short: "Check a manifesto, and say what of it no run can evaluate", Args: cobra.ExactArgs(1), Example: "  awp manifesto validate MANIFESTO.md",
-		RunE: action(func(_ context.Context, args []string) error {
+		RunE: console.Action(func(_ context.Context, args []string) error {
 			m, err := experiment.ParseManifesto(args[0])
 			if err == nil && len(m.Faults) > 0 {
-				err = invalid(errors.New(args[0] + " is not valid:\n  " + strings.Join(m.Faults, "\n  ")))
+				err = console.Invalid(errors.New(args[0] + " is not valid:\n  " + strings.Join(m.Faults, "\n  ")))
 			}
 			antiPatterns, criteria := m.NotEvaluated()
-			return respond(l.console, struct {
+			return console.Respond(l.c, struct {
 				Valid        bool     `json:"valid"`
 				NotEvaluated []string `json:"notEvaluated,omitempty"`
 				Warnings     []string `json:"warnings,omitempty"`
 			}{true, append(antiPatterns, criteria...), m.Warnings}, err, func() {
-				l.line("%s is valid.", m.ID)
-				l.list("Passed over:", m.Warnings)
-				l.list("Anti-patterns that have no detector here:", antiPatterns)
-				l.list("Success criteria that have no measure here, or neither a threshold nor a direction:", criteria)
+				l.c.Line("%s is valid.", m.ID)
+				l.c.List("Passed over:", m.Warnings)
+				l.c.List("Anti-patterns that have no detector here:", antiPatterns)
+				l.c.List("Success criteria that have no measure here, or neither a threshold nor a direction:", criteria)
 			})
 		}),
 	}, {
 		Use: "show FILE", Short: "Print its settings, with the defaults", Args: cobra.ExactArgs(1), Example: "  awp manifesto show MANIFESTO.md",
-		RunE: action(func(_ context.Context, args []string) error {
+		RunE: console.Action(func(_ context.Context, args []string) error {
 			m, err := experiment.ParseManifesto(args[0])
-			return respond(l.console, m, err, func() { l.table(settingsOf(m)) })
+			return console.Respond(l.c, m, err, func() { l.c.Table(settingsOf(m)) })
 		}),
 	}, {
 		Use: "diff A B", Short: "List the settings in which two differ", Args: cobra.ExactArgs(2), Example: "  awp manifesto diff careful.md swift.md",
-		RunE: action(func(_ context.Context, args []string) error {
+		RunE: console.Action(func(_ context.Context, args []string) error {
 			a, err := experiment.ParseManifesto(args[0])
 			b, otherErr := experiment.ParseManifesto(args[1])
 			differences := differencesOf(settingsOf(a), settingsOf(b))
-			return respond(l.console, differences, cmp.Or(err, otherErr), func() {
-				listing(l.console, differences, "Their settings are the same.", "SETTING A B", func(d difference) []string { return []string{d.Setting, d.A, d.B} })
+			return console.Respond(l.c, differences, cmp.Or(err, otherErr), func() {
+				console.Listing(l.c, differences, "Their settings are the same.", "SETTING A B", func(d difference) []string { return []string{d.Setting, d.A, d.B} })
 			})
 		}),
 	}}

@@ -1,0 +1,45 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/awp/awp/workspace"
+)
+
+// Fallback is what a command does outside any workspace.
+type Fallback uint8
+
+const (
+	Refuse      Fallback = iota
+	UsePersonal          // if that exists
+	MakePersonal
+)
+
+// Anywhere says what a command does outside any workspace.
+func (c *Console) Anywhere(f Fallback, cmd *cobra.Command) *cobra.Command {
+	cmd.PreRun = func(*cobra.Command, []string) { c.outside = f }
+	return cmd
+}
+
+func personal(outside Fallback, otherwise error) (*workspace.Workspace, error) {
+	w, err := workspace.Personal()
+	switch {
+	case err == nil && w.HasJournal():
+		return w, nil
+	case outside == UsePersonal:
+		return nil, otherwise
+	case err != nil:
+		return nil, err
+	}
+	host, _ := os.Hostname()
+	host, _, _ = strings.Cut(host, ".")
+	if _, err = w.Init(context.Background(), workspace.InitRequest{Name: "personal", AgentName: "awp@" + cmp.Or(host, "localhost")}); err == nil {
+		ToStderr("This folder is in no workspace, so letters use your own, which is new: " + w.Root())
+	}
+	return w, err
+}
