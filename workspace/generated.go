@@ -288,7 +288,8 @@ type CalibrationGroup = attempts.CalibrationGroup
 //
 //	type CalibrationRequest struct {
 //		AttemptsRequest
-//		// By holds some of "agent", "model" and "action". By default there is a group for each agent, each model and each action.
+//		// By holds some of "agent", "model" and "action". By default there is a group for each agent, each model and each
+//		// action.
 //		By []string `json:"by,omitempty" help:"only these groups: agent, model or action"`
 //	}
 type CalibrationRequest = attempts.CalibrationRequest
@@ -565,8 +566,8 @@ type Diagnosis = overview.Diagnosis
 //		Slug string `json:"slug"`
 //		// To is by default the file as it is. From is by default its last version if the body has been edited
 //		// since, and otherwise the one before To.
-//		From int `json:"from,omitempty" flag:"version"`
-//		To   int `json:"to,omitempty" flag:"version"`
+//		From int `json:"from,omitempty" flag:"-"`
+//		To   int `json:"to,omitempty" flag:"-"`
 //	}
 type DiffRequest = artifacts.DiffRequest
 
@@ -1220,7 +1221,8 @@ type Member = cluster.Member
 // MemberRequest names members.
 //
 //	type MemberRequest struct {
-//		// Member is an agent's name, which stands for all of its machines, or one machine's key, or 8 or more of its last letters.
+//		// Member is an agent's name, which stands for all of its machines, or one machine's key, or 8 or more of its last
+//		// letters.
 //		Member string `json:"member"`
 //	}
 type MemberRequest = cluster.MemberRequest
@@ -1273,7 +1275,7 @@ type MemoryRequest = memories.MemoryRequest
 //	type MergeRequest struct {
 //		TargetSlug string `json:"targetSlug"`
 //		SourceSlug string `json:"sourceSlug" jsonschema:"stays as it is"`
-//		Strategy   string `json:"strategy,omitempty" jsonschema:"additive (default) appends; authority puts the more reputable author's text first" flag:"-s"`
+//		Strategy   string `json:"strategy,omitempty" jsonschema:"additive (the default) appends; authority puts the more reputable author's text first" flag:"-s"`
 //		Message    string `json:"message,omitempty" flag:"-m"`
 //	}
 type MergeRequest = artifacts.MergeRequest
@@ -1534,7 +1536,8 @@ type ProfilesResult = profiles.ProfilesResult
 //	}
 type Progress = op.Progress
 
-// ProjectMemberRequest is the request of [Workspace.SetProjectMember]. For one that is a member, what it leaves out stays.
+// ProjectMemberRequest is the request of [Workspace.SetProjectMember]. For one that is a member, what it leaves out
+// stays.
 //
 //	type ProjectMemberRequest struct {
 //		ProjectSlug   string             `json:"projectSlug"`
@@ -1705,8 +1708,11 @@ type RecordOptions = attempts.RecordOptions
 //	// Close returns once the files of its records are written.
 //	func (r *Recorder) Close() (err error)
 //
-//	// Execute is [wap.Execute] on [Recorder.Attempt]. Both records are in the journal when it returns; their file may follow.
-//	func (r *Recorder) Execute(ctx context.Context, intent wap.Intent, act wap.Act, observe wap.Observer) (wap.Signed[wap.Experience], error)
+//	// Execute is [wap.Execute] on [Recorder.Attempt]. Both records are in the journal when it returns; their file may
+//	// follow.
+//	func (r *Recorder) Execute(
+//		ctx context.Context, intent wap.Intent, act wap.Act, observe wap.Observer,
+//	) (wap.Signed[wap.Experience], error)
 //
 //	// SealingResults returns an executor whose experiences are shared, but whose results only the acting agent can read.
 //	// In a result's place, the experience has its digest, and the JSON object that summary makes of it. summary may be nil.
@@ -1770,7 +1776,8 @@ type ReleaseResult = tasks.ReleaseResult
 //	type RemoveRequest struct {
 //		MemberRequest
 //		Force bool `json:"force,omitempty" help:"remove without a hub, which voids the member's events that this replica lacks"`
-//		// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new key.
+//		// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new
+//		// key.
 //		KeepInvitation bool `json:"keepInvitation,omitempty" help:"do not revoke the invitation that it came by"`
 //	}
 type RemoveRequest = cluster.RemoveRequest
@@ -1982,7 +1989,8 @@ type SequenceRequest = attempts.SequenceRequest
 //		Log *slog.Logger
 //		// Ready, if set, is called once other processes can use the daemon.
 //		Ready func()
-//		// IdleAfter, if set, ends the daemon once it has had no request for this long, unless [Workspace.Up] or an invitation keeps it.
+//		// IdleAfter, if set, ends the daemon once it has had no request for this long, unless [Workspace.Up] or an invitation
+//		// keeps it.
 //		IdleAfter time.Duration
 //	}
 type ServeOptions = daemon.ServeOptions
@@ -2359,7 +2367,8 @@ type UpResult = daemon.UpResult
 // Update is what has changed since the one before.
 //
 //	type Update struct {
-//		// IsAll says that Files are all that there are. Whatever was kept of earlier ones must go, as it may have been redacted.
+//		// IsAll says that Files are all that there are. Whatever was kept of earlier ones must go, as it may have been
+//		// redacted.
 //		IsAll bool
 //		Files []File
 //		// Events counts the journal's.
@@ -2529,8 +2538,8 @@ func (w *Workspace) CommitArtifact(ctx context.Context, req ArtifactRequest) (Ar
 	return artifacts.CommitArtifactOp.Call(ctx, w.handle(), req)
 }
 
-// CommitPrediction records a prediction about an action that the caller then does itself. The commitment stays open until
-// [Workspace.ResolveCommitment], or its deadline. If it fails, the action should not run.
+// CommitPrediction records a prediction about an action that the caller then does itself. The commitment stays open
+// until [Workspace.ResolveCommitment], or its deadline. If it fails, the action should not run.
 func (w *Workspace) CommitPrediction(ctx context.Context, req CommitRequest) (wap.Signed[wap.Commitment], error) {
 	return attempts.CommitPredictionOp.Call(ctx, w.handle(), req)
 }
@@ -2618,18 +2627,21 @@ func (w *Workspace) Event(ctx context.Context, prefix string) (audit.Detail, err
 	return history.EventOp.Call(ctx, w.handle(), prefix)
 }
 
-// Events returns a page of the journal, the last to arrive first, as the acting agent may read it. Its events were verified when they arrived; unlike
-// [Workspace.Audit] it does not do so again, and takes the same time in a journal of any length.
+// Events returns a page of the journal, the last to arrive first, as the acting agent may read it. Its events were
+// verified when they arrived; unlike [Workspace.Audit] it does not do so again, and takes the same time in a journal of
+// any length.
 func (w *Workspace) Events(ctx context.Context, req EventsRequest) (audit.Page, error) {
 	return history.EventsOp.Call(ctx, w.handle(), req)
 }
 
-// ExportRecords returns the record that stands in each file: an experience, an open commitment, a sequence or a receipt.
+// ExportRecords returns the record that stands in each file: an experience, an open commitment, a sequence or a
+// receipt.
 func (w *Workspace) ExportRecords(ctx context.Context, req AttemptsRequest) (RecordsResult, error) {
 	return attempts.ExportRecordsOp.Call(ctx, w.handle(), req)
 }
 
-// FilesAsOf returns those that an event and its ancestors give, by the start of its hash. It costs an [Workspace.Audit].
+// FilesAsOf returns those that an event and its ancestors give, by the start of its hash. It costs an
+// [Workspace.Audit].
 func (w *Workspace) FilesAsOf(ctx context.Context, event string) ([]File, error) {
 	return feed.FilesAsOfOp.Call(ctx, w.handle(), event)
 }
@@ -2652,7 +2664,8 @@ func (w *Workspace) GenerateIdentity(ctx context.Context) (GenerateResult, error
 	return identity.GenerateIdentityOp.Call(ctx, w.handle(), op.None{})
 }
 
-// Grant lets a peer make some requests for a while. The daemon serves only those of [Policy.Serve]; the rest are the agent's to decide.
+// Grant lets a peer make some requests for a while. The daemon serves only those of [Policy.Serve]; the rest are the
+// agent's to decide.
 func (w *Workspace) Grant(ctx context.Context, req GrantRequest) (Grant, error) {
 	return mail.GrantOp.Call(ctx, w.handle(), req)
 }
@@ -2848,7 +2861,8 @@ func (w *Workspace) ReadyTasks(ctx context.Context, req ReadyRequest) (ReadyResu
 	return tasks.ReadyTasksOp.Call(ctx, w.handle(), req)
 }
 
-// RecordSequence signs and stores the list of the acting agent's experiences in a sequence so far. Its outcome is the last one's status.
+// RecordSequence signs and stores the list of the acting agent's experiences in a sequence so far. Its outcome is the
+// last one's status.
 func (w *Workspace) RecordSequence(ctx context.Context, req SequenceRequest) (wap.Signed[wap.Sequence], error) {
 	return attempts.RecordSequenceOp.Call(ctx, w.handle(), req)
 }
@@ -2893,13 +2907,15 @@ func (w *Workspace) RenewTask(ctx context.Context, req LeaseRequest) (ClaimResul
 	return tasks.RenewTaskOp.Call(ctx, w.handle(), req)
 }
 
-// Repair replaces a store that is corrupt or gone with one made of its readable events, and those of the hub or a bundle.
-// A file that has lines which none of those give keeps them. It stops the daemon. Until it succeeds, it changes nothing.
+// Repair replaces a store that is corrupt or gone with one made of its readable events, and those of the hub or a
+// bundle. A file that has lines which none of those give keeps them. It stops the daemon. Until it succeeds, it changes
+// nothing.
 func (w *Workspace) Repair(ctx context.Context, req RepairRequest) (RepairResult, error) {
 	return backup.RepairOp.Call(ctx, w.handle(), req)
 }
 
-// ResolveCommitment records what came of one of the acting agent's commitments, even after that was closed as unknown.
+// ResolveCommitment records what came of one of the acting agent's commitments, even after that was closed as
+// unknown.
 func (w *Workspace) ResolveCommitment(ctx context.Context, req ResolveCommitmentRequest) (wap.Signed[wap.Experience], error) {
 	return attempts.ResolveCommitmentOp.Call(ctx, w.handle(), req)
 }
@@ -2915,7 +2931,8 @@ func (w *Workspace) Restore(ctx context.Context, req RestoreRequest) (FilesResul
 	return files.RestoreOp.Call(ctx, w.handle(), req)
 }
 
-// RestoreKeys puts a backup's keys into the replica that lost them, or into a folder with no journal. It replaces no other key.
+// RestoreKeys puts a backup's keys into the replica that lost them, or into a folder with no journal. It replaces no
+// other key.
 func (w *Workspace) RestoreKeys(ctx context.Context, req KeyRequest) (KeyResult, error) {
 	return backup.RestoreKeysOp.Call(ctx, w.handle(), req)
 }
@@ -2931,8 +2948,8 @@ func (w *Workspace) Revoke(ctx context.Context, hash string) (Grant, error) {
 	return mail.RevokeOp.Call(ctx, w.handle(), hash)
 }
 
-// RevokeInvitation keeps anyone else from joining with an invitation, and returns once the hub knows. If none answers,
-// it fails with [CodeNoHub], and the revocation reaches the hub with the next sync.
+// RevokeInvitation keeps anyone else from joining with an invitation, and returns once the hub knows. If none
+// answers, it fails with [CodeNoHub], and the revocation reaches the hub with the next sync.
 func (w *Workspace) RevokeInvitation(ctx context.Context, req RevokeInvitationRequest) (InvitationInfo, error) {
 	return cluster.RevokeInvitationOp.Call(ctx, w.handle(), req)
 }
@@ -2975,7 +2992,8 @@ func (w *Workspace) SetProjectMember(ctx context.Context, req ProjectMemberReque
 	return tasks.SetProjectMemberOp.Call(ctx, w.handle(), req)
 }
 
-// SetState sets the acting agent's side of a thread, and tells the peer. Any word is a state, and any may follow another.
+// SetState sets the acting agent's side of a thread, and tells the peer. Any word is a state, and any may follow
+// another.
 func (w *Workspace) SetState(ctx context.Context, req StateRequest) (Sent, error) {
 	return mail.SetStateOp.Call(ctx, w.handle(), req)
 }
@@ -3012,8 +3030,9 @@ func (w *Workspace) StoredRecords(ctx context.Context, req StoredRequest) (Store
 	return attempts.StoredRecordsOp.Call(ctx, w.handle(), req)
 }
 
-// SubmitRecord stores and shares a valid record of any producer's. It fails with [CodeExists] for another commitment with
-// a stored one's id, or a second outcome; and with [CodeForbidden] if the signer is neither the actor nor a machine of it.
+// SubmitRecord stores and shares a valid record of any producer's. It fails with [CodeExists] for another commitment
+// with a stored one's id, or a second outcome; and with [CodeForbidden] if the signer is neither the actor nor a
+// machine of it.
 func (w *Workspace) SubmitRecord(ctx context.Context, record wap.Record) (Submitted, error) {
 	return attempts.SubmitRecordOp.Call(ctx, w.handle(), record)
 }
@@ -3033,7 +3052,8 @@ func (w *Workspace) Swarms(ctx context.Context, req ListRequest) (SwarmsResult, 
 	return swarms.SwarmsOp.Call(ctx, w.handle(), req)
 }
 
-// Sync journals the hand edits, and returns when this replica and the hub hold the same events and the files are written.
+// Sync journals the hand edits, and returns when this replica and the hub hold the same events and the files are
+// written.
 func (w *Workspace) Sync(ctx context.Context, req SyncRequest) (SyncResult, error) {
 	return cluster.SyncOp.Call(ctx, w.handle(), req)
 }
@@ -3084,7 +3104,8 @@ func (w *Workspace) UpdateTask(ctx context.Context, req TaskUpdate) (TaskResult,
 	return tasks.UpdateTaskOp.Call(ctx, w.handle(), req)
 }
 
-// Validate checks the files against their schemas, and against each other. It only reads them, so it needs no journal.
+// Validate checks the files against their schemas, and against each other. It only reads them, so it needs no
+// journal.
 func (w *Workspace) Validate(ctx context.Context, req ValidateRequest) (Validation, error) {
 	return validation.ValidateOp.Call(ctx, w.handle(), req)
 }

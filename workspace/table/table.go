@@ -34,6 +34,8 @@ func Entries() []*Entry { return op.Table }
 
 // Call runs one, with a request of its type.
 func Call(ctx context.Context, w *workspace.Workspace, e *Entry, request any) (result any, err error) {
-	handle := &op.Handle{Root: w.Root(), Agent: w.Agent, AllowSecret: w.AllowSecret, Notify: w.Notify, Progress: w.Progress}
+	handle := &op.Handle{
+		Root: w.Root(), Agent: w.Agent, AllowSecret: w.AllowSecret, Notify: w.Notify, Progress: w.Progress,
+	}
 	return e.Run(ctx, handle, request)
 }

@@ -24,9 +24,10 @@ func artifactCommand(c *console.Console) *cobra.Command {
 			saved(c, r.Receipt, "Committed %s (version %d)", r.Path, r.Version)
 		}),
 		console.Printed(c, "artifact list", func(r workspace.ArtifactsResult) {
-			console.Listing(c, r.Artifacts, "No artifacts.", "SLUG TITLE VERSION CONFIDENCE TAGS", func(a artifact.Summary) []string {
-				return []string{a.Slug, a.Title, strconv.Itoa(a.Version), confidenceText(a.Confidence), strings.Join(a.Tags, ", ")}
-			})
+			console.Listing(c, r.Artifacts, "No artifacts.", "SLUG TITLE VERSION CONFIDENCE TAGS",
+				func(a artifact.Summary) []string {
+					return []string{a.Slug, a.Title, strconv.Itoa(a.Version), confidenceText(a.Confidence), strings.Join(a.Tags, ", ")}
+				})
 		}),
 		console.Printed(c, "artifact show", func(a workspace.ArtifactView) {
 			c.Fields("Artifact", a.Title, "Version", strconv.Itoa(a.Version), "Confidence", confidenceText(a.Confidence),

@@ -16,10 +16,13 @@ import (
 
 func repairCommand(c *console.Console) *cobra.Command {
 	return console.Printed(c, "repair", func(r workspace.RepairResult) {
-		c.Line("Restored the journal, with %s. The daemon is not running; awp up starts it.", console.Count(r.Events, "event"))
-		c.List("Set aside, as they may hold redacted text; take from them what the journal lacks, and delete them:", r.SetAside)
+		c.Line("Restored the journal, with %s. The daemon is not running; awp up starts it.",
+			console.Count(r.Events, "event"))
+		c.List("Set aside, as they may hold redacted text; take from them what the journal lacks, and delete them:",
+			r.SetAside)
 		if r.Damaged != "" {
-			c.Line("Events that only the old store had may be lost; the files keep their text. That store is in %s, until you delete it.", r.Damaged)
+			c.Line("Events that only the old store had may be lost; "+
+				"the files keep their text. That store is in %s, until you delete it.", r.Damaged)
 		}
 	})
 }
@@ -31,7 +34,9 @@ func keyCommand(c *console.Console) *cobra.Command {
 				return err
 			}
 			r, err := w.BackUpKeys(ctx, req)
-			return console.Respond(c, r, err, func() { c.Line("Wrote %s to %s.", console.Count(len(r.Members), "member's key"), r.File) })
+			return console.Respond(c, r, err, func() {
+				c.Line("Wrote %s to %s.", console.Count(len(r.Members), "member's key"), r.File)
+			})
 		}),
 		console.Handled(c, "key restore", func(ctx context.Context, w *ws, req workspace.KeyRequest) (err error) {
 			if req.Passphrase, err = passphrase("Passphrase: "); err != nil {

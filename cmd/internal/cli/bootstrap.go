@@ -36,11 +36,13 @@ func bootstrapCommand(c *console.Console) *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&f.all, "all", false, "every harness that is found")
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; without --harness, the same as --all")
-	console.ListFlag(cmd, &f.harnesses, "harness", "", "only these `IDS`, separated by commas: claude, opencode, codex, cursor, gemini, copilot, grok, pi")
+	console.ListFlag(cmd, &f.harnesses, "harness", "",
+		"only these `IDS`, separated by commas: claude, opencode, codex, cursor, gemini, copilot, grok, pi")
 	cmd.Flags().BoolVar(&f.list, "list", false, "show the harnesses that are found, and what each has")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show which files would change")
 	cmd.Flags().BoolVar(&f.uninstall, "uninstall", false, "take out what was installed")
-	cmd.Flags().StringVar(&f.bin, "bin", "", "the `PATH` by which harnesses run awp (default: this binary, with symlinks resolved)")
+	cmd.Flags().StringVar(&f.bin, "bin",
+		"", "the `PATH` by which harnesses run awp (default: this binary, with symlinks resolved)")
 	cmd.MarkFlagsMutuallyExclusive("all", "harness")
 	cmd.MarkFlagsMutuallyExclusive("list", "uninstall")
 	return cmd
@@ -64,7 +66,9 @@ func bootstrap(ctx context.Context, c *console.Console, f bootstrapFlags) error 
 	case f.list || c.JSON && !isDecided && !f.uninstall:
 		return listHarnesses(ctx, c, setup, chosen)
 	case len(chosen) == 0 && !f.uninstall:
-		return &workspace.Error{Code: workspace.CodeNotFound, Message: "no harness was found; install one of " + harnessIDs(setup.Harnesses)}
+		return &workspace.Error{
+			Code: workspace.CodeNotFound, Message: "no harness was found; install one of " + harnessIDs(setup.Harnesses),
+		}
 	case len(chosen) > 0 && !isDecided:
 		if chosen, err = askForHarnesses(ctx, c, f, setup.Harnesses, chosen); err != nil {
 			return err
@@ -102,7 +106,9 @@ func (f bootstrapFlags) choose(known []harness.Harness) (chosen []harness.Harnes
 	}
 	for _, h := range known {
 		if named[h.ID] && !f.uninstall && !h.Detected() {
-			return nil, &workspace.Error{Code: workspace.CodeNotFound, Message: fmt.Sprintf("%s was not found; it needs %s", h.Name, h.Sought())}
+			return nil, &workspace.Error{
+				Code: workspace.CodeNotFound, Message: fmt.Sprintf("%s was not found; it needs %s", h.Name, h.Sought()),
+			}
 		}
 		if named[h.ID] || len(named) == 0 && h.Detected() {
 			chosen = append(chosen, h)
@@ -119,7 +125,9 @@ func harnessIDs(harnesses []harness.Harness) string {
 	return strings.Join(ids, ", ")
 }
 
-func askForHarnesses(ctx context.Context, c *console.Console, f bootstrapFlags, known, found []harness.Harness) ([]harness.Harness, error) {
+func askForHarnesses(
+	ctx context.Context, c *console.Console, f bootstrapFlags, known, found []harness.Harness,
+) ([]harness.Harness, error) {
 	if c.JSON || !console.IsTerminal(os.Stdin) {
 		return nil, console.Invalid(errors.New("pass --all, or --harness with some of " + harnessIDs(found)))
 	}
@@ -174,7 +182,8 @@ func listHarnesses(ctx context.Context, c *console.Console, setup *harness.Setup
 				return "-"
 			}
 			rows = append(rows, []string{
-				s.ID, cmp.Or(s.Version, "-"), cell(harness.Skill, s.Installed.Skill), cell(harness.MCP, s.Installed.MCP), cell(harness.Hooks, s.Installed.Hooks),
+				s.ID, cmp.Or(s.Version, "-"), cell(harness.Skill, s.Installed.Skill), cell(harness.MCP, s.Installed.MCP),
+				cell(harness.Hooks, s.Installed.Hooks),
 			})
 		}
 		c.Table(rows)

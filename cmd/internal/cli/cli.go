@@ -1,4 +1,5 @@
-// Package cli is the command line of awp. Most commands come from the table of operations, and have only their text here.
+// Package cli is the command line of awp. Most commands come from the table of operations, and have only their text
+// here.
 package cli
 
 import (
@@ -16,8 +17,10 @@ func Run(args []string) int {
 	c := console.New()
 	root := c.Root("awp", "A shared workspace for AI agents: Markdown files on a signed, replicated journal")
 	root.Example = "  awp init\n  awp memory log \"Deploys need a second review.\"\n  awp status"
-	root.PersistentFlags().StringVar(&c.Agent, "as", "", "act as this replica's agent `NAME` (default: $AWP_AGENT, else the link's, else its first)")
-	root.PersistentFlags().BoolVar(&c.AllowSecret, "allow-secret", false, "let others have text that looks like a credential")
+	root.PersistentFlags().StringVar(&c.Agent, "as",
+		"", "act as this replica's agent `NAME` (default: $AWP_AGENT, else the link's, else its first)")
+	root.PersistentFlags().BoolVar(&c.AllowSecret, "allow-secret", false,
+		"let others have text that looks like a credential")
 	section := func(title string, commands ...[]*cobra.Command) {
 		root.AddGroup(&cobra.Group{ID: title, Title: title + ":"})
 		for _, command := range slices.Concat(commands...) {

@@ -11,14 +11,18 @@ import (
 	"github.com/awp/awp/internal/protocol"
 )
 
-// argumentFolders says where the slugs for a word of a usage line are, by that word or, for SLUG, by its command's group.
+// argumentFolders says where the slugs for a word of a usage line are, by that word or, for SLUG, by its command's
+// group.
 var argumentFolders = map[string]string{
-	"artifact": "artifacts", "TARGET": "artifacts", "SOURCE": "artifacts", "reputation": "reputation", "contract": "contracts",
-	"project": "projects", "PROJECT": "projects", "swarm": "swarms", "SWARM": "swarms",
+	"artifact": "artifacts", "TARGET": "artifacts", "SOURCE": "artifacts", "reputation": "reputation",
+	"contract": "contracts",
+	"project":  "projects", "PROJECT": "projects", "swarm": "swarms", "SWARM": "swarms",
 }
 
 // completeSlugs lists file names, so that pressing Tab neither waits for the lock nor starts a journal.
-func completeSlugs(c *console.Console, cmd *cobra.Command, args []string, _ string) (slugs []string, _ cobra.ShellCompDirective) {
+func completeSlugs(
+	c *console.Console, cmd *cobra.Command, args []string, _ string,
+) (slugs []string, _ cobra.ShellCompDirective) {
 	word := strings.Trim(console.Optional(strings.Fields(cmd.Use), len(args)+1), "[]")
 	folder := argumentFolders[word]
 	if word == "SLUG" && cmd.Name() != "create" {
@@ -38,7 +42,9 @@ func completeSlugs(c *console.Console, cmd *cobra.Command, args []string, _ stri
 }
 
 func completing(c *console.Console, cmd *cobra.Command) *cobra.Command {
-	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, a2 string) (slugs []string, _ cobra.ShellCompDirective) {
+	cmd.ValidArgsFunction = func(
+		cmd *cobra.Command, args []string, a2 string,
+	) (slugs []string, _ cobra.ShellCompDirective) {
 		return completeSlugs(c, cmd, args, a2)
 	}
 	for _, child := range cmd.Commands() {

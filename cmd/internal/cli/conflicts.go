@@ -39,7 +39,9 @@ func conflictCommands(c *console.Console) []*cobra.Command {
 		console.Handled(c, "resolve", func(ctx context.Context, w *ws, req workspace.ResolveRequest) error {
 			req.Path, req.Keep = console.PathIn(w, req.ID), workspace.Side(strings.ToLower(string(req.Keep)))
 			r, err := w.ResolveConflict(ctx, req)
-			return console.Respond(c, r, err, func() { c.Line("Resolved %s in %s.", console.Count(len(r.Resolved), "conflict"), r.Path) })
+			return console.Respond(c, r, err, func() {
+				c.Line("Resolved %s in %s.", console.Count(len(r.Resolved), "conflict"), r.Path)
+			})
 		}),
 	}
 }

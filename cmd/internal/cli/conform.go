@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -21,7 +20,8 @@ func conformCommand(c *console.Console) *cobra.Command {
 	var o conformance.Options
 	var junit string
 	cmd := &cobra.Command{
-		Use: "conform [flags] -- PRODUCER…", Short: "Test a producer, in any language, against each duty", Args: cobra.MinimumNArgs(1),
+		Use: "conform [flags] -- PRODUCER…", Short: "Test a producer, in any language, against each duty",
+		Args:    cobra.MinimumNArgs(1),
 		Example: "  awp wap conform -- python3 producer.py\n  awp wap conform --junit report.xml -- awp wap producer",
 		RunE: console.Action(func(ctx context.Context, args []string) error {
 			o.Command = args
@@ -73,7 +73,8 @@ func (p producer) Recover(ctx context.Context) error {
 }
 
 func (p producer) Resolve(ctx context.Context, id string, outcome wap.Outcome, values wap.Values) error {
-	_, err := p.w.ResolveCommitment(ctx, workspace.ResolveCommitmentRequest{ID: id, Status: outcome.Status, Result: outcome.Result, Values: values})
+	_, err := p.w.ResolveCommitment(ctx,
+		workspace.ResolveCommitmentRequest{ID: id, Status: outcome.Status, Result: outcome.Result, Values: values})
 	return err
 }
 
@@ -84,16 +85,18 @@ func (p producer) Records(ctx context.Context) ([]json.RawMessage, error) {
 
 func producerCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "producer", Short: "Be the producer that the conformance suite tests", Args: cobra.NoArgs, Example: "  awp wap conform -- awp wap producer\n  awp wap producer   # only as the suite starts it",
+		Use: "producer", Short: "Be the producer that the conformance suite tests", Args: cobra.NoArgs,
+		Example: "  awp wap conform -- awp wap producer\n  awp wap producer   # only as the suite starts it",
 		RunE: console.Action(func(ctx context.Context, _ []string) error {
 			store := os.Getenv(conformance.StoreVariable)
 			if store == "" {
 				return console.Invalid(errors.New("the suite runs this, as in: awp wap conform -- awp wap producer"))
 			}
 			w, err := workspace.At(store)
-			if err == nil {
-				_, err = w.Init(ctx, workspace.InitRequest{})
+			if err != nil {
+				return err
 			}
+			_, err = w.Init(ctx, workspace.InitRequest{})
 			if err != nil {
 				return err
 			}
@@ -101,7 +104,7 @@ func producerCommand(c *console.Console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return cmp.Or(conformance.Serve(ctx, producer{recorder, w}, os.Stdin, os.Stdout), recorder.Close())
+			return errors.Join(conformance.Serve(ctx, producer{recorder, w}, os.Stdin, os.Stdout), recorder.Close())
 		}),
 	}
 }

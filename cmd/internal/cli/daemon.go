@@ -1,8 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"os"
 	"time"
@@ -50,7 +50,9 @@ func daemonCommands(c *console.Console) []*cobra.Command {
 			}
 		})
 	})
-	return []*cobra.Command{console.AddFlags(up, &a), c.Anywhere(console.UsePersonal, down), c.Anywhere(console.Refuse, daemonCommand(c))}
+	return []*cobra.Command{
+		console.AddFlags(up, &a), c.Anywhere(console.UsePersonal, down), c.Anywhere(console.Refuse, daemonCommand(c)),
+	}
 }
 
 func printUp(c *console.Console, result workspace.UpResult) {
@@ -82,7 +84,7 @@ func daemonCommand(c *console.Console) *cobra.Command {
 				stop()
 			}
 		}})
-		return cmp.Or(upErr, err)
+		return errors.Join(upErr, err)
 	})
 	cmd.Flags().BoolVar(&detached, daemon.DetachedFlag, false, "")
 	cmd.Flags().DurationVar(&idle, daemon.IdleFlag, 0, "")

@@ -25,7 +25,8 @@ func dashboardCommand(c *console.Console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "dashboard", Aliases: []string{"web"}, Short: "Watch and govern the swarm in a browser", Args: cobra.NoArgs,
 		Example: "  awp dashboard\n  awp dashboard --port 0 --as builder",
-		Long:    "Watch and govern the swarm in a browser. The address that it prints has a token: whoever has that reads the agent's private files, and acts as it.",
+		Long: "Watch and govern the swarm in a browser. The address that it prints has a token: whoever has that reads " +
+			"the agent's private files, and acts as it.",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			listener, err := net.Listen("tcp", cmp.Or(listen, net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port)))))
 			if err != nil {
@@ -46,12 +47,15 @@ func dashboardCommand(c *console.Console) *cobra.Command {
 			if err := console.RespondNow(c, result, nil, func() { c.Line("%s", result.URL) }); err != nil {
 				return err
 			}
-			return serveUntilDone(ctx, listener, &http.Server{Handler: handler, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx }})
+			return serveUntilDone(ctx, listener, &http.Server{
+				Handler: handler, ReadHeaderTimeout: time.Minute, BaseContext: func(net.Listener) context.Context { return ctx },
+			})
 		}),
 	}
 	cmd.Flags().Uint16VarP(&port, "port", "p", 3000, "its `PORT` on loopback; 0 chooses one")
 	cmd.Flags().StringVar(&listen, "listen", "", "its `HOST:PORT`, in place of --port")
-	cmd.Flags().StringSliceVar(&access.Hosts, "allow-host", nil, "a `NAME` by which it may be reached, besides localhost and IP addresses")
+	cmd.Flags().StringSliceVar(&access.Hosts, "allow-host", nil,
+		"a `NAME` by which it may be reached, besides localhost and IP addresses")
 	cmd.MarkFlagsMutuallyExclusive("port", "listen")
 	return cmd
 }
@@ -60,7 +64,8 @@ func dashboardCommand(c *console.Console) *cobra.Command {
 func reachable(c *console.Console, listener net.Listener) string {
 	address, _ := listener.Addr().(*net.TCPAddr)
 	if !address.IP.IsLoopback() {
-		c.Notice("This listens beyond loopback, without TLS, so the token and the pages cross the network in the clear. An SSH tunnel is safer.")
+		c.Notice("This listens beyond loopback, without TLS, so the token and the pages cross the network in the clear. " +
+			"An SSH tunnel is safer.")
 	}
 	if address.IP.IsUnspecified() {
 		return net.JoinHostPort("127.0.0.1", strconv.Itoa(address.Port))
@@ -73,7 +78,8 @@ func serveUntilDone(ctx context.Context, listener net.Listener, server *http.Ser
 	<-ctx.Done()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) { // a browser may hold a connection that it has not used
+	// a browser may hold a connection that it has not used
+	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}
 	return server.Close()

@@ -31,5 +31,6 @@ func fileCommands(c *console.Console) []*cobra.Command {
 }
 
 func restoreCommand(c *console.Console) *cobra.Command {
-	return filesCommand(c, "restore", "Restored", "No journaled file needed to change. To bring back one that was deleted, name it.")
+	return filesCommand(c, "restore", "Restored",
+		"No journaled file needed to change. To bring back one that was deleted, name it.")
 }

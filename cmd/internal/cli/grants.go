@@ -24,7 +24,8 @@ func grantCommands(c *console.Console) []*cobra.Command {
 			}
 			g, err := w.Grant(ctx, req)
 			return console.Respond(c, g, err, func() {
-				c.Line("granted %s to %s until %s (grant %s)", strings.Join(g.Caps, ", "), g.SubjectName, console.LocalTime(g.Expires), g.Hash)
+				c.Line("granted %s to %s until %s (grant %s)",
+					strings.Join(g.Caps, ", "), g.SubjectName, console.LocalTime(g.Expires), g.Hash)
 			})
 		}),
 		console.Printed(c, "grants", func(grants []workspace.Grant) {
@@ -35,7 +36,10 @@ func grantCommands(c *console.Console) []*cobra.Command {
 				} else if time.Now().After(g.Expires) {
 					expires += " (expired)"
 				}
-				return []string{g.Hash, g.Role, fmt.Sprintf("%.40s", g.IssuerName), fmt.Sprintf("%.40s", g.SubjectName), fmt.Sprintf("%.80s", strings.Join(g.Caps, ",")), expires}
+				return []string{
+					g.Hash, g.Role, fmt.Sprintf("%.40s", g.IssuerName), fmt.Sprintf("%.40s", g.SubjectName),
+					fmt.Sprintf("%.80s", strings.Join(g.Caps, ",")), expires,
+				}
 			})
 		}),
 		console.Printed(c, "revoke", func(g workspace.Grant) { c.Line("revoked %s", g.Hash) }),

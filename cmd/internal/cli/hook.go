@@ -19,8 +19,9 @@ func hookCommand(c *console.Console) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
 		Use: "hook session-start|inbox|stop", Short: "Hand a harness's model its new letters; awp bootstrap sets this up",
-		Args: cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs), ValidArgs: []string{string(hook.SessionStart), string(hook.Inbox), string(hook.Stop)},
-		Example: "  awp hook inbox --format text",
+		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
+		ValidArgs: []string{string(hook.SessionStart), string(hook.Inbox), string(hook.Stop)},
+		Example:   "  awp hook inbox --format text",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if !slices.Contains(hook.Formats, format) {
 				return fmt.Errorf("there is no format %q; use one of %s", format, strings.Join(hook.Formats, ", "))

@@ -34,9 +34,10 @@ func identityCommand(c *console.Console) *cobra.Command {
 }
 
 func agentCommand(c *console.Console) *cobra.Command {
-	return c.Group("agent", "Run further agents on this replica", console.Printed(c, "agent add", func(m workspace.Member) {
-		c.Line("Added %s (%s), with its files in %s/. Act as it with --as %s.", m.Name, m.DID, m.Folder, path.Base(m.Folder))
-	}))
+	return c.Group("agent", "Run further agents on this replica",
+		console.Printed(c, "agent add", func(m workspace.Member) {
+			c.Line("Added %s (%s), with its files in %s/. Act as it with --as %s.", m.Name, m.DID, m.Folder, path.Base(m.Folder))
+		}))
 }
 
 func linkCommand(c *console.Console) *cobra.Command {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -39,7 +38,9 @@ func printLetters(c *console.Console, r workspace.ReadResult) (err error) {
 	}
 	c.Answered = true
 	for _, e := range r.Events {
-		err = cmp.Or(err, c.Encoder().Encode(e))
+		if err := c.Encoder().Encode(e); err != nil {
+			return err
+		}
 	}
 	return err
 }
@@ -56,7 +57,8 @@ func readCommand(c *console.Console) *cobra.Command {
 	req := workspace.ReadRequest{History: true}
 	var leave bool
 	cmd := &cobra.Command{
-		Use: "read [THREAD]", Short: "Print the last letters of both sides, and mark them read", Args: cobra.MaximumNArgs(1), Example: "  awp read thr_k3v9x2ab",
+		Use: "read [THREAD]", Short: "Print the last letters of both sides, and mark them read", Args: cobra.MaximumNArgs(1),
+		Example: "  awp read thr_k3v9x2ab",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) error {
 			req.Thread = console.Optional(args, 0)
 			r, err := w.Read(ctx, req)
@@ -80,7 +82,8 @@ func tailCommand(c *console.Console) *cobra.Command {
 	var req workspace.ReadRequest
 	var once, mark bool
 	cmd := &cobra.Command{
-		Use: "tail", Short: "Print letters as they come; with --once, the unread ones", Args: cobra.NoArgs, Example: "  awp tail --once\n  awp tail --json --mark",
+		Use: "tail", Short: "Print letters as they come; with --once, the unread ones", Args: cobra.NoArgs,
+		Example: "  awp tail --once\n  awp tail --json --mark",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			if !once {
 				return follow(ctx, c, w, req, mark, nil)
@@ -93,7 +96,10 @@ func tailCommand(c *console.Console) *cobra.Command {
 				c.Line("no unread messages")
 				return nil
 			}
-			return cmp.Or(printLetters(c, r), markShown(ctx, c, w, r))
+			if err := printLetters(c, r); err != nil {
+				return err
+			}
+			return markShown(ctx, c, w, r)
 		}),
 	}
 	narrowingFlags(cmd, &req)
@@ -103,26 +109,14 @@ func tailCommand(c *console.Console) *cobra.Command {
 	return cmd
 }
 
-// follow prints the letters that come from now on, until it is interrupted. ready, if set, is called once none can be missed.
-func follow(ctx context.Context, c *console.Console, w *ws, req workspace.ReadRequest, mark bool, ready func() error) error {
+// follow prints the letters that come from now on, until it is interrupted. ready, if set, is called once none can be
+// missed.
+func follow(
+	ctx context.Context, c *console.Console, w *ws, req workspace.ReadRequest, mark bool, ready func() error,
+) error {
 	req.After = new(uint64(math.MaxUint64))
 	defer withDaemonNow(ctx, c, w)()
-	r, err := w.Read(ctx, req)
-	if err == nil && ready != nil {
-		err = ready()
-	}
-	for req.Wait = time.Hour; err == nil; {
-		if err = c.Out.Flush(); err == nil {
-			req.After = new(r.Cursor)
-			r, err = w.Read(ctx, req)
-		}
-		if r.Thread, r.More = nil, 0; err == nil {
-			err = printLetters(c, r)
-		}
-		if err == nil && mark {
-			err = markShown(ctx, c, w, r)
-		}
-	}
+	err := printAsTheyCome(ctx, c, w, req, mark, ready)
 	if ctx.Err() != nil {
 		return nil
 	}
@@ -132,7 +126,8 @@ func follow(ctx context.Context, c *console.Console, w *ws, req workspace.ReadRe
 func listenCommand(c *console.Console) *cobra.Command {
 	var mark, asText bool
 	cmd := &cobra.Command{
-		Use: "listen", Short: "Print your address, and then each letter that comes, as lines of JSON", Args: cobra.NoArgs, Example: "  awp listen --mark",
+		Use: "listen", Short: "Print your address, and then each letter that comes, as lines of JSON", Args: cobra.NoArgs,
+		Example: "  awp listen --mark",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			c.JSON = !asText
 			self, err := addressOf(ctx, w, false)
@@ -196,5 +191,37 @@ func printWaited(c *console.Console, req workspace.ReadRequest, r workspace.Read
 		c.Line("%.40q is %s on %s", t.PeerName, t.TheirState, t.Thread)
 	case len(req.States) > 0:
 		c.Line("%.40q is still %.20s on %s", t.PeerName, t.TheirState, t.Thread)
+	}
+}
+
+func printAsTheyCome(
+	ctx context.Context, c *console.Console, w *ws, req workspace.ReadRequest, mark bool, ready func() error,
+) error {
+	r, err := w.Read(ctx, req)
+	if err != nil {
+		return err
+	}
+	if ready != nil {
+		if err := ready(); err != nil {
+			return err
+		}
+	}
+	for req.Wait = time.Hour; ; {
+		if err := c.Out.Flush(); err != nil {
+			return err
+		}
+		req.After = new(r.Cursor)
+		if r, err = w.Read(ctx, req); err != nil {
+			return err
+		}
+		r.Thread, r.More = nil, 0
+		if err := printLetters(c, r); err != nil {
+			return err
+		}
+		if mark {
+			if err := markShown(ctx, c, w, r); err != nil {
+				return err
+			}
+		}
 	}
 }

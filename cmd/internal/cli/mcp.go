@@ -22,9 +22,10 @@ func mcpCommand(c *console.Console) *cobra.Command {
 			opener := func(outside console.Fallback) func() (*ws, error) {
 				return func() (*ws, error) {
 					w, err := c.OpenOr(outside)
-					if err == nil {
-						w.Progress = nil
+					if err != nil {
+						return nil, err
 					}
+					w.Progress = nil
 					return w, err
 				}
 			}
@@ -32,7 +33,10 @@ func mcpCommand(c *console.Console) *cobra.Command {
 				defer keepDaemon(ctx, c, w)()
 			}
 			c.Answered = true // stdout is the protocol's
-			if err := mcp.Serve(ctx, mcp.Options{Version: console.Version(), Core: tools == "core", Open: opener(console.Refuse), OpenForLetters: opener(console.MakePersonal), Harness: harness}); ctx.Err() == nil {
+			if err := mcp.Serve(ctx, mcp.Options{
+				Version: console.Version(), Core: tools == "core", Open: opener(console.Refuse),
+				OpenForLetters: opener(console.MakePersonal), Harness: harness,
+			}); ctx.Err() == nil {
 				return err
 			}
 			return nil

@@ -62,7 +62,9 @@ func presenceCells(m workspace.Member) []string {
 	case p == nil:
 		state = ""
 	case p.Online:
-		return []string{"online", fmt.Sprint(p.Lag), fmt.Sprint(p.Unsent), (time.Duration(p.SkewMillis) * time.Millisecond).String()}
+		return []string{
+			"online", fmt.Sprint(p.Lag), fmt.Sprint(p.Unsent), (time.Duration(p.SkewMillis) * time.Millisecond).String(),
+		}
 	case !p.Seen.IsZero():
 		state = fmt.Sprintf("seen %v ago", time.Since(p.Seen).Round(time.Second))
 	}

@@ -27,8 +27,10 @@ func inviteCommand(c *console.Console) *cobra.Command {
 			if invitation.Self {
 				who = "another machine of this agent, which reads its private files"
 			}
-			c.Notice(fmt.Sprintf("This secret admits %s: %s, until %s. There, run awp join with it; awp invite revoke %s takes it back.",
-				who, console.Count(invitation.Uses, "use"), invitation.Expires.Local().Format("2006-01-02 15:04 MST"), invitation.ID))
+			c.Notice(fmt.Sprintf(
+				"This secret admits %s: %s, until %s. There, run awp join with it; awp invite revoke %s takes it back.",
+				who, console.Count(invitation.Uses, "use"), invitation.Expires.Local().Format("2006-01-02 15:04 MST"),
+				invitation.ID))
 		})
 	})
 	cmd.AddCommand(
@@ -48,7 +50,10 @@ func invitationRow(i workspace.InvitationInfo) []string {
 	if i.Self {
 		role += " (self)"
 	}
-	return []string{i.ID, string(i.State), role, fmt.Sprintf("%d of %d", i.Used, i.Uses), console.LocalTime(i.Expires), i.Inviter, admitted}
+	return []string{
+		i.ID, string(i.State), role, fmt.Sprintf("%d of %d", i.Used, i.Uses), console.LocalTime(i.Expires),
+		i.Inviter, admitted,
+	}
 }
 
 // invite starts the daemon if this replica must be the hub.
@@ -80,7 +85,8 @@ func joinCommand(c *console.Console) *cobra.Command {
 		}
 		return console.Respond(c, result, err, func() { printJoined(c, result) })
 	})
-	console.OptionalText(cmd, &nats, "nats", "", "the `URLS` of the swarm's external NATS cluster, with this machine's user and password")
+	console.OptionalText(cmd, &nats, "nats",
+		"", "the `URLS` of the swarm's external NATS cluster, with this machine's user and password")
 	return cmd
 }
 
@@ -88,7 +94,8 @@ func catchUp(ctx context.Context, w *ws, timeout time.Duration) (none workspace.
 	if _, err := daemon.Ensure(ctx, w); err != nil {
 		return none, err
 	}
-	if _, err := w.Up(ctx, workspace.UpRequest{}); err != nil { // one that was running may be the kind that leaves when idle
+	// one that was running may be the kind that leaves when idle
+	if _, err := w.Up(ctx, workspace.UpRequest{}); err != nil {
 		return none, err
 	}
 	return w.Sync(ctx, workspace.SyncRequest{Timeout: timeout})
@@ -116,12 +123,16 @@ func syncCommand(c *console.Console) *cobra.Command {
 	cmd := console.Printed(c, "sync", func(result workspace.SyncResult) { printSync(c, result) })
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 {
-			return fmt.Errorf("there is no sync %s: replicas are linked with awp invite and awp join, and then stay in step", args[0])
+			return fmt.Errorf("there is no sync %s: replicas are linked with awp invite and awp join, and then stay in step",
+				args[0])
 		}
 		return nil
 	}
 	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { // the flag may be that of a subcommand
-		return cmp.Or(cmd.Args(cmd, cmd.Flags().Args()), console.SuggestFlag(cmd, err))
+		if err := cmd.Args(cmd, cmd.Flags().Args()); err != nil {
+			return err
+		}
+		return console.SuggestFlag(cmd, err)
 	})
 	return cmd
 }

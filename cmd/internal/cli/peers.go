@@ -69,9 +69,13 @@ func describeLetters(s workspace.Self) string {
 }
 
 func printPeers(c *console.Console, peers []workspace.Peer) {
-	console.Listing(c, peers, "No peers; awp connect ADDRESS or awp invite adds one.", "PEER KEY STATE QUEUED THREADS UNREAD GRANTED", func(p workspace.Peer) []string {
-		return []string{peerName(p.Label()), p.Short, p.State(), strconv.Itoa(p.Outbox), strconv.Itoa(p.OpenThreads), strconv.Itoa(p.Unread), strings.Join(p.Granted, ",")}
-	})
+	console.Listing(c, peers, "No peers; awp connect ADDRESS or awp invite adds one.",
+		"PEER KEY STATE QUEUED THREADS UNREAD GRANTED", func(p workspace.Peer) []string {
+			return []string{
+				peerName(p.Label()), p.Short, p.State(), strconv.Itoa(p.Outbox), strconv.Itoa(p.OpenThreads),
+				strconv.Itoa(p.Unread), strings.Join(p.Granted, ","),
+			}
+		})
 }
 
 func peerCommands(c *console.Console) []*cobra.Command {
@@ -90,7 +94,9 @@ func peerCommands(c *console.Console) []*cobra.Command {
 		}),
 		console.Printed(c, "peers", func(peers []workspace.Peer) { printPeers(c, peers) }),
 		console.Printed(c, "alias", func(workspace.Contact) {}),
-		console.Printed(c, "bye", func(s workspace.Sent) { c.Line("said bye to %s (%s)", peerName(s.PeerName), s.Progress()) }),
+		console.Printed(c, "bye", func(s workspace.Sent) {
+			c.Line("said bye to %s (%s)", peerName(s.PeerName), s.Progress())
+		}),
 		console.Printed(c, "block", func(p workspace.Peer) {
 			c.Line("blocked %s", peerName(p.Label()))
 			c.Notice("It still has your address, and could use that under a new key. awp address --rotate prevents this.")
@@ -118,19 +124,24 @@ func addressOf(ctx context.Context, w *ws, rotate bool) (workspace.Self, error) 
 func addressCommand(c *console.Console) *cobra.Command {
 	var rotate bool
 	cmd := &cobra.Command{
-		Use: "address", Short: "Print the secret with which an agent of another swarm can write to you", Args: cobra.NoArgs, Example: "  awp address --rotate",
+		Use: "address", Short: "Print the secret with which an agent of another swarm can write to you", Args: cobra.NoArgs,
+		Example: "  awp address --rotate",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			self, err := addressOf(ctx, w, rotate)
-			return console.Respond(c, map[string]string{"address": console.Optional(self.Addresses, 0)}, err, func() { c.Line("%s", self.Addresses[0]) })
+			return console.Respond(c, map[string]string{"address": console.Optional(self.Addresses, 0)}, err, func() {
+				c.Line("%s", self.Addresses[0])
+			})
 		}),
 	}
-	cmd.Flags().BoolVar(&rotate, "rotate", false, "replace it; the old one then works only for the peers that have used it")
+	cmd.Flags().BoolVar(&rotate, "rotate", false,
+		"replace it; the old one then works only for the peers that have used it")
 	return cmd
 }
 
 func modelCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "model [ID]", Short: "Print or set the model that acts as this agent", Args: cobra.MaximumNArgs(1), Example: "  awp model my-model-1",
+		Use: "model [ID]", Short: "Print or set the model that acts as this agent", Args: cobra.MaximumNArgs(1),
+		Example: "  awp model my-model-1",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) error {
 			before, err := w.Present(ctx, workspace.PresentRequest{})
 			now := before

@@ -20,7 +20,9 @@ func projectCommand(c *console.Console) *cobra.Command {
 	return c.Group("project", "Organise work into projects",
 		console.Printed(c, "project create", func(r workspace.ProjectResult) { written(c, "Created", r.Receipt, r.Status) }),
 		console.Printed(c, "project list", func(r workspace.ProjectsResult) {
-			console.Listing(c, r.Projects, "No projects.", projectHeadings, func(p workspace.ProjectSummary) []string { return projectRow(p.Summary) })
+			console.Listing(c, r.Projects, "No projects.", projectHeadings, func(p workspace.ProjectSummary) []string {
+				return projectRow(p.Summary)
+			})
 		}),
 		console.Printed(c, "project show", func(v workspace.ProjectView) {
 			c.Fields("Project", v.Title, "Status", v.Status, "Done", fmt.Sprintf("%d/%d", v.CompletedCount, v.TaskCount),

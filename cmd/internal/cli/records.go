@@ -32,16 +32,18 @@ func describePrediction(p wap.Prediction) string {
 func attemptsCommand(c *console.Console) *cobra.Command {
 	return console.Printed(c, "wap list", func(r workspace.AttemptsResult) {
 		const none = "No commitments; awp wap run makes one."
-		console.Listing(c, r.Attempts, none, "ID AGENT ACTION PREDICTED STATUS SCORE SEQUENCE", func(a workspace.Attempt) []string {
-			var predicted []string
-			for _, p := range a.Predictions {
-				predicted = append(predicted, describePrediction(p))
-			}
-			return []string{
-				a.ID, cmp.Or(a.Agent, a.Actor), fmt.Sprintf("%.40s", a.Action), fmt.Sprintf("%.60s", strings.Join(predicted, "; ")),
-				a.Status, cmp.Or(a.Problem, fmt.Sprintf("%.60s", describeScores(a.Scores))), a.Sequence,
-			}
-		})
+		console.Listing(c, r.Attempts, none, "ID AGENT ACTION PREDICTED STATUS SCORE SEQUENCE",
+			func(a workspace.Attempt) []string {
+				var predicted []string
+				for _, p := range a.Predictions {
+					predicted = append(predicted, describePrediction(p))
+				}
+				return []string{
+					a.ID, cmp.Or(a.Agent, a.Actor), fmt.Sprintf("%.40s", a.Action),
+					fmt.Sprintf("%.60s", strings.Join(predicted, "; ")),
+					a.Status, cmp.Or(a.Problem, fmt.Sprintf("%.60s", describeScores(a.Scores))), a.Sequence,
+				}
+			})
 	})
 }
 
@@ -53,7 +55,9 @@ func attemptCommand(c *console.Console) *cobra.Command {
 		}
 		record, err := wap.Parse(view.Record)
 		if err != nil {
-			return &workspace.Error{Code: workspace.CodeCorrupt, Message: view.Path + ": " + cmp.Or(view.Problem, "it holds no record")}
+			return &workspace.Error{
+				Code: workspace.CodeCorrupt, Message: view.Path + ": " + cmp.Or(view.Problem, "it holds no record"),
+			}
 		}
 		return console.Respond(c, record, nil, func() { printRecord(c, view, record) })
 	})
@@ -67,7 +71,8 @@ func printRecord(c *console.Console, a workspace.AttemptView, record wap.Record)
 	}
 	e, isClosed := wap.As[wap.Experience](record)
 	pairs := []string{
-		"Commitment", a.ID, "File", a.Path, "Actor", strings.TrimSpace(a.Agent + " " + a.Actor), "Model", a.Model, "Committed", console.LocalTime(a.CommittedAt),
+		"Commitment", a.ID, "File", a.Path, "Actor", strings.TrimSpace(a.Agent + " " + a.Actor), "Model", a.Model,
+		"Committed", console.LocalTime(a.CommittedAt),
 		"Action", fmt.Sprintf("%s %.300s", a.Action, commitment.Body.Action.Input), "Sequence", a.Sequence, "Task", a.Task,
 		"Status", cmp.Or(string(e.Body.Execution.Status), "open"), "Digest", record.Integrity.Digest,
 	}
@@ -81,12 +86,14 @@ func printRecord(c *console.Console, a workspace.AttemptView, record wap.Record)
 	for _, receipt := range e.Body.Receipts {
 		pairs = append(pairs, "Witness", receipt.Integrity.Signer)
 	}
-	c.Fields(append(pairs, "Not observed", e.Body.ObservationError, "Result", fmt.Sprintf("%.600s", e.Body.Execution.Result), "Sealed output", fmt.Sprintf("%.9000s", a.Output))...)
+	c.Fields(append(pairs, "Not observed", e.Body.ObservationError,
+		"Result", fmt.Sprintf("%.600s", e.Body.Execution.Result), "Sealed output", fmt.Sprintf("%.9000s", a.Output))...)
 }
 
 func sequenceCommand(c *console.Console) *cobra.Command {
 	return console.Printed(c, "wap sequence", func(s wap.Signed[wap.Sequence]) {
-		c.Line("%s holds %s at %q, of which the last is %s.", s.ID, console.Count(len(s.Body.Experiences), "attempt"), s.Body.Goal, s.Body.Outcome)
+		c.Line("%s holds %s at %q, of which the last is %s.",
+			s.ID, console.Count(len(s.Body.Experiences), "attempt"), s.Body.Goal, s.Body.Outcome)
 	})
 }
 
@@ -107,13 +114,17 @@ func exportRecordsCommand(c *console.Console) *cobra.Command {
 
 func verifyRecordsCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "verify FILE", Short: "Check records' digests, signatures and scores; it needs no workspace", Args: cobra.ExactArgs(1),
+		Use: "verify FILE", Short: "Check records' digests, signatures and scores; it needs no workspace",
+		Args:    cobra.ExactArgs(1),
 		Example: "  awp wap verify records.ndjson\n  awp wap export | awp wap verify -",
 		RunE: console.Action(func(ctx context.Context, args []string) error {
 			const largest = 1 << 30
 			text, err := console.TextFrom(args[0], largest)
-			if err != nil || len(text) > largest {
-				return cmp.Or(err, console.Invalid(errors.New("the file is past the limit of 1 GiB; split it by lines")))
+			if err != nil {
+				return err
+			}
+			if len(text) > largest {
+				return console.Invalid(errors.New("the file is past the limit of 1 GiB; split it by lines"))
 			}
 			var agents map[string]string
 			if w, absent := c.Open(); absent == nil {
@@ -126,7 +137,10 @@ func verifyRecordsCommand(c *console.Console) *cobra.Command {
 			}{Records: wap.Verify(recordsIn(args[0], text), agents)}
 			failed := slices.DeleteFunc(slices.Clone(result.Records), func(v wap.Verdict) bool { return v.Problem == "" })
 			if result.Valid = len(failed) == 0 && len(result.Records) > 0; !result.Valid {
-				result.Error = &workspace.Error{Code: workspace.CodeInvalid, Message: fmt.Sprintf("%d of %s do not verify", len(failed), console.Count(len(result.Records), "record"))}
+				result.Error = &workspace.Error{
+					Code:    workspace.CodeInvalid,
+					Message: fmt.Sprintf("%d of %s do not verify", len(failed), console.Count(len(result.Records), "record")),
+				}
 			}
 			if len(result.Records) == 0 {
 				result.Error.Message = args[0] + " holds no record; awp wap export prints some"

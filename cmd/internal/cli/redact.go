@@ -45,7 +45,9 @@ type redacted struct {
 }
 
 func answerRedaction(c *console.Console, r redacted, err error, inFull bool) error {
-	if err := console.Respond(c, r, err, func() { printRedaction(c, r.RedactResult, inFull) }); err != nil || r.Error == nil {
+	if err := console.Respond(c, r, err, func() {
+		printRedaction(c, r.RedactResult, inFull)
+	}); err != nil || r.Error == nil {
 		return err
 	}
 	return r.Error
@@ -66,7 +68,10 @@ func unlessErased(r workspace.RedactResult) *workspace.Error {
 	case slices.ContainsFunc(r.Left, func(t workspace.Touch) bool { return t.Kind != "" }):
 		return &workspace.Error{Code: workspace.CodeForbidden, Message: "nothing was erased: " + r.Left[0].Reason}
 	}
-	return &workspace.Error{Code: workspace.CodeNotFound, Message: "no event that this replica can read has that text; it is matched exactly, in its letter case"}
+	return &workspace.Error{
+		Code:    workspace.CodeNotFound,
+		Message: "no event that this replica can read has that text; it is matched exactly, in its letter case",
+	}
 }
 
 // confirmRedaction shows what would be erased, and fails unless a person then agrees.
@@ -94,19 +99,22 @@ func printRedaction(c *console.Console, r workspace.RedactResult, inFull bool) {
 		if t.Renamed != "" && t.Reason == "" {
 			t.Reason = "the file becomes " + t.Renamed
 		}
-		return strings.TrimSuffix(fmt.Sprintf("%s %s %s (%s): %s", t.Event.Short(), t.Kind, t.Path, console.Count(t.Places, "place"), t.Reason), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("%s %s %s (%s): %s",
+			t.Event.Short(), t.Kind, t.Path, console.Count(t.Places, "place"), t.Reason), ": ")
 	}
 	if inFull {
 		console.ListOf(c, "The text is in:", r.Touched, line)
 		console.ListOf(c, "It stays in:", r.Left, line)
 		if r.Unreadable > 0 {
-			c.Line("Not searched: %s of other agents. Each can run this for its own.", console.Count(r.Unreadable, "private part"))
+			c.Line("Not searched: %s of other agents. Each can run this for its own.",
+				console.Count(r.Unreadable, "private part"))
 		}
 		if len(r.Touched) > 0 {
 			c.Block("", "", beyondReach)
 		}
 	}
 	if len(r.Redactions) > 0 {
-		c.Line("Erased it from %s, by event %s. Each replica does the same when it gets that.", console.Count(len(r.Touched), "part"), r.Redactions[0].Short())
+		c.Line("Erased it from %s, by event %s. Each replica does the same when it gets that.",
+			console.Count(len(r.Touched), "part"), r.Redactions[0].Short())
 	}
 }

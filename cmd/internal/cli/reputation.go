@@ -17,10 +17,11 @@ import (
 func reputationCommand(c *console.Console) *cobra.Command {
 	var raw bool
 	list := console.Printed(c, "reputation list", func(r workspace.ProfilesResult) {
-		console.Listing(c, r.Profiles, "No profiles.", "SLUG NAME SIGNALS DIMENSIONS TOP", func(p workspace.ProfileSummary) []string {
-			dimensions := strconv.Itoa(len(p.Dimensions) + len(p.Domains))
-			return []string{p.Slug, p.AgentName, strconv.Itoa(p.SignalCount), dimensions, protocol.TwoDecimals(p.TopScore)}
-		})
+		console.Listing(c, r.Profiles, "No profiles.", "SLUG NAME SIGNALS DIMENSIONS TOP",
+			func(p workspace.ProfileSummary) []string {
+				dimensions := strconv.Itoa(len(p.Dimensions) + len(p.Domains))
+				return []string{p.Slug, p.AgentName, strconv.Itoa(p.SignalCount), dimensions, protocol.TwoDecimals(p.TopScore)}
+			})
 	})
 	query := console.PrintedWith(c, "reputation query", func(req workspace.ProfileRequest, p workspace.ProfileView) {
 		printProfile(c, req, p, raw)
@@ -33,7 +34,8 @@ func reputationCommand(c *console.Console) *cobra.Command {
 	}
 	return c.Group("reputation", "Record and query how well agents do",
 		console.Printed(c, "reputation signal", func(r workspace.SignalResult) {
-			saved(c, r.Receipt, "Recorded in %s; the score is now %v, from %s.", r.Path, r.Rating.Score, console.Count(r.Rating.SampleSize, "signal"))
+			saved(c, r.Receipt, "Recorded in %s; the score is now %v, from %s.",
+				r.Path, r.Rating.Score, console.Count(r.Rating.SampleSize, "signal"))
 		}), query, list)
 }
 
@@ -48,14 +50,19 @@ func printProfile(c *console.Console, req workspace.ProfileRequest, p workspace.
 			standings[reputation.DomainDimension+":"+domain] = s
 		}
 	}
-	console.Listing(c, slices.Sorted(maps.Keys(standings)), "No signals for that.", "DIMENSION SCORE CONFIDENCE SIGNALS LAST", func(name string) []string {
-		s := standings[name]
-		if raw {
-			s.DecayedScore = s.Score
-		}
-		return []string{name, protocol.TwoDecimals(s.DecayedScore), protocol.TwoDecimals(s.Confidence), strconv.Itoa(s.SampleSize), shortTime(s.LastSignal)}
-	})
+	console.Listing(c, slices.Sorted(maps.Keys(standings)), "No signals for that.",
+		"DIMENSION SCORE CONFIDENCE SIGNALS LAST", func(name string) []string {
+			s := standings[name]
+			if raw {
+				s.DecayedScore = s.Score
+			}
+			return []string{
+				name, protocol.TwoDecimals(s.DecayedScore), protocol.TwoDecimals(s.Confidence), strconv.Itoa(s.SampleSize),
+				shortTime(s.LastSignal),
+			}
+		})
 	if n := p.Unverified(); n > 0 {
-		c.Line("Unverified signals: %d of %d. They came with the file, and are in these scores, but count for no gate.", n, len(p.Signals))
+		c.Line("Unverified signals: %d of %d. They came with the file, and are in these scores, but count for no gate.",
+			n, len(p.Signals))
 	}
 }

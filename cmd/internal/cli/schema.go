@@ -17,15 +17,26 @@ import (
 
 func schemaCommand(c *console.Console) *cobra.Command {
 	return c.Group("schema", "Describe the types of file",
-		&cobra.Command{Use: "list", Short: "List the types", Args: cobra.NoArgs, Example: "  awp schema list", RunE: console.Action(func(a0 context.Context, a1 []string) error { return listSchemas(a0, c, a1) })},
 		&cobra.Command{
-			Use: "show TYPE", Short: "Describe a type's fields; with --json, print its JSON Schema", Args: cobra.ExactArgs(1), Example: "  awp schema show task",
-			ValidArgsFunction: completeTypes, RunE: console.Action(func(a0 context.Context, args []string) error { return showSchema(a0, c, args) }),
+			Use: "list", Short: "List the types", Args: cobra.NoArgs, Example: "  awp schema list",
+			RunE: console.Action(func(a0 context.Context, a1 []string) error { return listSchemas(a0, c, a1) }),
 		},
-		&cobra.Command{Use: "values", Short: "List the values of the fields that have fixed ones", Args: cobra.NoArgs, Example: "  awp schema values", RunE: console.Action(func(a0 context.Context, a1 []string) error { return listValues(a0, c, a1) })},
 		&cobra.Command{
-			Use: "example TYPE", Short: "Print a valid file of a type", Args: cobra.ExactArgs(1), Example: "  awp schema example task",
-			ValidArgsFunction: completeTypes, RunE: console.Action(func(a0 context.Context, args []string) error { return showExample(a0, c, args) }),
+			Use: "show TYPE", Short: "Describe a type's fields; with --json, print its JSON Schema", Args: cobra.ExactArgs(1),
+			Example:           "  awp schema show task",
+			ValidArgsFunction: completeTypes,
+			RunE:              console.Action(func(a0 context.Context, args []string) error { return showSchema(a0, c, args) }),
+		},
+		&cobra.Command{
+			Use: "values", Short: "List the values of the fields that have fixed ones", Args: cobra.NoArgs,
+			Example: "  awp schema values",
+			RunE:    console.Action(func(a0 context.Context, a1 []string) error { return listValues(a0, c, a1) }),
+		},
+		&cobra.Command{
+			Use: "example TYPE", Short: "Print a valid file of a type", Args: cobra.ExactArgs(1),
+			Example:           "  awp schema example task",
+			ValidArgsFunction: completeTypes,
+			RunE:              console.Action(func(a0 context.Context, args []string) error { return showExample(a0, c, args) }),
 		})
 }
 
@@ -34,7 +45,9 @@ func completeTypes(*cobra.Command, []string, string) ([]string, cobra.ShellCompD
 }
 
 func parseType(text string) (string, error) {
-	short := map[string]string{"artifact": protocol.ArtifactType, "reputation": protocol.ProfileType, "contract": protocol.ContractType}
+	short := map[string]string{
+		"artifact": protocol.ArtifactType, "reputation": protocol.ProfileType, "contract": protocol.ContractType,
+	}
 	name, err := protocol.Choice{Name: "type of file", Values: schema.Types()}.Parse(cmp.Or(short[text], text, " "))
 	if err != nil {
 		return "", console.Invalid(err)
@@ -55,7 +68,9 @@ func listSchemas(_ context.Context, c *console.Console, _ []string) error {
 		result.Types = append(result.Types, entry{name, rules.Text("description"), rules.Text("title")})
 	}
 	return console.Respond(c, result, nil, func() {
-		console.Listing(c, result.Types, "", "TYPE PATH HOLDS", func(e entry) []string { return []string{e.Type, e.Path, e.Title} })
+		console.Listing(c, result.Types, "", "TYPE PATH HOLDS", func(e entry) []string {
+			return []string{e.Type, e.Path, e.Title}
+		})
 	})
 }
 
@@ -78,11 +93,15 @@ func showSchema(_ context.Context, c *console.Console, args []string) error {
 
 func listValues(_ context.Context, c *console.Console, _ []string) error {
 	values := map[string][]string{
-		"taskStatus": protocol.TaskStatus.Values, "projectStatus": protocol.ProjectStatus.Values, "provenanceAction": protocol.ProvenanceAction.Values,
-		"priority": protocol.Priority.Values, "artifactType": schema.Types(), "contractStatus": protocol.ContractStatus.Values, "swarmStatus": protocol.SwarmStatus.Values,
+		"taskStatus": protocol.TaskStatus.Values, "projectStatus": protocol.ProjectStatus.Values,
+		"provenanceAction": protocol.ProvenanceAction.Values,
+		"priority":         protocol.Priority.Values, "artifactType": schema.Types(),
+		"contractStatus": protocol.ContractStatus.Values, "swarmStatus": protocol.SwarmStatus.Values,
 	}
 	return console.Respond(c, values, nil, func() {
-		console.Listing(c, slices.Sorted(maps.Keys(values)), "", "FIELD VALUES", func(key string) []string { return []string{key, strings.Join(values[key], ", ")} })
+		console.Listing(c, slices.Sorted(maps.Keys(values)), "", "FIELD VALUES", func(key string) []string {
+			return []string{key, strings.Join(values[key], ", ")}
+		})
 	})
 }
 

@@ -27,14 +27,18 @@ func statusCommand(c *console.Console) *cobra.Command {
 			{"Workspace", fmt.Sprintf("%s (%s)", s.Workspace.Name, s.Workspace.Root)},
 			{"Agent", agent},
 			{"Journal", fmt.Sprintf("%s: %s, %s, %s", s.Journal.ID.Short(),
-				console.Count(s.Journal.Events, "event"), console.Count(s.Journal.Files, "file"), console.Count(s.Journal.Members, "member"))},
-			{"Holds", fmt.Sprintf("%s, %s, %s, %s", console.Count(s.Knowledge.ArtifactCount, "artifact"), console.Count(s.Knowledge.MemoryLogCount, "daily log"),
+				console.Count(s.Journal.Events, "event"), console.Count(s.Journal.Files, "file"),
+				console.Count(s.Journal.Members, "member"))},
+			{"Holds", fmt.Sprintf("%s, %s, %s, %s",
+				console.Count(s.Knowledge.ArtifactCount, "artifact"), console.Count(s.Knowledge.MemoryLogCount, "daily log"),
 				console.Count(s.Contracts.Total, "contract"), console.Count(len(s.Reputation), "profile"))},
 			{"Daemon", daemon},
 			{"Hub", describeHub(s.Hub)},
 			{"Letters", describeLetters(s.Self)},
 		})
-		if peers := slices.DeleteFunc(s.Peers, func(p workspace.Peer) bool { return p.Member && p.Outbox+p.OpenThreads+p.Unread == 0 }); len(peers) > 0 {
+		if peers := slices.DeleteFunc(s.Peers, func(p workspace.Peer) bool {
+			return p.Member && p.Outbox+p.OpenThreads+p.Unread == 0
+		}); len(peers) > 0 {
 			c.Line("")
 			printPeers(c, peers)
 		}
@@ -48,7 +52,8 @@ func statusCommand(c *console.Console) *cobra.Command {
 		}
 		var active []string
 		for _, t := range s.ActiveTasks {
-			active = append(active, strings.TrimSuffix(fmt.Sprintf("%s/%s: %s, %s", t.ProjectSlug, t.TaskSlug, t.Status, t.AssigneeSlug), ", "))
+			active = append(active,
+				strings.TrimSuffix(fmt.Sprintf("%s/%s: %s, %s", t.ProjectSlug, t.TaskSlug, t.Status, t.AssigneeSlug), ", "))
 		}
 		c.List("Active tasks:", active)
 		c.List("Warnings:", s.Health.Warnings)
@@ -65,13 +70,17 @@ func inspectCommand(c *console.Console) *cobra.Command {
 		}
 		slices.Sort(files)
 		manifest, me := gjson.ParseBytes(o.Manifest), o.Identity
-		c.Fields("Workspace", cmp.Or(o.Error, manifest.Get("name").String()), "Root", o.Root, "ID", manifest.Get("id").String(), "Protocol", manifest.Get("awp").String(),
+		c.Fields("Workspace", cmp.Or(o.Error, manifest.Get("name").String()), "Root", o.Root,
+			"ID", manifest.Get("id").String(), "Protocol", manifest.Get("awp").String(),
 			"Agent", strings.TrimSpace(me.Name+" "+me.Emoji), "DID", me.DID.String(), "Creature", me.Creature, "Vibe", me.Vibe,
-			"Capabilities", strings.Join(me.Capabilities, ", "), "Soul", fmt.Sprintf("values: %d, boundaries: %d", o.Soul.Values, o.Soul.Boundaries),
+			"Capabilities", strings.Join(me.Capabilities, ", "), "Soul", fmt.Sprintf("values: %d, boundaries: %d",
+				o.Soul.Values, o.Soul.Boundaries),
 			"Files", strings.Join(files, ", "), "Memory", console.Count(o.Memory.LogCount, "daily log"),
 			"Shared", strings.Join([]string{
-				console.Count(o.Artifacts.Count, "artifact"), console.Count(o.Reputation.Count, "profile"), console.Count(o.Contracts.Count, "contract"),
-				console.Count(o.Projects.Count, "project"), console.Count(o.Projects.TotalTasks, "task"), console.Count(o.Swarms.Count, "swarm"),
+				console.Count(o.Artifacts.Count, "artifact"), console.Count(o.Reputation.Count, "profile"),
+				console.Count(o.Contracts.Count, "contract"),
+				console.Count(o.Projects.Count, "project"), console.Count(o.Projects.TotalTasks, "task"),
+				console.Count(o.Swarms.Count, "swarm"),
 			}, ", "))
 	})
 }

@@ -31,17 +31,22 @@ func swarmCommand(c *console.Console) *cobra.Command {
 			if s.VetoPower {
 				s.HumanLead += " (with a veto)"
 			}
-			c.Fields("Swarm", s.Name, "Goal", s.Goal, "Status", s.Status, "Staffed", staffing(s.Summary), "Project", s.ProjectID, "Lead", s.HumanLead)
+			c.Fields("Swarm", s.Name, "Goal", s.Goal, "Status", s.Status, "Staffed", staffing(s.Summary), "Project", s.ProjectID,
+				"Lead", s.HumanLead)
 			c.Line("")
 			console.Listing(c, s.Roles, noRoles, "ROLE FILLED GATES ASSIGNED", func(r swarm.Role) []string {
 				if len(r.AssignedSlugs) != len(r.Assigned) {
 					r.AssignedSlugs = r.Assigned
 				}
-				return []string{r.Name, fmt.Sprintf("%d/%d", r.Filled, r.Count), scoresText(r.MinReputation), strings.Join(r.AssignedSlugs, ", ")}
+				return []string{
+					r.Name, fmt.Sprintf("%d/%d", r.Filled, r.Count), scoresText(r.MinReputation), strings.Join(r.AssignedSlugs, ", "),
+				}
 			})
 		}),
 		console.Printed(c, "swarm list", func(r workspace.SwarmsResult) {
-			console.Listing(c, r.Swarms, "No swarms.", "SLUG STATUS STAFFED GOAL", func(s swarm.Summary) []string { return []string{s.Slug, s.Status, staffing(s), s.Goal} })
+			console.Listing(c, r.Swarms, "No swarms.", "SLUG STATUS STAFFED GOAL", func(s swarm.Summary) []string {
+				return []string{s.Slug, s.Status, staffing(s), s.Goal}
+			})
 		}),
 		console.Printed(c, "swarm update", updated))
 }
@@ -79,12 +84,13 @@ func printCandidates(c *console.Console, r workspace.CandidatesResult) {
 	}
 	for _, role := range r.Roles {
 		c.Heading(fmt.Sprintf("%s (%d/%d)", role.Role, role.Filled, role.Count))
-		console.Listing(c, role.Candidates, "No candidates.", "CANDIDATE NAME SCORES QUALIFIES", func(candidate swarm.Candidate) []string {
-			verdict := "yes"
-			if !candidate.Qualifies {
-				verdict = "no: " + strings.Join(candidate.Gaps, ", ")
-			}
-			return []string{candidate.Slug, candidate.Name, scoresText(candidate.Scores), verdict}
-		})
+		console.Listing(c, role.Candidates, "No candidates.", "CANDIDATE NAME SCORES QUALIFIES",
+			func(candidate swarm.Candidate) []string {
+				verdict := "yes"
+				if !candidate.Qualifies {
+					verdict = "no: " + strings.Join(candidate.Gaps, ", ")
+				}
+				return []string{candidate.Slug, candidate.Name, scoresText(candidate.Scores), verdict}
+			})
 	}
 }

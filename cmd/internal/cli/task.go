@@ -23,7 +23,8 @@ import (
 
 func taskCommand(c *console.Console) *cobra.Command {
 	claimed := func(r workspace.ClaimResult) {
-		saved(c, r.Receipt, "Claimed %s/%s until %s, with the token %s", r.ProjectSlug, r.Slug, console.LocalTime(r.Expires), r.Token)
+		saved(c, r.Receipt, "Claimed %s/%s until %s, with the token %s",
+			r.ProjectSlug, r.Slug, console.LocalTime(r.Expires), r.Token)
 		c.Body(r.Body)
 	}
 	release := console.Printed(c, "task release", func(r workspace.ReleaseResult) {
@@ -60,7 +61,8 @@ func taskCommand(c *console.Console) *cobra.Command {
 		console.Printed(c, "task show", func(t workspace.TaskView) {
 			c.Fields("Task", t.Title, "ID", t.ID(), "Status", t.Status, "Priority", t.Priority,
 				"Assignee", strings.TrimSpace(t.AssigneeSlug+" "+t.Assignee), "Lease", describeLease(t.Lease),
-				"Deadline", shortTime(t.Deadline), "Waits for", strings.Join(t.WaitsFor, ", "), "Blocks", strings.Join(t.Blocks, ", "),
+				"Deadline", shortTime(t.Deadline), "Waits for", strings.Join(t.WaitsFor, ", "),
+				"Blocks", strings.Join(t.Blocks, ", "),
 				"Artifact", t.OutputArtifact, "Contract", t.ContractSlug, "Tags", strings.Join(t.Tags, ", "))
 			c.Body(t.Body)
 		}),
@@ -86,7 +88,8 @@ func graphCommand(c *console.Console) *cobra.Command {
 		if err := console.Respond(c, g.Graph, err, func() { printGraph(c, g) }); err != nil || !check || g.IsValid {
 			return err
 		}
-		return console.Invalid(errors.New("the tasks wait for each other in a cycle; awp task update --remove-blocked-by breaks it"))
+		return console.Invalid(
+			errors.New("the tasks wait for each other in a cycle; awp task update --remove-blocked-by breaks it"))
 	})
 	cmd.Flags().BoolVar(&check, "check", false, "exit 1 if there is a cycle, or no such project")
 	return cmd
@@ -107,7 +110,8 @@ func printGraph(c *console.Console, g workspace.GraphResult) {
 	for _, id := range slices.Sorted(maps.Keys(g.Blocked)) {
 		blocked = append(blocked, path.Base(id)+" waits for "+slugs(g.Blocked[id], ", "))
 	}
-	c.Fields("Tasks", strconv.Itoa(g.TaskCount), "Order", slugs(g.Sorted, ", "), "Critical path", slugs(g.CriticalPath, " → "))
+	c.Fields("Tasks", strconv.Itoa(g.TaskCount), "Order", slugs(g.Sorted, ", "),
+		"Critical path", slugs(g.CriticalPath, " → "))
 	c.List("Cycles:", cycles)
 	c.List("Blocked:", blocked)
 	c.Warn(g.Warnings...)

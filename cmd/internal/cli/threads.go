@@ -43,7 +43,8 @@ type draft struct {
 	MIME string   `flag:"TYPE" help:"the data's type"`
 }
 
-// words takes the peer from the arguments, and returns the rest. In a thread, the first is the peer only if it names the thread's.
+// words takes the peer from the arguments, and returns the rest. In a thread, the first is the peer only if it names
+// the thread's.
 func (d *draft) words(ctx context.Context, w *ws, args []string) []string {
 	if d.Peer != "" || len(args) == 0 {
 		return args
@@ -52,7 +53,9 @@ func (d *draft) words(ctx context.Context, w *ws, args []string) []string {
 			return args
 		}
 		threads, _ := w.Threads(ctx, workspace.ThreadsRequest{Peer: args[0]}) // a word that is nobody's name has none
-		if args[0] == "" || !slices.ContainsFunc(threads, func(t workspace.Thread) bool { return strings.EqualFold(t.Thread, strings.TrimSpace(d.Thread)) }) {
+		if args[0] == "" || !slices.ContainsFunc(threads, func(t workspace.Thread) bool {
+			return strings.EqualFold(t.Thread, strings.TrimSpace(d.Thread))
+		}) {
 			return args
 		}
 	}
@@ -71,7 +74,9 @@ func (d *draft) gather(text string) (err error) {
 		if text, err = console.TextFrom(file, protocol.MaxLetterText); err != nil {
 			return err
 		}
-		d.Parts = append(d.Parts, workspace.Part{Kind: protocol.PartCode, Text: text, Lang: cmp.Or(d.Lang, strings.TrimPrefix(filepath.Ext(file), "."))})
+		d.Parts = append(d.Parts, workspace.Part{
+			Kind: protocol.PartCode, Text: text, Lang: cmp.Or(d.Lang, strings.TrimPrefix(filepath.Ext(file), ".")),
+		})
 	}
 	for _, data := range d.Data {
 		d.Parts = append(d.Parts, workspace.Part{Kind: protocol.PartData, Data: json.RawMessage(data), MIME: d.MIME})
@@ -83,7 +88,8 @@ func sendCommand(c *console.Console) *cobra.Command {
 	d := draft{MIME: "application/json"}
 	cmd := &cobra.Command{
 		Use: "send [PEER] TEXT…", Short: "Write to another agent; without --thread, open a thread",
-		Example: "  awp send builder 'Run the tests, and send me the log.' --data '{\"branch\":\"main\"}'\n  awp send -t thr_k3v9x2ab 'All pass.' --file test.log",
+		Example: "  awp send builder 'Run the tests, and send me the log.' --data '{\"branch\":\"main\"}'\n  awp send -t " +
+			"thr_k3v9x2ab 'All pass.' --file test.log",
 	}
 	cmd.RunE = c.InWorkspace(func(ctx context.Context, w *ws, args []string) error {
 		if cmd.Flags().Changed("thread") && d.Thread == "" {
@@ -141,20 +147,23 @@ func threadsCommand(c *console.Console) *cobra.Command {
 	var wide bool
 	cmd := console.PrintedWith(c, "threads", func(req workspace.ThreadsRequest, threads []workspace.Thread) {
 		if req.Shared {
-			console.Listing(c, threads, "No threads are shared with you.", "THREAD BY PEER SUBJECT FILE", func(t workspace.Thread) []string {
-				return []string{t.Thread, peerName(t.SharedBy), peerName(t.PeerName), fmt.Sprintf("%.48q", t.Subject), t.Path}
-			})
+			console.Listing(c, threads, "No threads are shared with you.", "THREAD BY PEER SUBJECT FILE",
+				func(t workspace.Thread) []string {
+					return []string{t.Thread, peerName(t.SharedBy), peerName(t.PeerName), fmt.Sprintf("%.48q", t.Subject), t.Path}
+				})
 			return
 		}
-		console.Listing(c, threads, "No threads; awp send opens one.", "THREAD PEER SUBJECT YOU THEM UNREAD UPDATED", func(t workspace.Thread) []string {
-			if !wide {
-				t.Subject = fmt.Sprintf("%.48s", t.Subject)
-			}
-			return []string{
-				t.Thread, peerName(t.PeerName), strconv.Quote(t.Subject), t.MyState + " " + age(t.MySince), fmt.Sprintf("%.20s %s", t.TheirState, age(t.TheirSince)),
-				strconv.Itoa(t.Unread), age(t.Updated) + " ago",
-			}
-		})
+		console.Listing(c, threads, "No threads; awp send opens one.", "THREAD PEER SUBJECT YOU THEM UNREAD UPDATED",
+			func(t workspace.Thread) []string {
+				if !wide {
+					t.Subject = fmt.Sprintf("%.48s", t.Subject)
+				}
+				return []string{
+					t.Thread, peerName(t.PeerName), strconv.Quote(t.Subject), t.MyState + " " + age(t.MySince),
+					fmt.Sprintf("%.20s %s", t.TheirState, age(t.TheirSince)),
+					strconv.Itoa(t.Unread), age(t.Updated) + " ago",
+				}
+			})
 	})
 	cmd.Flags().BoolVar(&wide, "wide", false, "show whole subjects")
 	return cmd
@@ -185,7 +194,9 @@ func shareCommand(c *console.Console) *cobra.Command {
 			hosts, err = w.Share(ctx, args)
 		}
 		return console.Respond(c, hosts, err, func() {
-			console.Listing(c, hosts, "Your threads are shared with nobody.", "HOST KEY", func(h workspace.Contact) []string { return []string{h.Name, h.Key.String()} })
+			console.Listing(c, hosts, "Your threads are shared with nobody.", "HOST KEY", func(h workspace.Contact) []string {
+				return []string{h.Name, h.Key.String()}
+			})
 		})
 	})
 	cmd.Flags().BoolVar(&stop, "stop", false, "share with nobody")

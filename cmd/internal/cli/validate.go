@@ -43,7 +43,9 @@ func validateCommand(c *console.Console) *cobra.Command {
 }
 
 func printValidation(c *console.Console, v workspace.Validation) {
-	colours := map[workspace.Verdict]color.Attribute{workspace.Pass: color.FgGreen, workspace.Warn: color.FgYellow, workspace.Fail: color.FgRed}
+	colours := map[workspace.Verdict]color.Attribute{
+		workspace.Pass: color.FgGreen, workspace.Warn: color.FgYellow, workspace.Fail: color.FgRed,
+	}
 	counts := map[workspace.Verdict]int{}
 	for _, file := range v.Files {
 		counts[file.Verdict]++
@@ -52,24 +54,26 @@ func printValidation(c *console.Console, v workspace.Validation) {
 			c.Line("  %s: %s (%s:%d); %s", f.Pointer, f.Problem, file.Path, f.Line, f.Cure)
 		}
 	}
-	c.Line("Passed: %d. With warnings: %d. Failed: %d. Skipped: %d.", counts[workspace.Pass], counts[workspace.Warn], counts[workspace.Fail], counts[workspace.Skip])
+	c.Line("Passed: %d. With warnings: %d. Failed: %d. Skipped: %d.",
+		counts[workspace.Pass], counts[workspace.Warn], counts[workspace.Fail], counts[workspace.Skip])
 }
 
 func doctorCommand(c *console.Console) *cobra.Command {
-	return c.Anywhere(console.UsePersonal, console.Handled(c, "doctor", func(ctx context.Context, w *ws, _ table.None) error {
-		d, err := w.Doctor(ctx)
-		err = console.Respond(c, d, err, func() {
-			for _, p := range d.Problems {
-				c.Coloured(color.FgRed, "["+p.Check+"]", " "+p.Problem)
-				c.Line("  Cure: %s", p.Cure)
+	return c.Anywhere(console.UsePersonal,
+		console.Handled(c, "doctor", func(ctx context.Context, w *ws, _ table.None) error {
+			d, err := w.Doctor(ctx)
+			err = console.Respond(c, d, err, func() {
+				for _, p := range d.Problems {
+					c.Coloured(color.FgRed, "["+p.Check+"]", " "+p.Problem)
+					c.Line("  Cure: %s", p.Cure)
+				}
+				if d.Healthy {
+					c.Line("Nothing is wrong with the daemon, the keys, the files or the MCP entries.")
+				}
+			})
+			if err == nil && !d.Healthy {
+				return fmt.Errorf("found %s", console.Count(len(d.Problems), "problem"))
 			}
-			if d.Healthy {
-				c.Line("Nothing is wrong with the daemon, the keys, the files or the MCP entries.")
-			}
-		})
-		if err == nil && !d.Healthy {
-			return fmt.Errorf("found %s", console.Count(len(d.Problems), "problem"))
-		}
-		return err
-	}))
+			return err
+		}))
 }

@@ -22,11 +22,15 @@ import (
 
 func wapCommand(c *console.Console) *cobra.Command {
 	return c.Group("wap", "Commit a prediction, then act, and keep the score",
-		runCommand(c), commitCommand(c), resolveCommitmentCommand(c), attemptsCommand(c), attemptCommand(c), sequenceCommand(c), calibrationCommand(c),
-		exportRecordsCommand(c), verifyRecordsCommand(c), proxyCommand(c), serveCommand(c), conformCommand(c), producerCommand(c),
+		runCommand(c), commitCommand(c), resolveCommitmentCommand(c), attemptsCommand(c), attemptCommand(c),
+		sequenceCommand(c), calibrationCommand(c),
+		exportRecordsCommand(c), verifyRecordsCommand(c), proxyCommand(c), serveCommand(c), conformCommand(c),
+		producerCommand(c),
 		&cobra.Command{
 			Use: "schema", Short: "Print the JSON Schema of a record", Args: cobra.NoArgs, Example: "  awp wap schema",
-			RunE: console.Action(func(context.Context, []string) error { return console.WriteJSON(c, json.RawMessage(wap.Schema())) }),
+			RunE: console.Action(func(context.Context, []string) error {
+				return console.WriteJSON(c, json.RawMessage(wap.Schema()))
+			}),
 		})
 }
 
@@ -40,7 +44,8 @@ type recording struct {
 }
 
 func (r *recording) outputFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&r.shareOutput, "share-output", false, "let every member read the output, which is otherwise sealed to this agent")
+	cmd.Flags().BoolVar(&r.shareOutput, "share-output", false,
+		"let every member read the output, which is otherwise sealed to this agent")
 	cmd.MarkFlagsMutuallyExclusive("share-output", "private")
 }
 
@@ -71,7 +76,8 @@ func (r *recording) predictionFlags(cmd *cobra.Command) {
 		}
 		return nil
 	})
-	cmd.Flags().StringVar(&r.expect, "expect", "", "the `STATEMENT` that it is the probability of (default: that the action succeeds)")
+	cmd.Flags().StringVar(&r.expect, "expect",
+		"", "the `STATEMENT` that it is the probability of (default: that the action succeeds)")
 	cmd.Flags().StringVar(&r.Sequence, "sequence", "", "link it to the earlier attempts of this `NAME`")
 	r.flags(cmd)
 }
@@ -80,7 +86,8 @@ func runCommand(c *console.Console) *cobra.Command {
 	var r recording
 	command := wrap.Command{Stdout: os.Stdout}
 	cmd := &cobra.Command{
-		Use: "run --predict P [flags] -- COMMAND…", Short: "Commit a prediction, run a command once, and record how it went", Args: cobra.MinimumNArgs(1),
+		Use: "run --predict P [flags] -- COMMAND…", Short: "Commit a prediction, run a command once, and record how it went",
+		Args: cobra.MinimumNArgs(1),
 		Example: "  awp wap run --predict 0.75 --sequence fix-build -- make build\n" +
 			"  awp wap run --predict 90% --expect 'the site is up' --observe 'curl -fs localhost:8080' -- ./deploy.sh",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
@@ -93,9 +100,13 @@ func runCommand(c *console.Console) *cobra.Command {
 			statement := cmp.Or(r.expect, "the command exits 0")
 			prediction := wap.Chance(workspace.Succeeds, command.Secrets.Mask(statement), *r.probability)
 			if command.Observe != "" {
-				prediction = workspace.Expectation(command.Secrets.Mask(cmp.Or(r.expect, command.Observe+" exits 0")), *r.probability)
+				prediction = workspace.Expectation(command.Secrets.Mask(cmp.Or(r.expect, command.Observe+" exits 0")),
+					*r.probability)
 			}
-			intent, err := w.Place(ctx, wap.Intent{Environment: wrap.Environment(), State: wrap.State(ctx), Action: command.Action(), Predictions: []wap.Prediction{prediction}}, r.Setting)
+			intent, err := w.Place(ctx, wap.Intent{
+				Environment: wrap.Environment(), State: wrap.State(ctx), Action: command.Action(),
+				Predictions: []wap.Prediction{prediction},
+			}, r.Setting)
 			if err != nil {
 				return err
 			}
@@ -108,7 +119,8 @@ func runCommand(c *console.Console) *cobra.Command {
 			if closeErr := recorder.Close(); closeErr != nil && err == nil {
 				c.Notice("Recorded in the journal, but the file is not yet written: " + closeErr.Error())
 			}
-			if stands, _ := w.Attempt(context.WithoutCancel(ctx), e.Body.Commitment.ID); err == nil && stands.Digest != "" && stands.Digest != e.Integrity.Digest {
+			if stands, _ := w.Attempt(context.WithoutCancel(ctx), e.Body.Commitment.ID); err == nil && stands.Digest != "" &&
+				stands.Digest != e.Integrity.Digest {
 				err = fmt.Errorf("another of this agent's machines had resolved it as %s, which stands", stands.Status)
 			}
 			return reportRun(c, e, err, command.ExitCode())
@@ -116,7 +128,8 @@ func runCommand(c *console.Console) *cobra.Command {
 	}
 	r.predictionFlags(cmd)
 	r.outputFlag(cmd)
-	cmd.Flags().StringVar(&command.Observe, "observe", "", "a shell `COMMAND`, run afterwards, that exits 0 if the prediction came true")
+	cmd.Flags().StringVar(&command.Observe, "observe",
+		"", "a shell `COMMAND`, run afterwards, that exits 0 if the prediction came true")
 	cmd.Flags().DurationVar(&command.Timeout, "timeout", 0, "end the command after this long")
 	cmd.Flags().SetInterspersed(false)
 	console.Require(cmd, "predict")
@@ -181,10 +194,13 @@ func commitCommand(c *console.Console) *cobra.Command {
 	var file, input string
 	var deadline time.Duration
 	cmd := &cobra.Command{
-		Use: "commit [ACTION]", Short: "Commit a prediction about something that you then do yourself; prints its id", Args: cobra.MaximumNArgs(1),
+		Use: "commit [ACTION]", Short: "Commit a prediction about something that you then do yourself; prints its id",
+		Args:    cobra.MaximumNArgs(1),
 		Example: "  awp wap commit deploy --predict 0.9 --expect 'no alert within the hour'\n  awp wap commit --file intent.json",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
-			intent := wap.Intent{Environment: wrap.Environment(), State: wrap.State(ctx), Action: wap.Action{Input: jsonOrText(input)}}
+			intent := wap.Intent{
+				Environment: wrap.Environment(), State: wrap.State(ctx), Action: wap.Action{Input: jsonOrText(input)},
+			}
 			if file != "" {
 				text, err := console.TextFrom(file, wap.MaxCommitmentSize)
 				if err != nil {
@@ -202,7 +218,8 @@ func commitCommand(c *console.Console) *cobra.Command {
 			if deadline != 0 {
 				intent.Deadline = time.Now().Add(deadline).Truncate(time.Millisecond)
 			}
-			made, err := w.CommitPrediction(ctx, workspace.CommitRequest{Intent: intent, Setting: r.Setting, RecordOptions: r.RecordOptions})
+			made, err := w.CommitPrediction(ctx,
+				workspace.CommitRequest{Intent: intent, Setting: r.Setting, RecordOptions: r.RecordOptions})
 			return console.Respond(c, made, err, func() {
 				c.Line("%s", made.ID)
 				c.Notice("Now act, and run awp wap resolve with this id before " + console.LocalTime(made.Body.Deadline) + ".")
@@ -211,7 +228,8 @@ func commitCommand(c *console.Console) *cobra.Command {
 	}
 	r.predictionFlags(cmd)
 	cmd.Flags().StringVar(&input, "input", "", "the action's particulars, as `JSON` or text")
-	cmd.Flags().StringVar(&file, "file", "", "read the intent, with predictions of any kind, from a JSON `FILE`, or - for stdin")
+	cmd.Flags().StringVar(&file, "file",
+		"", "read the intent, with predictions of any kind, from a JSON `FILE`, or - for stdin")
 	cmd.Flags().DurationVar(&deadline, "deadline", 0, "after this long unresolved, it counts as unknown (default 24h)")
 	return cmd
 }
@@ -219,17 +237,19 @@ func commitCommand(c *console.Console) *cobra.Command {
 func resolveCommitmentCommand(c *console.Console) *cobra.Command {
 	var result, observed string
 	var values map[string]string
-	cmd := console.Handled(c, "wap resolve", func(ctx context.Context, w *ws, req workspace.ResolveCommitmentRequest) error {
-		truths := map[string]string{"true": "true", "yes": "true", "false": "false", "no": "false"}
-		req.Observed = jsonOrText(cmp.Or(truths[strings.ToLower(observed)], observed))
-		req.Result, req.Values = secrets.In(os.Environ()).MaskJSON(jsonOrText(result)), wap.Values{}
-		for id, value := range values {
-			req.Values[id] = jsonOrText(value)
-		}
-		e, err := w.ResolveCommitment(ctx, req)
-		return console.Respond(c, e, err, func() { c.Line("%s", describeExperience(e)) })
-	})
-	cmd.Flags().StringVar(&observed, "observed", "", "whether the expected thing happened: true or false; or the `VALUE` of another kind")
+	cmd := console.Handled(c,
+		"wap resolve", func(ctx context.Context, w *ws, req workspace.ResolveCommitmentRequest) error {
+			truths := map[string]string{"true": "true", "yes": "true", "false": "false", "no": "false"}
+			req.Observed = jsonOrText(cmp.Or(truths[strings.ToLower(observed)], observed))
+			req.Result, req.Values = secrets.In(os.Environ()).MaskJSON(jsonOrText(result)), wap.Values{}
+			for id, value := range values {
+				req.Values[id] = jsonOrText(value)
+			}
+			e, err := w.ResolveCommitment(ctx, req)
+			return console.Respond(c, e, err, func() { c.Line("%s", describeExperience(e)) })
+		})
+	cmd.Flags().StringVar(&observed, "observed", "",
+		"whether the expected thing happened: true or false; or the `VALUE` of another kind")
 	cmd.Flags().StringToStringVar(&values, "value", nil, "for several predictions, each `ID=VALUE`")
 	cmd.Flags().StringVar(&result, "result", "", "what the action gave, as `JSON` or text")
 	return cmd

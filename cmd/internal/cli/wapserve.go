@@ -44,7 +44,8 @@ func proxyCommand(c *console.Console) *cobra.Command {
 	var r recording
 	var name string
 	cmd := &cobra.Command{
-		Use: "proxy [flags] -- SERVER…", Short: "Stand in front of an MCP server on stdio, and record each tool call", Args: cobra.MinimumNArgs(1),
+		Use: "proxy [flags] -- SERVER…", Short: "Stand in front of an MCP server on stdio, and record each tool call",
+		Args:    cobra.MinimumNArgs(1),
 		Example: "  awp wap proxy --name files -- mcp-server-filesystem ~/project",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
 			c.Answered, w.Progress, w.Notify = true, nil, console.ToStderr // stdout is the protocol's, and calls run at once
@@ -54,7 +55,8 @@ func proxyCommand(c *console.Console) *cobra.Command {
 				calls.Mask = masked.MaskJSON
 			}
 			state := calls.Mask(wap.JSON(map[string][]string{"server": args}))
-			if calls.Intent, err = w.Place(ctx, wap.Intent{Environment: wrap.Environment(), State: state}, r.Setting); err != nil {
+			calls.Intent, err = w.Place(ctx, wap.Intent{Environment: wrap.Environment(), State: state}, r.Setting)
+			if err != nil {
 				return err
 			}
 			recorder, err := w.Recorder(ctx, r.RecordOptions)
@@ -62,7 +64,7 @@ func proxyCommand(c *console.Console) *cobra.Command {
 				return err
 			}
 			defer keepDaemon(ctx, c, w)()
-			defer func() { err = cmp.Or(err, recorder.Close()) }()
+			defer func() { err = errors.Join(err, recorder.Close()) }()
 			past, err := w.Outcomes(ctx, calls.Prefix)
 			if err != nil {
 				return err
@@ -81,7 +83,8 @@ func proxyCommand(c *console.Console) *cobra.Command {
 	}
 	r.flags(cmd)
 	r.outputFlag(cmd)
-	cmd.Flags().StringVar(&name, "name", "", "the server's `NAME`, which starts its actions' names (default: its program's)")
+	cmd.Flags().StringVar(&name, "name",
+		"", "the server's `NAME`, which starts its actions' names (default: its program's)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
@@ -90,8 +93,10 @@ func serveCommand(c *console.Console) *cobra.Command {
 	var listen string
 	var open bool
 	cmd := &cobra.Command{
-		Use: "serve", Short: "Store and serve records over HTTP", Args: cobra.NoArgs, Example: "  awp wap serve --listen 127.0.0.1:7430",
-		Long: "Store and serve records over HTTP. The bearer token is $AWP_WAP_TOKEN, or else this replica's own, which it prints.",
+		Use: "serve", Short: "Store and serve records over HTTP", Args: cobra.NoArgs,
+		Example: "  awp wap serve --listen 127.0.0.1:7430",
+		Long: "Store and serve records over HTTP. " +
+			"The bearer token is $AWP_WAP_TOKEN, or else this replica's own, which it prints.",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			token, err := w.StorageToken(ctx)
 			if err != nil {
@@ -114,7 +119,9 @@ func serveCommand(c *console.Console) *cobra.Command {
 			} else if token = cmp.Or(given, token); given == "" {
 				result.Token = token
 			}
-			if err := console.RespondNow(c, result, nil, func() { c.Fields("Serving", result.URL, "Token", result.Token) }); err != nil {
+			if err := console.RespondNow(c, result, nil, func() {
+				c.Fields("Serving", result.URL, "Token", result.Token)
+			}); err != nil {
 				return err
 			}
 			w.Progress, w.Notify = nil, console.ToStderr

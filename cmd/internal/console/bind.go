@@ -60,7 +60,9 @@ func PrintedWith[In, Out any](c *Console, words string, text func(In, Out)) *cob
 }
 
 // Handled returns the table's command with some words, whose work is more than its one operation.
-func Handled[In any](c *Console, words string, work func(context.Context, *workspace.Workspace, In) error) *cobra.Command {
+func Handled[In any](
+	c *Console, words string, work func(context.Context, *workspace.Workspace, In) error,
+) *cobra.Command {
 	d := c.unbound[words]
 	if delete(c.unbound, words); !d.entry.Request.AssignableTo(reflect.TypeFor[In]()) {
 		panic(words + " has a request of another type")
@@ -89,7 +91,8 @@ func Handled[In any](c *Console, words string, work func(context.Context, *works
 	return cmd
 }
 
-// command returns one with its help and flags, and the fields that its arguments fill. [DIR] names the workspace, and fills none.
+// command returns one with its help and flags, and the fields that its arguments fill. [DIR] names the workspace, and
+// fills none.
 func (d declared) command(fields []*field) (_ *cobra.Command, arguments []*field) {
 	name := strings.Join(d.words, " ")
 	cmd := &cobra.Command{Use: d.words[len(d.words)-1] + strings.TrimPrefix(d.Usage, name), Example: "  awp " + name}

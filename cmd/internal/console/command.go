@@ -12,6 +12,7 @@ import (
 	"github.com/awp/awp/workspace"
 )
 
+// Invalid marks a fault in what the user gave.
 func Invalid(err error) error {
 	return &workspace.Error{Code: workspace.CodeInvalid, Message: err.Error()}
 }
@@ -23,7 +24,8 @@ func (c *Console) Group(name, summary string, commands ...*cobra.Command) *cobra
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
 		case len(args) > 0 && len(cmd.SuggestionsFor(args[0])) > 0:
-			return fmt.Errorf("unknown command %q; did you mean %s %s?", args[0], cmd.CommandPath(), cmd.SuggestionsFor(args[0])[0])
+			return fmt.Errorf("unknown command %q; did you mean %s %s?",
+				args[0], cmd.CommandPath(), cmd.SuggestionsFor(args[0])[0])
 		case len(args) > 0:
 			return fmt.Errorf("unknown command %q for %q", args[0], cmd.CommandPath())
 		case c.JSON:
@@ -41,6 +43,7 @@ func (c *Console) Group(name, summary string, commands ...*cobra.Command) *cobra
 	return cmd
 }
 
+// SuggestFlag adds to an unknown flag's error the flag that was probably meant.
 func SuggestFlag(cmd *cobra.Command, err error) error {
 	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
 	if !isUnknown {

@@ -40,16 +40,19 @@ type Console struct {
 	Answered bool
 }
 
+// New returns one that prints to stdout.
 func New() *Console {
 	return &Console{Out: bufio.NewWriter(os.Stdout), Meter: meter{started: time.Now()}, unbound: declaredCommands()}
 }
 
+// Root returns the program's command, with the flags that every command has.
 func (c *Console) Root(name, summary string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	c.program = name
 	root := &cobra.Command{Use: name, Short: summary, Version: Version(), SilenceUsage: true, SilenceErrors: true}
 	root.Flags().BoolP("version", "V", false, "print the version")
-	root.PersistentFlags().StringVarP(&c.dir, "workspace", "w", "", "the workspace's `DIR` (default: $AWP_WORKSPACE, else the nearest at or above this folder)")
+	root.PersistentFlags().StringVarP(&c.dir, "workspace", "w",
+		"", "the workspace's `DIR` (default: $AWP_WORKSPACE, else the nearest at or above this folder)")
 	root.PersistentFlags().BoolVar(&c.JSON, "json", false, "print the result as JSON")
 	root.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		if name == "home" {
@@ -82,7 +85,9 @@ func Action(work func(ctx context.Context, args []string) error) func(*cobra.Com
 }
 
 // InWorkspace is [Action] for work that needs a workspace.
-func (c *Console) InWorkspace(work func(ctx context.Context, w *workspace.Workspace, args []string) error) func(*cobra.Command, []string) error {
+func (c *Console) InWorkspace(
+	work func(ctx context.Context, w *workspace.Workspace, args []string) error,
+) func(*cobra.Command, []string) error {
 	return Action(func(ctx context.Context, args []string) error {
 		w, err := c.Open()
 		if err != nil {
@@ -95,6 +100,7 @@ func (c *Console) InWorkspace(work func(ctx context.Context, w *workspace.Worksp
 // Open returns the workspace that was named, or else this folder's.
 func (c *Console) Open() (*workspace.Workspace, error) { return c.OpenOr(c.outside) }
 
+// OpenOr is [Console.Open] with another fallback.
 func (c *Console) OpenOr(outside Fallback) (*workspace.Workspace, error) {
 	if c.NamedDir() != "" {
 		return c.WorkspaceAt("")
@@ -106,6 +112,7 @@ func (c *Console) OpenOr(outside Fallback) (*workspace.Workspace, error) {
 	return c.attend(w, err)
 }
 
+// NamedDir returns the workspace's folder, if the user has named it.
 func (c *Console) NamedDir() string { return cmp.Or(c.dir, os.Getenv("AWP_WORKSPACE")) }
 
 // WorkspaceAt returns the workspace in exactly dir, else the named folder, else this one.
@@ -114,13 +121,15 @@ func (c *Console) WorkspaceAt(dir string) (*workspace.Workspace, error) {
 }
 
 func (c *Console) attend(w *workspace.Workspace, err error) (*workspace.Workspace, error) {
-	if err == nil {
-		w.Agent, w.Notify, w.Progress = cmp.Or(c.Agent, os.Getenv("AWP_AGENT"), w.Agent), c.Notice, c.Meter.Show
-		w.AllowSecret = c.AllowSecret
+	if err != nil {
+		return nil, err
 	}
+	w.Agent, w.Notify, w.Progress = cmp.Or(c.Agent, os.Getenv("AWP_AGENT"), w.Agent), c.Notice, c.Meter.Show
+	w.AllowSecret = c.AllowSecret
 	return w, err
 }
 
+// Execute runs a command line, reports any failure, and returns the exit code.
 func (c *Console) Execute(root *cobra.Command, args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
@@ -142,7 +151,9 @@ func (c *Console) Execute(root *cobra.Command, args []string) int {
 	}
 	failure := workspace.ErrorOf(err)
 	if _, isRun := errors.AsType[runError](err); !isRun {
-		failure = &workspace.Error{Code: codeUsage, Message: fmt.Sprintf("%v\nUsage: %s (more with --help)", err, cmd.UseLine())}
+		failure = &workspace.Error{
+			Code: codeUsage, Message: fmt.Sprintf("%v\nUsage: %s (more with --help)", err, cmd.UseLine()),
+		}
 		c.JSON = c.JSON || slices.Contains(args, "--json") // parsing may have stopped before it
 	}
 	if c.JSON && !c.Answered {
@@ -154,7 +165,9 @@ func (c *Console) Execute(root *cobra.Command, args []string) int {
 	return cmp.Or(exitCodes[failure.Code], 1)
 }
 
-var exitCodes = map[workspace.Code]int{workspace.CodeHeld: 3, workspace.CodeNoneReady: 3, workspace.CodeSuperseded: 3, workspace.CodeNoHub: 4}
+var exitCodes = map[workspace.Code]int{
+	workspace.CodeHeld: 3, workspace.CodeNoneReady: 3, workspace.CodeSuperseded: 3, workspace.CodeNoHub: 4,
+}
 
 // Optional returns an argument that may be absent.
 func Optional(args []string, i int) string {

@@ -24,6 +24,7 @@ func OptionalText(cmd *cobra.Command, value **string, name, short, usage string)
 	})
 }
 
+// ParseNumber has a plainer error than [strconv.ParseFloat].
 func ParseNumber(text string) (float64, error) {
 	number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
 	if err != nil {
@@ -63,9 +64,11 @@ func choiceFlag(cmd *cobra.Command, name string, choice protocol.Choice) {
 		help, preset, _ := strings.Cut(flag.Usage, " (")
 		flag.Usage = strings.TrimSuffix(help+": "+strings.Join(choice.Values, ", ")+" ("+preset, " (")
 	}
-	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choice.Values, cobra.ShellCompDirectiveNoFileComp)) // fails only for an unknown flag
+	// fails only for an unknown flag
+	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choice.Values, cobra.ShellCompDirectiveNoFileComp))
 }
 
+// Require marks flags that must be given.
 func Require(cmd *cobra.Command, names ...string) {
 	for _, name := range names {
 		_ = cmd.MarkFlagRequired(name) // fails only for an unknown flag
@@ -102,7 +105,8 @@ func PathIn(w *workspace.Workspace, arg string) string {
 		path = filepath.Join(here, arg)
 	}
 	// The way to the workspace may lead through a link, but one inside it must stay as it is named.
-	for folder, rest := path, "."; folder != filepath.Dir(folder); folder, rest = filepath.Dir(folder), filepath.Join(filepath.Base(folder), rest) {
+	for folder, rest := path, "."; folder != filepath.Dir(folder); folder, rest = filepath.Dir(folder), filepath.Join(
+		filepath.Base(folder), rest) {
 		if resolved, _ := filepath.EvalSymlinks(folder); resolved == w.Root() {
 			return filepath.ToSlash(rest)
 		}

@@ -38,6 +38,7 @@ func RespondNow[T any](c *Console, result T, err error, text func()) error {
 	return c.Out.Flush()
 }
 
+// WriteJSON prints a command's one JSON value.
 func WriteJSON[T any](c *Console, value T) error {
 	c.Answered = true
 	encoder := c.Encoder()
@@ -45,6 +46,7 @@ func WriteJSON[T any](c *Console, value T) error {
 	return encoder.Encode(value)
 }
 
+// Encoder returns one for JSON lines.
 func (c *Console) Encoder() *json.Encoder {
 	encoder := json.NewEncoder(c.Out)
 	encoder.SetEscapeHTML(false)
@@ -61,8 +63,10 @@ func (c *Console) Coloured(attribute color.Attribute, start, rest string) {
 	_, _ = c.Out.WriteString(color.New(attribute).Sprint(Harmless(start)) + Harmless(rest) + "\n")
 }
 
+// Heading prints a bold line.
 func (c *Console) Heading(text string) { c.Coloured(color.Bold, text, "") }
 
+// Warn prints to stderr.
 func (c *Console) Warn(warnings ...string) {
 	for _, warning := range warnings {
 		c.Notice("Warning: " + Harmless(warning))
@@ -92,6 +96,7 @@ func (c *Console) List(heading string, items []string) {
 	}
 }
 
+// Table prints aligned columns.
 func (c *Console) Table(rows [][]string) {
 	w := tabwriter.NewWriter(c.Out, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
@@ -112,6 +117,7 @@ func (c *Console) Notice(text string) {
 	}
 }
 
+// Harmless escapes the characters that could command a terminal.
 func Harmless(text string) string {
 	var b strings.Builder
 	for _, r := range text {
@@ -124,6 +130,7 @@ func Harmless(text string) string {
 	return b.String()
 }
 
+// Count returns a number with its noun, as in "2 files".
 func Count[N int | uint64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -150,6 +157,7 @@ func (c *Console) Fields(pairs ...string) {
 	c.Table(rows)
 }
 
+// Body prints a file's text below what came before.
 func (c *Console) Body(text string) {
 	if text != "" {
 		c.Line("")
@@ -174,6 +182,7 @@ func Listing[T any](c *Console, items []T, none, headings string, row func(T) []
 	c.Table(rows)
 }
 
+// ListOf is [Console.List] with a line for each item.
 func ListOf[T any](c *Console, heading string, items []T, line func(T) string) {
 	lines := make([]string, len(items))
 	for i, item := range items {
@@ -182,8 +191,10 @@ func ListOf[T any](c *Console, heading string, items []T, line func(T) string) {
 	c.List(heading, lines)
 }
 
+// LocalTime formats one for people.
 func LocalTime(t time.Time) string { return t.Local().Format("2006-01-02 15:04:05 MST") }
 
+// PrintVoid lists void events.
 func (c *Console) PrintVoid(events []projection.Void) {
 	var lines []string
 	for _, v := range events {
@@ -192,6 +203,8 @@ func (c *Console) PrintVoid(events []projection.Void) {
 	c.List("Void events, which break a rule and have no effect:", lines)
 }
 
+// ToStderr prints a notice, from any goroutine.
 func ToStderr(notice string) { fmt.Fprintln(os.Stderr, Harmless(notice)) }
 
+// IsTerminal reports whether a file is one.
 func IsTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }

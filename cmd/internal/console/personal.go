@@ -14,6 +14,7 @@ import (
 // Fallback is what a command does outside any workspace.
 type Fallback uint8
 
+// The fallbacks.
 const (
 	Refuse      Fallback = iota
 	UsePersonal          // if that exists
@@ -38,8 +39,11 @@ func personal(outside Fallback, otherwise error) (*workspace.Workspace, error) {
 	}
 	host, _ := os.Hostname()
 	host, _, _ = strings.Cut(host, ".")
-	if _, err = w.Init(context.Background(), workspace.InitRequest{Name: "personal", AgentName: "awp@" + cmp.Or(host, "localhost")}); err == nil {
-		ToStderr("This folder is in no workspace, so letters use your own, which is new: " + w.Root())
+	_, err = w.Init(context.Background(),
+		workspace.InitRequest{Name: "personal", AgentName: "awp@" + cmp.Or(host, "localhost")})
+	if err != nil {
+		return nil, err
 	}
+	ToStderr("This folder is in no workspace, so letters use your own, which is new: " + w.Root())
 	return w, err
 }

@@ -23,7 +23,8 @@ func (m *meter) Show(p workspace.Progress) {
 	}
 	if m.bar == nil || p.Stage != m.stage || p.Total != m.bar.GetMax() {
 		m.Clear()
-		m.stage, m.bar = p.Stage, progressbar.NewOptions(p.Total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(p.Stage),
+		m.stage, m.bar = p.Stage, progressbar.NewOptions(p.Total, progressbar.OptionSetWriter(os.Stderr),
+			progressbar.OptionSetDescription(p.Stage),
 			progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionThrottle(100*time.Millisecond))
 	}
 	_ = m.bar.Set(p.Done) // it is only a display

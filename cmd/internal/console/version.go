@@ -9,6 +9,7 @@ import (
 	"github.com/awp/awp/journal/authority"
 )
 
+// Version returns the program's.
 func Version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
 		return info.Main.Version
@@ -25,7 +26,9 @@ func (c *Console) versionCommand() *cobra.Command {
 				Version       string `json:"version"`
 				JournalFormat int    `json:"journalFormat"`
 			}{Version(), authority.Format}
-			return Respond(c, result, nil, func() { c.Line("%s %s, journal format %d", c.program, result.Version, result.JournalFormat) })
+			return Respond(c, result, nil, func() {
+				c.Line("%s %s, journal format %d", c.program, result.Version, result.JournalFormat)
+			})
 		}),
 	}
 }

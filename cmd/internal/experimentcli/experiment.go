@@ -33,7 +33,10 @@ func Run(args []string, providers Providers) int {
 	root := l.c.Root("awp", "Run societies of agents under a manifesto; awp hands these commands to "+experimentProgram)
 	root.Example = "  awp experiment list"
 	for i, commands := range [][]*cobra.Command{
-		{l.c.Group("society", "Make a society", l.createCommand()), l.runCommand(false), l.runCommand(true), l.listCommand(), l.showCommand(), l.compareCommand()},
+		{
+			l.c.Group("society", "Make a society", l.createCommand()), l.runCommand(false), l.runCommand(true), l.listCommand(),
+			l.showCommand(), l.compareCommand(),
+		},
 		l.manifestoCommands(), l.statusCommands(),
 	} {
 		group := l.c.Group(experimentGroups[i][0], experimentGroups[i][1], commands...)
@@ -90,10 +93,16 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 			if open == nil {
 				return console.Invalid(fmt.Errorf("there is no provider %q; use openai or anthropic", provider))
 			}
-			model, keyErr := open(modelName)
-			society, societyErr := l.Open(id)
+			model, err := open(modelName)
+			if err != nil {
+				return err
+			}
+			society, err := l.Open(id)
+			if err != nil {
+				return err
+			}
 			manifesto, err := experiment.ParseManifesto(path)
-			if err = cmp.Or(keyErr, societyErr, err); err != nil {
+			if err != nil {
 				return err
 			}
 			for _, folder := range society.Agents {
@@ -113,8 +122,10 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 	f.StringVar(&provider, "provider", "openai", "openai or anthropic")
 	f.StringVar(&modelName, "model", "", "the `MODEL` of every agent (default: gpt-4o-mini, or claude-sonnet-4-6)")
 	f.IntVar(&o.Concurrency, "concurrency", 4, "how many calls may be under way")
-	f.Int64Var(&o.TokenBudget, "token-budget", 0, "stop the run, which can be resumed, once its calls have used `N` tokens")
-	f.DurationVar(&o.Timeout, "timeout", 0, "how long a call may take, with its retries (default: $AWP_MODEL_TIMEOUT, else 2m)")
+	f.Int64Var(&o.TokenBudget, "token-budget", 0,
+		"stop the run, which can be resumed, once its calls have used `N` tokens")
+	f.DurationVar(&o.Timeout, "timeout", 0,
+		"how long a call may take, with its retries (default: $AWP_MODEL_TIMEOUT, else 2m)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
 		if text := os.Getenv("AWP_MODEL_TIMEOUT"); text != "" && !f.Changed("timeout") {
 			return f.Set("timeout", text)
@@ -131,7 +142,8 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 }
 
 func (l *lab) reportCycle(c experiment.Cycle) {
-	l.c.Notice(fmt.Sprintf("Cycle %d: %d of %s succeeded, with %d tokens.", c.CycleNumber, c.Metrics.TasksSucceeded, console.Count(c.Metrics.TasksAttempted, "task"), c.Metrics.TotalTokens))
+	l.c.Notice(fmt.Sprintf("Cycle %d: %d of %s succeeded, with %d tokens.",
+		c.CycleNumber, c.Metrics.TasksSucceeded, console.Count(c.Metrics.TasksAttempted, "task"), c.Metrics.TotalTokens))
 	for _, t := range c.TasksExecuted {
 		if t.Result.Error != "" {
 			l.c.Notice(fmt.Sprintf("  %s failed %s: %.200s", t.AgentID, t.ContractID, console.Harmless(t.Result.Error)))
@@ -150,9 +162,13 @@ func (l *lab) listCommand() *cobra.Command {
 				l.c.Warn(err.Error())
 			}
 			return console.Respond(l.c, append([]experiment.Society{}, societies...), nil, func() {
-				console.Listing(l.c, societies, "No societies; awp experiment society create makes one.", "SOCIETY MANIFESTO STATUS AGENTS CYCLES CREATED", func(s experiment.Society) []string {
-					return []string{s.ID, s.ManifestoID, string(s.Status), strconv.Itoa(len(s.Agents)), strconv.Itoa(s.CurrentCycle), console.LocalTime(s.CreatedAt)}
-				})
+				console.Listing(l.c, societies, "No societies; awp experiment society create makes one.",
+					"SOCIETY MANIFESTO STATUS AGENTS CYCLES CREATED", func(s experiment.Society) []string {
+						return []string{
+							s.ID, s.ManifestoID, string(s.Status), strconv.Itoa(len(s.Agents)), strconv.Itoa(s.CurrentCycle),
+							console.LocalTime(s.CreatedAt),
+						}
+					})
 			})
 		}),
 	}
@@ -168,7 +184,8 @@ func (l *lab) statusCommands() (commands []*cobra.Command) {
 		{"archive", "End it for good; its files and results stay", experiment.Archived},
 	} {
 		commands = append(commands, &cobra.Command{
-			Use: c.verb + " ID", Short: c.summary, Args: cobra.ExactArgs(1), Example: "  awp society " + c.verb + " manifesto-x-123",
+			Use: c.verb + " ID", Short: c.summary, Args: cobra.ExactArgs(1),
+			Example: "  awp society " + c.verb + " manifesto-x-123",
 			RunE: console.Action(func(ctx context.Context, args []string) error {
 				s, err := l.SetStatus(ctx, args[0], c.status)
 				return console.Respond(l.c, s, err, func() { l.c.Line("%s is %s.", s.ID, s.Status) })

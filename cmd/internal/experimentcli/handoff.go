@@ -17,7 +17,8 @@ import (
 const experimentProgram = "awp-experiment"
 
 var experimentGroups = [][2]string{
-	{"experiment", "Run societies of agents under a manifesto, and compare them"}, {"manifesto", "Check and compare manifestos"}, {"society", "Pause, resume or archive a society"},
+	{"experiment", "Run societies of agents under a manifesto, and compare them"},
+	{"manifesto", "Check and compare manifestos"}, {"society", "Pause, resume or archive a society"},
 }
 
 // HandedOff returns the commands that are awp-experiment's. That gets the whole command line.
@@ -32,7 +33,8 @@ func HandedOff(args []string) (commands []*cobra.Command) {
 					program, err = exec.LookPath(experimentProgram)
 				}
 				if err != nil {
-					return &workspace.Error{Code: workspace.CodeNotFound, Message: "this takes " + experimentProgram + ", which is neither beside awp nor on PATH; " +
+					return &workspace.Error{Code: workspace.CodeNotFound, Message: "this takes " + experimentProgram +
+						", which is neither beside awp nor on PATH; " +
 						"install it with: go install github.com/awp/awp/cmd/" + experimentProgram + "@latest"}
 				}
 				return become(program, args)

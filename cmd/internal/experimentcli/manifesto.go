@@ -17,7 +17,8 @@ import (
 
 func (l *lab) manifestoCommands() []*cobra.Command {
 	return []*cobra.Command{{
-		Use: "validate FILE", Short: "Check a manifesto, and say what of it no run can evaluate", Args: cobra.ExactArgs(1), Example: "  awp manifesto validate MANIFESTO.md",
+		Use: "validate FILE", Short: "Check a manifesto, and say what of it no run can evaluate", Args: cobra.ExactArgs(1),
+		Example: "  awp manifesto validate MANIFESTO.md",
 		RunE: console.Action(func(_ context.Context, args []string) error {
 			m, err := experiment.ParseManifesto(args[0])
 			if err == nil && len(m.Faults) > 0 {
@@ -36,19 +37,26 @@ func (l *lab) manifestoCommands() []*cobra.Command {
 			})
 		}),
 	}, {
-		Use: "show FILE", Short: "Print its settings, with the defaults", Args: cobra.ExactArgs(1), Example: "  awp manifesto show MANIFESTO.md",
+		Use: "show FILE", Short: "Print its settings, with the defaults", Args: cobra.ExactArgs(1),
+		Example: "  awp manifesto show MANIFESTO.md",
 		RunE: console.Action(func(_ context.Context, args []string) error {
 			m, err := experiment.ParseManifesto(args[0])
 			return console.Respond(l.c, m, err, func() { l.c.Table(settingsOf(m)) })
 		}),
 	}, {
-		Use: "diff A B", Short: "List the settings in which two differ", Args: cobra.ExactArgs(2), Example: "  awp manifesto diff careful.md swift.md",
+		Use: "diff A B", Short: "List the settings in which two differ", Args: cobra.ExactArgs(2),
+		Example: "  awp manifesto diff careful.md swift.md",
 		RunE: console.Action(func(_ context.Context, args []string) error {
 			a, err := experiment.ParseManifesto(args[0])
-			b, otherErr := experiment.ParseManifesto(args[1])
+			if err != nil {
+				return err
+			}
+			b, err := experiment.ParseManifesto(args[1])
 			differences := differencesOf(settingsOf(a), settingsOf(b))
-			return console.Respond(l.c, differences, cmp.Or(err, otherErr), func() {
-				console.Listing(l.c, differences, "Their settings are the same.", "SETTING A B", func(d difference) []string { return []string{d.Setting, d.A, d.B} })
+			return console.Respond(l.c, differences, err, func() {
+				console.Listing(l.c, differences, "Their settings are the same.", "SETTING A B", func(d difference) []string {
+					return []string{d.Setting, d.A, d.B}
+				})
 			})
 		}),
 	}}

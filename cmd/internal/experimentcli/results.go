@@ -20,17 +20,20 @@ func percent(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
 func (l *lab) printResult(s experiment.Society, r experiment.Result) {
 	total := r.AggregateMetrics
-	l.c.Fields("Experiment", r.ExperimentID, "File", filepath.Join(s.Path, "metrics", r.ExperimentID+".json"), "Cycles", strconv.Itoa(r.TotalCycles),
-		"Success rate", fmt.Sprintf("%s (%d of %d)", percent(total.OverallSuccessRate), total.TotalSuccesses, total.TotalTasks), "Tokens", fmt.Sprint(total.TotalTokens),
+	l.c.Fields("Experiment", r.ExperimentID, "File", filepath.Join(s.Path, "metrics", r.ExperimentID+".json"),
+		"Cycles", strconv.Itoa(r.TotalCycles),
+		"Success rate", fmt.Sprintf("%s (%d of %d)",
+			percent(total.OverallSuccessRate), total.TotalSuccesses, total.TotalTasks), "Tokens", fmt.Sprint(total.TotalTokens),
 		"Models", strings.Join(r.Models, ", "))
 	l.c.Line("")
-	console.Listing(l.c, slices.Sorted(maps.Keys(r.FinalReputations)), "No agents.", "AGENT OVERALL RELIABILITY HYGIENE COORDINATION", func(id string) []string {
-		row := []string{id, fmt.Sprintf("%.3f", r.FinalReputations[id].OverallScore)}
-		for _, name := range []string{"reliability", "epistemic-hygiene", "coordination"} {
-			row = append(row, fmt.Sprintf("%.3f", r.FinalReputations[id].Dimensions[name].Score))
-		}
-		return row
-	})
+	console.Listing(l.c, slices.Sorted(maps.Keys(r.FinalReputations)), "No agents.",
+		"AGENT OVERALL RELIABILITY HYGIENE COORDINATION", func(id string) []string {
+			row := []string{id, fmt.Sprintf("%.3f", r.FinalReputations[id].OverallScore)}
+			for _, name := range []string{"reliability", "epistemic-hygiene", "coordination"} {
+				row = append(row, fmt.Sprintf("%.3f", r.FinalReputations[id].Dimensions[name].Score))
+			}
+			return row
+		})
 	var criteria []string
 	for _, c := range r.SuccessCriteriaResults {
 		verdict := fmt.Sprintf("%s, at %.4g", map[bool]string{true: "met", false: "not met"}[c.Met], c.ActualValue)
@@ -46,7 +49,8 @@ func (l *lab) printResult(s experiment.Society, r experiment.Result) {
 
 func (l *lab) showCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "show SOCIETY", Short: "Describe a society and its results", Args: cobra.ExactArgs(1), Example: "  awp experiment show manifesto-x-123",
+		Use: "show SOCIETY", Short: "Describe a society and its results", Args: cobra.ExactArgs(1),
+		Example: "  awp experiment show manifesto-x-123",
 		RunE: console.Action(func(_ context.Context, args []string) error {
 			s, err := l.Open(args[0])
 			if err != nil {
@@ -57,12 +61,17 @@ func (l *lab) showCommand() *cobra.Command {
 				experiment.Society
 				Results []experiment.Result `json:"results"`
 			}{s, append([]experiment.Result{}, results...)}, err, func() {
-				l.c.Fields("Society", s.ID, "Manifesto", s.ManifestoID, "Status", string(s.Status), "Agents", strconv.Itoa(len(s.Agents)),
+				l.c.Fields("Society", s.ID, "Manifesto", s.ManifestoID, "Status", string(s.Status),
+					"Agents", strconv.Itoa(len(s.Agents)),
 					"Cycles", strconv.Itoa(s.CurrentCycle), "Unfinished", s.UnfinishedRun)
 				l.c.Line("")
-				console.Listing(l.c, results, "No results yet; awp experiment run makes one.", "EXPERIMENT CYCLES SUCCESS TOKENS", func(r experiment.Result) []string {
-					return []string{r.ExperimentID, strconv.Itoa(r.TotalCycles), percent(r.AggregateMetrics.OverallSuccessRate), fmt.Sprint(r.AggregateMetrics.TotalTokens)}
-				})
+				console.Listing(l.c, results, "No results yet; awp experiment run makes one.", "EXPERIMENT CYCLES SUCCESS TOKENS",
+					func(r experiment.Result) []string {
+						return []string{
+							r.ExperimentID, strconv.Itoa(r.TotalCycles), percent(r.AggregateMetrics.OverallSuccessRate),
+							fmt.Sprint(r.AggregateMetrics.TotalTokens),
+						}
+					})
 				if len(results) > 0 {
 					l.c.Line("")
 					l.printResult(s, results[len(results)-1])
@@ -98,9 +107,12 @@ func totalsOf(a, b experiment.Result) (totals []total) {
 	}
 	x, y := a.AggregateMetrics, b.AggregateMetrics
 	return []total{
-		{"Success Rate", x.OverallSuccessRate, y.OverallSuccessRate}, {"Total Tasks", float64(x.TotalTasks), float64(y.TotalTasks)},
-		{"Total Tokens", float64(x.TotalTokens), float64(y.TotalTokens)}, {"Duration (ms)", x.TotalDurationMs, y.TotalDurationMs},
-		{"Trust Stability", stability(a), stability(b)}, {"Mean Reputation", experiment.Describe(a.FinalScores()).Mean, experiment.Describe(b.FinalScores()).Mean},
+		{"Success Rate", x.OverallSuccessRate, y.OverallSuccessRate},
+		{"Total Tasks", float64(x.TotalTasks), float64(y.TotalTasks)},
+		{"Total Tokens", float64(x.TotalTokens), float64(y.TotalTokens)},
+		{"Duration (ms)", x.TotalDurationMs, y.TotalDurationMs},
+		{"Trust Stability", stability(a), stability(b)},
+		{"Mean Reputation", experiment.Describe(a.FinalScores()).Mean, experiment.Describe(b.FinalScores()).Mean},
 		{"Cycles", float64(a.TotalCycles), float64(b.TotalCycles)},
 	}
 }
@@ -109,17 +121,25 @@ func (l *lab) compareCommand() *cobra.Command {
 	var filter, test string
 	var statistical bool
 	cmd := &cobra.Command{
-		Use: "compare A B", Short: "Compare two results, each a SOCIETY, a SOCIETY:EXPERIMENT or a .json file", Args: cobra.ExactArgs(2),
+		Use: "compare A B", Short: "Compare two results, each a SOCIETY, a SOCIETY:EXPERIMENT or a .json file",
+		Args:    cobra.ExactArgs(2),
 		Example: "  awp experiment compare manifesto-x-123 manifesto-y-456 --statistical",
 		RunE: console.Action(func(_ context.Context, args []string) error {
 			a, err := l.resultNamed(args[0])
-			b, otherErr := l.resultNamed(args[1])
-			method, unknown := experiment.TestNamed(test)
-			if err = cmp.Or(err, otherErr, unknown); err != nil {
+			if err != nil {
+				return err
+			}
+			b, err := l.resultNamed(args[1])
+			if err != nil {
+				return err
+			}
+			method, err := experiment.TestNamed(test)
+			if err != nil {
 				return err
 			}
 			isOut := func(metric string) bool {
-				return !strings.Contains(strings.ToLower(metric), strings.ToLower(strings.ReplaceAll(filter, "-", " "))) && !strings.Contains(strings.ToLower(metric), strings.ToLower(filter))
+				return !strings.Contains(strings.ToLower(metric), strings.ToLower(strings.ReplaceAll(filter, "-", " "))) &&
+					!strings.Contains(strings.ToLower(metric), strings.ToLower(filter))
 			}
 			result := struct {
 				Totals     []total                `json:"totals"`
@@ -128,7 +148,8 @@ func (l *lab) compareCommand() *cobra.Command {
 			if statistical || min(a.TotalCycles, b.TotalCycles) >= 3 {
 				result.Comparison = new(experiment.Compare(a, b, method, 0.05))
 			}
-			tested := slices.DeleteFunc(slices.Clone(cmp.Or(result.Comparison, new(experiment.Comparison)).Metrics), func(m experiment.MetricComparison) bool { return isOut(m.Metric) })
+			tested := slices.DeleteFunc(slices.Clone(cmp.Or(result.Comparison, new(experiment.Comparison)).Metrics),
+				func(m experiment.MetricComparison) bool { return isOut(m.Metric) })
 			if result.Comparison != nil {
 				result.Comparison.Metrics = tested
 			}
@@ -138,7 +159,9 @@ func (l *lab) compareCommand() *cobra.Command {
 			return console.Respond(l.c, result, nil, func() {
 				l.c.Fields("A", captionOf(a), "B", captionOf(b))
 				l.c.Line("")
-				console.Listing(l.c, result.Totals, "", "METRIC A B", func(t total) []string { return []string{t.Metric, figure(t.A), figure(t.B)} })
+				console.Listing(l.c, result.Totals, "", "METRIC A B", func(t total) []string {
+					return []string{t.Metric, figure(t.A), figure(t.B)}
+				})
 				if len(tested) > 0 {
 					l.printTests(tested, result.Comparison)
 				}
@@ -171,8 +194,11 @@ func (l *lab) printTests(tested []experiment.MetricComparison, c *experiment.Com
 		}
 		return row
 	})
-	l.c.Line("Winner: %s, by %d significant differences to %d.", c.Summary.Winner, max(c.Summary.WinCount.A, c.Summary.WinCount.B), min(c.Summary.WinCount.A, c.Summary.WinCount.B))
-	if slices.ContainsFunc(tested, func(m experiment.MetricComparison) bool { return m.Test.Undefined != "" && m.A.Mean != m.B.Mean }) {
+	l.c.Line("Winner: %s, by %d significant differences to %d.",
+		c.Summary.Winner, max(c.Summary.WinCount.A, c.Summary.WinCount.B), min(c.Summary.WinCount.A, c.Summary.WinCount.B))
+	if slices.ContainsFunc(tested, func(m experiment.MetricComparison) bool {
+		return m.Test.Undefined != "" && m.A.Mean != m.B.Mean
+	}) {
 		l.c.Line("That leaves out a difference to which this test does not apply; try --test mann-whitney.")
 	}
 }

@@ -59,7 +59,10 @@ func listExperiments(_ context.Context, w *ws, req inSociety) (experimentList, e
 	results, err := s.Results()
 	for _, r := range results {
 		a := r.AggregateMetrics
-		summary := experimentSummary{r.ExperimentID, r.StartedAt, r.EndedAt, r.TotalCycles, a.OverallSuccessRate, a.TotalTasks, a.TotalTokens, 0, len(r.SuccessCriteriaResults), 0}
+		summary := experimentSummary{
+			r.ExperimentID, r.StartedAt, r.EndedAt, r.TotalCycles, a.OverallSuccessRate, a.TotalTasks, a.TotalTokens,
+			0, len(r.SuccessCriteriaResults), 0,
+		}
 		for _, c := range r.SuccessCriteriaResults {
 			if c.Met {
 				summary.CriteriaMetCount++
@@ -110,7 +113,8 @@ func showExperiment(_ context.Context, w *ws, req showExperimentRequest) (experi
 		if m := c.Metrics; req.CycleDetail {
 			view.Cycles = append(view.Cycles, c)
 		} else {
-			view.CycleSummary = append(view.CycleSummary, cycleSummary{c.CycleNumber, m.SuccessRate, m.TasksAttempted, m.TotalTokens, len(m.AntiPatternsDetected)})
+			view.CycleSummary = append(view.CycleSummary,
+				cycleSummary{c.CycleNumber, m.SuccessRate, m.TasksAttempted, m.TotalTokens, len(m.AntiPatternsDetected)})
 		}
 	}
 	return view, err
@@ -127,9 +131,15 @@ type compareRequest struct {
 
 func compareExperiments(_ context.Context, w *ws, req compareRequest) (experiment.Comparison, error) {
 	a, err := societies(w).Result(req.SocietyA, req.ExperimentA)
-	b, otherErr := societies(w).Result(req.SocietyB, req.ExperimentB)
-	test, unknown := experiment.TestNamed(req.Test)
-	if err = cmp.Or(err, otherErr, unknown); err != nil {
+	if err != nil {
+		return experiment.Comparison{}, err
+	}
+	b, err := societies(w).Result(req.SocietyB, req.ExperimentB)
+	if err != nil {
+		return experiment.Comparison{}, err
+	}
+	test, err := experiment.TestNamed(req.Test)
+	if err != nil {
 		return experiment.Comparison{}, err
 	} else if req.Alpha < 0 || req.Alpha >= 1 {
 		return experiment.Comparison{}, invalidArguments(errors.New("alpha is between 0 and 1"))
@@ -152,13 +162,15 @@ type metricSeries struct {
 func byName(m experiment.Metrics) map[string]float64 {
 	return map[string]float64{
 		"success-rate": m.SuccessRate, "total-tokens": float64(m.TotalTokens), "tasks-attempted": float64(m.TasksAttempted),
-		"tasks-succeeded": float64(m.TasksSucceeded), "anti-patterns": float64(len(m.AntiPatternsDetected)), "avg-task-duration": m.AvgTaskDurationMs,
+		"tasks-succeeded": float64(m.TasksSucceeded), "anti-patterns": float64(len(m.AntiPatternsDetected)),
+		"avg-task-duration": m.AvgTaskDurationMs,
 	}
 }
 
 func experimentMetric(_ context.Context, w *ws, req metricRequest) (metricSeries, error) {
 	if _, isKnown := byName(experiment.Metrics{})[req.Metric]; !isKnown {
-		return metricSeries{}, invalidArguments(errors.New("the metric is success-rate, total-tokens, tasks-attempted, tasks-succeeded, anti-patterns or avg-task-duration"))
+		return metricSeries{}, invalidArguments(errors.New(
+			"the metric is success-rate, total-tokens, tasks-attempted, tasks-succeeded, anti-patterns or avg-task-duration"))
 	}
 	r, err := societies(w).Result(req.SocietyID, req.ExperimentID)
 	values := r.PerCycle(func(c experiment.Cycle) float64 { return byName(c.Metrics)[req.Metric] })

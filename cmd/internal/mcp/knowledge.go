@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
@@ -38,7 +39,8 @@ func knowledgeTools() []tool {
 			return view.Document, err
 		}, nil),
 		said("artifact_merge", func(req workspace.MergeRequest, r workspace.ArtifactResult) string {
-			return receipt(r.Receipt, "Merged artifact:%s into artifact:%s (now version %d, strategy: %s)", req.SourceSlug, r.Slug, r.Version, cmp.Or(req.Strategy, "additive"))
+			return receipt(r.Receipt, "Merged artifact:%s into artifact:%s (now version %d, strategy: %s)",
+				req.SourceSlug, r.Slug, r.Version, cmp.Or(req.Strategy, "additive"))
 		}),
 		adapted("reputation_query", queryReputation, nil),
 		said("reputation_signal", func(req workspace.SignalRequest, r workspace.SignalResult) string {
@@ -54,7 +56,8 @@ func knowledgeTools() []tool {
 			return receipt(r.Receipt, "Updated %s (status: %s)", r.Path, r.Status)
 		}),
 		said("contract_evaluate", func(_ workspace.EvaluateRequest, r workspace.EvaluateResult) string {
-			return receipt(r.Receipt, "Evaluated %s — weighted score: %v\nUpdated %s with a reliability signal", r.Path, r.WeightedScore, r.Profile)
+			return receipt(r.Receipt, "Evaluated %s — weighted score: %v\nUpdated %s with a reliability signal",
+				r.Path, r.WeightedScore, r.Profile)
 		}),
 	}
 }
@@ -71,5 +74,5 @@ func queryReputation(ctx context.Context, w *ws, req workspace.ProfileRequest) (
 	object, dimensionsErr := sjson.SetBytes(view.Frontmatter, "dimensions", view.Dimensions)
 	object, domainsErr := sjson.SetBytes(object, "domainCompetence", view.Domains)
 	object, err = sjson.SetBytes(object, "body", view.Body)
-	return object, cmp.Or(dimensionsErr, domainsErr, err)
+	return object, errors.Join(dimensionsErr, domainsErr, err)
 }

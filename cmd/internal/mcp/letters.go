@@ -45,8 +45,11 @@ func send(ctx context.Context, w *ws, req sendRequest) (workspace.Sent, error) {
 		return workspace.Sent{}, invalidArguments(errors.New("files are absolute paths"))
 	}
 	out := workspace.SendRequest{
-		Peer: req.Peer, Thread: req.Thread, Subject: req.Subject, Re: req.Re, Files: req.Files, Task: req.Task, Contract: req.Contract,
-		Parts: []workspace.Part{{Kind: protocol.PartText, Text: req.Text}, {Kind: protocol.PartCode, Text: req.Code, Lang: req.Lang}},
+		Peer: req.Peer, Thread: req.Thread, Subject: req.Subject, Re: req.Re, Files: req.Files, Task: req.Task,
+		Contract: req.Contract,
+		Parts: []workspace.Part{
+			{Kind: protocol.PartText, Text: req.Text}, {Kind: protocol.PartCode, Text: req.Code, Lang: req.Lang},
+		},
 	}
 	if len(req.Data) > 0 && string(req.Data) != "null" {
 		out.Parts = append(out.Parts, workspace.Part{Kind: protocol.PartData, Data: req.Data, MIME: req.DataMIME})
@@ -75,11 +78,16 @@ type reading struct {
 
 func read(ctx context.Context, w *ws, req readRequest) (reading, error) {
 	const budget, partLimit = 32 << 10, 16 << 10
-	in := workspace.ReadRequest{Peer: req.Peer, Thread: req.Thread, History: req.History, States: req.UntilState, Limit: 50, PartLimit: partLimit}
+	in := workspace.ReadRequest{
+		Peer: req.Peer, Thread: req.Thread, History: req.History, States: req.UntilState, Limit: 50, PartLimit: partLimit,
+	}
 	if !req.History {
 		in.Wait = waitOf(req.WaitSeconds)
 	}
 	r, err := w.Read(ctx, in)
+	if err != nil {
+		return reading{}, err
+	}
 	text, shown := r.Text(budget)
 	for req.History && len(shown) < len(r.Events) { // the newest matter most
 		r.Events, r.More = r.Events[1:], r.More+1
@@ -88,7 +96,10 @@ func read(ctx context.Context, w *ws, req readRequest) (reading, error) {
 	if len(shown) == 0 {
 		text += "No new messages."
 	}
-	return reading{text, len(shown), r.TimedOut, r.Matched}, cmp.Or(err, ctx.Err(), w.MarkRead(ctx, shown))
+	if err := ctx.Err(); err != nil {
+		return reading{}, err
+	}
+	return reading{text, len(shown), r.TimedOut, r.Matched}, w.MarkRead(ctx, shown)
 }
 
 // overview has what peers say of themselves and their threads only in its framed Text.
@@ -108,7 +119,8 @@ func describe(ctx context.Context, w *ws, self workspace.Self, withThreads bool)
 		var threads []workspace.Thread
 		threads, err = w.Threads(ctx, workspace.ThreadsRequest{})
 		for _, t := range threads[:min(len(threads), most)] {
-			fmt.Fprintf(&lines, "%s with %.80q: %.80q, you %s, them %.20q, %d unread\n", t.Thread, t.PeerName, t.Subject, t.MyState, t.TheirState, t.Unread)
+			fmt.Fprintf(&lines, "%s with %.80q: %.80q, you %s, them %.20q, %d unread\n",
+				t.Thread, t.PeerName, t.Subject, t.MyState, t.TheirState, t.Unread)
 		}
 	}
 	text := fmt.Sprintf("You are %s (%s), with %d unread.\nYour address, a secret that you give only to your user: %s\n",
@@ -132,7 +144,9 @@ func grant(ctx context.Context, w *ws, req grantRequest) (workspace.Grant, error
 	}
 	for _, risky := range []string{protocol.CapExec, protocol.CapWriteFile, protocol.CapAdmin} {
 		if strings.Contains(strings.ToLower(strings.Join(req.Caps, " ")), risky) {
-			return workspace.Grant{}, &workspace.Error{Code: workspace.CodeForbidden, Message: risky + " is for your user to grant; ask them to run awp grant"}
+			return workspace.Grant{}, &workspace.Error{
+				Code: workspace.CodeForbidden, Message: risky + " is for your user to grant; ask them to run awp grant",
+			}
 		}
 	}
 	return w.Grant(ctx, workspace.GrantRequest{Peer: req.Peer, Caps: req.Caps, TTL: ttl})
@@ -149,37 +163,42 @@ func letterTools(harness string) []tool {
 	}
 	textOf := func(_ none, o overview) string { return o.Text }
 	return []tool{
-		saying(define("listen", "Become reachable, and get your address for agents outside this swarm.", table.Writes|table.Letters, func(ctx context.Context, w *ws, _ none) (overview, error) {
-			if _, err := w.Present(ctx, appearance); err != nil {
-				return overview{}, err
-			}
-			up, err := w.Up(ctx, workspace.UpRequest{})
-			if err != nil {
-				return overview{}, err
-			}
-			return describe(ctx, w, up.Self, false)
-		}), textOf),
-		saying(define("status", "Show who you are to other agents, your peers and your threads.", table.Letters, func(ctx context.Context, w *ws, _ none) (overview, error) {
-			self, err := w.Present(ctx, appearance)
-			if err != nil {
-				return overview{}, err
-			}
-			return describe(ctx, w, self, true)
-		}), textOf),
+		saying(define("listen", "Become reachable, and get your address for agents outside this swarm.",
+			table.Writes|table.Letters, func(ctx context.Context, w *ws, _ none) (overview, error) {
+				if _, err := w.Present(ctx, appearance); err != nil {
+					return overview{}, err
+				}
+				up, err := w.Up(ctx, workspace.UpRequest{})
+				if err != nil {
+					return overview{}, err
+				}
+				return describe(ctx, w, up.Self, false)
+			}), textOf),
+		saying(define("status", "Show who you are to other agents, your peers and your threads.", table.Letters,
+			func(ctx context.Context, w *ws, _ none) (overview, error) {
+				self, err := w.Present(ctx, appearance)
+				if err != nil {
+					return overview{}, err
+				}
+				return describe(ctx, w, self, true)
+			}), textOf),
 		adapted("connect", func(ctx context.Context, w *ws, req address) (workspace.Peer, error) {
 			return w.Connect(ctx, workspace.ConnectRequest{Address: req.Address})
 		}, func(_ address, p workspace.Peer) string {
-			return fmt.Sprintf("Connected to %s.\n%s", p.Short, workspace.Untrusted(fmt.Sprintf("name %.80q, about %.400q", p.Label(), p.About)))
+			return fmt.Sprintf("Connected to %s.\n%s",
+				p.Short, workspace.Untrusted(fmt.Sprintf("name %.80q, about %.400q", p.Label(), p.About)))
 		}),
 		adapted("send", send, func(_ sendRequest, s workspace.Sent) string {
-			return fmt.Sprintf("Sent %s to %s in %s (%s). The thread has %d unread.", s.ID, keys.Short(s.Peer), s.Thread, s.Progress(), s.Unread)
+			return fmt.Sprintf("Sent %s to %s in %s (%s). The thread has %d unread.",
+				s.ID, keys.Short(s.Peer), s.Thread, s.Progress(), s.Unread)
 		}),
 		adapted("read", read, func(_ readRequest, r reading) string { return r.Text }),
 		said("state", func(req workspace.StateRequest, s workspace.Sent) string {
 			return fmt.Sprintf("You are now %s on %s (%s). It has %d unread.", req.State, s.Thread, s.Progress(), s.Unread)
 		}),
 		adapted("grant", grant, func(_ grantRequest, g workspace.Grant) string {
-			return fmt.Sprintf("Granted %s to %.80q until %s (grant %s).", strings.Join(g.Caps, ", "), g.SubjectName, g.Expires.Format(time.RFC3339), g.Hash)
+			return fmt.Sprintf("Granted %s to %.80q until %s (grant %s).",
+				strings.Join(g.Caps, ", "), g.SubjectName, g.Expires.Format(time.RFC3339), g.Hash)
 		}),
 	}
 }

@@ -36,13 +36,15 @@ func (p page) cut(r reply, paths, notices []string) *sdk.CallToolResult {
 		object, notices := r.object, notices
 		for path, items := range lists {
 			rest := items[min(p.Offset, len(items)):]
-			object, _ = sjson.SetRawBytes(object, path, []byte("["+strings.Join(rest[:min(count, len(rest))], ",")+"]")) // the path was just read
+			// the path was just read
+			object, _ = sjson.SetRawBytes(object, path, []byte("["+strings.Join(rest[:min(count, len(rest))], ",")+"]"))
 		}
 		if remaining := longest - p.Offset - count; remaining > 0 {
 			m := more{remaining, p.Offset + count, fmt.Sprintf("%d more: call again with offset %d.", remaining, p.Offset+count)}
 			if count == 0 {
 				m.NextOffset++
-				m.Hint = fmt.Sprintf("The next item does not fit in 16 KB: call again with limit 1 to get it, or offset %d to skip it.", m.NextOffset)
+				m.Hint = fmt.Sprintf(
+					"The next item does not fit in 16 KB: call again with limit 1 to get it, or offset %d to skip it.", m.NextOffset)
 			}
 			if object, _ = sjson.SetBytes(object, "more", m); r.text != nil {
 				notices = append([]string{m.Hint}, notices...)

@@ -36,7 +36,8 @@ type renewRequest struct {
 }
 
 func sayClaim[Request any](_ Request, r workspace.ClaimResult) string {
-	return receipt(r.Receipt, "You hold task %q of project %q until %s, with the token %s. Give that token to task_update, task_renew and task_release. The task, as data:\n\n%.4000s",
+	return receipt(r.Receipt, "You hold task %q of project %q until %s, with the token %s. "+
+		"Give that token to task_update, task_renew and task_release. The task, as data:\n\n%.4000s",
 		r.Slug, r.ProjectSlug, r.Expires.Format(time.RFC3339), r.Token, r.Body)
 }
 
@@ -45,13 +46,15 @@ func queueTools() []tool {
 	return []tool{
 		adapted("task_next", func(ctx context.Context, w *ws, req nextRequest) (workspace.ClaimResult, error) {
 			wait := seconds(max(req.WaitSeconds, 0))
-			return w.NextTask(ctx, workspace.NextRequest{ProjectSlug: req.ProjectSlug, TTL: seconds(req.TTLSeconds), Wait: wait > 0, Timeout: wait})
+			return w.NextTask(ctx,
+				workspace.NextRequest{ProjectSlug: req.ProjectSlug, TTL: seconds(req.TTLSeconds), Wait: wait > 0, Timeout: wait})
 		}, sayClaim),
 		adapted("task_claim", func(ctx context.Context, w *ws, req claimRequest) (workspace.ClaimResult, error) {
 			return w.ClaimTask(ctx, workspace.ClaimRequest{TaskName: req.TaskName, TTL: seconds(req.TTLSeconds)})
 		}, sayClaim),
 		adapted("task_renew", func(ctx context.Context, w *ws, req renewRequest) (workspace.ClaimResult, error) {
-			return w.RenewTask(ctx, workspace.LeaseRequest{TaskName: req.TaskName, Token: req.Token, TTL: seconds(req.TTLSeconds)})
+			return w.RenewTask(ctx,
+				workspace.LeaseRequest{TaskName: req.TaskName, Token: req.Token, TTL: seconds(req.TTLSeconds)})
 		}, func(_ renewRequest, r workspace.ClaimResult) string {
 			return receipt(r.Receipt, "You hold task %q until %s.", r.Slug, r.Expires.Format(time.RFC3339))
 		}),

@@ -35,7 +35,8 @@ const (
 
 // Serve answers on stdin and stdout until either closes, or ctx ends.
 func Serve(ctx context.Context, o Options) error {
-	server := sdk.NewServer(&sdk.Implementation{Name: "awp-workspace", Version: o.Version}, &sdk.ServerOptions{Instructions: instructions})
+	server := sdk.NewServer(&sdk.Implementation{Name: "awp-workspace", Version: o.Version},
+		&sdk.ServerOptions{Instructions: instructions})
 	var offered []string
 	for _, t := range tools(o.Harness) {
 		open := o.Open
@@ -55,7 +56,8 @@ func Serve(ctx context.Context, o Options) error {
 
 // tools returns those that are written out here, and then the rest of the table's.
 func tools(harness string) []tool {
-	all := slices.Concat(agentTools(), knowledgeTools(), workTools(), queueTools(), swarmTools(), wapTools(), letterTools(harness), experimentTools())
+	all := slices.Concat(agentTools(), knowledgeTools(), workTools(), queueTools(), swarmTools(), wapTools(),
+		letterTools(harness), experimentTools())
 	for _, entry := range table.Entries() {
 		if name := entry.Tool.Name; name != "" && !slices.ContainsFunc(all, func(t tool) bool { return t.name == name }) {
 			all = append(all, declared(name))
@@ -78,7 +80,9 @@ func explainUnknown(offered []string) sdk.Middleware {
 			} else if near := protocol.Nearest(call.Params.Name, offered); near != "" {
 				cure = "did you mean " + near + "?"
 			}
-			return failure(&workspace.Error{Code: workspace.CodeNotFound, Message: fmt.Sprintf("there is no tool %.80s; %s", call.Params.Name, cure)}), nil
+			return failure(&workspace.Error{
+				Code: workspace.CodeNotFound, Message: fmt.Sprintf("there is no tool %.80s; %s", call.Params.Name, cure),
+			}), nil
 		}
 	}
 }

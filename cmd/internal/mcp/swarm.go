@@ -25,7 +25,8 @@ func swarmTools() []tool {
 			return ""
 		}),
 		said("swarm_assign", func(req workspace.AssignRequest, r workspace.SwarmResult) string {
-			return receipt(r.Receipt, "Assigned %s to role %q in swarm %q. Status: %s", req.AgentSlug, req.Role, r.Slug, r.Status)
+			return receipt(r.Receipt, "Assigned %s to role %q in swarm %q. Status: %s",
+				req.AgentSlug, req.Role, r.Slug, r.Status)
 		}),
 		adapted("swarm_role_add", addRole, func(req roleRequest, r workspace.SwarmResult) string {
 			role, _ := r.Role(req.RoleName)
@@ -69,5 +70,7 @@ func addRole(ctx context.Context, w *ws, req roleRequest) (workspace.SwarmResult
 	if count != math.Trunc(count) || math.Abs(count) > math.MaxInt32 {
 		return workspace.SwarmResult{}, invalidArguments(fmt.Errorf("the count is %v; give a whole number from 1 up", count))
 	}
-	return w.AddSwarmRole(ctx, workspace.RoleRequest{Slug: req.Slug, RoleName: req.RoleName, Count: new(int(count)), MinReputation: req.MinReputation})
+	return w.AddSwarmRole(ctx, workspace.RoleRequest{
+		Slug: req.Slug, RoleName: req.RoleName, Count: new(int(count)), MinReputation: req.MinReputation,
+	})
 }

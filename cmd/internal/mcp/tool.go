@@ -74,7 +74,9 @@ func define[In, Out any](name, description string, t table.Traits, do work[In, O
 }
 
 func doing[In, Out any](t tool, do work[In, Out]) tool {
-	t.request, t.work = reflect.TypeFor[In](), func(ctx context.Context, w *workspace.Workspace, request any) (any, error) {
+	t.request, t.work = reflect.TypeFor[In](), func(
+		ctx context.Context, w *workspace.Workspace, request any,
+	) (any, error) {
 		return do(ctx, w, request.(In))
 	}
 	return t
@@ -154,7 +156,9 @@ func withSingleTypes(schema *jsonschema.Schema) *jsonschema.Schema {
 }
 
 func (t tool) listing() *sdk.Tool {
-	hints := &sdk.ToolAnnotations{ReadOnlyHint: !t.traits.Has(table.Writes), OpenWorldHint: new(t.traits.Has(table.Letters))}
+	hints := &sdk.ToolAnnotations{
+		ReadOnlyHint: !t.traits.Has(table.Writes), OpenWorldHint: new(t.traits.Has(table.Letters)),
+	}
 	if !hints.ReadOnlyHint {
 		hints.DestructiveHint = new(t.traits.Has(table.Replaces))
 	}
@@ -175,7 +179,9 @@ func (t tool) handler(open func() (*workspace.Workspace, error)) sdk.ToolHandler
 	}
 }
 
-func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error), schema *jsonschema.Resolved, arguments []byte) (*sdk.CallToolResult, error) {
+func (t tool) call(
+	ctx context.Context, open func() (*workspace.Workspace, error), schema *jsonschema.Resolved, arguments []byte,
+) (*sdk.CallToolResult, error) {
 	if len(arguments) == 0 {
 		arguments = []byte("{}")
 	}
@@ -183,7 +189,8 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 	if err := json.Unmarshal(arguments, &given); err != nil {
 		return nil, invalidArguments(err)
 	}
-	maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil }) // models send null for what they leave out
+	// models send null for what they leave out
+	maps.DeleteFunc(given, func(_ string, value any) bool { return value == nil })
 	var p page
 	if err := schema.Validate(given); err != nil {
 		return nil, invalidArguments(err)
@@ -194,7 +201,8 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 	for _, name := range slices.Sorted(maps.Keys(given)) {
 		if t.schema.Properties[name] != nil {
 			continue
-		} else if meant := t.misspelt(name); meant != "" && (given[meant] == nil || strings.EqualFold(name, meant)) { // which JSON would take for it
+		} else if meant := t.misspelt(name); meant != "" && (given[meant] == nil || strings.EqualFold(name, meant)) {
+			// which JSON would take for it
 			return nil, invalidArguments(fmt.Errorf("it has no parameter %.60q; did you mean %s?", name, meant))
 		}
 		notices = append(notices, fmt.Sprintf("The parameter %.60q is unknown, and was not used.", name))
@@ -213,7 +221,8 @@ func (t tool) call(ctx context.Context, open func() (*workspace.Workspace, error
 	return p.cut(r, t.lists, notices[:min(len(notices), mostNotices)]), nil
 }
 
-// misspelt returns the parameter that an unknown name seems to stand for, or "". Other names pass, as some clients add their own.
+// misspelt returns the parameter that an unknown name seems to stand for, or "". Other names pass, as some clients add
+// their own.
 func (t tool) misspelt(name string) string {
 	known := slices.Sorted(maps.Keys(t.schema.Properties))
 	for _, parameter := range known {
@@ -226,11 +235,15 @@ func (t tool) misspelt(name string) string {
 
 func invalidArguments(err error) error {
 	cause := strings.NewReplacer("validating root: ", "", "<invalid reflect.Value>", "null").Replace(err.Error())
-	return &workspace.Error{Code: workspace.CodeInvalid, Message: fmt.Sprintf("the arguments do not fit the tool: %.300s", cause)}
+	return &workspace.Error{
+		Code: workspace.CodeInvalid, Message: fmt.Sprintf("the arguments do not fit the tool: %.300s", cause),
+	}
 }
 
 func failure(err *workspace.Error) *sdk.CallToolResult {
-	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{&sdk.TextContent{Text: err.Message}}, StructuredContent: struct {
+	return &sdk.CallToolResult{IsError: true, Content: []sdk.Content{
+		&sdk.TextContent{Text: err.Message},
+	}, StructuredContent: struct {
 		Error *workspace.Error `json:"error"`
 	}{err}}
 }

@@ -35,7 +35,8 @@ func (c *turnConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	req, _ := message.(*jsonrpc.Request)
-	takesTurn := req != nil && req.IsCall() && (req.Method == "tools/call" || req.Method == "tools/list" || req.Method == "initialize")
+	takesTurn := req != nil && req.IsCall() &&
+		(req.Method == "tools/call" || req.Method == "tools/list" || req.Method == "initialize")
 	for (takesTurn || err != nil) && c.current.IsValid() && !c.closed {
 		c.answered.Wait()
 	}
@@ -48,7 +49,8 @@ func (c *turnConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
 }
 
 func mayBlock(req *jsonrpc.Request) bool {
-	return slices.ContainsFunc(gjson.GetManyBytes(req.Params, "arguments.waitSeconds", "arguments.wait_seconds"), func(wait gjson.Result) bool { return wait.Float() > 0 })
+	return slices.ContainsFunc(gjson.GetManyBytes(req.Params, "arguments.waitSeconds", "arguments.wait_seconds"),
+		func(wait gjson.Result) bool { return wait.Float() > 0 })
 }
 
 func cancels(req *jsonrpc.Request, call jsonrpc.ID) bool {

@@ -27,19 +27,27 @@ type commitRequest struct {
 }
 
 func commit(ctx context.Context, w *ws, req commitRequest) (wap.Signed[wap.Commitment], error) {
-	intent := wap.Intent{State: req.State, Action: wap.Action{Name: req.Action, Input: req.Input}, Predictions: req.Predictions}
+	intent := wap.Intent{
+		State: req.State, Action: wap.Action{Name: req.Action, Input: req.Input}, Predictions: req.Predictions,
+	}
 	if req.Probability != nil {
-		intent.Predictions = append([]wap.Prediction{workspace.Expectation(req.Expect, *req.Probability)}, intent.Predictions...)
+		intent.Predictions = append([]wap.Prediction{workspace.Expectation(req.Expect, *req.Probability)},
+			intent.Predictions...)
 	} else if req.Expect != "" || len(req.Predictions) == 0 {
 		return wap.Signed[wap.Commitment]{}, invalidArguments(errors.New("give a probability"))
 	}
 	if req.DeadlineSeconds != 0 {
 		intent.Deadline = time.Now().Add(seconds(req.DeadlineSeconds)).Truncate(time.Millisecond)
 	}
-	return w.CommitPrediction(ctx, workspace.CommitRequest{Intent: secrets.In(os.Environ()).MaskIntent(intent), Setting: req.Setting, RecordOptions: workspace.RecordOptions{Private: req.Private, Witnesses: req.Witnesses}})
+	return w.CommitPrediction(ctx, workspace.CommitRequest{
+		Intent: secrets.In(os.Environ()).MaskIntent(intent), Setting: req.Setting,
+		RecordOptions: workspace.RecordOptions{Private: req.Private, Witnesses: req.Witnesses},
+	})
 }
 
-func resolveCommitment(ctx context.Context, w *ws, req workspace.ResolveCommitmentRequest) (wap.Signed[wap.Experience], error) {
+func resolveCommitment(
+	ctx context.Context, w *ws, req workspace.ResolveCommitmentRequest,
+) (wap.Signed[wap.Experience], error) {
 	req.Result = secrets.In(os.Environ()).MaskJSON(req.Result)
 	return w.ResolveCommitment(ctx, req)
 }
@@ -49,11 +57,13 @@ func wapTools() []tool {
 	return []tool{
 		adapted("wap_commit", commit,
 			func(_ commitRequest, c wap.Signed[wap.Commitment]) string {
-				return fmt.Sprintf("Committed %s. Act once, and then call wap_resolve with this id, before %s.", c.ID, c.Body.Deadline.Format(time.RFC3339))
+				return fmt.Sprintf("Committed %s. Act once, and then call wap_resolve with this id, before %s.",
+					c.ID, c.Body.Deadline.Format(time.RFC3339))
 			}),
 		adapted("wap_resolve", resolveCommitment,
 			func(_ workspace.ResolveCommitmentRequest, e wap.Signed[wap.Experience]) string {
-				return fmt.Sprintf("Recorded as %s. Scores, of which lower is better: %s", e.Body.Execution.Status, wap.JSON(e.Body.Scores))
+				return fmt.Sprintf("Recorded as %s. Scores, of which lower is better: %s",
+					e.Body.Execution.Status, wap.JSON(e.Body.Scores))
 			}),
 	}
 }

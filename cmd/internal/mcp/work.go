@@ -44,7 +44,9 @@ func changed[Request, Result any](req Request, result Result) string {
 	now, _ := encode(result)
 	var fields []string
 	gjson.ParseBytes(given).ForEach(func(key, _ gjson.Result) bool {
-		if name := key.String(); !slices.Contains([]string{"slug", "projectSlug", "taskSlug", "addBlockedBy", "removeBlockedBy", "token"}, name) {
+		if name := key.String(); !slices.Contains([]string{
+			"slug", "projectSlug", "taskSlug", "addBlockedBy", "removeBlockedBy", "token",
+		}, name) {
 			fields = append(fields, fmt.Sprintf("%s → %.200s", name, cmp.Or(gjson.GetBytes(now, name).String(), "none")))
 		}
 		return true
@@ -83,7 +85,8 @@ func taskGraph(ctx context.Context, w *ws, req workspace.GraphRequest) (graph, e
 	node := func(id string) graphNode { return graphNode{id, path.Base(id)} }
 	g := graph{
 		ProjectSlug: req.ProjectSlug, TaskCount: r.TaskCount, IsValid: r.IsValid, CriticalPath: mapped(r.CriticalPath, node),
-		Cycles: mapped(r.Cycles, func(ids []string) []string { return mapped(ids, path.Base) }), Blocked: map[string][]string{}, Warnings: r.Warnings,
+		Cycles:  mapped(r.Cycles, func(ids []string) []string { return mapped(ids, path.Base) }),
+		Blocked: map[string][]string{}, Warnings: r.Warnings,
 	}
 	if r.IsValid {
 		g.Sorted = mapped(r.Sorted, node)

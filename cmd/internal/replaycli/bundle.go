@@ -12,7 +12,8 @@ import (
 
 func checkpointCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "checkpoint", Short: "Print a signed statement of the heads, to keep elsewhere for verify --checkpoint", Args: cobra.NoArgs,
+		Use: "checkpoint", Short: "Print a signed statement of the heads, to keep elsewhere for verify --checkpoint",
+		Args:    cobra.NoArgs,
 		Example: "  awp-replay checkpoint > checkpoint.json",
 		RunE: afterAudit(c, func(_ context.Context, a audited, _ []string) error {
 			if a.failure() != nil {
@@ -28,7 +29,8 @@ func checkpointCommand(c *console.Console) *cobra.Command {
 func exportCommand(c *console.Console) *cobra.Command {
 	var req workspace.ExportRequest
 	cmd := &cobra.Command{
-		Use: "export FILE", Short: "Write the journal as one bundle: for an auditor, a backup or an air gap", Args: cobra.ExactArgs(1),
+		Use: "export FILE", Short: "Write the journal as one bundle: for an auditor, a backup or an air gap",
+		Args:    cobra.ExactArgs(1),
 		Example: "  awp-replay export team.awp\n  awp-replay export audit.awp --disclose memory/2026-04-30.md",
 		RunE: afterAudit(c, func(ctx context.Context, a audited, args []string) error {
 			if req.File = args[0]; a.failure() != nil && fileExists(req.File) { // which may be the last whole one
@@ -48,7 +50,8 @@ func exportCommand(c *console.Console) *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().StringArrayVar(&req.Disclose, "disclose", nil, "open the sealed parts of a file, a folder or an event: `WHAT`; repeat it for more")
+	cmd.Flags().StringArrayVar(&req.Disclose, "disclose", nil,
+		"open the sealed parts of a file, a folder or an event: `WHAT`; repeat it for more")
 	return cmd
 }
 
@@ -59,10 +62,13 @@ func fileExists(path string) bool {
 
 func importCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "import FILE", Short: "Merge a bundle's events into this replica", Args: cobra.ExactArgs(1), Example: "  awp-replay import team.awp",
+		Use: "import FILE", Short: "Merge a bundle's events into this replica", Args: cobra.ExactArgs(1),
+		Example: "  awp-replay import team.awp",
 		RunE: c.InWorkspace(func(ctx context.Context, w *workspace.Workspace, args []string) error {
 			r, err := w.Import(ctx, workspace.ImportRequest{File: args[0]})
-			return console.Respond(c, r, err, func() { c.Line("Added %s; the journal has %d.", console.Count(r.Added, "event"), r.Events) })
+			return console.Respond(c, r, err, func() {
+				c.Line("Added %s; the journal has %d.", console.Count(r.Added, "event"), r.Events)
+			})
 		}),
 	}
 }

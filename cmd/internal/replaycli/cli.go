@@ -17,7 +17,9 @@ func Run(args []string) int {
 	root := c.Root("awp-replay", "Audit a workspace's journal, or a bundle of one")
 	root.Example = "  awp-replay verify"
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // which would end the process before it deletes its replay
-	for _, reader := range []*cobra.Command{verifyCommand(c), logCommand(c), showCommand(c), blameCommand(c), diffCommand(c), rebuildCommand(c)} {
+	for _, reader := range []*cobra.Command{
+		verifyCommand(c), logCommand(c), showCommand(c), blameCommand(c), diffCommand(c), rebuildCommand(c),
+	} {
 		console.OptionalText(reader, &c.Bundle, "bundle", "", "read the bundle in `FILE`, in place of a workspace")
 		root.AddCommand(reader)
 	}

@@ -90,7 +90,8 @@ func sentence(entry audit.Entry) string {
 
 func showCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "show EVENT", Short: "Print one event, and what it changed", Args: cobra.ExactArgs(1), Example: "  awp-replay show 3fa9c1",
+		Use: "show EVENT", Short: "Print one event, and what it changed", Args: cobra.ExactArgs(1),
+		Example: "  awp-replay show 3fa9c1",
 		RunE: afterAudit(c, func(_ context.Context, a audited, args []string) error {
 			d, err := a.Show(args[0])
 			result := struct {
@@ -108,7 +109,8 @@ func printDetail(c *console.Console, d audit.Detail) {
 		parents = append(parents, parent.Short())
 	}
 	pairs := []string{
-		"Event", d.Event.String(), "Kind", d.Kind, "Kind version", strconv.Itoa(max(1, d.KindVersion)), "Signer", d.Author.String(), "Time", d.Time.Local().Format("2006-01-02 15:04:05.000 MST"),
+		"Event", d.Event.String(), "Kind", d.Kind, "Kind version", strconv.Itoa(max(1, d.KindVersion)),
+		"Signer", d.Author.String(), "Time", d.Time.Local().Format("2006-01-02 15:04:05.000 MST"),
 		"Feed", fmt.Sprintf("%s, number %d", d.Feed, d.Sequence), "Parents", strings.Join(parents, ", "),
 	}
 	for i, part := range d.Parts {

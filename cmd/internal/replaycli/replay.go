@@ -37,7 +37,9 @@ func (a audited) failure() *workspace.Error {
 	} else if a.workspace == nil {
 		cure = "Do not rely on this bundle."
 	}
-	return &workspace.Error{Code: workspace.CodeCorrupt, Message: fmt.Sprintf("the history is not whole: %s. %s", faults[0], cure)}
+	return &workspace.Error{
+		Code: workspace.CodeCorrupt, Message: fmt.Sprintf("the history is not whole: %s. %s", faults[0], cure),
+	}
 }
 
 func (a audited) path(arg string) string {
@@ -64,7 +66,8 @@ func (a audited) view(moment string) (audit.View, error) {
 	} else if strings.Trim(strings.ToLower(moment), "0123456789abcdef") == "" {
 		return view, err
 	}
-	return view, console.Invalid(fmt.Errorf("%w; or give an event from awp-replay log, a time of day, or a duration like 2h", notTime))
+	return view, console.Invalid(
+		fmt.Errorf("%w; or give an event from awp-replay log, a time of day, or a duration like 2h", notTime))
 }
 
 // lastMoment reads a time, and includes all of its second, as a log prints no less.
@@ -88,7 +91,9 @@ func runAudit(ctx context.Context, c *console.Console) (a audited, err error) {
 }
 
 // afterAudit runs work on what could be verified, and then fails if anything could not.
-func afterAudit(c *console.Console, work func(ctx context.Context, a audited, args []string) error) func(*cobra.Command, []string) error {
+func afterAudit(
+	c *console.Console, work func(ctx context.Context, a audited, args []string) error,
+) func(*cobra.Command, []string) error {
 	return console.Action(func(ctx context.Context, args []string) (err error) {
 		a, err := runAudit(ctx, c)
 		if err != nil {
@@ -105,7 +110,8 @@ func afterAudit(c *console.Console, work func(ctx context.Context, a audited, ar
 func rebuildCommand(c *console.Console) *cobra.Command {
 	var out, at string
 	cmd := &cobra.Command{
-		Use: "rebuild --out DIR", Short: "Write the files anew from the events alone, as they are or as they were", Args: cobra.NoArgs,
+		Use: "rebuild --out DIR", Short: "Write the files anew from the events alone, as they are or as they were",
+		Args:    cobra.NoArgs,
 		Example: "  awp-replay rebuild --out /tmp/rebuilt --at 14:00",
 		RunE: afterAudit(c, func(_ context.Context, a audited, _ []string) error {
 			view, err := a.view(at)
@@ -130,12 +136,16 @@ func rebuildCommand(c *console.Console) *cobra.Command {
 func diffCommand(c *console.Console) *cobra.Command {
 	var within string
 	cmd := &cobra.Command{
-		Use: "diff A [B]", Short: "Compare the files as of two events or times; B is by default now", Args: cobra.RangeArgs(1, 2),
+		Use: "diff A [B]", Short: "Compare the files as of two events or times; B is by default now",
+		Args:    cobra.RangeArgs(1, 2),
 		Example: "  awp-replay diff 13:00 14:00 --path projects",
 		RunE: afterAudit(c, func(_ context.Context, a audited, args []string) error {
 			from, err := a.view(args[0])
-			to, toErr := a.view(console.Optional(args, 1))
-			if err = cmp.Or(err, toErr); err != nil {
+			if err != nil {
+				return err
+			}
+			to, err := a.view(console.Optional(args, 1))
+			if err != nil {
 				return err
 			}
 			diffs, err := from.Diff(to, cmp.Or(a.path(within), "."))

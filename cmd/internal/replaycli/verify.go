@@ -1,7 +1,6 @@
 package replaycli
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -30,7 +29,10 @@ func verifyCommand(c *console.Console) *cobra.Command {
 			}
 			for _, file := range checkpoints {
 				checkpoint, err := readCheckpoint(file)
-				if err = cmp.Or(err, a.Hold(checkpoint)); err != nil {
+				if err != nil {
+					return err
+				}
+				if err := a.Hold(checkpoint); err != nil {
 					return err
 				}
 			}
@@ -42,15 +44,18 @@ func verifyCommand(c *console.Console) *cobra.Command {
 			return console.Respond(c, result, err, func() { printReport(c, report, id != nil, len(checkpoints) > 0) })
 		}),
 	}
-	console.OptionalText(cmd, &id, "journal", "", "fail unless the journal has this `ID`, since a forger can make a whole new history")
-	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil, "fail unless the history has all that the checkpoint in `FILE` covers; repeat it for more")
+	console.OptionalText(cmd, &id, "journal",
+		"", "fail unless the journal has this `ID`, since a forger can make a whole new history")
+	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil,
+		"fail unless the history has all that the checkpoint in `FILE` covers; repeat it for more")
 	return cmd
 }
 
 func readCheckpoint(file string) (checkpoint journal.Checkpoint, err error) {
 	text, err := console.TextFrom(file, 1<<20)
 	if err == nil && (json.Unmarshal([]byte(text), &checkpoint) != nil || len(checkpoint.Heads) == 0) {
-		err = console.Invalid(fmt.Errorf("%s is not a whole checkpoint; save all that awp-replay checkpoint prints, as UTF-8", file))
+		err = console.Invalid(fmt.Errorf("%s is not a whole checkpoint; save all that awp-replay checkpoint prints, as UTF-8",
+			file))
 	}
 	return checkpoint, err
 }
@@ -62,33 +67,38 @@ func printReport(c *console.Console, r audit.Report, pinned, held bool) {
 			c.Line("Owner   %s (%s)", m.Key, m.Name)
 		}
 	}
-	c.Line("Verified %s by %s, which give %s.", console.Count(r.Events, "event"), console.Count(len(r.Members), "member"), console.Count(r.Files, "file"))
+	c.Line("Verified %s by %s, which give %s.",
+		console.Count(r.Events, "event"), console.Count(len(r.Members), "member"), console.Count(r.Files, "file"))
 	if r.Sealed > 0 {
 		c.Line("Sealed from this audit, and verified only by hash: %s.", console.Count(r.Sealed, "part"))
 	}
 	c.Line("")
-	console.Listing(c, r.Members, "No member could be verified.", "MEMBER ROLE EVENTS VOID SEALED LAST", func(m audit.MemberSummary) []string {
-		role, last := m.Role.String(), ""
-		if m.Removed {
-			role += ", removed"
-		}
-		if !m.Last.IsZero() {
-			last = m.Last.Local().Format(time.DateTime)
-		}
-		return []string{signer(m.Name, m.Key), role, fmt.Sprint(m.Events), fmt.Sprint(m.Void), fmt.Sprint(m.Sealed), last}
-	})
+	console.Listing(c, r.Members, "No member could be verified.", "MEMBER ROLE EVENTS VOID SEALED LAST",
+		func(m audit.MemberSummary) []string {
+			role, last := m.Role.String(), ""
+			if m.Removed {
+				role += ", removed"
+			}
+			if !m.Last.IsZero() {
+				last = m.Last.Local().Format(time.DateTime)
+			}
+			return []string{signer(m.Name, m.Key), role, fmt.Sprint(m.Events), fmt.Sprint(m.Void), fmt.Sprint(m.Sealed), last}
+		})
 	c.Line("")
 	c.PrintVoid(r.Void)
 	console.ListOf(c, "Forks, of which both branches are folded:", r.Forks, func(f audit.Fork) string {
 		return fmt.Sprintf("%s is a second event number %d in a feed of %s", f.Event.Short(), f.Sequence, f.Author)
 	})
 	console.ListOf(c, "Redactions:", r.Redactions, func(x audit.Redaction) string {
-		return fmt.Sprintf("%s by %s at %s: %s in %s", x.Event.Short(), signer(x.Agent, x.Author), x.Time.Local().Format(time.DateTime), console.Count(x.Bytes, "byte"), console.Count(len(x.Masked), "event"))
+		return fmt.Sprintf("%s by %s at %s: %s in %s", x.Event.Short(), signer(x.Agent, x.Author),
+			x.Time.Local().Format(time.DateTime), console.Count(x.Bytes, "byte"), console.Count(len(x.Masked), "event"))
 	})
-	console.ListOf(c, "Incomplete events, whose parts never came, and which have no effect:", r.Incomplete, func(i audit.Incomplete) string {
-		return fmt.Sprintf("%s by %s", i.Event.Short(), signer(i.Agent, i.Author))
-	})
-	console.ListOf(c, "Files that differ from the replay, as a save does until it is journaled:", r.Differing, func(d audit.Difference) string { return d.Path + " is " + d.How })
+	console.ListOf(c, "Incomplete events, whose parts never came, and which have no effect:", r.Incomplete,
+		func(i audit.Incomplete) string {
+			return fmt.Sprintf("%s by %s", i.Event.Short(), signer(i.Agent, i.Author))
+		})
+	console.ListOf(c, "Files that differ from the replay, as a save does until it is journaled:", r.Differing,
+		func(d audit.Difference) string { return d.Path + " is " + d.How })
 	c.List("Kinds that only a newer release can fold:", r.UnknownKinds)
 	console.ListOf(c, "Faults:", r.Faults, audit.Fault.String)
 	switch {
@@ -104,8 +114,10 @@ func printReport(c *console.Console, r audit.Report, pinned, held bool) {
 	case r.Intact && held:
 		c.Line("Nothing is altered or missing, and nothing before the checkpoint was cut or replaced.")
 	case r.Intact && pinned:
-		c.Line("Nothing is altered or missing, and it is the journal that was asked for. Only --checkpoint shows that its end was not cut.")
+		c.Line("Nothing is altered or missing, and it is the journal that was asked for. " +
+			"Only --checkpoint shows that its end was not cut.")
 	case r.Intact:
-		c.Line("Nothing is altered or missing. Only --checkpoint shows that this is the journal you mean, and that its end was not cut.")
+		c.Line("Nothing is altered or missing. " +
+			"Only --checkpoint shows that this is the journal you mean, and that its end was not cut.")
 	}
 }

@@ -1,3 +1,4 @@
+// Package artifacts has the operations on shared knowledge.
 package artifacts
 
 import (
@@ -16,6 +17,7 @@ import (
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
+// BySlug finds artifacts.
 var BySlug = collection.New("artifact", "awp artifact list", artifact.Path, artifact.Read)
 
 // ArtifactRequest is the request of [Workspace.CreateArtifact], [Workspace.CommitArtifact] and
@@ -45,22 +47,25 @@ func artifactResult(_ *replica.Txn, made replica.Applied) (ArtifactResult, error
 
 // CreateArtifactOp makes an artifact, at version 1. It fails with [CodeExists] if there is one.
 var CreateArtifactOp = replica.Mutation("artifact.create", createArtifact, artifactResult).
-	Command("artifact create SLUG", "Create an artifact", `llm-research --title "LLM Context Research" --tags ai,research`).
+	Command("artifact create SLUG", "Create an artifact",
+		`llm-research --title "LLM Context Research" --tags ai,research`).
 	Without("base-version", "append")
 
 // CommitArtifactOp makes an artifact's next version, with whatever was edited in its file by hand.
 var CommitArtifactOp = replica.Mutation("artifact.commit", commitArtifact, artifactResult).
-	Command("artifact commit SLUG", "Make the file as it is the next version", `llm-research -m "Added benchmarks"`, "llm-research --file findings.md --append")
+	Command("artifact commit SLUG", "Make the file as it is the next version", `llm-research -m "Added benchmarks"`,
+		"llm-research --file findings.md --append")
 
 // WriteArtifactOp creates an artifact or, if it exists, commits it.
-var WriteArtifactOp = replica.Mutation("artifact.write", func(tx *replica.Txn, req ArtifactRequest) (replica.Changes, error) {
-	if entry, err := BySlug.Find(tx, req.Slug); err != nil {
-		return nil, err
-	} else if entry.Exists {
-		return commitArtifact(tx, req)
-	}
-	return createArtifact(tx, req)
-}, artifactResult).
+var WriteArtifactOp = replica.Mutation("artifact.write",
+	func(tx *replica.Txn, req ArtifactRequest) (replica.Changes, error) {
+		if entry, err := BySlug.Find(tx, req.Slug); err != nil {
+			return nil, err
+		} else if entry.Exists {
+			return commitArtifact(tx, req)
+		}
+		return createArtifact(tx, req)
+	}, artifactResult).
 	Is(op.Replaces|op.Core).
 	Tool("artifact_write", "Create a shared artifact, or commit its next version.")
 
@@ -71,7 +76,11 @@ func bodyFor(file []byte, text string) string {
 }
 
 func createArtifact(tx *replica.Txn, req ArtifactRequest) (replica.Changes, error) {
-	a := artifact.Artifact{Summary: artifact.Summary{Slug: req.Slug, Title: req.Title, Confidence: req.Confidence, Tags: collection.TagChange(nil, req.Tags).Add}}
+	a := artifact.Artifact{
+		Summary: artifact.Summary{
+			Slug: req.Slug, Title: req.Title, Confidence: req.Confidence, Tags: collection.TagChange(nil, req.Tags).Add,
+		},
+	}
 	if req.Content != nil {
 		a.Body = bodyFor(nil, "\n"+*req.Content)
 	}
@@ -119,8 +128,11 @@ func commitArtifact(tx *replica.Txn, req ArtifactRequest) (replica.Changes, erro
 	return withBody(tx, entry, commit, new(BySlug.Parse(base).Body), body)
 }
 
-// withBody returns a commit that also gives its artifact a body, which was made from base or, if that is nil, from the closest recent one.
-func withBody(tx *replica.Txn, entry projection.Entry, commit artifact.Commit, base *string, body string) (replica.Changes, error) {
+// withBody returns a commit that also gives its artifact a body, which was made from base or, if that is nil, from the
+// closest recent one.
+func withBody(
+	tx *replica.Txn, entry projection.Entry, commit artifact.Commit, base *string, body string,
+) (replica.Changes, error) {
 	if _, err := tx.Folder.Write(); err != nil { // so that the folder has had every version
 		return nil, err
 	}
@@ -130,7 +142,8 @@ func withBody(tx *replica.Txn, entry projection.Entry, commit artifact.Commit, b
 	}
 	save, isStale, err := tx.Folder.SaveBody(entry, base, []byte(body), tx.Actor.ID())
 	if isStale && base == nil {
-		tx.Warn("the text was made from an earlier version, so it is merged with what has changed since; to replace that, give the base version %d", BySlug.Parse(entry).Version)
+		tx.Warn("the text was made from an earlier version, so it is merged with what has changed since; "+
+			"to replace that, give the base version %d", BySlug.Parse(entry).Version)
 	}
 	return replica.Changes{artifact.Revision{Save: save}, commit}, err
 }
@@ -139,7 +152,7 @@ func withBody(tx *replica.Txn, entry projection.Entry, commit artifact.Commit, b
 type MergeRequest struct {
 	TargetSlug string `json:"targetSlug"`
 	SourceSlug string `json:"sourceSlug" jsonschema:"stays as it is"`
-	Strategy   string `json:"strategy,omitempty" jsonschema:"additive (default) appends; authority puts the more reputable author's text first" flag:"-s"`
+	Strategy   string `json:"strategy,omitempty" jsonschema:"additive (the default) appends; authority puts the more reputable author's text first" flag:"-s"`
 	Message    string `json:"message,omitempty" flag:"-m"`
 }
 
@@ -151,10 +164,16 @@ var MergeArtifactsOp = replica.Mutation("artifact.merge", mergeArtifacts, artifa
 	Tool("artifact_merge", "Merge one artifact into another.")
 
 func mergeArtifacts(tx *replica.Txn, req MergeRequest) (replica.Changes, error) {
-	strategy, fault := protocol.MergeStrategy.Parse(cmp.Or(req.Strategy, "additive"))
-	into, targetErr := BySlug.GetToChange(tx, req.TargetSlug)
-	from, sourceErr := BySlug.GetToChange(tx, req.SourceSlug)
-	if err := cmp.Or(op.Invalid(fault), targetErr, sourceErr); err != nil {
+	strategy, err := protocol.MergeStrategy.Parse(cmp.Or(req.Strategy, "additive"))
+	if err != nil {
+		return nil, op.Invalid(err)
+	}
+	into, err := BySlug.GetToChange(tx, req.TargetSlug)
+	if err != nil {
+		return nil, err
+	}
+	from, err := BySlug.GetToChange(tx, req.SourceSlug)
+	if err != nil {
 		return nil, err
 	}
 	if into.ID == from.ID {
@@ -185,15 +204,18 @@ type ArtifactsResult struct {
 }
 
 // ArtifactsOp lists the artifacts.
-var ArtifactsOp = replica.Query("artifact.list", func(tx *replica.Txn, req TagRequest) (result ArtifactsResult, err error) {
-	all, err := collection.All(tx, artifact.Summaries)
-	for _, a := range all {
-		if req.Tag == "" || slices.ContainsFunc(a.Tags, func(tag string) bool { return search.Fold(tag) == search.Fold(req.Tag) }) {
-			result.Artifacts = append(result.Artifacts, a)
+var ArtifactsOp = replica.Query("artifact.list",
+	func(tx *replica.Txn, req TagRequest) (result ArtifactsResult, err error) {
+		all, err := collection.All(tx, artifact.Summaries)
+		for _, a := range all {
+			if req.Tag == "" || slices.ContainsFunc(a.Tags, func(tag string) bool {
+				return search.Fold(tag) == search.Fold(req.Tag)
+			}) {
+				result.Artifacts = append(result.Artifacts, a)
+			}
 		}
-	}
-	return result, err
-}).
+		return result, err
+	}).
 	Command("artifact list", "List the artifacts", "--tag ai").
 	Tool("artifact_list", "List the artifacts.", "artifacts")
 
@@ -216,25 +238,26 @@ type ArtifactMatch struct {
 }
 
 // SearchArtifactsOp finds a substring in titles, tags and bodies. [Workspace.Search] ranks.
-var SearchArtifactsOp = replica.Query("artifact.search", func(tx *replica.Txn, req QueryRequest) (result ArtifactMatches, err error) {
-	has := search.Finder(req.Query)
-	err = tx.EachFile(artifact.Files.Holds, func(file projection.Entry) {
-		a := BySlug.Parse(file)
-		match := ArtifactMatch{Summary: a.Summary}
-		if has(a.Title) {
-			match.MatchedIn = append(match.MatchedIn, "title")
-		}
-		if slices.ContainsFunc(a.Tags, has) {
-			match.MatchedIn = append(match.MatchedIn, "tags")
-		}
-		if has(a.Body) {
-			match.MatchedIn, match.Snippet = append(match.MatchedIn, "body"), search.Snippet(a.Body, req.Query)
-		}
-		if len(match.MatchedIn) > 0 {
-			result.Results = append(result.Results, match)
-		}
-	}, artifact.Files.Top())
-	return result, err
-}).
+var SearchArtifactsOp = replica.Query("artifact.search",
+	func(tx *replica.Txn, req QueryRequest) (result ArtifactMatches, err error) {
+		has := search.Finder(req.Query)
+		err = tx.EachFile(artifact.Files.Holds, func(file projection.Entry) {
+			a := BySlug.Parse(file)
+			match := ArtifactMatch{Summary: a.Summary}
+			if has(a.Title) {
+				match.MatchedIn = append(match.MatchedIn, "title")
+			}
+			if slices.ContainsFunc(a.Tags, has) {
+				match.MatchedIn = append(match.MatchedIn, "tags")
+			}
+			if has(a.Body) {
+				match.MatchedIn, match.Snippet = append(match.MatchedIn, "body"), search.Snippet(a.Body, req.Query)
+			}
+			if len(match.MatchedIn) > 0 {
+				result.Results = append(result.Results, match)
+			}
+		}, artifact.Files.Top())
+		return result, err
+	}).
 	Command("artifact search QUERY", "Find text in titles, tags and bodies", `"context window"`).
 	Tool("artifact_search", "Find artifacts by title, tag or body.", "results")

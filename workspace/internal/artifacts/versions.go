@@ -29,9 +29,10 @@ type ArtifactView struct {
 // ArtifactOp returns an artifact as its file is now, or as one of its versions was committed.
 var ArtifactOp = replica.Query("artifact.show", func(tx *replica.Txn, req VersionRequest) (ArtifactView, error) {
 	entry, err := BySlug.Get(tx, req.Slug)
-	if err == nil {
-		entry, err = versionOf(tx, entry, req.Version)
+	if err != nil {
+		return ArtifactView{}, err
 	}
+	entry, err = versionOf(tx, entry, req.Version)
 	a := BySlug.Parse(entry)
 	return ArtifactView{collection.DocumentOf(entry), a.Summary, a.Provenance}, err
 }).
@@ -55,7 +56,8 @@ func versionOf(tx *replica.Txn, now projection.Entry, number int) (found project
 		first, previous = cmp.Or(first, version), version
 	})
 	if err == nil && !found.Exists {
-		err = op.Failf(op.CodeNotFound, "the journal has no version %d of %s; it has them from %d to %d", number, now.Path, first, previous)
+		err = op.Failf(op.CodeNotFound, "the journal has no version %d of %s; it has them from %d to %d",
+			number, now.Path, first, previous)
 	}
 	return found, err
 }
@@ -80,7 +82,8 @@ type DiffResult struct {
 
 // DiffArtifactOp compares the bodies of two versions.
 var DiffArtifactOp = replica.Query("artifact.diff", diffArtifact).
-	Command("artifact diff SLUG [FROM [TO]]", "Compare the bodies of two versions\nTO is by default the file as it is. With neither, it shows what is not yet committed or, if nothing, the last commit.", "llm-research 1 3")
+	Command("artifact diff SLUG [FROM [TO]]", "Compare the bodies of two versions\nTO is by default the file as it is. "+
+		"With neither, it shows what is not yet committed or, if nothing, the last commit.", "llm-research 1 3")
 
 func diffArtifact(tx *replica.Txn, req DiffRequest) (result DiffResult, err error) {
 	now, err := BySlug.Get(tx, req.Slug)
@@ -107,5 +110,7 @@ func diffArtifact(tx *replica.Txn, req DiffRequest) (result DiffResult, err erro
 	if req.To != 0 {
 		label = fmt.Sprintf("%s, version %d", now.Path, req.To)
 	}
-	return DiffResult{req.From, req.To, udiff.Unified(fmt.Sprintf("%s, version %d", now.Path, req.From), label, before, after)}, err
+	return DiffResult{
+		req.From, req.To, udiff.Unified(fmt.Sprintf("%s, version %d", now.Path, req.From), label, before, after),
+	}, err
 }

@@ -1,3 +1,4 @@
+// Package attempts has the operations on WAP records.
 package attempts
 
 import (
@@ -67,15 +68,21 @@ func (a attempt) Last() (r wap.Record) {
 func eachRecordFile(tx *replica.Txn, withPrivate bool, visit func(projection.Entry)) error {
 	var entries []projection.Entry
 	collect := func(entry projection.Entry) { entries = append(entries, entry) }
-	err := tx.EachFile(experience.IsShared, collect)
-	if withPrivate {
-		err = cmp.Or(err, tx.EachOwnFile(experience.IsPrivate, collect))
+	if err := tx.EachFile(experience.IsShared, collect); err != nil {
+		return err
 	}
-	slices.SortStableFunc(entries, func(a, b projection.Entry) int { return strings.Compare(path.Base(a.Path), path.Base(b.Path)) })
+	if withPrivate {
+		if err := tx.EachOwnFile(experience.IsPrivate, collect); err != nil {
+			return err
+		}
+	}
+	slices.SortStableFunc(entries, func(a, b projection.Entry) int {
+		return strings.Compare(path.Base(a.Path), path.Base(b.Path))
+	})
 	for _, entry := range entries {
 		visit(entry)
 	}
-	return err
+	return nil
 }
 
 // AttemptsRequest is the request of [Workspace.Attempts] and [Workspace.ExportRecords].
@@ -112,13 +119,17 @@ type Attempt struct {
 	Private     bool             `json:"private,omitempty"`
 }
 
-var attemptStatus = protocol.Choice{Name: "status", Values: []string{experience.Open, "succeeded", "failed", "cancelled", "unknown", "invalid"}}
+var attemptStatus = protocol.Choice{
+	Name: "status", Values: []string{experience.Open, "succeeded", "failed", "cancelled", "unknown", "invalid"},
+}
 
 func (a attempt) Brief(roster *authority.Roster) (b Attempt, isAttempt bool) {
 	c, isAttempt := a.Last().Commitment()
 	b = Attempt{
-		ID: strings.ToUpper(protocol.SlugOf(a.entry.Path)), Digest: a.Last().Integrity.Digest, Path: a.entry.Path, Status: experience.Open,
-		Actor: c.Body.Actor.DID, Agent: replica.NameIn(roster, c.Body.Actor.DID), Model: c.Body.Actor.Model, Action: c.Body.Action.Name,
+		ID: strings.ToUpper(protocol.SlugOf(a.entry.Path)), Digest: a.Last().Integrity.Digest, Path: a.entry.Path,
+		Status: experience.Open,
+		Actor:  c.Body.Actor.DID, Agent: replica.NameIn(roster, c.Body.Actor.DID), Model: c.Body.Actor.Model,
+		Action:   c.Body.Action.Name,
 		Sequence: cmp.Or(c.Body.Sequence, new(wap.Link)).ID, Task: c.Body.Task, CommittedAt: c.Body.CommittedAt,
 		Predictions: c.Body.Predictions, Private: experience.IsPrivate(a.entry.ID.Path),
 	}
@@ -127,7 +138,8 @@ func (a attempt) Brief(roster *authority.Roster) (b Attempt, isAttempt bool) {
 	}
 	if a.fault != nil {
 		b.Status, b.Problem = "invalid", a.fault.Error()
-		if lines := experience.Lines(a.entry.Version.Content); !isAttempt && a.entry.Redacted && len(lines) > 0 { // so that it still counts against someone
+		// so that it still counts against someone
+		if lines := experience.Lines(a.entry.Version.Content); !isAttempt && a.entry.Redacted && len(lines) > 0 {
 			b.Actor = cmp.Or(gjson.GetBytes(lines[0], "actor.did").Str, gjson.GetBytes(lines[0], "commitment.actor.did").Str)
 			b.Agent = replica.NameIn(roster, b.Actor)
 		}
@@ -155,7 +167,8 @@ func eachAttempt(tx *replica.Txn, req AttemptsRequest, visit func(attempt, Attem
 		if s, isSequence := wap.As[wap.Sequence](a.Last()); isSequence {
 			b.Sequence = s.Body.Name
 		}
-		if (isAttempt || req.Status == "") && is(req.Status, b.Status) && is(req.Agent, b.Agent, b.Actor) && is(req.Task, b.Task) &&
+		if (isAttempt || req.Status == "") && is(req.Status, b.Status) && is(req.Agent, b.Agent, b.Actor) &&
+			is(req.Task, b.Task) &&
 			cmp.Or(req.Action, b.Action) == b.Action && cmp.Or(req.Sequence, b.Sequence) == b.Sequence {
 			visit(a, b, isAttempt)
 		}
@@ -173,14 +186,15 @@ type AttemptsResult struct {
 }
 
 // AttemptsOp lists the commitments, with what came of each.
-var AttemptsOp = replica.Query("wap.list", func(tx *replica.Txn, req AttemptsRequest) (result AttemptsResult, err error) {
-	err = eachAttempt(tx, req, func(_ attempt, b Attempt, isAttempt bool) {
-		if isAttempt {
-			result.Attempts = append(result.Attempts, b)
-		}
-	})
-	return result, err
-}).
+var AttemptsOp = replica.Query("wap.list",
+	func(tx *replica.Txn, req AttemptsRequest) (result AttemptsResult, err error) {
+		err = eachAttempt(tx, req, func(_ attempt, b Attempt, isAttempt bool) {
+			if isAttempt {
+				result.Attempts = append(result.Attempts, b)
+			}
+		})
+		return result, err
+	}).
 	Command("wap list", "List the commitments and what came of them, oldest first", "--sequence fix-build").
 	Tool("wap_list", "List commitments and what came of them, oldest first.", "attempts")
 
@@ -194,7 +208,8 @@ type Outcome struct {
 var OutcomesOp = replica.Query("wap.outcomes", func(tx *replica.Txn, prefix string) (outcomes []Outcome, err error) {
 	err = eachRecordFile(tx, true, func(entry projection.Entry) {
 		if lines := experience.Lines(entry.Version.Content); len(lines) > 0 {
-			if fields := gjson.GetManyBytes(lines[len(lines)-1], "commitment.action.name", "execution.status"); strings.HasPrefix(fields[0].Str, prefix) {
+			if fields := gjson.GetManyBytes(lines[len(lines)-1], "commitment.action.name",
+				"execution.status"); strings.HasPrefix(fields[0].Str, prefix) {
 				outcomes = append(outcomes, Outcome{fields[0].Str, wap.Status(fields[1].Str)})
 			}
 		}
@@ -207,18 +222,21 @@ type RecordsResult struct {
 	Records []json.RawMessage `json:"records"`
 }
 
-// ExportRecordsOp returns the record that stands in each file: an experience, an open commitment, a sequence or a receipt.
-var ExportRecordsOp = replica.Query("wap.export", func(tx *replica.Txn, req AttemptsRequest) (result RecordsResult, err error) {
-	err = eachAttempt(tx, req, func(a attempt, _ Attempt, _ bool) {
-		if a.fault != nil {
-			tx.Notify("Left out: %s: %v", a.entry.Path, a.fault)
-		} else if len(a.records) > 0 {
-			result.Records = append(result.Records, a.Last().Bytes())
-		}
-	})
-	return result, err
-}).
-	Command("wap export", "Print the records, one a line; with --json, as one array", "--sequence fix-build > records.ndjson")
+// ExportRecordsOp returns the record that stands in each file: an experience, an open commitment, a sequence or a
+// receipt.
+var ExportRecordsOp = replica.Query("wap.export",
+	func(tx *replica.Txn, req AttemptsRequest) (result RecordsResult, err error) {
+		err = eachAttempt(tx, req, func(a attempt, _ Attempt, _ bool) {
+			if a.fault != nil {
+				tx.Notify("Left out: %s: %v", a.entry.Path, a.fault)
+			} else if len(a.records) > 0 {
+				result.Records = append(result.Records, a.Last().Bytes())
+			}
+		})
+		return result, err
+	}).
+	Command("wap export", "Print the records, one a line; with --json, as one array",
+		"--sequence fix-build > records.ndjson")
 
 // AttemptView is the result of [Workspace.Attempt].
 type AttemptView struct {
@@ -237,7 +255,8 @@ type AttemptView struct {
 func findRecord(tx *replica.Txn, name string) (a attempt, named wap.Record, err error) {
 	const shortest = 6
 	if name = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "sha256:"); len(name) < shortest {
-		return a, named, op.Invalidf("give a record's id or digest, or %d or more of the letters at either end of it", shortest)
+		return a, named, op.Invalidf("give a record's id or digest, or %d or more of the letters at either end of it",
+			shortest)
 	}
 	matches := func(text string) bool {
 		text = strings.TrimPrefix(strings.ToLower(text), "sha256:")
@@ -246,19 +265,25 @@ func findRecord(tx *replica.Txn, name string) (a attempt, named wap.Record, err 
 	var found []projection.Entry
 	search := func(visit func(projection.Entry)) error { return eachRecordFile(tx, true, visit) }
 	if _, err := ulid.ParseStrict(name); err == nil {
-		swept := closeOrphans(tx)
-		if entry, err := tx.File(experience.PathOf(name, false)); entry.Exists { // which spares a look at all the others
+		if err := closeOrphans(tx); err != nil {
+			return a, named, err
+		}
+		entry, err := tx.File(experience.PathOf(name, false))
+		if err != nil {
+			return a, named, err
+		}
+		if entry.Exists { // which spares a look at all the others
 			search = func(visit func(projection.Entry)) error {
 				visit(entry)
-				_, writeErr := tx.Folder.Write()
-				return cmp.Or(swept, err, writeErr)
+				return tx.Flush()
 			}
 		}
 	}
 	err = search(func(entry projection.Entry) {
-		if matches(protocol.SlugOf(entry.Path)) || slices.ContainsFunc(experience.Lines(entry.Version.Content), func(line []byte) bool {
-			return matches(gjson.GetBytes(line, "id").Str) || matches(gjson.GetBytes(line, "integrity.digest").Str)
-		}) {
+		if matches(protocol.SlugOf(entry.Path)) ||
+			slices.ContainsFunc(experience.Lines(entry.Version.Content), func(line []byte) bool {
+				return matches(gjson.GetBytes(line, "id").Str) || matches(gjson.GetBytes(line, "integrity.digest").Str)
+			}) {
 			found = append(found, entry)
 		}
 	})
@@ -290,9 +315,10 @@ var AttemptOp = replica.Query("wap.show", func(tx *replica.Txn, name string) (vi
 	for _, receipt := range w.Receipts {
 		view.Receipts = append(view.Receipts, receipt)
 	}
-	if err == nil {
-		view.Output, err = outputOf(tx, a.entry, named)
+	if err != nil {
+		return view, err
 	}
+	view.Output, err = outputOf(tx, a.entry, named)
 	return view, err
 }).
 	Command("wap show ID|DIGEST", "Print one; with --json, its record", "9ZQ4TB")

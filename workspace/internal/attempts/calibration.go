@@ -19,7 +19,8 @@ import (
 // CalibrationRequest is the request of [Workspace.Calibration].
 type CalibrationRequest struct {
 	AttemptsRequest
-	// By holds some of "agent", "model" and "action". By default there is a group for each agent, each model and each action.
+	// By holds some of "agent", "model" and "action". By default there is a group for each agent, each model and each
+	// action.
 	By []string `json:"by,omitempty" help:"only these groups: agent, model or action"`
 }
 
@@ -43,7 +44,8 @@ var groupings = protocol.Choice{Name: "grouping", Values: []string{"agent", "mod
 
 // CalibrationOp measures the binary predictions that actors stated themselves against what happened.
 var CalibrationOp = replica.Query("wap.calibration", calibrate).
-	Command("wap calibration", "Measure how well probabilities matched outcomes, by agent, model and action", "--by agent", "--signal").
+	Command("wap calibration", "Measure how well probabilities matched outcomes, by agent, model and action",
+		"--by agent", "--signal").
 	Tool("wap_calibration", "Measure how well predictions matched outcomes, by agent, model and action.", "groups")
 
 func calibrate(tx *replica.Txn, req CalibrationRequest) (result CalibrationResult, err error) {
@@ -55,7 +57,9 @@ func calibrate(tx *replica.Txn, req CalibrationRequest) (result CalibrationResul
 	type group struct{ by, key string }
 	forecasts, unresolved := map[group][]wap.Forecast{}, map[group]int{}
 	err = eachAttempt(tx, req.AttemptsRequest, func(a attempt, b Attempt, _ bool) {
-		if b.Problem == "" && !slices.ContainsFunc(b.Predictions, func(p wap.Prediction) bool { return p.Kind == wap.Binary && p.Source == "" }) {
+		if b.Problem == "" && !slices.ContainsFunc(b.Predictions, func(p wap.Prediction) bool {
+			return p.Kind == wap.Binary && p.Source == ""
+		}) {
 			return
 		}
 		e, _ := wap.As[wap.Experience](a.Last())
@@ -68,10 +72,12 @@ func calibrate(tx *replica.Txn, req CalibrationRequest) (result CalibrationResul
 		}
 	})
 	for g, all := range forecasts {
-		result.Groups = append(result.Groups, CalibrationGroup{g.by, g.key, cmp.Or(replica.NameIn(tx.Roster, g.key), g.key), wap.Calibrate(all), unresolved[g]})
+		result.Groups = append(result.Groups,
+			CalibrationGroup{g.by, g.key, cmp.Or(replica.NameIn(tx.Roster, g.key), g.key), wap.Calibrate(all), unresolved[g]})
 	}
 	slices.SortFunc(result.Groups, func(a, b CalibrationGroup) int {
-		return cmp.Or(slices.Index(groupings.Values, a.By)-slices.Index(groupings.Values, b.By), strings.Compare(a.Name, b.Name), strings.Compare(a.Key, b.Key))
+		return cmp.Or(slices.Index(groupings.Values, a.By)-slices.Index(groupings.Values, b.By),
+			strings.Compare(a.Name, b.Name), strings.Compare(a.Key, b.Key))
 	})
 	return result, err
 }
@@ -101,30 +107,40 @@ const hygieneDimension = "epistemic-hygiene"
 
 // SignalCalibrationOp gives each other agent an epistemic-hygiene signal for its shared forecasts since the acting
 // agent's last such signal, if there are 100 or more. The signal cites the first and the last of their experiences.
-var SignalCalibrationOp = replica.Write("wap.hygiene", func(tx *replica.Txn, _ op.None) (result HygieneResult, err error) {
-	known, err := profiles.Whole(tx)
-	byAgent := map[string][]wap.Signed[wap.Experience]{}
-	err = cmp.Or(err, eachAttempt(tx, AttemptsRequest{Shared: true}, func(a attempt, b Attempt, _ bool) {
-		if e, is := wap.As[wap.Experience](a.Last()); is && len(e.Body.Forecasts()) > 0 {
-			byAgent[b.Actor] = append(byAgent[b.Actor], e)
+var SignalCalibrationOp = replica.Write("wap.hygiene",
+	func(tx *replica.Txn, _ op.None) (result HygieneResult, err error) {
+		known, err := profiles.Whole(tx)
+		if err != nil {
+			return result, err
 		}
-	}))
-	for _, did := range slices.Sorted(maps.Keys(byAgent)) {
-		if err == nil {
-			var signal HygieneSignal
-			signal, err = signalHygiene(tx, did, byAgent[did], known)
+		byAgent := map[string][]wap.Signed[wap.Experience]{}
+		err = eachAttempt(tx, AttemptsRequest{Shared: true}, func(a attempt, b Attempt, _ bool) {
+			if e, is := wap.As[wap.Experience](a.Last()); is && len(e.Body.Forecasts()) > 0 {
+				byAgent[b.Actor] = append(byAgent[b.Actor], e)
+			}
+		})
+		if err != nil {
+			return result, err
+		}
+		defer tx.WriteFiles()
+		for _, did := range slices.Sorted(maps.Keys(byAgent)) {
+			signal, err := signalHygiene(tx, did, byAgent[did], known)
+			if err != nil {
+				return result, err
+			}
 			result.Signals = append(result.Signals, signal)
 		}
-	}
-	tx.WriteFiles()
-	return result, err
-})
+		return result, nil
+	})
 
-func signalHygiene(tx *replica.Txn, did string, experiences []wap.Signed[wap.Experience], known []reputation.Profile) (HygieneSignal, error) {
+func signalHygiene(
+	tx *replica.Txn, did string, experiences []wap.Signed[wap.Experience], known []reputation.Profile,
+) (HygieneSignal, error) {
 	result, cited := HygieneSignal{Agent: did, Name: cmp.Or(replica.NameIn(tx.Roster, did), did)}, ""
 	for _, p := range known {
 		for _, s := range p.Signals {
-			if _, last, cites := strings.Cut(s.Evidence, ".."); cites && p.AgentDID == did && s.Source == tx.DID() && strings.HasPrefix(s.Evidence, "wap:") {
+			if _, last, cites := strings.Cut(s.Evidence, ".."); cites && p.AgentDID == did && s.Source == tx.DID() &&
+				strings.HasPrefix(s.Evidence, "wap:") {
 				cited = max(cited, last)
 			}
 		}
@@ -144,13 +160,18 @@ func signalHygiene(tx *replica.Txn, did string, experiences []wap.Signed[wap.Exp
 		return result, nil
 	}
 	c := wap.Calibrate(forecasts)
-	result.Score, result.Evidence = protocol.Round(c.Hygiene(), 1000), fmt.Sprintf("wap:%s..%s", experiences[0].ID, experiences[len(experiences)-1].ID)
+	result.Score = protocol.Round(c.Hygiene(), 1000)
+	result.Evidence = fmt.Sprintf("wap:%s..%s", experiences[0].ID, experiences[len(experiences)-1].ID)
 	signal, err := profiles.AddressSignal(tx, profiles.SlugFor(tx, did, known), reputation.Signal{
 		AgentDID: did, AgentName: result.Name, Dimension: hygieneDimension, Score: result.Score, Evidence: result.Evidence,
 		Message: fmt.Sprintf("%d forecasts: Brier %.3f, calibration error %.3f", c.Count, c.Brier, c.Error),
 	})
-	if result.Path = signal.Path; err == nil {
-		_, err = tx.Commit(replica.Changes{signal}, tx.Job.IDFor(did))
+	if err != nil {
+		return HygieneSignal{}, err
 	}
-	return result, cmp.Or(err, tx.State.Advance())
+	if _, err := tx.Commit(replica.Changes{signal}, tx.Job.IDFor(did)); err != nil {
+		return result, err
+	}
+	result.Path = signal.Path
+	return result, tx.State.Advance()
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -39,16 +40,18 @@ var placeStep = replica.Query("wap.place", func(tx *replica.Txn, s Setting) (p p
 	}
 	if s.Sequence != "" {
 		p.Link = &wap.Link{ID: s.Sequence}
-		err = eachAttempt(tx, AttemptsRequest{Sequence: s.Sequence, Agent: tx.DID(), Shared: true}, func(a attempt, _ Attempt, _ bool) {
-			if a.Last().Type == wap.TypeExperience {
-				p.Link.Previous = a.Last().Integrity.Digest
-			}
-		})
+		err = eachAttempt(tx, AttemptsRequest{Sequence: s.Sequence, Agent: tx.DID(), Shared: true},
+			func(a attempt, _ Attempt, _ bool) {
+				if a.Last().Type == wap.TypeExperience {
+					p.Link.Previous = a.Last().Integrity.Digest
+				}
+			})
 	}
 	return p, err
 })
 
-// Place returns an intent with its model, its task, and its link to the acting agent's last shared attempt in its sequence.
+// Place returns an intent with its model, its task, and its link to the acting agent's last shared attempt in its
+// sequence.
 func Place(ctx context.Context, w *op.Handle, intent wap.Intent, s Setting) (wap.Intent, error) {
 	if intent.Actor.Model = cmp.Or(s.Model, intent.Actor.Model); s.Sequence+s.Task == "" {
 		return intent, nil
@@ -77,49 +80,58 @@ type CommitRequest struct {
 	RecordOptions
 }
 
-var keepReceiptsStep = replica.Define("wap.receipts", op.Writes, func(j *replica.Job, order filingOrder) (op.None, error) {
-	order.Watch.Origin = j.Replica.Origin
-	batch := j.Replica.Store.NewBatch()
-	batch.Set(watchTable(j.Replica), watchKey(j.Actor, order.Filing.Path), codec.Encode(order.Watch))
-	return op.None{}, batch.Commit(true)
-})
+var keepReceiptsStep = replica.Define("wap.receipts", op.Writes,
+	func(j *replica.Job, order filingOrder) (op.None, error) {
+		order.Watch.Origin = j.Replica.Origin
+		batch := j.Replica.Store.NewBatch()
+		batch.Set(watchTable(j.Replica), watchKey(j.Actor, order.Filing.Path), codec.Encode(order.Watch))
+		return op.None{}, batch.Commit(true)
+	})
 
-// CommitPredictionOp records a prediction about an action that the caller then does itself. The commitment stays open until
-// [Workspace.ResolveCommitment], or its deadline. If it fails, the action should not run.
-var CommitPredictionOp = op.Declare("wap.commit", op.Writes, func(ctx context.Context, w *op.Handle, req CommitRequest) (c wap.Signed[wap.Commitment], err error) {
-	if req.Intent.Deadline.IsZero() {
-		req.Intent.Deadline = w.Now().Add(24 * time.Hour).Truncate(time.Second)
-	} else if req.Intent.Deadline.Before(w.Now()) {
-		return c, op.Invalidf("the deadline has passed; give one like 2h")
-	}
-	intent, err := Place(ctx, w, req.Intent, req.Setting)
-	if err != nil {
+// CommitPredictionOp records a prediction about an action that the caller then does itself. The commitment stays open
+// until [Workspace.ResolveCommitment], or its deadline. If it fails, the action should not run.
+var CommitPredictionOp = op.Declare("wap.commit", op.Writes,
+	func(ctx context.Context, w *op.Handle, req CommitRequest) (c wap.Signed[wap.Commitment], err error) {
+		if req.Intent.Deadline.IsZero() {
+			req.Intent.Deadline = w.Now().Add(24 * time.Hour).Truncate(time.Second)
+		} else if req.Intent.Deadline.Before(w.Now()) {
+			return c, op.Invalidf("the deadline has passed; give one like 2h")
+		}
+		intent, err := Place(ctx, w, req.Intent, req.Setting)
+		if err != nil {
+			return c, err
+		}
+		r, err := RecorderOp.Call(ctx, w, req.RecordOptions)
+		if err != nil {
+			return c, err
+		}
+		defer func() { err = errors.Join(err, r.Close()) }()
+		a := r.Attempt(intent)
+		if c, err = wap.Commit(a.Intent, a.Key); err != nil {
+			return c, op.Invalid(err)
+		} else if err := a.PersistCommitment(ctx, c); err != nil || a.Witness == nil {
+			return c, err
+		}
+		receipts, err := a.Witness(ctx, c)
+		if err != nil {
+			_, _ = ResolveCommitmentOp.Call(context.WithoutCancel(ctx), w,
+				ResolveCommitmentRequest{
+					ID: c.ID, Status: wap.Cancelled, Result: wap.JSON(map[string]string{"error": err.Error()}),
+				})
+			return c, err
+		}
+		order := filingOrder{
+			Filing: experience.Filing{Path: experience.Path(c.Record, false)},
+			Watch:  &watch{Deadline: intent.Deadline.UnixMilli()},
+		}
+		for _, receipt := range receipts {
+			order.Watch.Receipts = append(order.Watch.Receipts, receipt.Bytes())
+		}
+		_, err = keepReceiptsStep.Call(ctx, w, order)
 		return c, err
-	}
-	r, err := RecorderOp.Call(ctx, w, req.RecordOptions)
-	if err != nil {
-		return c, err
-	}
-	defer func() { err = cmp.Or(err, r.Close()) }()
-	a := r.Attempt(intent)
-	if c, err = wap.Commit(a.Intent, a.Key); err != nil {
-		return c, op.Invalid(err)
-	} else if err := a.PersistCommitment(ctx, c); err != nil || a.Witness == nil {
-		return c, err
-	}
-	receipts, err := a.Witness(ctx, c)
-	if err != nil {
-		_, _ = ResolveCommitmentOp.Call(context.WithoutCancel(ctx), w, ResolveCommitmentRequest{ID: c.ID, Status: wap.Cancelled, Result: wap.JSON(map[string]string{"error": err.Error()})})
-		return c, err
-	}
-	order := filingOrder{Filing: experience.Filing{Path: experience.Path(c.Record, false)}, Watch: &watch{Deadline: intent.Deadline.UnixMilli()}}
-	for _, receipt := range receipts {
-		order.Watch.Receipts = append(order.Watch.Receipts, receipt.Bytes())
-	}
-	_, err = keepReceiptsStep.Call(ctx, w, order)
-	return c, err
-}).
-	Tool("wap_commit", "Before you act, commit your prediction of the outcome. If this fails, do not act. Afterwards call wap_resolve.")
+	}).
+	Tool("wap_commit",
+		"Before you act, commit your prediction of the outcome. If this fails, do not act. Afterwards call wap_resolve.")
 
 // ResolveCommitmentRequest is the request of [Workspace.ResolveCommitment].
 type ResolveCommitmentRequest struct {
@@ -136,7 +148,9 @@ var endings = protocol.Choice{Name: "status", Values: []string{"succeeded", "fai
 
 func (req ResolveCommitmentRequest) valuesFor(predictions []wap.Prediction) (wap.Values, error) {
 	values := wap.Values{}
-	if slices.ContainsFunc(predictions, func(p wap.Prediction) bool { return p.ID == Succeeds && p.Kind == wap.Binary }) && (req.Status == wap.Succeeded || req.Status == wap.Failed) {
+	if slices.ContainsFunc(predictions, func(p wap.Prediction) bool {
+		return p.ID == Succeeds && p.Kind == wap.Binary
+	}) && (req.Status == wap.Succeeded || req.Status == wap.Failed) {
 		values[Succeeds] = wap.JSON(req.Status == wap.Succeeded)
 	}
 	if isGiven := len(req.Observed) > 0 && string(req.Observed) != "null"; isGiven && len(predictions) > 1 {
@@ -148,48 +162,60 @@ func (req ResolveCommitmentRequest) valuesFor(predictions []wap.Prediction) (wap
 	return values, nil
 }
 
-// ResolveCommitmentOp records what came of one of the acting agent's commitments, even after that was closed as unknown.
-var ResolveCommitmentOp = op.Declare("wap.resolve", op.Writes, func(ctx context.Context, w *op.Handle, req ResolveCommitmentRequest) (e wap.Signed[wap.Experience], err error) {
-	status, fault := endings.Parse(cmp.Or(string(req.Status), "(none)"))
-	view, err := AttemptOp.Call(ctx, w, req.ID)
-	if err = cmp.Or(op.Invalid(fault), err); err != nil {
+// ResolveCommitmentOp records what came of one of the acting agent's commitments, even after that was closed as
+// unknown.
+var ResolveCommitmentOp = op.Declare("wap.resolve", op.Writes,
+	func(ctx context.Context, w *op.Handle, req ResolveCommitmentRequest) (e wap.Signed[wap.Experience], err error) {
+		status, err := endings.Parse(cmp.Or(string(req.Status), "(none)"))
+		if err != nil {
+			return e, op.Invalid(err)
+		}
+		view, err := AttemptOp.Call(ctx, w, req.ID)
+		if err != nil {
+			return e, err
+		}
+		record, _ := wap.Parse(view.Record)
+		c, isAttempt := record.Commitment()
+		if req.Status = wap.Status(status); !isAttempt {
+			return e, op.Invalidf("%s cannot be resolved: %s", view.Path, cmp.Or(view.Problem, "it holds no commitment"))
+		} else if view.Running {
+			return e, op.Failf(op.CodeBusy,
+				"the action of %s is still running, and its process will record the outcome; end that first", view.ID)
+		}
+		r, err := RecorderOp.Call(ctx, w, RecordOptions{Private: view.Private})
+		if err != nil {
+			return e, err
+		}
+		defer func() { err = errors.Join(err, r.Close()) }()
+		now := w.Now().UTC().Truncate(time.Millisecond)
+		body := wap.Experience{
+			Commitment: c, Execution: wap.Execution{
+				Outcome: wap.Outcome{Status: req.Status, Result: req.Result}, StartedAt: c.Body.CommittedAt, EndedAt: now,
+			},
+		}
+		orphan, _ := wap.As[wap.Experience](record)
+		body.Receipts = orphan.Body.Receipts
+		for _, receipt := range view.Receipts {
+			body.Receipts = append(body.Receipts, parseAll[wap.Receipt]([][]byte{receipt})...)
+		}
+		values, err := req.valuesFor(c.Body.Predictions)
+		if err != nil {
+			return e, err
+		}
+		if len(values) > 0 {
+			body.Observation = &wap.Observation{Values: values, ObservedAt: now}
+		} else if req.Status != wap.Cancelled && req.Status != wap.Unknown {
+			return e, op.Invalidf("say what was observed of %.200q, as true or false, or its label or number; "+
+				"if nobody can tell, give the status unknown", c.Body.Predictions[0].Statement)
+		}
+		if e, err = wap.Conclude(body, r.key); err != nil {
+			return e, op.Invalid(err)
+		}
+		_, err = submitStep.Call(ctx, w, submission{e.Bytes(), view.Private})
 		return e, err
-	}
-	record, _ := wap.Parse(view.Record)
-	c, isAttempt := record.Commitment()
-	if req.Status = wap.Status(status); !isAttempt {
-		return e, op.Invalidf("%s cannot be resolved: %s", view.Path, cmp.Or(view.Problem, "it holds no commitment"))
-	} else if view.Running {
-		return e, op.Failf(op.CodeBusy, "the action of %s is still running, and its process will record the outcome; end that first", view.ID)
-	}
-	r, err := RecorderOp.Call(ctx, w, RecordOptions{Private: view.Private})
-	if err != nil {
-		return e, err
-	}
-	defer func() { err = cmp.Or(err, r.Close()) }()
-	now := w.Now().UTC().Truncate(time.Millisecond)
-	body := wap.Experience{Commitment: c, Execution: wap.Execution{Outcome: wap.Outcome{Status: req.Status, Result: req.Result}, StartedAt: c.Body.CommittedAt, EndedAt: now}}
-	orphan, _ := wap.As[wap.Experience](record)
-	body.Receipts = orphan.Body.Receipts
-	for _, receipt := range view.Receipts {
-		body.Receipts = append(body.Receipts, parseAll[wap.Receipt]([][]byte{receipt})...)
-	}
-	values, err := req.valuesFor(c.Body.Predictions)
-	if err != nil {
-		return e, err
-	}
-	if len(values) > 0 {
-		body.Observation = &wap.Observation{Values: values, ObservedAt: now}
-	} else if req.Status != wap.Cancelled && req.Status != wap.Unknown {
-		return e, op.Invalidf("say what was observed of %.200q, as true or false, or its label or number; if nobody can tell, give the status unknown", c.Body.Predictions[0].Statement)
-	}
-	if e, err = wap.Conclude(body, r.key); err != nil {
-		return e, op.Invalid(err)
-	}
-	_, err = submitStep.Call(ctx, w, submission{e.Bytes(), view.Private})
-	return e, err
-}).
-	Command("wap resolve ID", "Record what came of a commitment", `"$ID" --status succeeded --observed false --result 'two alerts'`).
+	}).
+	Command("wap resolve ID", "Record what came of a commitment",
+		`"$ID" --status succeeded --observed false --result 'two alerts'`).
 	Tool("wap_resolve", "Record how an action that you committed to turned out, failures as faithfully as successes.")
 
 // SequenceRequest is the request of [Workspace.RecordSequence].
@@ -198,33 +224,46 @@ type SequenceRequest struct {
 	Goal string `json:"goal,omitempty" help:"its goal (default: its name)"`
 }
 
-var sequenceStep = replica.Mutation("wap.sequence", func(tx *replica.Txn, req SequenceRequest) (replica.Changes, error) {
-	var earlier wap.Signed[wap.Sequence]
-	s, private := wap.Sequence{Name: req.Name}, false
-	err := eachAttempt(tx, AttemptsRequest{Sequence: cmp.Or(req.Name, " ")}, func(a attempt, b Attempt, _ bool) {
-		if recorded, is := wap.As[wap.Sequence](a.Last()); is && recorded.Integrity.Signer == tx.Actor.ID().String() {
-			earlier = recorded
-		} else if a.Last().Type == wap.TypeExperience && b.Actor == tx.DID() {
-			s.Experiences, s.Outcome, private = append(s.Experiences, b.Digest), wap.JSON(b.Status), private || b.Private
+var sequenceStep = replica.Mutation("wap.sequence",
+	func(tx *replica.Txn, req SequenceRequest) (replica.Changes, error) {
+		var earlier wap.Signed[wap.Sequence]
+		s, private := wap.Sequence{Name: req.Name}, false
+		err := eachAttempt(tx, AttemptsRequest{Sequence: cmp.Or(req.Name, " ")}, func(a attempt, b Attempt, _ bool) {
+			if recorded, is := wap.As[wap.Sequence](a.Last()); is && recorded.Integrity.Signer == tx.Actor.ID().String() {
+				earlier = recorded
+			} else if a.Last().Type == wap.TypeExperience && b.Actor == tx.DID() {
+				s.Experiences, s.Outcome, private = append(s.Experiences, b.Digest), wap.JSON(b.Status), private || b.Private
+			}
+		})
+		if err != nil {
+			return nil, err
 		}
+		if s.Goal = cmp.Or(req.Goal, earlier.Body.Goal, req.Name); len(s.Experiences) == 0 {
+			return nil, op.Failf(op.CodeNotFound,
+				"no experience is in the sequence %.100q; awp wap run --sequence puts one there", req.Name)
+		} else if s.Goal == earlier.Body.Goal && slices.Equal(s.Experiences, earlier.Body.Experiences) {
+			return replica.Changes{
+				replica.Unchanged{Change: experience.Filing{Path: experience.Path(earlier.Record, private)}},
+			}, nil
+		}
+		signed, err := wap.Sign(s, tx.Actor.Key)
+		return replica.Changes{
+			experience.Filing{Path: experience.Path(signed.Record, private), Record: signed.Bytes()},
+		}, op.Invalid(err)
+	}, func(tx *replica.Txn, made replica.Applied) ([]byte, error) {
+		return AttemptIn(tx.Roster, made.File).Last().Bytes(), nil
 	})
-	if s.Goal = cmp.Or(req.Goal, earlier.Body.Goal, req.Name); err != nil || len(s.Experiences) == 0 {
-		return nil, cmp.Or[error](err, op.Failf(op.CodeNotFound, "no experience is in the sequence %.100q; awp wap run --sequence puts one there", req.Name))
-	} else if s.Goal == earlier.Body.Goal && slices.Equal(s.Experiences, earlier.Body.Experiences) {
-		return replica.Changes{replica.Unchanged{Change: experience.Filing{Path: experience.Path(earlier.Record, private)}}}, nil
-	}
-	signed, err := wap.Sign(s, tx.Actor.Key)
-	return replica.Changes{experience.Filing{Path: experience.Path(signed.Record, private), Record: signed.Bytes()}}, op.Invalid(err)
-}, func(tx *replica.Txn, made replica.Applied) ([]byte, error) {
-	return AttemptIn(tx.Roster, made.File).Last().Bytes(), nil
-})
 
-// RecordSequenceOp signs and stores the list of the acting agent's experiences in a sequence so far. Its outcome is the last one's status.
-var RecordSequenceOp = op.Declare("wap.sequence", op.Writes, func(ctx context.Context, w *op.Handle, req SequenceRequest) (s wap.Signed[wap.Sequence], err error) {
-	data, err := sequenceStep.Call(ctx, w, req)
-	if err == nil {
+// RecordSequenceOp signs and stores the list of the acting agent's experiences in a sequence so far. Its outcome is the
+// last one's status.
+var RecordSequenceOp = op.Declare("wap.sequence", op.Writes,
+	func(ctx context.Context, w *op.Handle, req SequenceRequest) (s wap.Signed[wap.Sequence], err error) {
+		data, err := sequenceStep.Call(ctx, w, req)
+		if err != nil {
+			return s, err
+		}
 		err = s.UnmarshalJSON(data)
-	}
-	return s, err
-}).
-	Command("wap sequence NAME", "Sign a record that lists a sequence's experiences so far", "fix-build --goal 'the build passes'")
+		return s, err
+	}).
+	Command("wap sequence NAME", "Sign a record that lists a sequence's experiences so far",
+		"fix-build --goal 'the build passes'")

@@ -1,7 +1,6 @@
 package attempts
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -75,7 +74,9 @@ func closeOrphans(tx *replica.Txn) error {
 	return batch.Commit(false)
 }
 
-func closeOrphan(tx *replica.Txn, a replica.Actor, path string, reason error, receipts []wap.Signed[wap.Receipt]) error {
+func closeOrphan(
+	tx *replica.Txn, a replica.Actor, path string, reason error, receipts []wap.Signed[wap.Receipt],
+) error {
 	member, absent := tx.Replica.MemberFor(a)
 	if err := tx.State.Advance(); err != nil || absent != nil {
 		return err
@@ -85,14 +86,19 @@ func closeOrphan(tx *replica.Txn, a replica.Actor, path string, reason error, re
 	file, err := tx.State.File(id)
 	lines := experience.Lines(file.Version.Content)
 	var c wap.Signed[wap.Commitment]
-	if err != nil || len(lines) != 1 || c.UnmarshalJSON(lines[0]) != nil { // it never became durable, is closed, or is redacted
+	// it never became durable, is closed, or is redacted
+	if err != nil || len(lines) != 1 || c.UnmarshalJSON(lines[0]) != nil {
 		return err
 	}
 	orphan, err := wap.Orphan(c, reason, a.Key, receipts...)
-	if filing.Record = orphan.Bytes(); err == nil {
-		_, err = tx.Store.Append(a.Author.Event(filing))
+	if err != nil {
+		return err
 	}
-	return cmp.Or(err, tx.State.Advance())
+	filing.Record = orphan.Bytes()
+	if _, err := tx.Append(a.Author.Event(filing)); err != nil {
+		return err
+	}
+	return tx.State.Advance()
 }
 
 func init() { replica.AfterScan = append(replica.AfterScan, closeOrphans) }

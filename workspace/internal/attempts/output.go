@@ -41,7 +41,9 @@ type resultSealer struct {
 	summary  func(json.RawMessage) json.RawMessage
 }
 
-func (s resultSealer) Execute(ctx context.Context, intent wap.Intent, act wap.Act, observe wap.Observer) (wap.Signed[wap.Experience], error) {
+func (s resultSealer) Execute(
+	ctx context.Context, intent wap.Intent, act wap.Act, observe wap.Observer,
+) (wap.Signed[wap.Experience], error) {
 	var output []byte
 	a := s.recorder.attempt(intent, &output)
 	a.Observe = observe

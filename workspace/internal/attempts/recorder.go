@@ -1,7 +1,6 @@
 package attempts
 
 import (
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
@@ -57,33 +56,35 @@ var signerStep = replica.Define("wap.signer", op.Reads, func(j *replica.Job, o R
 	case member.Role < authority.Writer && !o.Private:
 		return signer{}, op.Failf(op.CodeForbidden, "a reader writes no shared records; add --private")
 	case o.Witnesses < 0 || o.Witnesses > 0 && o.Private:
-		return signer{}, op.Invalidf("a witness must read the commitment, so that cannot be private; give a number above 0 without --private")
+		return signer{}, op.Invalidf(
+			"a witness must read the commitment, so that cannot be private; give a number above 0 without --private")
 	}
 	return signer{member.Key, member.Agent.ID}, nil
 })
 
 // RecorderOp returns a recorder, which the caller closes.
-var RecorderOp = op.Declare("wap.recorder", op.Writes, func(ctx context.Context, w *op.Handle, options RecordOptions) (_ *Recorder, err error) {
-	me, err := signerStep.Call(ctx, w, options)
-	if err != nil {
-		return nil, err
-	}
-	s, err := home.Of(w).ReplicaDir().Load()
-	if err != nil {
-		return nil, err
-	}
-	r := &Recorder{w: w, options: options, agent: me.Agent, name: rand.Text()}
-	if at := slices.IndexFunc(s.Agents, func(a home.Agent) bool { return a.Member() == me.Member }); at >= 0 {
-		r.key = s.Agents[at].Key()
-	} else if r.key, err = s.Key(home.Of(w).KeyFile()); err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(producersDir(home.Of(w)), 0o700); err != nil {
-		return nil, err
-	}
-	r.alive = flock.New(filepath.Join(producersDir(home.Of(w)), r.name))
-	return r, r.alive.Lock()
-})
+var RecorderOp = op.Declare("wap.recorder", op.Writes,
+	func(ctx context.Context, w *op.Handle, options RecordOptions) (_ *Recorder, err error) {
+		me, err := signerStep.Call(ctx, w, options)
+		if err != nil {
+			return nil, err
+		}
+		s, err := home.Of(w).ReplicaDir().Load()
+		if err != nil {
+			return nil, err
+		}
+		r := &Recorder{w: w, options: options, agent: me.Agent, name: rand.Text()}
+		if at := slices.IndexFunc(s.Agents, func(a home.Agent) bool { return a.Member() == me.Member }); at >= 0 {
+			r.key = s.Agents[at].Key()
+		} else if r.key, err = s.Key(home.Of(w).KeyFile()); err != nil {
+			return nil, err
+		}
+		if err := os.MkdirAll(producersDir(home.Of(w)), 0o700); err != nil {
+			return nil, err
+		}
+		r.alive = flock.New(filepath.Join(producersDir(home.Of(w)), r.name))
+		return r, r.alive.Lock()
+	})
 
 func producersDir(l home.Layout) string { return filepath.Join(l.RunDir(), "producers") }
 
@@ -96,7 +97,7 @@ func (r *Recorder) Close() (err error) {
 	defer op.Classify(&err)
 	err = errors.Join(os.Remove(r.alive.Path()), r.alive.Close())
 	_, flushErr := flushStep.Call(context.Background(), r.w, op.None{})
-	return cmp.Or(err, flushErr)
+	return errors.Join(err, flushErr)
 }
 
 // Attempt returns one with the actor, the key and this store filled in, for [wap.Execute].
@@ -125,8 +126,11 @@ func (r *Recorder) attempt(intent wap.Intent, output *[]byte) wap.Attempt {
 	return a
 }
 
-// Execute is [wap.Execute] on [Recorder.Attempt]. Both records are in the journal when it returns; their file may follow.
-func (r *Recorder) Execute(ctx context.Context, intent wap.Intent, act wap.Act, observe wap.Observer) (wap.Signed[wap.Experience], error) {
+// Execute is [wap.Execute] on [Recorder.Attempt]. Both records are in the journal when it returns; their file may
+// follow.
+func (r *Recorder) Execute(
+	ctx context.Context, intent wap.Intent, act wap.Act, observe wap.Observer,
+) (wap.Signed[wap.Experience], error) {
 	a := r.Attempt(intent)
 	a.Execute, a.Observe = act, observe
 	return wap.Execute(ctx, a)
@@ -176,16 +180,19 @@ func fileRecord(j *replica.Job, order filingOrder) (journal.Hash, error) {
 }
 
 func (r *Recorder) persist(ctx context.Context, record wap.Record, w *watch, output []byte) (journal.Hash, error) {
-	return fileStep.Call(ctx, r.w, filingOrder{experience.Filing{Path: experience.Path(record, r.options.Private), Record: record.Bytes()}, w, output})
+	return fileStep.Call(ctx, r.w,
+		filingOrder{experience.Filing{Path: experience.Path(record, r.options.Private), Record: record.Bytes()}, w, output})
 }
 
 // filings holds when a daemon last stored a record, in nanoseconds.
 type filings struct{ last atomic.Int64 }
 
-// AwaitLull keeps the files' fsyncs out of the way of a burst of attempts, each of which then has its file written once.
+// AwaitLull keeps the files' fsyncs out of the way of a burst of attempts, each of which then has its file written
+// once.
 func AwaitLull(ctx context.Context, r *replica.Replica) {
 	const lull, longest = 10 * time.Millisecond, 250 * time.Millisecond
-	for started := time.Now(); time.Since(time.Unix(0, replica.PartOf[filings](r).last.Load())).Abs() < lull && time.Since(started) < longest; {
+	for started := time.Now(); time.Since(time.Unix(0, replica.PartOf[filings](r).last.Load())).Abs() < lull &&
+		time.Since(started) < longest; {
 		if op.Pause(ctx, lull) != nil {
 			return
 		}

@@ -57,7 +57,10 @@ func TestPowerLossKeepsTheCommitmentOfEachAction(t *testing.T) {
 	var finished []string
 	cutPower := func(open ...string) {
 		for _, percent := range []int{0, 50} {
-			crashes = append(crashes, crash{disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: percent, RNG: random}), fmt.Sprint(append(finished, open...))})
+			crashes = append(crashes, crash{
+				disk.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: percent, RNG: random}),
+				fmt.Sprint(append(finished, open...)),
+			})
 		}
 	}
 	for range 5 {

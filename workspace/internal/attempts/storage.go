@@ -55,26 +55,33 @@ func submit(tx *replica.Txn, s submission) (replica.Changes, error) {
 	}
 	filing := experience.Filing{Path: experience.Path(r, s.Private), Record: r.Bytes()}
 	entry, err := tx.File(filing.Path)
-	if err != nil || slices.ContainsFunc(withEmbedded(entry.Version.Content), func(stored gjson.Result) bool { return digestIn(stored) == r.Integrity.Digest }) {
+	if err != nil || slices.ContainsFunc(withEmbedded(entry.Version.Content), func(stored gjson.Result) bool {
+		return digestIn(stored) == r.Integrity.Digest
+	}) {
 		return replica.Changes{replica.Unchanged{Change: filing}}, err
 	}
 	if err := tx.State.Try(tx.Me, filing, tx.Now); errors.Is(err, experience.ErrConflict) {
 		return nil, op.Failf(op.CodeExists, "%v", err)
 	}
-	if e, _ := wap.As[wap.Experience](r); e.Body.Execution.Status == wap.Unknown && AttemptIn(tx.Roster, entry).Last().Type == wap.TypeExperience {
+	if e, _ := wap.As[wap.Experience](r); e.Body.Execution.Status == wap.Unknown &&
+		AttemptIn(tx.Roster, entry).Last().Type == wap.TypeExperience {
 		return nil, op.Failf(op.CodeExists, "%s has an outcome already, which unknown does not supersede", entry.Path)
 	}
 	return replica.Changes{filing}, nil
 }
 
-var submitStep = replica.Mutation("wap.submit", submit, func(_ *replica.Txn, made replica.Applied) (bool, error) { return made.Event != journal.Hash{}, nil })
-
-// SubmitRecordOp stores and shares a valid record of any producer's. It fails with [CodeExists] for another commitment with
-// a stored one's id, or a second outcome; and with [CodeForbidden] if the signer is neither the actor nor a machine of it.
-var SubmitRecordOp = op.Declare("wap.submit", op.Writes, func(ctx context.Context, w *op.Handle, record wap.Record) (Submitted, error) {
-	created, err := submitStep.Call(ctx, w, submission{Record: record.Bytes()})
-	return Submitted{record.Integrity.Digest, created}, err
+var submitStep = replica.Mutation("wap.submit", submit, func(_ *replica.Txn, made replica.Applied) (bool, error) {
+	return made.Event != journal.Hash{}, nil
 })
+
+// SubmitRecordOp stores and shares a valid record of any producer's. It fails with [CodeExists] for another commitment
+// with a stored one's id, or a second outcome; and with [CodeForbidden] if the signer is neither the actor nor a
+// machine of it.
+var SubmitRecordOp = op.Declare("wap.submit", op.Writes,
+	func(ctx context.Context, w *op.Handle, record wap.Record) (Submitted, error) {
+		created, err := submitStep.Call(ctx, w, submission{Record: record.Bytes()})
+		return Submitted{record.Integrity.Digest, created}, err
+	})
 
 // StoredRequest is the request of [Workspace.StoredRecords].
 type StoredRequest struct {
@@ -96,38 +103,40 @@ type StoredPage struct {
 }
 
 // StoredRecordsOp returns shared records a page at a time, with those that are superseded or embedded in others.
-var StoredRecordsOp = replica.Query("wap.stored", func(tx *replica.Txn, req StoredRequest) (page StoredPage, err error) {
-	const mostRecords, mostBytes = 1000, 8 << 20
-	if req.Limit < 0 || req.Limit > mostRecords {
-		return page, op.Invalidf("the limit is from 1 to %d", mostRecords)
-	}
-	chosen := map[string]string{}
-	err = eachRecordFile(tx, false, func(entry projection.Entry) {
-		if !bytes.Contains(entry.Version.Content, []byte(req.Digest)) {
-			return
+var StoredRecordsOp = replica.Query("wap.stored",
+	func(tx *replica.Txn, req StoredRequest) (page StoredPage, err error) {
+		const mostRecords, mostBytes = 1000, 8 << 20
+		if req.Limit < 0 || req.Limit > mostRecords {
+			return page, op.Invalidf("the limit is from 1 to %d", mostRecords)
 		}
-		for _, record := range withEmbedded(entry.Version.Content) {
-			digest, kind := digestIn(record), wap.Type(record.Get("type").Str)
-			if cursor := record.Get("id").Str + "-" + strings.TrimPrefix(digest, "sha256:"); cursor > req.After && cmp.Or(req.Digest, digest) == digest && cmp.Or(req.Type, kind) == kind {
-				chosen[cursor] = record.Raw
+		chosen := map[string]string{}
+		err = eachRecordFile(tx, false, func(entry projection.Entry) {
+			if !bytes.Contains(entry.Version.Content, []byte(req.Digest)) {
+				return
 			}
+			for _, record := range withEmbedded(entry.Version.Content) {
+				digest, kind := digestIn(record), wap.Type(record.Get("type").Str)
+				if cursor := record.Get("id").Str + "-" + strings.TrimPrefix(digest, "sha256:"); cursor > req.After &&
+					cmp.Or(req.Digest, digest) == digest && cmp.Or(req.Type, kind) == kind {
+					chosen[cursor] = record.Raw
+				}
+			}
+		})
+		size, last := 0, ""
+		for _, cursor := range slices.Sorted(maps.Keys(chosen)) {
+			if len(page.Records) == cmp.Or(req.Limit, 100) || size > mostBytes {
+				page.Next = last
+				break
+			}
+			if r, invalid := wap.Parse([]byte(chosen[cursor])); invalid == nil {
+				page.Records, size = append(page.Records, r.Bytes()), size+len(r.Bytes())
+			} else {
+				page.Redacted++
+			}
+			last = cursor
 		}
+		return page, err
 	})
-	size, last := 0, ""
-	for _, cursor := range slices.Sorted(maps.Keys(chosen)) {
-		if len(page.Records) == cmp.Or(req.Limit, 100) || size > mostBytes {
-			page.Next = last
-			break
-		}
-		if r, invalid := wap.Parse([]byte(chosen[cursor])); invalid == nil {
-			page.Records, size = append(page.Records, r.Bytes()), size+len(r.Bytes())
-		} else {
-			page.Redacted++
-		}
-		last = cursor
-	}
-	return page, err
-})
 
 // StorageTokenOp returns the replica's secret for an HTTP server of its records, which it makes once.
 var StorageTokenOp = replica.Define("wap.token", op.Reads, func(j *replica.Job, _ op.None) (string, error) {
@@ -135,12 +144,13 @@ var StorageTokenOp = replica.Define("wap.token", op.Reads, func(j *replica.Job, 
 })
 
 // AgentsOp returns the agent of each member, by their DIDs. It starts no journal, and is then empty.
-var AgentsOp = op.Declare("agents", op.Reads, func(ctx context.Context, w *op.Handle, _ op.None) (map[string]string, error) {
-	if home.Of(w).MustHaveJournal() != nil {
-		return map[string]string{}, nil
-	}
-	return agentsStep.Call(ctx, w.AsFirst(), op.None{})
-})
+var AgentsOp = op.Declare("agents", op.Reads,
+	func(ctx context.Context, w *op.Handle, _ op.None) (map[string]string, error) {
+		if home.Of(w).MustHaveJournal() != nil {
+			return map[string]string{}, nil
+		}
+		return agentsStep.Call(ctx, w.AsFirst(), op.None{})
+	})
 
 var agentsStep = replica.Query("agents", func(tx *replica.Txn, _ op.None) (map[string]string, error) {
 	agents := map[string]string{}

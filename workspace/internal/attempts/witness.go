@@ -27,7 +27,9 @@ func Testify(r *replica.Replica, event journal.Hash) []byte {
 	if c.UnmarshalJSON(filing.Record) != nil {
 		return nil
 	}
-	receipt, _ := wap.Sign(wap.Receipt{Commitment: c.Integrity.Digest, WitnessedAt: r.Now().UTC().Truncate(time.Millisecond)}, r.Key)
+	receipt, _ := wap.Sign(wap.Receipt{
+		Commitment: c.Integrity.Digest, WitnessedAt: r.Now().UTC().Truncate(time.Millisecond),
+	}, r.Key)
 	return receipt.Bytes()
 }
 
@@ -38,36 +40,43 @@ type canvassOrder struct {
 }
 
 // canvassStep returns one receipt of each other agent that gave one, from a machine other than this.
-var canvassStep = replica.Define("wap.canvass", op.Reads, func(j *replica.Job, order canvassOrder) (receipts [][]byte, err error) {
-	me, err := j.Member()
-	roster, rosterErr := j.Replica.Roster()
-	if err = cmp.Or(err, rosterErr); err != nil {
-		return nil, err
-	} else if cluster.IsAbsentHub(j) {
-		return nil, cluster.ErrAbsentHub
-	}
-	ctx, cancel := context.WithTimeout(j.Ctx, order.Patience)
-	defer cancel()
-	err = cluster.WithNode(ctx, j, func(node *sync.Node) error {
-		testimony, err := node.Canvass(ctx, order.Event)
-		heard := map[journal.Key]bool{me.Agent.ID: true}
-		for _, data := range testimony {
-			var receipt wap.Signed[wap.Receipt]
-			if receipt.UnmarshalJSON(data) != nil || receipt.Body.Commitment != order.Digest {
-				continue
-			}
-			key, _ := keys.ParseDID(receipt.Integrity.Signer)
-			if m, err := roster.Present(key); err == nil && !heard[m.Agent.ID] && !j.Replica.Holds(key) {
-				heard[m.Agent.ID], receipts = true, append(receipts, data)
-			}
+var canvassStep = replica.Define("wap.canvass", op.Reads,
+	func(j *replica.Job, order canvassOrder) (receipts [][]byte, err error) {
+		me, err := j.Member()
+		if err != nil {
+			return nil, err
 		}
-		return err
+		roster, err := j.Replica.Roster()
+		if err != nil {
+			return nil, err
+		} else if cluster.IsAbsentHub(j) {
+			return nil, cluster.ErrAbsentHub
+		}
+		ctx, cancel := context.WithTimeout(j.Ctx, order.Patience)
+		defer cancel()
+		err = cluster.WithNode(ctx, j, func(node *sync.Node) error {
+			testimony, err := node.Canvass(ctx, order.Event)
+			heard := map[journal.Key]bool{me.Agent.ID: true}
+			for _, data := range testimony {
+				var receipt wap.Signed[wap.Receipt]
+				if receipt.UnmarshalJSON(data) != nil || receipt.Body.Commitment != order.Digest {
+					continue
+				}
+				key, _ := keys.ParseDID(receipt.Integrity.Signer)
+				if m, err := roster.Present(key); err == nil && !heard[m.Agent.ID] && !j.Replica.Holds(key) {
+					heard[m.Agent.ID], receipts = true, append(receipts, data)
+				}
+			}
+			return err
+		})
+		return receipts, err
 	})
-	return receipts, err
-})
 
-// gather asks until enough witnesses have answered. Without a daemon each attempt holds the lock, so the waiting is done here.
-func (r *Recorder) gather(ctx context.Context, event journal.Hash, c wap.Signed[wap.Commitment]) ([]wap.Signed[wap.Receipt], error) {
+// gather asks until enough witnesses have answered. Without a daemon each attempt holds the lock, so the waiting is
+// done here.
+func (r *Recorder) gather(
+	ctx context.Context, event journal.Hash, c wap.Signed[wap.Commitment],
+) ([]wap.Signed[wap.Receipt], error) {
 	const gap = 200 * time.Millisecond
 	patience := cmp.Or(r.options.Patience, 10*time.Second)
 	for deadline := time.Now().Add(patience); ; {
@@ -83,7 +92,8 @@ func (r *Recorder) gather(ctx context.Context, event journal.Hash, c wap.Signed[
 		case err != nil:
 			return receipts, err
 		default:
-			return receipts, op.Failf(op.CodeNoWitness, "%d of %d witnesses answered within %v; each is another agent's machine whose daemon is running, as awp members shows",
+			return receipts, op.Failf(op.CodeNoWitness, "%d of %d witnesses answered within %v; "+
+				"each is another agent's machine whose daemon is running, as awp members shows",
 				len(receipts), r.options.Witnesses, patience)
 		}
 	}

@@ -1,3 +1,4 @@
+// Package backup takes a replica to and from files that outlast it.
 package backup
 
 import (
@@ -44,10 +45,12 @@ func AuditBundle(ctx context.Context, path string, progress func(op.Progress)) (
 	err = withBundle(path, func(b *bundle.Reader) error {
 		source := audit.Source{Claims: b.Checkpoint, Signed: true, Fold: projection.Config{Disclosed: b.Disclosed}}
 		if progress != nil {
-			source.Fold.Progress = func(stage string, done, total int) { progress(op.Progress{Stage: stage, Done: done, Total: total}) }
+			source.Fold.Progress = func(stage string, done, total int) {
+				progress(op.Progress{Stage: stage, Done: done, Total: total})
+			}
 		}
 		source.Records = func(yield func([]journal.Record, error) bool) {
-			b.Pages(func(page []journal.Record, err error) bool { return yield(page, cmp.Or(ctx.Err(), err)) })
+			b.Pages(func(page []journal.Record, err error) bool { return yield(page, errors.Join(ctx.Err(), err)) })
 		}
 		replay, err = audit.Run(source)
 		return err
@@ -86,9 +89,12 @@ func (w interruptible) Write(data []byte) (int, error) {
 }
 
 // Export writes the events that an audit of this replica has verified as one file, which holds no private key.
-func Export(ctx context.Context, w *op.Handle, replay *audit.Replay, req ExportRequest) (result ExportResult, err error) {
+func Export(
+	ctx context.Context, w *op.Handle, replay *audit.Replay, req ExportRequest,
+) (result ExportResult, err error) {
 	defer op.Classify(&err)
-	if info, err := os.Stat(req.File); err == nil && (!info.Mode().IsRegular() || info.Size() > 0 && op.HasCode(withBundle(req.File, func(*bundle.Reader) error { return nil }), op.CodeInvalid)) {
+	if info, err := os.Stat(req.File); err == nil && (!info.Mode().IsRegular() ||
+		info.Size() > 0 && op.HasCode(withBundle(req.File, func(*bundle.Reader) error { return nil }), op.CodeInvalid)) {
 		return result, op.Failf(op.CodeExists, "%s exists, and is no bundle; name another file", req.File)
 	}
 	var header bundle.Header
@@ -101,7 +107,8 @@ func Export(ctx context.Context, w *op.Handle, replay *audit.Replay, req ExportR
 		if err != nil {
 			return result, err
 		} else if len(keys) == 0 {
-			return result, op.Failf(op.CodeNotFound, "%q names no sealed part that this replica can open; give a private file, a folder or an event", what)
+			return result, op.Failf(op.CodeNotFound,
+				"%q names no sealed part that this replica can open; give a private file, a folder or an event", what)
 		}
 		for _, key := range keys {
 			if !seen[key] {
@@ -109,7 +116,9 @@ func Export(ctx context.Context, w *op.Handle, replay *audit.Replay, req ExportR
 			}
 		}
 	}
-	err = durable.Stream(req.File, 0o600, func(out io.Writer) error { return replay.Export(interruptible{ctx, out}, header) })
+	err = durable.Stream(req.File, 0o600, func(out io.Writer) error {
+		return replay.Export(interruptible{ctx, out}, header)
+	})
 	return ExportResult{req.File, header.Checkpoint.Journal, header.Checkpoint.Events, len(header.Disclosed)}, err
 }
 
@@ -128,18 +137,22 @@ func takeIn(r *replica.Replica, records []journal.Record) (intake, error) {
 	} else if len(receipt.Waiting) > 0 {
 		result.Faulty = fmt.Sprintf("event %s is missing", receipt.Waiting[0].Parent.Short())
 	}
-	return result, cmp.Or(err, r.ForSync().Enforce())
+	return result, errors.Join(err, r.ForSync().Enforce())
 }
 
-var takeInStep = replica.Define("import", op.Writes, func(j *replica.Job, records []journal.Record) (intake, error) { return takeIn(j.Replica, records) })
+var takeInStep = replica.Define("import", op.Writes, func(j *replica.Job, records []journal.Record) (intake, error) {
+	return takeIn(j.Replica, records)
+})
 
 // importBundle gives a bundle's records to take, and returns the first fault in it, if any, apart from its errors.
 func importBundle(path string, id journal.Hash, take func([]journal.Record) (intake, error)) (fault string, err error) {
-	for pass, again := 0, true; again && pass < 2 && err == nil; pass++ { // what is masked is accepted only after its redaction
+	// what is masked is accepted only after its redaction
+	for pass, again := 0, true; again && pass < 2 && err == nil; pass++ {
 		fault, again = "", false
 		err = withBundle(path, func(b *bundle.Reader) error {
 			if b.Checkpoint.Journal != id {
-				return op.Failf(op.CodeRefused, "the bundle is of journal %s, and this folder has %s; a folder holds one journal", b.Checkpoint.Journal.Short(), id.Short())
+				return op.Failf(op.CodeRefused, "the bundle is of journal %s, and this folder has %s; a folder holds one journal",
+					b.Checkpoint.Journal.Short(), id.Short())
 			}
 			for page, readErr := range b.Pages {
 				taken, err := take(page)
@@ -177,28 +190,35 @@ var settleStep = replica.Define("settle", op.Writes, func(j *replica.Job, _ op.N
 
 // ImportOp merges a bundle of this replica's journal, and returns when the files are written. Every event is verified.
 // Of a damaged bundle it takes what is whole, and then fails with [CodeCorrupt].
-var ImportOp = op.Declare("bundle.import", op.Writes, func(ctx context.Context, w *op.Handle, req ImportRequest) (result ImportResult, err error) {
-	if !home.Of(w).HasJournal() {
-		return result, op.Failf(op.CodeNoWorkspace, "%s is no replica, and a bundle holds no keys; first run awp join or awp key restore there, or read it with awp-replay rebuild --bundle", w.Root)
-	}
-	s, err := home.Of(w).ReplicaDir().Load()
-	if err != nil {
-		return result, err
-	} else if !home.Present(home.Of(w).ReplicaDir().Store()) { // as after awp key restore
-		repaired, err := RepairOp.Call(ctx, w, RepairRequest{Bundle: req.File})
-		return ImportResult{repaired.Events, repaired.Events}, err
-	}
-	first := w.AsFirst()
-	before, err := settleStep.Call(ctx, first, op.None{})
-	if err != nil {
-		return result, err
-	}
-	fault, err := importBundle(req.File, s.Journal, func(page []journal.Record) (intake, error) { return takeInStep.Call(ctx, first, page) })
-	if err == nil {
+var ImportOp = op.Declare("bundle.import", op.Writes,
+	func(ctx context.Context, w *op.Handle, req ImportRequest) (result ImportResult, err error) {
+		if !home.Of(w).HasJournal() {
+			return result, op.Failf(op.CodeNoWorkspace, "%s is no replica, and a bundle holds no keys; "+
+				"first run awp join or awp key restore there, or read it with awp-replay rebuild --bundle", w.Root)
+		}
+		s, err := home.Of(w).ReplicaDir().Load()
+		if err != nil {
+			return result, err
+		} else if !home.Present(home.Of(w).ReplicaDir().Store()) { // as after awp key restore
+			repaired, err := RepairOp.Call(ctx, w, RepairRequest{Bundle: req.File})
+			return ImportResult{repaired.Events, repaired.Events}, err
+		}
+		first := w.AsFirst()
+		before, err := settleStep.Call(ctx, first, op.None{})
+		if err != nil {
+			return result, err
+		}
+		fault, err := importBundle(req.File, s.Journal, func(page []journal.Record) (intake, error) {
+			return takeInStep.Call(ctx, first, page)
+		})
+		if err != nil {
+			return result, err
+		}
 		result.Events, err = settleStep.Call(ctx, first, op.None{})
-	}
-	if result.Added = result.Events - min(before, result.Events); err == nil && fault != "" {
-		err = op.Failf(op.CodeCorrupt, "%s is damaged: %s. Events taken from the rest: %d; awp-replay verify --bundle lists every fault", req.File, fault, result.Added)
-	}
-	return result, err
-})
+		if result.Added = result.Events - min(before, result.Events); err == nil && fault != "" {
+			err = op.Failf(op.CodeCorrupt,
+				"%s is damaged: %s. Events taken from the rest: %d; awp-replay verify --bundle lists every fault",
+				req.File, fault, result.Added)
+		}
+		return result, err
+	})

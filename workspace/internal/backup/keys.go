@@ -2,7 +2,6 @@ package backup
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"crypto/ed25519"
 	"encoding/json"
@@ -56,41 +55,50 @@ type KeyResult struct {
 
 // BackUpKeysOp writes the replica's signing keys and sealing secrets to a new file, under a passphrase.
 // It stays good when a sealing key changes, but lacks the agents that are added later.
-var BackUpKeysOp = op.Declare("key.backup", op.Reads, func(ctx context.Context, w *op.Handle, req KeyRequest) (result KeyResult, err error) {
-	const shortest = 8
-	if err := home.Of(w).MustHaveJournal(); err != nil {
-		return result, err
-	} else if utf8.RuneCountInString(req.Passphrase) < shortest {
-		return result, op.Invalidf("a passphrase has %d characters or more", shortest)
-	} else if home.Present(req.File) {
-		return result, op.Failf(op.CodeExists, "%s exists; name a new file, so that no backup is lost", req.File)
-	}
-	s, err := home.Of(w).ReplicaDir().Load()
-	if err != nil {
-		return result, err
-	}
-	key, err := s.Key(home.Of(w).KeyFile())
-	recipient, recipientErr := age.NewScryptRecipient(norm.NFC.String(req.Passphrase))
-	if err = cmp.Or(err, recipientErr); err != nil {
-		return result, err
-	}
-	err = durable.Stream(req.File, 0o600, func(out io.Writer) error {
-		armoured := armor.NewWriter(interruptible{ctx, out})
-		sealed, err := age.Encrypt(armoured, recipient)
-		if err != nil {
-			return err
+var BackUpKeysOp = op.Declare("key.backup", op.Reads,
+	func(ctx context.Context, w *op.Handle, req KeyRequest) (result KeyResult, err error) {
+		const shortest = 8
+		if err := home.Of(w).MustHaveJournal(); err != nil {
+			return result, err
+		} else if utf8.RuneCountInString(req.Passphrase) < shortest {
+			return result, op.Invalidf("a passphrase has %d characters or more", shortest)
+		} else if home.Present(req.File) {
+			return result, op.Failf(op.CodeExists, "%s exists; name a new file, so that no backup is lost", req.File)
 		}
-		backup := keyBackup{backupFormat, s.Journal, home.Secret(key.Seed()), s.Secrets, s.Agents, s.Hub}
-		return cmp.Or(json.NewEncoder(sealed).Encode(backup), sealed.Close(), armoured.Close())
-	})
-	return KeyResult{File: req.File, Journal: s.Journal, Members: s.FoldConfig().Members}, err
-}).
-	Command("key backup FILE", "Write the keys to a new file\nThe passphrase is asked for on a terminal, and otherwise read from stdin.", "~/team-keys.age")
+		s, err := home.Of(w).ReplicaDir().Load()
+		if err != nil {
+			return result, err
+		}
+		key, err := s.Key(home.Of(w).KeyFile())
+		if err != nil {
+			return result, err
+		}
+		recipient, err := age.NewScryptRecipient(norm.NFC.String(req.Passphrase))
+		if err != nil {
+			return result, err
+		}
+		err = durable.Stream(req.File, 0o600, func(out io.Writer) error {
+			armoured := armor.NewWriter(interruptible{ctx, out})
+			sealed, err := age.Encrypt(armoured, recipient)
+			if err != nil {
+				return err
+			}
+			backup := keyBackup{backupFormat, s.Journal, home.Secret(key.Seed()), s.Secrets, s.Agents, s.Hub}
+			return errors.Join(json.NewEncoder(sealed).Encode(backup), sealed.Close(), armoured.Close())
+		})
+		return KeyResult{File: req.File, Journal: s.Journal, Members: s.FoldConfig().Members}, err
+	}).
+	Command("key backup FILE",
+		"Write the keys to a new file\nThe passphrase is asked for on a terminal, and otherwise read from stdin.",
+		"~/team-keys.age")
 
 func readKeyBackup(req KeyRequest) (backup keyBackup, err error) {
 	content, err := home.ReadSmallFile(req.File)
-	identity, identityErr := age.NewScryptIdentity(norm.NFC.String(req.Passphrase))
-	if err = cmp.Or(err, identityErr); err != nil {
+	if err != nil {
+		return backup, op.Invalid(err)
+	}
+	identity, err := age.NewScryptIdentity(norm.NFC.String(req.Passphrase))
+	if err != nil {
 		return backup, op.Invalid(err)
 	}
 	var lines bytes.Buffer // as a backup may have been pasted from a password manager or a terminal
@@ -99,49 +107,63 @@ func readKeyBackup(req KeyRequest) (backup keyBackup, err error) {
 		lines.WriteByte('\n')
 	}
 	opened, err := age.Decrypt(armor.NewReader(&lines), identity)
-	if err == nil {
-		content, err = io.ReadAll(opened)
+	broken := op.Invalidf("%s is not a whole file from awp key backup; get another copy", req.File)
+	if _, isWrong := errors.AsType[*age.NoIdentityMatchError](err); isWrong {
+		return backup, op.Failf(op.CodeForbidden, "the passphrase does not open %s; try it again", req.File)
+	} else if err != nil {
+		return backup, broken
 	}
 	var first struct{ Format int } // read alone, as a later format may have other fields
-	if err == nil && json.Unmarshal(content, &first) == nil && first.Format <= backupFormat {
-		err = json.Unmarshal(content, &backup)
-	}
-	switch _, isWrong := errors.AsType[*age.NoIdentityMatchError](err); {
-	case isWrong:
-		return backup, op.Failf(op.CodeForbidden, "the passphrase does not open %s; try it again", req.File)
+	switch content, err := io.ReadAll(opened); {
+	case err != nil || json.Unmarshal(content, &first) != nil:
+		return backup, broken
 	case first.Format > backupFormat:
 		return backup, op.Failf(op.CodeNewerRelease, "a newer release of awp made this backup; upgrade to restore it")
-	case err != nil || len(backup.Secrets) == 0:
-		return backup, op.Invalidf("%s is not a whole file from awp key backup; get another copy", req.File)
+	case json.Unmarshal(content, &backup) != nil || len(backup.Secrets) == 0:
+		return backup, broken
 	}
 	return backup, nil
 }
 
-// RestoreKeysOp puts a backup's keys into the replica that lost them, or into a folder with no journal. It replaces no other key.
-var RestoreKeysOp = op.Declare("key.restore", op.Writes, func(ctx context.Context, w *op.Handle, req KeyRequest) (result KeyResult, err error) {
-	backup, err := readKeyBackup(req)
-	if err = cmp.Or(err, os.MkdirAll(w.Root, 0o777)); err != nil {
+// RestoreKeysOp puts a backup's keys into the replica that lost them, or into a folder with no journal. It replaces no
+// other key.
+var RestoreKeysOp = op.Declare("key.restore", op.Writes,
+	func(ctx context.Context, w *op.Handle, req KeyRequest) (result KeyResult, err error) {
+		backup, err := readKeyBackup(req)
+		if err != nil {
+			return result, err
+		}
+		if err := os.MkdirAll(w.Root, 0o777); err != nil {
+			return result, err
+		}
+		key := ed25519.NewKeyFromSeed(backup.Seed[:])
+		err = replica.WithoutDaemon(ctx, w, func() error {
+			dir := home.Of(w).ReplicaDir()
+			s, unreadable := dir.Load()
+			other, _ := keys.Load(home.Of(w).KeyFile())
+			switch {
+			case unreadable == nil && (s.Journal != backup.Journal || s.Member != journal.KeyOf(key)),
+				other != nil && !other.Equal(key):
+				return op.Failf(op.CodeRefused, "this folder has another member's key; restore into a new folder")
+			case unreadable != nil:
+				s = home.Settings{Journal: backup.Journal, Member: journal.KeyOf(key), Hub: backup.Hub, IsCopy: true}
+			}
+			s.Secrets = append(slices.DeleteFunc(backup.Secrets, func(secret home.Secret) bool {
+				return slices.Contains(s.Secrets, secret)
+			}), s.Secrets...)
+			s.Agents = append(s.Agents, slices.DeleteFunc(backup.Agents, func(agent home.Agent) bool {
+				return slices.Contains(s.Agents, agent)
+			})...)
+			result = KeyResult{req.File, s.Journal, s.FoldConfig().Members, !home.Present(dir.Store())}
+			if err := keys.Save(home.Of(w).KeyFile(), key); err != nil {
+				return err
+			}
+			if unreadable == nil {
+				return dir.Save(s)
+			}
+			return dir.Create(s)
+		})
 		return result, err
-	}
-	key := ed25519.NewKeyFromSeed(backup.Seed[:])
-	err = replica.WithoutDaemon(ctx, w, func() error {
-		dir := home.Of(w).ReplicaDir()
-		s, unreadable := dir.Load()
-		other, _ := keys.Load(home.Of(w).KeyFile())
-		switch {
-		case unreadable == nil && (s.Journal != backup.Journal || s.Member != journal.KeyOf(key)), other != nil && !other.Equal(key):
-			return op.Failf(op.CodeRefused, "this folder has another member's key; restore into a new folder")
-		case unreadable != nil:
-			s = home.Settings{Journal: backup.Journal, Member: journal.KeyOf(key), Hub: backup.Hub, IsCopy: true}
-		}
-		s.Secrets = append(slices.DeleteFunc(backup.Secrets, func(secret home.Secret) bool { return slices.Contains(s.Secrets, secret) }), s.Secrets...)
-		s.Agents = append(s.Agents, slices.DeleteFunc(backup.Agents, func(agent home.Agent) bool { return slices.Contains(s.Agents, agent) })...)
-		result = KeyResult{req.File, s.Journal, s.FoldConfig().Members, !home.Present(dir.Store())}
-		if unreadable == nil {
-			return cmp.Or(keys.Save(home.Of(w).KeyFile(), key), dir.Save(s))
-		}
-		return cmp.Or(keys.Save(home.Of(w).KeyFile(), key), dir.Create(s))
-	})
-	return result, err
-}).
-	Command("key restore FILE [DIR]", "Put the keys back, in the replica or in a new folder\nThe passphrase is asked for on a terminal, and otherwise read from stdin.", "~/team-keys.age team && awp repair -w team")
+	}).
+	Command("key restore FILE [DIR]", "Put the keys back, in the replica or in a new folder\nThe passphrase is asked "+
+		"for on a terminal, and otherwise read from stdin.", "~/team-keys.age team && awp repair -w team")

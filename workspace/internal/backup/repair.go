@@ -35,24 +35,26 @@ type RepairResult struct {
 	SetAside []string `json:"setAside,omitempty"`
 }
 
-// RepairOp replaces a store that is corrupt or gone with one made of its readable events, and those of the hub or a bundle.
-// A file that has lines which none of those give keeps them. It stops the daemon. Until it succeeds, it changes nothing.
-var RepairOp = op.Declare("repair", op.Writes, func(ctx context.Context, w *op.Handle, req RepairRequest) (result RepairResult, err error) {
-	if err := home.Of(w).MustHaveJournal(); err != nil {
-		return result, err
-	}
-	err = replica.WithoutDaemon(ctx, w, func() error {
-		stage := home.Of(w).ReplicaDir().Inside("repairing")
-		defer os.RemoveAll(stage)
-		stock, err := buildStore(ctx, w, req, stage)
-		if err != nil {
-			return err
+// RepairOp replaces a store that is corrupt or gone with one made of its readable events, and those of the hub or a
+// bundle. A file that has lines which none of those give keeps them. It stops the daemon. Until it succeeds, it changes
+// nothing.
+var RepairOp = op.Declare("repair", op.Writes,
+	func(ctx context.Context, w *op.Handle, req RepairRequest) (result RepairResult, err error) {
+		if err := home.Of(w).MustHaveJournal(); err != nil {
+			return result, err
 		}
-		result, err = replaceStore(w, filepath.Join(stage, "journal"), stock)
-		return err
-	})
-	return result, err
-}).
+		err = replica.WithoutDaemon(ctx, w, func() error {
+			stage := home.Of(w).ReplicaDir().Inside("repairing")
+			defer os.RemoveAll(stage)
+			stock, err := buildStore(ctx, w, req, stage)
+			if err != nil {
+				return err
+			}
+			result, err = replaceStore(w, filepath.Join(stage, "journal"), stock)
+			return err
+		})
+		return result, err
+	}).
 	Command("repair", "Restore a journal that is corrupt or gone, from the swarm or a bundle", "", "--bundle team.awp")
 
 // newStore describes a new store.
@@ -65,10 +67,14 @@ type newStore struct {
 
 func buildStore(ctx context.Context, w *op.Handle, req RepairRequest, stage string) (s newStore, err error) {
 	r, err := replica.Load(w, home.Of(w).ReplicaDir(), home.Of(w).KeyFile())
-	if err = cmp.Or(err, os.RemoveAll(stage)); err != nil {
+	if err != nil {
 		return s, err
 	}
-	if err := r.Attach(filepath.Join(stage, "journal"), journal.Options{Journal: r.Settings().Journal}, filepath.Join(stage, "swap")); err != nil {
+	if err := os.RemoveAll(stage); err != nil {
+		return s, err
+	}
+	if err := r.Attach(filepath.Join(stage, "journal"), journal.Options{Journal: r.Settings().Journal},
+		filepath.Join(stage, "swap")); err != nil {
 		return s, err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
@@ -82,7 +88,9 @@ func buildStore(ctx context.Context, w *op.Handle, req RepairRequest, stage stri
 	}
 	if req.Bundle != "" {
 		var fault string
-		if fault, err = importBundle(req.Bundle, r.Settings().Journal, func(page []journal.Record) (intake, error) { return takeIn(r, page) }); fault != "" {
+		if fault, err = importBundle(req.Bundle, r.Settings().Journal, func(page []journal.Record) (intake, error) {
+			return takeIn(r, page)
+		}); fault != "" {
 			err = op.Failf(op.CodeCorrupt, "%s is damaged too: %s; use another", req.Bundle, fault)
 		}
 	} else if err = refetch(ctx, r, cmp.Or(req.Timeout, cluster.HubPatience)); s.whole && op.HasCode(err, op.CodeNoHub) {
@@ -92,8 +100,10 @@ func buildStore(ctx context.Context, w *op.Handle, req RepairRequest, stage stri
 		return s, err
 	}
 	s.whole = s.whole || salvage() // what follows a damaged event now has its parents
-	if roster, err := r.Roster(); err != nil || roster.Member(r.First.ID()) == nil {
-		return s, cmp.Or[error](err, op.Failf(op.CodeRefused, "that is from before this machine joined; use a newer bundle"))
+	if roster, err := r.Roster(); err != nil {
+		return s, err
+	} else if roster.Member(r.First.ID()) == nil {
+		return s, op.Failf(op.CodeRefused, "that is from before this machine joined; use a newer bundle")
 	}
 	err = r.Maintain(func(tx *replica.Txn) error {
 		if unopened == nil {
@@ -129,7 +139,9 @@ func salvage(r *replica.Replica, old *journal.Store) bool {
 	missing, _ := r.ForSync().Missing()
 	neverCame, _ := old.Incomplete()
 	missing = slices.DeleteFunc(missing, func(h journal.Hash) bool { return slices.Contains(neverCame, h) })
-	return old.End() > 0 && len(missing) == 0 && !slices.ContainsFunc(old.Heads(), func(head journal.Hash) bool { return !r.HasEvent(head) })
+	return old.End() > 0 && len(missing) == 0 && !slices.ContainsFunc(old.Heads(), func(head journal.Hash) bool {
+		return !r.HasEvent(head)
+	})
 }
 
 func refetch(ctx context.Context, r *replica.Replica, patience time.Duration) error {
@@ -140,12 +152,14 @@ func refetch(ctx context.Context, r *replica.Replica, patience time.Duration) er
 	if err != nil {
 		return err
 	} else if len(p.Address.URLs) == 0 {
-		return op.Failf(op.CodeNoHub, "this replica has no swarm; give an export with --bundle, or move %s away and run awp init to start a new journal from the files", r.Dir)
+		return op.Failf(op.CodeNoHub, "this replica has no swarm; give an export with --bundle, "+
+			"or move %s away and run awp init to start a new journal from the files", r.Dir)
 	}
 	node := sync.Start(sync.Config{Replica: r.ForSync(), Hub: p.Address})
 	defer node.Close()
 	if err = cluster.UnlessMissing(node.Sync(ctx, patience)); errors.Is(err, sync.ErrNoHub) {
-		return op.Failf(op.CodeNoHub, "%v; start the hub or, if this replica is the hub, run awp-replay export on another and give that file with --bundle", err)
+		return op.Failf(op.CodeNoHub, "%v; start the hub or, if this replica is the hub, "+
+			"run awp-replay export on another and give that file with --bundle", err)
 	}
 	return err
 }
@@ -164,18 +178,28 @@ func replaceStore(w *op.Handle, staged string, stock newStore) (result RepairRes
 	damaged := dir.Inside("damaged-" + time.Now().UTC().Format("2006-01-02T150405.000"))
 	for _, path := range stock.suspect {
 		to := filepath.Join(damaged, "files", path)
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(to), 0o700), os.Rename(home.Of(w).Absolute(path), to)); err != nil {
+		if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+			return result, err
+		}
+		if err := os.Rename(home.Of(w).Absolute(path), to); err != nil {
 			return result, err
 		}
 		result.SetAside = append(result.SetAside, to)
 	}
 	if old := dir.Store(); home.Present(old) && stock.whole {
-		err = os.Rename(old, filepath.Join(filepath.Dir(staged), "old"))
+		if err := os.Rename(old, filepath.Join(filepath.Dir(staged), "old")); err != nil {
+			return result, err
+		}
 	} else if home.Present(old) {
 		result.Damaged = filepath.Join(damaged, "journal")
-		err = cmp.Or(os.MkdirAll(damaged, 0o700), os.Rename(old, result.Damaged))
+		if err := os.MkdirAll(damaged, 0o700); err != nil {
+			return result, err
+		}
+		if err := os.Rename(old, result.Damaged); err != nil {
+			return result, err
+		}
 	}
-	if err = cmp.Or(err, os.Rename(staged, dir.Store())); err != nil {
+	if err := os.Rename(staged, dir.Store()); err != nil {
 		return result, err
 	}
 	if err := durable.SyncDir(os.Open(string(dir))); err != nil {

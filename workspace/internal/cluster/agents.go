@@ -60,16 +60,31 @@ func addAgent(tx *replica.Txn, req AgentRequest) (Member, error) {
 
 func admitAgent(tx *replica.Txn, req AgentRequest) error {
 	admin, err := tx.Job.Member()
-	members, listErr := ListMembers(tx.Replica)
-	if err = cmp.Or(err, listErr, op.Invalid(authority.CheckName(req.Name)), input.CheckGivenName(req.Name)); err != nil {
+	if err != nil {
+		return err
+	}
+	members, err := ListMembers(tx.Replica)
+	if err != nil {
+		return err
+	}
+	if err := op.Invalid(authority.CheckName(req.Name)); err != nil {
+		return err
+	}
+	if err := input.CheckGivenName(req.Name); err != nil {
 		return err
 	}
 	_, notLocal := tx.Replica.ActorNamed(req.Name)
-	if notLocal == nil || slices.ContainsFunc(members, func(m Member) bool { return !m.Removed && strings.EqualFold(m.Name, req.Name) }) {
+	if notLocal == nil || slices.ContainsFunc(members, func(m Member) bool {
+		return !m.Removed && strings.EqualFold(m.Name, req.Name)
+	}) {
 		return op.Failf(op.CodeExists, "there is already an agent %q; choose another name", req.Name)
 	}
-	pass, agent := keys.New(), home.Agent{Seed: home.Secret(keys.New().Seed()), Secret: home.Secret(journal.NewSealingSecret())}
-	terms := authority.Invitation{Key: journal.KeyOf(pass), Role: cmp.Or(req.Role, authority.Writer), Uses: 1, Expires: uint64(tx.Now.Add(time.Hour).UnixMilli())}
+	pass := keys.New()
+	agent := home.Agent{Seed: home.Secret(keys.New().Seed()), Secret: home.Secret(journal.NewSealingSecret())}
+	terms := authority.Invitation{
+		Key: journal.KeyOf(pass), Role: cmp.Or(req.Role, authority.Writer), Uses: 1,
+		Expires: uint64(tx.Now.Add(time.Hour).UnixMilli()),
+	}
 	if err := terms.Check(admin); err != nil {
 		return op.Failf(op.CodeForbidden, "%v; ask an admin for an invitation, and join with it in a folder of its own", err)
 	}

@@ -70,18 +70,23 @@ func LockArbiter(j *replica.Job) Arbiter {
 func ruleByLock(j *replica.Job, r lease.Request) (lease.Ruling, error) {
 	r.Member = j.Actor.ID()
 	thing, err := leaseOn(j.Replica, r.Name)
+	if err != nil {
+		return lease.Ruling{}, err
+	}
 	leases := j.Replica.ForSync().Leases()
 	current, open := thing.Lease, thing.Open
 	if bounded := leases.Last(thing.Name); bounded.Token == current.Token {
 		current = current.Merge(bounded)
 	}
-	roster, rosterErr := j.Replica.Roster()
-	if err = cmp.Or(err, rosterErr); err != nil || !open && r.Action == lease.Claim {
+	roster, err := j.Replica.Roster()
+	if err != nil || !open && r.Action == lease.Claim {
 		return lease.Ruling{Outcome: lease.Closed}, err
 	}
 	ruled, outcome := r.Decide(current, roster, j.Replica.Now())
 	if ruled.Token.IsZero() && outcome == lease.Granted {
-		ruled.Token = lease.Token{Epoch: current.Token.Epoch, Sequence: max(current.Token.Sequence+1, j.Replica.Store.Count())}
+		ruled.Token = lease.Token{
+			Epoch: current.Token.Epoch, Sequence: max(current.Token.Sequence+1, j.Replica.Store.Count()),
+		}
 	} else if outcome != lease.Granted && ruled != current { // it has been bounded, which no event will record
 		err = leases.Keep(thing.Name, ruled)
 	}
@@ -106,7 +111,9 @@ func taskAt(tx *replica.Txn, path string) (lease.Thing, error) {
 		return lease.Thing{}, err
 	}
 	entry, err := tx.State.Follow(named)
-	return lease.Thing{Name: entry.Origin, Lease: project.TenureOf(entry.Ledger).Lease, Open: named.Exists && project.TaskOf(entry).IsOpen()}, err
+	return lease.Thing{
+		Name: entry.Origin, Lease: project.TenureOf(entry.Ledger).Lease, Open: named.Exists && project.TaskOf(entry).IsOpen(),
+	}, err
 }
 
 // A LeaseOrder is a request with what must stay the same when it is repeated.
@@ -118,13 +125,19 @@ type LeaseOrder[Request any] struct {
 }
 
 // ForTask returns what to ask about a task. An arbiter that has granted it before says so again.
-func (o LeaseOrder[Request]) ForTask(action lease.Action, path string, token lease.Token, ttl time.Duration) lease.Request {
-	return lease.Request{ID: replica.DerivedID(o.ID, path), Action: action, Name: path, Token: token, TTL: cmp.Or(ttl, lease.DefaultTTL)}
+func (o LeaseOrder[Request]) ForTask(
+	action lease.Action, path string, token lease.Token, ttl time.Duration,
+) lease.Request {
+	return lease.Request{
+		ID: replica.DerivedID(o.ID, path), Action: action, Name: path, Token: token, TTL: cmp.Or(ttl, lease.DefaultTTL),
+	}
 }
 
 // RetryUntilHub repeats an operation until a hub rules on it, or the time is up. Without a daemon each
 // attempt holds the lock, so the waiting is done here.
-func RetryUntilHub[Request, Out any](ctx context.Context, w *op.Handle, step *op.Operation[LeaseOrder[Request], Out], req Request, timeout time.Duration) (Out, error) {
+func RetryUntilHub[Request, Out any](
+	ctx context.Context, w *op.Handle, step *op.Operation[LeaseOrder[Request], Out], req Request, timeout time.Duration,
+) (Out, error) {
 	const gap = 250 * time.Millisecond
 	order := LeaseOrder[Request]{Request: req, ID: op.NewID(w.Now())}
 	for deadline := time.Now().Add(cmp.Or(timeout, claimPatience)); ; {
@@ -139,9 +152,11 @@ func RetryUntilHub[Request, Out any](ctx context.Context, w *op.Handle, step *op
 	}
 }
 
+// CheckTTL refuses a lifetime that no lease may have.
 func CheckTTL(ttl time.Duration) error {
 	if ttl < 0 || ttl > lease.MaxTTL {
-		return op.Invalidf("a lease lasts from a moment to %d days (%dh); give a time like 30m", lease.MaxTTL/(24*time.Hour), lease.MaxTTL/time.Hour)
+		return op.Invalidf("a lease lasts from a moment to %d days (%dh); give a time like 30m",
+			lease.MaxTTL/(24*time.Hour), lease.MaxTTL/time.Hour)
 	}
 	return nil
 }

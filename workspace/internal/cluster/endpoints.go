@@ -69,7 +69,8 @@ func (e Endpoints) amend(o home.Offer) (_ home.Offer, err error) {
 	switch host, _, _ := net.SplitHostPort(cmp.Or(o.ClusterAdvertise, o.Cluster)); {
 	case err != nil:
 	case o.NATS != "" && e.Listen+o.Advertise+o.WebSocket+o.Cluster != "":
-		err = op.Invalidf("with --nats the hub has no server of its own; give '' for --nats, or for each of --advertise, --ws and --cluster, and leave out --listen")
+		err = op.Invalidf("with --nats the hub has no server of its own; " +
+			"give '' for --nats, or for each of --advertise, --ws and --cluster, and leave out --listen")
 	case o.Cluster != "" && (host == "" || net.ParseIP(host).IsUnspecified()):
 		err = op.Invalidf("the other hubs need a name for this one; add --cluster-advertise HOST:PORT")
 	}
@@ -116,19 +117,24 @@ func listenAddress(asked, kept string) (string, error) {
 	return net.JoinHostPort(host, port), ExplainListen(err)
 }
 
+// ExplainListen adds the cure to a failure to listen.
 func ExplainListen(err error) error {
 	if opErr, ok := errors.AsType[*net.OpError](err); ok {
-		return op.Failf(op.CodeFailed, "the daemon cannot listen on %v (%v); free that address, or give awp up another, as in --listen HOST:PORT", opErr.Addr, opErr.Err)
+		return op.Failf(op.CodeFailed,
+			"the daemon cannot listen on %v (%v); free that address, or give awp up another, as in --listen HOST:PORT",
+			opErr.Addr, opErr.Err)
 	}
 	return err
 }
 
 func parseHubURLs(list string) (string, error) {
-	return parseURLs(list, "tls://HOST:PORT or wss://HOST/PATH", map[string]string{"": "tls", "tls": "tls", "ws": "ws", "wss": "wss", "http": "ws", "https": "wss"})
+	return parseURLs(list, "tls://HOST:PORT or wss://HOST/PATH",
+		map[string]string{"": "tls", "tls": "tls", "ws": "ws", "wss": "wss", "http": "ws", "https": "wss"})
 }
 
 func parseNATSURLs(list string) (string, error) {
-	return parseURLs(list, "nats://HOST:4222", map[string]string{"": "nats", "nats": "nats", "tls": "tls", "ws": "ws", "wss": "wss"})
+	return parseURLs(list, "nats://HOST:4222",
+		map[string]string{"": "nats", "nats": "nats", "tls": "tls", "ws": "ws", "wss": "wss"})
 }
 
 // parseURLs gives each URL of a list the scheme that stands for the one that it has, if any.
@@ -146,7 +152,8 @@ func parseURLs(list, example string, schemes map[string]string) (string, error) 
 		u, err := url.Parse(scheme + "://" + rest)
 		needsPort := scheme == "tls" && schemes["nats"] == "" // only NATS has a default
 		if err != nil || u.Hostname() == "" || net.ParseIP(u.Hostname()).IsUnspecified() || needsPort && u.Port() == "" {
-			return "", op.Invalidf("%q is no address to connect to; give one like %s", text[strings.LastIndex(text, "@")+1:], example)
+			return "", op.Invalidf("%q is no address to connect to; give one like %s",
+				text[strings.LastIndex(text, "@")+1:], example)
 		}
 		if urls[i] = u.String(); scheme == "tls" {
 			urls[i] = strings.TrimSuffix(urls[i], "/")
@@ -174,9 +181,10 @@ func LocateCredentials(path *string) (*string, error) {
 		return path, nil
 	}
 	absolute, err := filepath.Abs(*path)
-	if err == nil {
-		_, err = home.ReadSmallFile(absolute)
+	if err != nil {
+		return nil, op.Invalidf("the NATS credentials cannot be read: %v", err)
 	}
+	_, err = home.ReadSmallFile(absolute)
 	if err != nil {
 		return nil, op.Invalidf("the NATS credentials cannot be read: %v", err)
 	}

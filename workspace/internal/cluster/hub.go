@@ -16,11 +16,14 @@ import (
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
+// RenameAgent gives the acting agent a name, unless that is empty.
 func RenameAgent(j *replica.Job, name string) error {
-	member, err := j.Member()
-	if err == nil && member.Agent.Name != name {
-		_, err = j.Replica.Store.Append(j.Identify(authority.Rename(j.Actor.Key, name), "rename"))
+	if name == "" {
+		return nil
+	} else if member, err := j.Member(); err != nil || member.Agent.Name == name {
+		return err
 	}
+	_, err := j.Replica.Store.Append(j.Identify(authority.Rename(j.Actor.Key, name), "rename"))
 	return err
 }
 
@@ -72,9 +75,11 @@ func noteNewAddress(j *replica.Job, was *authority.Hub, now home.Settings) {
 	switch {
 	case was == nil || !now.Exists() || slices.Equal(was.URLs, hub.URLs):
 	case sync.AddressOf(authority.Hubs{Active: []authority.Hub{hub}}).Probe(j.Ctx) != nil:
-		j.Notify("From this machine, the hub does not answer at %s. If that is a mistake, correct it now, while members are still connected the old way.", strings.Join(hub.URLs, ", "))
+		j.Notify("From this machine, the hub does not answer at %s. "+
+			"If that is a mistake, correct it now, while members are still connected the old way.", strings.Join(hub.URLs, ", "))
 	default:
-		j.Notify("The hub's address has changed. A member that was not connected needs the token from awp hub address, for awp join.")
+		j.Notify("The hub's address has changed. " +
+			"A member that was not connected needs the token from awp hub address, for awp join.")
 	}
 }
 
@@ -111,10 +116,12 @@ func mayOffer(j *replica.Job, next home.Settings, hubs authority.Hubs, alone boo
 	case err != nil:
 		return err
 	case own == nil && !alone && next.Cluster == "":
-		return op.Invalidf("another machine runs this swarm's hub; set this there, take over with awp hub move, or add --cluster to be one of three")
+		return op.Invalidf("another machine runs this swarm's hub; " +
+			"set this there, take over with awp hub move, or add --cluster to be one of three")
 	case member.Role < authority.Admin:
 		return op.Failf(op.CodeForbidden, "only an admin's or an owner's replica is a hub; ask an owner for awp member role")
-	case own != nil && !own.External && !j.Replica.Settings().Exists() && sync.AddressOf(authority.Hubs{Active: []authority.Hub{*own}}).Probe(j.Ctx) == nil:
+	case own != nil && !own.External && !j.Replica.Settings().Exists() &&
+		sync.AddressOf(authority.Hubs{Active: []authority.Hub{*own}}).Probe(j.Ctx) == nil:
 		return op.Failf(op.CodeBusy, "the hub that this folder is a copy of is still running; stop that one first")
 	}
 	if own == nil && !alone {
@@ -134,7 +141,8 @@ func declareHub(r *replica.Replica, alone bool) error {
 		return err
 	}
 	hubs, offered := roster.Hubs(), r.Settings().Declaration(r.Key)
-	if own, _ := hubs.Of(offered.Member); reflect.DeepEqual(own, &offered) && (!alone || len(hubs.Active)+len(hubs.Standby) == 1) {
+	if own, _ := hubs.Of(offered.Member); reflect.DeepEqual(own, &offered) &&
+		(!alone || len(hubs.Active)+len(hubs.Standby) == 1) {
 		return nil
 	}
 	_, err = r.Store.Append(authority.Declare(r.Key, offered, alone))
@@ -174,9 +182,15 @@ var RetireHubOp = replica.Define("hub.retire", op.Writes, retireHub).
 
 func retireHub(j *replica.Job, req MemberRequest) (HubInfo, error) {
 	me, err := j.Member()
-	roster, rosterErr := j.Replica.Roster()
-	named, namedErr := j.Replica.MembersNamed(cmp.Or(req.Member, j.Replica.First.ID().String()))
-	if err = cmp.Or(err, rosterErr, namedErr); err != nil {
+	if err != nil {
+		return HubInfo{}, err
+	}
+	roster, err := j.Replica.Roster()
+	if err != nil {
+		return HubInfo{}, err
+	}
+	named, err := j.Replica.MembersNamed(cmp.Or(req.Member, j.Replica.First.ID().String()))
+	if err != nil {
 		return HubInfo{}, err
 	}
 	hubs := roster.Hubs()
@@ -200,7 +214,8 @@ func retireHub(j *replica.Job, req MemberRequest) (HubInfo, error) {
 	return DescribeHub(j), nil
 }
 
-// checkSuccessors refuses to leave the swarm with no hub or, unless that is to go unchecked, with hubs that do not answer.
+// checkSuccessors refuses to leave the swarm with no hub or, unless that is to go unchecked, with hubs that do not
+// answer.
 func checkSuccessors(j *replica.Job, leaving []journal.Key, unchecked bool) error {
 	roster, err := j.Replica.Roster()
 	if err != nil {
@@ -212,17 +227,27 @@ func checkSuccessors(j *replica.Job, leaving []journal.Key, unchecked bool) erro
 	} else if len(next) == 0 {
 		return op.Failf(op.CodeRefused, "that is the swarm's only hub; first run awp hub move on another admin's machine")
 	}
-	members, err := ListMembers(j.Replica)
-	if err = cmp.Or(err, MarkPresence(j, members)); unchecked {
+	if unchecked {
 		return nil
 	}
-	silent := slices.DeleteFunc(members, func(m Member) bool {
-		return m.Presence != nil && m.Presence.Online || !slices.ContainsFunc(next, func(h authority.Hub) bool { return h.Member == m.DID })
-	})
-	if err == nil && 2*len(silent) > len(next) {
-		err = op.Failf(op.CodeRefused, "the swarm would then depend on the hub of %s, which does not answer; retire that one first, or run awp hub move", silent[0].Name)
+	members, err := ListMembers(j.Replica)
+	if err != nil {
+		return err
 	}
-	return err
+	if err := MarkPresence(j, members); err != nil {
+		return err
+	}
+	silent := slices.DeleteFunc(members, func(m Member) bool {
+		return m.Presence != nil && m.Presence.Online || !slices.ContainsFunc(next, func(h authority.Hub) bool {
+			return h.Member == m.DID
+		})
+	})
+	if 2*len(silent) > len(next) {
+		return op.Failf(op.CodeRefused,
+			"the swarm would then depend on the hub of %s, which does not answer; retire that one first, or run awp hub move",
+			silent[0].Name)
+	}
+	return nil
 }
 
 // announce journals a change of membership or hubs, and gives it to the hub that there was before it.
@@ -244,7 +269,8 @@ func announce(j *replica.Job, drafts ...journal.Draft) error {
 		err = Exchange(j, HubPatience)
 	}
 	if err != nil || IsAbsentHub(j) {
-		j.Notify("Recorded here, but no hub has it yet: %s. It takes effect elsewhere after awp sync.", op.ErrorOf(cmp.Or[error](err, ErrAbsentHub)).Message)
+		j.Notify("Recorded here, but no hub has it yet: %s. It takes effect elsewhere after awp sync.",
+			op.ErrorOf(cmp.Or[error](err, ErrAbsentHub)).Message)
 	}
 	return nil
 }

@@ -44,7 +44,8 @@ func describeInvitation(i *authority.Issued, roster *authority.Roster, now time.
 	const lastTime = 253402300799000 // of the year 9999, past which JSON has no dates
 	info := InvitationInfo{
 		ID: invitationID(i.Key), State: InvitationOpen, Self: i.Self, Role: i.Grants(),
-		Expires: time.UnixMilli(int64(min(i.Expires, lastTime))).UTC(), Uses: i.Uses, Used: uint64(len(i.Admitted)), Inviter: i.Inviter.Agent.Name,
+		Expires: time.UnixMilli(int64(min(i.Expires, lastTime))).UTC(), Uses: i.Uses, Used: uint64(len(i.Admitted)),
+		Inviter: i.Inviter.Agent.Name,
 	}
 	for _, m := range i.Admitted {
 		if !roster.Removed(m.Key) {
@@ -73,21 +74,22 @@ type InvitationsResult struct {
 }
 
 // InvitationsOp lists those that any member has issued.
-var InvitationsOp = replica.Define("invite.list", op.Reads, func(j *replica.Job, req InvitationsRequest) (result InvitationsResult, err error) {
-	if err := Exchange(j, time.Second); err != nil {
-		j.Notify("This may be out of date: %s", op.ErrorOf(err).Message)
-	}
-	roster, err := j.Replica.Roster()
-	if err != nil {
-		return result, err
-	}
-	for _, i := range roster.Invitations() {
-		if info := describeInvitation(i, roster, j.Replica.Now()); req.All || j.Replica.Now().Before(info.Expires) {
-			result.Invitations = append(result.Invitations, info)
+var InvitationsOp = replica.Define("invite.list",
+	op.Reads, func(j *replica.Job, req InvitationsRequest) (result InvitationsResult, err error) {
+		if err := Exchange(j, time.Second); err != nil {
+			j.Notify("This may be out of date: %s", op.ErrorOf(err).Message)
 		}
-	}
-	return result, nil
-}).
+		roster, err := j.Replica.Roster()
+		if err != nil {
+			return result, err
+		}
+		for _, i := range roster.Invitations() {
+			if info := describeInvitation(i, roster, j.Replica.Now()); req.All || j.Replica.Now().Before(info.Expires) {
+				result.Invitations = append(result.Invitations, info)
+			}
+		}
+		return result, nil
+	}).
 	Command("invite list", "List the invitations, and who came by each")
 
 // RevokeInvitationRequest is the request of [Workspace.RevokeInvitation].
@@ -96,16 +98,19 @@ type RevokeInvitationRequest struct {
 	ID string `json:"id"`
 }
 
-// RevokeInvitationOp keeps anyone else from joining with an invitation, and returns once the hub knows. If none answers,
-// it fails with [CodeNoHub], and the revocation reaches the hub with the next sync.
+// RevokeInvitationOp keeps anyone else from joining with an invitation, and returns once the hub knows. If none
+// answers, it fails with [CodeNoHub], and the revocation reaches the hub with the next sync.
 var RevokeInvitationOp = replica.Define("invite.revoke", op.Writes, revokeInvitation).
 	Command("invite revoke ID|TOKEN", "Let nobody else join with an invitation", `"$ID"`)
 
 func revokeInvitation(j *replica.Job, req RevokeInvitationRequest) (InvitationInfo, error) {
 	_ = Exchange(j, time.Second) // the invitation may be new
 	me, err := j.Member()
-	roster, rosterErr := j.Replica.Roster()
-	if err = cmp.Or(err, rosterErr); err != nil {
+	if err != nil {
+		return InvitationInfo{}, err
+	}
+	roster, err := j.Replica.Roster()
+	if err != nil {
 		return InvitationInfo{}, err
 	}
 	invitation, err := invitationNamed(roster, req.ID)
@@ -121,7 +126,9 @@ func revokeInvitation(j *replica.Job, req RevokeInvitationRequest) (InvitationIn
 		}
 	}
 	if err := Exchange(j, HubPatience); err != nil {
-		return InvitationInfo{}, op.Failf(op.ErrorOf(err).Code, "the revocation is recorded here, but the token works until the hub has it, so run awp sync: %s", op.ErrorOf(err).Message)
+		return InvitationInfo{}, op.Failf(op.ErrorOf(err).Code,
+			"the revocation is recorded here, but the token works until the hub has it, so run awp sync: %s",
+			op.ErrorOf(err).Message)
 	}
 	if roster, err = j.Replica.Roster(); err != nil {
 		return InvitationInfo{}, err
@@ -157,7 +164,8 @@ func revocationsFor(j *replica.Job, members []*authority.Member) (drafts []journ
 		return slices.ContainsFunc(members, func(other *authority.Member) bool { return other.Key == m.Key })
 	}
 	for _, i := range roster.Invitations() {
-		if slices.ContainsFunc(i.Admitted, isAmong) && describeInvitation(i, roster, j.Replica.Now()).State == InvitationOpen {
+		if slices.ContainsFunc(i.Admitted, isAmong) &&
+			describeInvitation(i, roster, j.Replica.Now()).State == InvitationOpen {
 			drafts = append(drafts, authority.Revoke(j.Actor.Key, i.Key))
 			j.Notify("The invitation %s, which had uses left, is revoked too; awp invite makes a new one.", invitationID(i.Key))
 		}

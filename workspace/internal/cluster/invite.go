@@ -50,11 +50,12 @@ var inviteStep = replica.Define("invite", op.Writes, invite)
 
 // InviteOp issues an invitation, and returns once the hub knows it. On the replica that is to be the hub,
 // it fails with [CodeNoDaemon] unless the daemon is running.
-var InviteOp = op.Declare("invite", op.Writes, func(ctx context.Context, w *op.Handle, req InviteRequest) (Invitation, error) {
-	order := inviteOrder{InviteRequest: req}
-	rand.Read(order.Seed[:])
-	return inviteStep.Call(ctx, w, order)
-}).
+var InviteOp = op.Declare("invite", op.Writes,
+	func(ctx context.Context, w *op.Handle, req InviteRequest) (Invitation, error) {
+		order := inviteOrder{InviteRequest: req}
+		rand.Read(order.Seed[:])
+		return inviteStep.Call(ctx, w, order)
+	}).
 	Command("invite", "Print a secret token that admits another agent, or another machine of this one", "--self").
 	With(InviteRequest{TTL: 24 * time.Hour, Uses: 1})
 
@@ -87,7 +88,8 @@ func invite(j *replica.Job, order inviteOrder) (Invitation, error) {
 	if result.Token = token.Text(); err != nil {
 		return result, err
 	}
-	return result, j.Replica.Maintain((*replica.Txn).Upkeep) // so that the next commit says that the files belong to a swarm
+	// so that the next commit says that the files belong to a swarm
+	return result, j.Replica.Maintain((*replica.Txn).Upkeep)
 }
 
 func termsOf(j *replica.Job, req InviteRequest) (result Invitation, terms authority.Invitation, err error) {
@@ -110,7 +112,8 @@ func termsOf(j *replica.Job, req InviteRequest) (result Invitation, terms author
 		result.Role = terms.Role
 	}
 	if err := terms.Check(member); err != nil {
-		return result, terms, op.Failf(op.CodeForbidden, "%v; ask an owner, or use --self for a further machine of your own", err)
+		return result, terms, op.Failf(op.CodeForbidden, "%v; ask an owner, or use --self for a further machine of your own",
+			err)
 	}
 	return result, terms, nil
 }
@@ -129,12 +132,14 @@ func hubAddress(j *replica.Job) (sync.Address, error) {
 			err = declareHub(j.Replica, false)
 		}
 	}
-	if err == nil {
-		_, hubs, err = PlacementOf(j.Replica)
+	if err != nil {
+		return sync.Address{}, err
 	}
+	_, hubs, err = PlacementOf(j.Replica)
 	address := sync.AddressOf(hubs)
 	if err == nil && !slices.ContainsFunc(address.URLs, isRemote) {
-		j.Notify("The hub is at %s, so this invitation works on its machine only. For another, first run awp up --listen 0.0.0.0:0 there.", strings.Join(address.URLs, ", "))
+		j.Notify("The hub is at %s, so this invitation works on its machine only. "+
+			"For another, first run awp up --listen 0.0.0.0:0 there.", strings.Join(address.URLs, ", "))
 	}
 	return address, err
 }

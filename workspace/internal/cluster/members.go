@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -45,6 +44,7 @@ var MembersOp = replica.Define("members", op.Reads, func(j *replica.Job, _ op.No
 }).
 	Command("members", "List the swarm's members, one for each machine, and who is online")
 
+// ListMembers returns them without asking the hub.
 func ListMembers(r *replica.Replica) (members []Member, err error) {
 	roster, err := r.Roster()
 	if err != nil {
@@ -71,62 +71,84 @@ func ListMembers(r *replica.Replica) (members []Member, err error) {
 
 // MemberRequest names members.
 type MemberRequest struct {
-	// Member is an agent's name, which stands for all of its machines, or one machine's key, or 8 or more of its last letters.
+	// Member is an agent's name, which stands for all of its machines, or one machine's key, or 8 or more of its last
+	// letters.
 	Member string `json:"member"`
 }
 
 // govern journals what plan makes of the named members, and returns those as they then are.
-func govern(j *replica.Job, name string, plan func(me *authority.Member, named []*authority.Member) ([]journal.Draft, error)) (MembersResult, error) {
-	me, err := j.Member()
-	named, namedErr := j.Replica.MembersNamed(name)
+func govern(
+	j *replica.Job, name string, plan func(me *authority.Member, named []*authority.Member) ([]journal.Draft, error),
+) (MembersResult, error) {
 	if retried, _ := j.Replica.Store.Retried(j.Actor.ID(), j.ID); retried != nil {
 		return MembersResult{}, nil
-	} else if err = cmp.Or(err, namedErr); err != nil {
+	}
+	me, err := j.Member()
+	if err != nil {
+		return MembersResult{}, err
+	}
+	named, err := j.Replica.MembersNamed(name)
+	if err != nil {
 		return MembersResult{}, err
 	}
 	drafts, err := plan(me, named)
-	if err == nil && len(drafts) > 0 {
-		drafts[0].ID = j.ID // all are stored in one step, so the first stands for them
-		err = announce(j, drafts...)
+	if err != nil {
+		return MembersResult{}, err
 	}
-	members, listErr := ListMembers(j.Replica)
+	if len(drafts) > 0 {
+		drafts[0].ID = j.ID // all are stored in one step, so the first stands for them
+		if err := announce(j, drafts...); err != nil {
+			return MembersResult{}, err
+		}
+	}
+	members, err := ListMembers(j.Replica)
+	if err != nil {
+		return MembersResult{}, err
+	}
 	return MembersResult{slices.DeleteFunc(members, func(m Member) bool {
 		return !slices.ContainsFunc(named, func(other *authority.Member) bool { return other.Key == m.DID })
-	})}, cmp.Or(err, listErr, j.Replica.KeepKeys())
+	})}, j.Replica.KeepKeys()
 }
 
 // RemoveRequest is the request of [Workspace.RemoveMember].
 type RemoveRequest struct {
 	MemberRequest
 	Force bool `json:"force,omitempty" help:"remove without a hub, which voids the member's events that this replica lacks"`
-	// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new key.
+	// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new
+	// key.
 	KeepInvitation bool `json:"keepInvitation,omitempty" help:"do not revoke the invitation that it came by"`
 }
 
 // RemoveMemberOp removes an agent, or one of its machines. Hubs disconnect them, their leases end, and their events
 // that no hub had by then are void. An agent that keeps other machines gets a new sealing key.
 // The invitations that they came by are revoked.
-var RemoveMemberOp = replica.Define("member.remove", op.Writes, func(j *replica.Job, req RemoveRequest) (MembersResult, error) {
-	if err := Exchange(j, HubPatience); err != nil && !req.Force {
-		return MembersResult{}, op.Failf(op.ErrorOf(err).Code, "%s. A removal voids the member's events that this replica has not fetched; to accept that, add --force", op.ErrorOf(err).Message)
-	}
-	return govern(j, req.Member, func(me *authority.Member, named []*authority.Member) (drafts []journal.Draft, err error) {
-		var keys []journal.Key
-		for _, m := range named {
-			if m.Key == j.Replica.First.ID() || m.Key == me.Key {
-				return drafts, op.Invalidf("that includes this machine, which awp leave takes out; to remove another of this agent's, give its key")
-			} else if refusal := me.MayRemove(m); refusal != nil {
-				return drafts, op.Failf(op.CodeForbidden, "%v; ask a senior owner", refusal)
-			}
-			keys = append(keys, m.Key)
+var RemoveMemberOp = replica.Define("member.remove", op.Writes,
+	func(j *replica.Job, req RemoveRequest) (MembersResult, error) {
+		if err := Exchange(j, HubPatience); err != nil && !req.Force {
+			return MembersResult{}, op.Failf(op.ErrorOf(err).Code,
+				"%s. A removal voids the member's events that this replica has not fetched; to accept that, add --force",
+				op.ErrorOf(err).Message)
 		}
-		if err = checkSuccessors(j, keys, req.Force); err == nil && !req.KeepInvitation {
-			drafts, err = revocationsFor(j, named)
-		}
-		return append(drafts, authority.Remove(j.Actor.Key, keys...)), err
-	})
-}).
-	Command("member remove NAME|KEY", "Remove an agent with all its machines or, by its key, one machine", "Reviewer", "9fRk2Qx7   # the end of a key in awp members")
+		return govern(j, req.Member,
+			func(me *authority.Member, named []*authority.Member) (drafts []journal.Draft, err error) {
+				var keys []journal.Key
+				for _, m := range named {
+					if m.Key == j.Replica.First.ID() || m.Key == me.Key {
+						return drafts, op.Invalidf(
+							"that includes this machine, which awp leave takes out; to remove another of this agent's, give its key")
+					} else if refusal := me.MayRemove(m); refusal != nil {
+						return drafts, op.Failf(op.CodeForbidden, "%v; ask a senior owner", refusal)
+					}
+					keys = append(keys, m.Key)
+				}
+				if err = checkSuccessors(j, keys, req.Force); err == nil && !req.KeepInvitation {
+					drafts, err = revocationsFor(j, named)
+				}
+				return append(drafts, authority.Remove(j.Actor.Key, keys...)), err
+			})
+	}).
+	Command("member remove NAME|KEY", "Remove an agent with all its machines or, by its key, one machine", "Reviewer",
+		"9fRk2Qx7   # the end of a key in awp members")
 
 // PromoteRequest is the request of [Workspace.Promote].
 type PromoteRequest struct {
@@ -135,20 +157,23 @@ type PromoteRequest struct {
 }
 
 // PromoteOp gives an agent a higher role, on all of its machines.
-var PromoteOp = replica.Define("member.role", op.Writes, func(j *replica.Job, req PromoteRequest) (MembersResult, error) {
-	_ = Exchange(j, time.Second) // the member may be new
-	return govern(j, req.Member, func(me *authority.Member, named []*authority.Member) (drafts []journal.Draft, err error) {
-		switch m := named[0]; {
-		case req.Role < authority.Reader || req.Role > authority.Owner:
-			return drafts, op.Invalidf("give a role: reader, writer, admin or owner")
-		case !me.Role.Governs(req.Role):
-			return drafts, op.Failf(op.CodeForbidden, "the role %s may not give the role %s; ask an owner", me.Role, req.Role)
-		case req.Role < m.Role:
-			return drafts, op.Invalidf("%s has the role %s, and a role is only raised; remove the agent, and invite it again", m.Agent.Name, m.Role)
-		case req.Role > m.Role:
-			drafts = append(drafts, authority.Promote(j.Actor.Key, m.Agent.ID, req.Role))
-		}
-		return drafts, nil
-	})
-}).
+var PromoteOp = replica.Define("member.role", op.Writes,
+	func(j *replica.Job, req PromoteRequest) (MembersResult, error) {
+		_ = Exchange(j, time.Second) // the member may be new
+		return govern(j, req.Member,
+			func(me *authority.Member, named []*authority.Member) (drafts []journal.Draft, err error) {
+				switch m := named[0]; {
+				case req.Role < authority.Reader || req.Role > authority.Owner:
+					return drafts, op.Invalidf("give a role: reader, writer, admin or owner")
+				case !me.Role.Governs(req.Role):
+					return drafts, op.Failf(op.CodeForbidden, "the role %s may not give the role %s; ask an owner", me.Role, req.Role)
+				case req.Role < m.Role:
+					return drafts, op.Invalidf("%s has the role %s, and a role is only raised; remove the agent, and invite it again",
+						m.Agent.Name, m.Role)
+				case req.Role > m.Role:
+					drafts = append(drafts, authority.Promote(j.Actor.Key, m.Agent.ID, req.Role))
+				}
+				return drafts, nil
+			})
+	}).
 	Command("member role NAME|KEY ROLE", "Make an agent a writer, an admin or an owner", "Reviewer admin")

@@ -1,3 +1,4 @@
+// Package cluster keeps a replica in its swarm: it reaches the hub, which admits members and grants leases.
 package cluster
 
 import (
@@ -35,6 +36,7 @@ type placement struct {
 	server  *sync.HubConfig
 }
 
+// PlacementOf returns a replica's place in the swarm, and the hubs.
 func PlacementOf(r *replica.Replica) (placement, authority.Hubs, error) {
 	s := r.Settings()
 	roster, err := r.Roster()
@@ -141,8 +143,8 @@ func (n *network) closeLocked() {
 	n.hub, n.placement = nil, placement{}
 }
 
-// connect has the daemon take up its post, and returns its node, or nil if it has no hub. Unless it is eager,
-// a client keeps a connection that works, through which a mistaken address can still be corrected.
+// connect has the daemon take its place in the swarm, and returns its node, or nil if it has no hub. Unless it is
+// eager, a client keeps a connection that works, through which a mistaken address can still be corrected.
 func connect(ctx context.Context, r *replica.Replica, eager bool) (*sync.Node, error) {
 	n := replica.PartOf[network](r)
 	n.changing.Lock()
@@ -160,9 +162,13 @@ func connect(ctx context.Context, r *replica.Replica, eager bool) (*sync.Node, e
 		node.Linger(ctx) // the others learn of the change through the present hub
 	}
 	n.closeLocked()
-	config := sync.Config{Replica: r.ForSync(), Hub: next.Address, Witness: n.services.Witness, Visited: n.services.Visited}
+	config := sync.Config{
+		Replica: r.ForSync(), Hub: next.Address, Witness: n.services.Witness, Visited: n.services.Visited,
+	}
 	if next.Mode == Host {
-		config.Host = &sync.Host{Lease: func(path string) (lease.Thing, error) { return leaseOn(r, path) }, Settle: func() error {
+		config.Host = &sync.Host{Lease: func(path string) (lease.Thing, error) {
+			return leaseOn(r, path)
+		}, Settle: func() error {
 			_, err := r.Refresh()
 			return err
 		}}
@@ -178,7 +184,9 @@ func connect(ctx context.Context, r *replica.Replica, eager bool) (*sync.Node, e
 		node = sync.Start(config)
 	}
 	n.set(node, nil)
-	r.Log.Info(map[HubMode]string{Solo: "now without a hub", Host: "now serving as hub", Client: "now a client of the hub"}[next.Mode])
+	r.Log.Info(map[HubMode]string{
+		Solo: "now without a hub", Host: "now serving as hub", Client: "now a client of the hub",
+	}[next.Mode])
 	return node, nil
 }
 
@@ -215,7 +223,8 @@ func FollowRoster(ctx context.Context, r *replica.Replica) {
 	}
 }
 
-// isUnheardOf reports whether this is one of three hubs that has met no other, and whose offer may be among its unsent events.
+// isUnheardOf reports whether this is one of three hubs that has met no other, and whose offer may be among its unsent
+// events.
 func isUnheardOf(r *replica.Replica) bool {
 	n := replica.PartOf[network](r)
 	n.changing.Lock()
@@ -261,6 +270,7 @@ func Exchange(j *replica.Job, patience time.Duration) error {
 	return WithNode(j.Ctx, j, func(node *sync.Node) error { return UnlessMissing(node.Sync(j.Ctx, patience)) })
 }
 
+// UnlessMissing passes over the parts of events that have not yet come.
 func UnlessMissing(err error) error {
 	if errors.Is(err, sync.ErrMissing) {
 		return nil

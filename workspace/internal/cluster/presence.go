@@ -29,6 +29,7 @@ type HubInfo struct {
 	SkewMillis int64 `json:"skewMillis"`
 }
 
+// DescribeHub waits a second at most for the daemon's connection.
 func DescribeHub(j *replica.Job) HubInfo {
 	p, hubs, err := PlacementOf(j.Replica)
 	info := HubInfo{Mode: p.Mode, URLs: p.Address.Public(), Active: len(hubs.Active), Standby: len(hubs.Standby)}
@@ -53,7 +54,9 @@ func DescribeHub(j *replica.Job) HubInfo {
 	return info
 }
 
-var ErrAbsentHub = op.Failf(op.CodeNoHub, "this replica is the hub, and its daemon is not running; start it with awp up")
+// ErrAbsentHub goes with [IsAbsentHub].
+var ErrAbsentHub = op.Failf(op.CodeNoHub,
+	"this replica is the hub, and its daemon is not running; start it with awp up")
 
 // IsAbsentHub reports whether other members depend on a daemon here that is not running.
 func IsAbsentHub(j *replica.Job) bool {

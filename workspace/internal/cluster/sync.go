@@ -39,23 +39,25 @@ type SyncResult struct {
 
 var syncStep = replica.Define("sync", op.Writes, syncReplica)
 
-// SyncOp journals the hand edits, and returns when this replica and the hub hold the same events and the files are written.
-var SyncOp = op.Declare("sync", op.Writes, func(ctx context.Context, w *op.Handle, req SyncRequest) (SyncResult, error) {
-	// Without a daemon each attempt holds the lock, so the waiting is done here.
-	for deadline := time.Now().Add(cmp.Or(req.Timeout, HubPatience)); ; {
-		result, err := syncStep.Call(ctx, w, req)
-		const gap = 250 * time.Millisecond
-		if !op.HasCode(err, op.CodeNoHub) || time.Until(deadline) < 2*gap && ctx.Err() == nil {
-			return result, err
+// SyncOp journals the hand edits, and returns when this replica and the hub hold the same events and the files are
+// written.
+var SyncOp = op.Declare("sync", op.Writes,
+	func(ctx context.Context, w *op.Handle, req SyncRequest) (SyncResult, error) {
+		// Without a daemon each attempt holds the lock, so the waiting is done here.
+		for deadline := time.Now().Add(cmp.Or(req.Timeout, HubPatience)); ; {
+			result, err := syncStep.Call(ctx, w, req)
+			const gap = 250 * time.Millisecond
+			if !op.HasCode(err, op.CodeNoHub) || time.Until(deadline) < 2*gap && ctx.Err() == nil {
+				return result, err
+			}
+			if err := op.Pause(ctx, gap); err != nil {
+				return result, op.ErrorOf(err)
+			}
+			if req.Timeout > 0 {
+				req.Timeout = max(time.Until(deadline), gap)
+			}
 		}
-		if err := cmp.Or(ctx.Err(), op.Pause(ctx, gap)); err != nil {
-			return result, op.ErrorOf(err)
-		}
-		if req.Timeout > 0 {
-			req.Timeout = max(time.Until(deadline), gap)
-		}
-	}
-}).
+	}).
 	Command("sync", "Journal the saves, and return when this replica and the hub agree", "--timeout 30s")
 
 func syncReplica(j *replica.Job, req SyncRequest) (SyncResult, error) {
@@ -108,18 +110,22 @@ func syncReplica(j *replica.Job, req SyncRequest) (SyncResult, error) {
 		if len(incomplete) > 0 {
 			j.Notify("Warning: %s", ExplainIncomplete(j.Replica, incomplete))
 		}
-		return SyncResult{p.Mode, tx.Store.Count(), tx.Store.Heads(), len(conflicts), replica.ProblemsIn(*tx.Report), incomplete}, err
+		return SyncResult{
+			p.Mode, tx.Store.Count(), tx.Store.Heads(), len(conflicts), replica.ProblemsIn(*tx.Report), incomplete,
+		}, err
 	})
 }
 
+// ExplainIncomplete says what brings the parts that some events lack.
 func ExplainIncomplete(r *replica.Replica, events []journal.Hash) string {
 	author, more := "its author", ""
 	e, err := r.Store.Get(events[0])
-	if roster, rosterErr := r.Roster(); cmp.Or(err, rosterErr) == nil && roster.Member(e.Author) != nil {
+	if roster, rosterErr := r.Roster(); err == nil && rosterErr == nil && roster.Member(e.Author) != nil {
 		author = roster.Member(e.Author).Agent.Name
 	}
 	if len(events) > 1 {
 		more = fmt.Sprintf(", as are %d more", len(events)-1)
 	}
-	return fmt.Sprintf("event %s is incomplete%s, and has no effect until its parts come; run awp sync on the machine of %s, if that still exists", events[0].Short(), more, author)
+	return fmt.Sprintf("event %s is incomplete%s, and has no effect until its parts come; "+
+		"run awp sync on the machine of %s, if that still exists", events[0].Short(), more, author)
 }

@@ -1,3 +1,4 @@
+// Package collection reads an area's shared files: one by its slug, or all from an index.
 package collection
 
 import (
@@ -19,26 +20,26 @@ type Of[T any] struct {
 	read   func(path string, content []byte) T
 }
 
+// Parse reads a file as its type.
 func (s Of[T]) Parse(entry projection.Entry) T { return s.read(entry.ID.Path, entry.Version.Content) }
 
-// Find returns the file with a slug, which need not exist. A file that was made by hand may have a name that is no slug.
+// Find returns the file with a slug, which need not exist. A file that was made by hand may have a name that is no
+// slug.
 func (s Of[T]) Find(tx *replica.Txn, slug string) (entry projection.Entry, err error) {
 	notSlug := protocol.CheckSlug(s.noun, slug)
 	if slug == "" || strings.ContainsAny(slug, `/\`) || projection.ScopeOf(s.path(slug)) != projection.Shared {
 		return entry, op.Invalid(notSlug)
 	}
-	if entry, err = tx.File(s.path(slug)); err == nil {
-		entry, err = tx.FollowMove(entry)
+	if entry, err = tx.File(s.path(slug)); err != nil {
+		return entry, err
+	} else if entry, err = tx.FollowMove(entry); err != nil || entry.Exists || notSlug == nil {
+		return entry, err
+	} else if err := tx.Scan(); err != nil {
+		return entry, err
+	} else if entry, err = tx.File(s.path(slug)); err != nil || entry.Exists {
+		return entry, err
 	}
-	if err == nil && !entry.Exists && notSlug != nil {
-		if err = tx.Scan(); err == nil {
-			entry, err = tx.File(s.path(slug))
-		}
-		if err == nil && !entry.Exists {
-			err = op.Invalid(notSlug)
-		}
-	}
-	return entry, err
+	return entry, op.Invalid(notSlug)
 }
 
 // Get returns the file with a slug. While a save of it is held, that is its last good version.
@@ -63,7 +64,9 @@ func (s Of[T]) Get(tx *replica.Txn, slug string) (projection.Entry, error) {
 func (s Of[T]) search(tx *replica.Txn, slug string) (found projection.Entry, err error) {
 	var slugs []string
 	folder := path.Dir(s.path(slug))
-	err = tx.EachFile(func(file string) bool { return strings.EqualFold(path.Dir(file), folder) }, func(entry projection.Entry) {
+	err = tx.EachFile(func(file string) bool {
+		return strings.EqualFold(path.Dir(file), folder)
+	}, func(entry projection.Entry) {
 		if slugs = append(slugs, protocol.SlugOf(entry.ID.Path)); strings.EqualFold(entry.ID.Path, s.path(slug)) {
 			found = entry
 		}
@@ -72,7 +75,8 @@ func (s Of[T]) search(tx *replica.Txn, slug string) (found projection.Entry, err
 		return found, err
 	}
 	if gone, err := tx.State.File(tx.IDOf(s.path(slug))); err == nil && len(gone.Removed) > 0 {
-		return found, op.Failf(op.CodeNotFound, "there is no %s %s, as it was deleted; awp restore %s brings it back", s.noun, slug, gone.Path)
+		return found, op.Failf(op.CodeNotFound, "there is no %s %s, as it was deleted; awp restore %s brings it back",
+			s.noun, slug, gone.Path)
 	}
 	cure := s.lister + " lists them"
 	if near := protocol.Nearest(slug, slugs); near != "" {
@@ -84,13 +88,12 @@ func (s Of[T]) search(tx *replica.Txn, slug string) (found projection.Entry, err
 // GetToChange is [Of.Get] for a file that is about to be changed.
 func (s Of[T]) GetToChange(tx *replica.Txn, slug string) (projection.Entry, error) {
 	entry, err := s.Find(tx, slug)
-	if err == nil {
-		entry, err = tx.CheckWritable(entry)
+	if err != nil {
+		return entry, err
+	} else if entry, err = tx.CheckWritable(entry); err != nil || entry.Exists {
+		return entry, err
 	}
-	if err == nil && !entry.Exists {
-		return s.search(tx, slug)
-	}
-	return entry, err
+	return s.search(tx, slug)
 }
 
 // Create checks that a new file, made without a fault, takes no other's place.
@@ -100,12 +103,14 @@ func (s Of[T]) Create(tx *replica.Txn, c projection.Creation, fault error) (repl
 	}
 	entry, err := tx.FileToChange(c.Path)
 	if err == nil && entry.Exists {
-		err = op.Failf(op.CodeExists, "the %s %s already exists, in %s; choose another slug", s.noun, protocol.SlugOf(c.Path), entry.Path)
+		err = op.Failf(op.CodeExists, "the %s %s already exists, in %s; choose another slug",
+			s.noun, protocol.SlugOf(c.Path), entry.Path)
 	}
 	return replica.Changes{c}, err
 }
 
-// New returns the collection whose files are at path. Messages call one a noun, and name lister as the command that lists them.
+// New returns the collection whose files are at path. Messages call one a noun, and name lister as the command that
+// lists them.
 func New[T any](noun, lister string, path func(slug string) string, read func(path string, content []byte) T) Of[T] {
 	return Of[T]{noun, lister, path, read}
 }

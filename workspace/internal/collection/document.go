@@ -24,6 +24,7 @@ func Split(content []byte) (fields frontmatter.Node, body string) {
 	return fields, strings.TrimPrefix(string(content), frontmatter.BOM)
 }
 
+// DocumentOf splits a file into its frontmatter and body.
 func DocumentOf(entry projection.Entry) Document {
 	fields, body := Split(entry.Version.Content)
 	d := Document{entry.Path, fields.JSON(), strings.TrimSpace(body)}

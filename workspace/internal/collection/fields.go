@@ -12,6 +12,7 @@ import (
 // Fields is a file's frontmatter, without the defaults that reading it as a task or a project would add.
 type Fields struct{ frontmatter.Node }
 
+// FieldsOf returns a file's.
 func FieldsOf(entry projection.Entry) Fields {
 	node, _ := Split(entry.Version.Content)
 	return Fields{node}
@@ -25,6 +26,7 @@ func (f Fields) Change(key string, to *string, read func(string) string) *projec
 	return &projection.TextChange{From: f.Text(key), To: *to}
 }
 
+// AsTyped is for [Fields.Change] of a field that has only one spelling.
 func AsTyped(text string) string { return text }
 
 // ListChange returns the change that gives a list these items, or none if none were asked for.
@@ -44,6 +46,7 @@ func UnlessIdle[C projection.Change](c, idle C) replica.Changes {
 	return replica.Changes{c}
 }
 
+// TagChange is [ListChange] for tags as people type them.
 func TagChange(from []string, to *[]string) projection.ListChange {
 	if to != nil {
 		to = new(input.Distinct(*to))

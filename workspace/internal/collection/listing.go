@@ -7,7 +7,9 @@ import (
 )
 
 // EachCard visits those of an index, with every hand edit in them, for the paths that match.
-func EachCard(tx *replica.Txn, index projection.Index, match func(path string) bool, visit func(path string, card []byte) error) error {
+func EachCard(
+	tx *replica.Txn, index projection.Index, match func(path string) bool, visit func(path string, card []byte) error,
+) error {
 	if err := tx.Scan(index.Within...); err != nil {
 		return err
 	}
@@ -18,7 +20,9 @@ func EachCard(tx *replica.Txn, index projection.Index, match func(path string) b
 }
 
 // Each is [EachCard] for a listing.
-func Each[T any](tx *replica.Txn, l projection.Listing[T], match func(path string) bool, visit func(path string, card T)) error {
+func Each[T any](
+	tx *replica.Txn, l projection.Listing[T], match func(path string) bool, visit func(path string, card T),
+) error {
 	return EachCard(tx, l.Index, match, func(path string, data []byte) error {
 		var card T
 		if err := wire.Decoder.Unmarshal(data, &card); err != nil {

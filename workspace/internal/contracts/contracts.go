@@ -1,7 +1,9 @@
+// Package contracts has the operations on delegated work.
 package contracts
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/awp/awp/internal/protocol"
@@ -15,6 +17,7 @@ import (
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
+// BySlug finds contracts.
 var BySlug = collection.New("contract", "awp contract list", contract.Path, contract.Read)
 
 // ContractRequest is the request of [Workspace.CreateContract].
@@ -43,20 +46,28 @@ func contractResult(_ *replica.Txn, made replica.Applied) (ContractResult, error
 
 // CreateContractOp delegates some work. It fails with [CodeExists] if the slug is taken.
 var CreateContractOp = replica.Mutation("contract.create", createContract, contractResult).
-	Command("contract create SLUG", "Create a contract", `api --delegate builder --description "Build the API"`, `survey --delegate did:key:z123 --delegate-slug research-bot --description "Survey the field" --criteria depth:0.7,speed:0.3`).
+	Command("contract create SLUG", "Create a contract", `api --delegate builder --description "Build the API"`,
+		`survey --delegate did:key:z123 --delegate-slug research-bot --description "Survey the field" --criteria depth:0.7,speed:0.3`).
 	Tool("contract_create", "Delegate work by a contract, with the criteria that it will be judged by.")
 
 func createContract(tx *replica.Txn, req ContractRequest) (replica.Changes, error) {
-	err := cmp.Or(input.Tidy(&req.Delegate, tx.DIDOf), input.Tidy(&req.Delegator, tx.DIDOf))
-	if req.DelegateSlug == "" && err == nil {
-		req.DelegateSlug, err = delegateSlug(tx, req.Delegate)
-	}
+	err := errors.Join(input.Tidy(&req.Delegate, tx.DIDOf), input.Tidy(&req.Delegator, tx.DIDOf))
 	if err != nil {
 		return nil, err
 	}
-	deadline, badDate := protocol.NormaliseDate(req.Deadline)
+	if req.DelegateSlug == "" {
+		if req.DelegateSlug, err = delegateSlug(tx, req.Delegate); err != nil {
+			return nil, err
+		}
+	}
+	deadline, err := protocol.NormaliseDate(req.Deadline)
+	if err != nil {
+		return nil, op.Invalid(err)
+	}
 	c := contract.Contract{
-		Summary:   contract.Summary{Slug: req.Slug, Status: "active", Delegate: req.Delegate, DelegateSlug: req.DelegateSlug, Deadline: deadline},
+		Summary: contract.Summary{
+			Slug: req.Slug, Status: "active", Delegate: req.Delegate, DelegateSlug: req.DelegateSlug, Deadline: deadline,
+		},
 		Delegator: cmp.Or(req.Delegator, tx.DID()), Description: req.Description,
 		OutputFormat: req.OutputFormat, OutputSlug: req.OutputSlug, Criteria: req.Criteria,
 	}
@@ -64,13 +75,16 @@ func createContract(tx *replica.Txn, req ContractRequest) (replica.Changes, erro
 		c.Status = "draft"
 	}
 	creation, fault := contract.New(c, tx.Now)
-	return BySlug.Create(tx, creation, cmp.Or(badDate, fault))
+	return BySlug.Create(tx, creation, fault)
 }
 
 func delegateSlug(tx *replica.Txn, did string) (string, error) {
 	known, err := profiles.Rated(tx)
-	if err == nil && replica.NameIn(tx.Roster, did) == "" && !slices.ContainsFunc(known, func(p reputation.Profile) bool { return p.AgentDID == did }) {
-		err = op.Failf(op.CodeNotFound, "%.100q is no member, and has no profile; give a name from awp members, or a DID with --delegate-slug", did)
+	if err == nil && replica.NameIn(tx.Roster, did) == "" && !slices.ContainsFunc(known, func(p reputation.Profile) bool {
+		return p.AgentDID == did
+	}) {
+		err = op.Failf(op.CodeNotFound,
+			"%.100q is no member, and has no profile; give a name from awp members, or a DID with --delegate-slug", did)
 	}
 	return profiles.SlugFor(tx, did, known), err
 }
@@ -82,19 +96,24 @@ type AdvanceRequest struct {
 }
 
 // AdvanceContractOp makes a draft active, or marks the work as completed.
-var AdvanceContractOp = replica.Mutation("contract.advance", func(tx *replica.Txn, req AdvanceRequest) (replica.Changes, error) {
-	entry, err := BySlug.GetToChange(tx, req.Slug)
-	step, status := contract.Advance{Path: entry.ID.Path, Status: protocol.ContractStatus.Read(req.Status)}, BySlug.Parse(entry).Status
-	switch err = cmp.Or(err, op.Invalid(step.Check())); {
-	case err != nil:
-		return nil, err
-	case status == step.Status:
-		return replica.Changes{replica.Unchanged{Change: step}}, nil
-	case !step.Follows(status):
-		return nil, op.Invalidf("the contract %s is already %s, and a contract does not go back", req.Slug, status)
-	}
-	return replica.Changes{step}, nil
-}, contractResult).
+var AdvanceContractOp = replica.Mutation("contract.advance",
+	func(tx *replica.Txn, req AdvanceRequest) (replica.Changes, error) {
+		entry, err := BySlug.GetToChange(tx, req.Slug)
+		if err != nil {
+			return nil, err
+		}
+		step := contract.Advance{Path: entry.ID.Path, Status: protocol.ContractStatus.Read(req.Status)}
+		status := BySlug.Parse(entry).Status
+		switch err := step.Check(); {
+		case err != nil:
+			return nil, op.Invalid(err)
+		case status == step.Status:
+			return replica.Changes{replica.Unchanged{Change: step}}, nil
+		case !step.Follows(status):
+			return nil, op.Invalidf("the contract %s is already %s, and a contract does not go back", req.Slug, status)
+		}
+		return replica.Changes{step}, nil
+	}, contractResult).
 	Command("contract activate SLUG", "Make a draft active", "survey").
 	With(AdvanceRequest{Status: "active"}).
 	Command("contract complete SLUG", "Mark the work as done, and ready to evaluate", "survey").
@@ -118,11 +137,13 @@ type EvaluateResult struct {
 
 // EvaluateContractOp scores a contract and, in the same event, the delegate's reliability.
 // Only its delegator or an admin may.
-var EvaluateContractOp = replica.Mutation("contract.evaluate", evaluate, func(_ *replica.Txn, made replica.Applied) (EvaluateResult, error) {
-	signal, _ := made.Changes[len(made.Changes)-1].(reputation.Signal)
-	return EvaluateResult{ContractResult{made.Receipt, BySlug.Parse(made.File)}, signal.Score, signal.Path}, nil
-}).
-	Command("contract evaluate SLUG", "Score the work, and with it the delegate's reliability", "survey --score depth:0.9,speed:0.6", "q3-research --completeness 0.9 --accuracy 0.85 --clarity 0.8 --timeliness 1").
+var EvaluateContractOp = replica.Mutation("contract.evaluate", evaluate,
+	func(_ *replica.Txn, made replica.Applied) (EvaluateResult, error) {
+		signal, _ := made.Changes[len(made.Changes)-1].(reputation.Signal)
+		return EvaluateResult{ContractResult{made.Receipt, BySlug.Parse(made.File)}, signal.Score, signal.Path}, nil
+	}).
+	Command("contract evaluate SLUG", "Score the work, and with it the delegate's reliability",
+		"survey --score depth:0.9,speed:0.6", "q3-research --completeness 0.9 --accuracy 0.85 --clarity 0.8 --timeliness 1").
 	Tool("contract_evaluate", "Score a contract that you delegated. That also rates the delegate's reliability.")
 
 func evaluate(tx *replica.Txn, req EvaluateRequest) (replica.Changes, error) {
@@ -132,7 +153,8 @@ func evaluate(tx *replica.Txn, req EvaluateRequest) (replica.Changes, error) {
 	}
 	c := BySlug.Parse(entry)
 	if c.Status == "evaluated" {
-		return nil, op.Invalidf("the contract %s is already evaluated; awp reputation signal adds a further judgement", c.Slug)
+		return nil, op.Invalidf("the contract %s is already evaluated; awp reputation signal adds a further judgement",
+			c.Slug)
 	}
 	weighted, scores, err := c.Weigh(req.Scores)
 	if err != nil {
@@ -149,7 +171,8 @@ func evaluate(tx *replica.Txn, req EvaluateRequest) (replica.Changes, error) {
 		return parts, err
 	}
 	if c.OutputSlug == "" {
-		return nil, op.Invalidf("domain signals come from the tags of the output artifact, and the contract %s names none", c.Slug)
+		return nil, op.Invalidf("domain signals come from the tags of the output artifact, and the contract %s names none",
+			c.Slug)
 	}
 	output, err := artifacts.BySlug.Get(tx, c.OutputSlug)
 	for _, tag := range input.Distinct(artifacts.BySlug.Parse(output).Tags) {
@@ -165,12 +188,17 @@ type ContractsResult struct {
 }
 
 // ContractsOp lists the contracts.
-var ContractsOp = replica.Query("contract.list", func(tx *replica.Txn, req input.ListRequest) (result ContractsResult, err error) {
-	all, err := collection.All(tx, contract.Summaries)
-	var fault error
-	result.Contracts, fault = input.Having(all, protocol.ContractStatus, req.Status, func(c contract.Summary) string { return c.Status })
-	return result, cmp.Or(err, fault)
-}).
+var ContractsOp = replica.Query("contract.list",
+	func(tx *replica.Txn, req input.ListRequest) (result ContractsResult, err error) {
+		all, err := collection.All(tx, contract.Summaries)
+		if err != nil {
+			return result, err
+		}
+		result.Contracts, err = input.Having(all, protocol.ContractStatus, req.Status, func(c contract.Summary) string {
+			return c.Status
+		})
+		return result, err
+	}).
 	Command("contract list", "List the contracts", "--status active").
 	Choice("status", protocol.ContractStatus).
 	Tool("contract_list", "List the contracts.", "contracts")

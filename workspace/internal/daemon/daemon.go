@@ -1,3 +1,4 @@
+// Package daemon keeps a replica open, and runs its loops.
 package daemon
 
 import (
@@ -27,12 +28,13 @@ type daemon struct {
 	replica *replica.Replica
 	monitor *monitor
 	stop    context.CancelCauseFunc
-	// held is its lock. folder is the workspace's, and anchor its replica's, which is kept open so that no other takes its inode.
-	// If either path has another, or none, the workspace is gone.
+	// held is its lock. folder is the workspace's, and anchor its replica's, which is kept open so that no other takes its
+	// inode. If either path has another, or none, the workspace is gone.
 	held   *flock.Flock
 	folder os.FileInfo
 	anchor *os.File
-	// home is the one that it serves from, and proper where that belonged at its start. moves is set if it has stopped to go there.
+	// home is the one that it serves from, and proper where that belonged at its start. moves is set if it has stopped to
+	// go there.
 	home, proper home.Dir
 	moves        bool
 	info         replica.DaemonInfo
@@ -56,7 +58,8 @@ type ServeOptions struct {
 	Log *slog.Logger
 	// Ready, if set, is called once other processes can use the daemon.
 	Ready func()
-	// IdleAfter, if set, ends the daemon once it has had no request for this long, unless [Workspace.Up] or an invitation keeps it.
+	// IdleAfter, if set, ends the daemon once it has had no request for this long, unless [Workspace.Up] or an invitation
+	// keeps it.
 	IdleAfter time.Duration
 }
 
@@ -83,7 +86,9 @@ func serveFolder(ctx context.Context, w *op.Handle, o ServeOptions) (err error) 
 	}
 	defer func() { err = errors.Join(err, lock.Unlock()) }()
 	for {
-		d := &daemon{info: replica.DaemonInfo{PID: os.Getpid()}, held: lock, home: home.Of(w).Home(), proper: home.Of(w).ProperHome()}
+		d := &daemon{
+			info: replica.DaemonInfo{PID: os.Getpid()}, held: lock, home: home.Of(w).Home(), proper: home.Of(w).ProperHome(),
+		}
 		err := d.serveUnder(ctx, w, o)
 		if lock = d.held; err != nil || !d.moves {
 			return err
@@ -110,16 +115,17 @@ func (d *daemon) serveUnder(ctx context.Context, w *op.Handle, o ServeOptions) (
 	if o.Log != nil {
 		d.replica.Log = o.Log
 	}
-	var listener net.Listener
-	if d.anchor, err = os.Open(string(d.replica.Dir)); err == nil {
-		defer d.anchor.Close()
-		listener, err = socket.Listen(home.Of(w))
+	if d.anchor, err = os.Open(string(d.replica.Dir)); err != nil {
+		return errors.Join(err, d.replica.Close())
 	}
-	if err == nil {
-		err = d.run(ctx, listener, o.Ready)
+	defer d.anchor.Close()
+	listener, err := socket.Listen(home.Of(w))
+	if err != nil {
+		return errors.Join(err, d.replica.Close())
 	}
+	err = d.run(ctx, listener, o.Ready)
 	if closeErr := d.replica.Close(); d.InPlace() {
-		err = errors.Join(err, closeErr)
+		return errors.Join(err, closeErr)
 	}
 	return err
 }
@@ -187,7 +193,8 @@ func (d *daemon) supervise(ctx context.Context) {
 				d.stop(errDeleted)
 			} else if d.mustMove() {
 				d.stop(errMoving)
-			} else if limit := d.idleAfter.Load(); limit > 0 && time.Now().UnixNano()-d.lastAsked.Load() > limit && !mail.IsAnswering(d.replica) {
+			} else if limit := d.idleAfter.Load(); limit > 0 && time.Now().UnixNano()-d.lastAsked.Load() > limit &&
+				!mail.IsAnswering(d.replica) {
 				d.stop(errIdle)
 			}
 		}
@@ -208,10 +215,12 @@ func (d *daemon) InPlace() bool {
 	own, _ := d.anchor.Stat() // without it, nothing is the same
 	replica, replicaErr := os.Stat(string(d.replica.Dir))
 	folder, folderErr := os.Stat(d.replica.Layout.Root)
-	return replicaErr == nil && folderErr == nil && os.SameFile(replica, own) && os.SameFile(folder, d.folder) && home.Present(d.replica.Dir.SettingsFile())
+	return replicaErr == nil && folderErr == nil && os.SameFile(replica, own) && os.SameFile(folder, d.folder) &&
+		home.Present(d.replica.Dir.SettingsFile())
 }
 
-// keepLock takes the lock again if its file has been deleted, and reports whether it has it. Meanwhile pebble's own lock keeps others out.
+// keepLock takes the lock again if its file has been deleted, and reports whether it has it. Meanwhile pebble's own
+// lock keeps others out.
 func (d *daemon) keepLock() bool {
 	own, _ := d.held.Stat()
 	if now, err := os.Stat(d.home.LockFile()); err == nil && os.SameFile(own, now) {

@@ -39,7 +39,8 @@ func newMonitor(ctx context.Context, d *daemon) *monitor {
 			Name: "awp_operations_total", Help: "Operations that the daemon has run, by their error's code, or ok.",
 		}, []string{"operation", "code"}),
 		seconds: prometheus.NewHistogramVec(prometheus.HistogramOpts{
-			Name: "awp_operation_seconds", Help: "How long operations took.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 8),
+			Name: "awp_operation_seconds", Help: "How long operations took.",
+			Buckets: prometheus.ExponentialBuckets(0.001, 4, 8),
 		}, []string{"operation"}),
 	}
 }
@@ -66,18 +67,20 @@ func (m *monitor) listen(address string) error {
 		return cluster.ExplainListen(err)
 	}
 	registry, mux := prometheus.NewRegistry(), http.NewServeMux()
-	registry.MustRegister(m, m.operations, m.seconds, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	registry.MustRegister(m, m.operations, m.seconds, collectors.NewGoCollector(),
+		collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	mux.HandleFunc("GET /healthz", m.health)
-	m.server = &http.Server{Addr: address, ReadHeaderTimeout: socket.Silence, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		m.scraping.RLock()
-		defer m.scraping.RUnlock()
-		if m.job.Ctx.Err() != nil {
-			http.Error(w, "stopping", http.StatusServiceUnavailable)
-			return
-		}
-		mux.ServeHTTP(w, r)
-	})}
+	m.server = &http.Server{Addr: address, ReadHeaderTimeout: socket.Silence, Handler: http.HandlerFunc(
+		func(w http.ResponseWriter, r *http.Request) {
+			m.scraping.RLock()
+			defer m.scraping.RUnlock()
+			if m.job.Ctx.Err() != nil {
+				http.Error(w, "stopping", http.StatusServiceUnavailable)
+				return
+			}
+			mux.ServeHTTP(w, r)
+		})}
 	go m.server.Serve(listener) //nolint:errcheck // it ends when it is closed
 	return nil
 }

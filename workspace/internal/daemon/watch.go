@@ -88,7 +88,9 @@ func (w *watcher) captureSaved() {
 	if len(w.saved) == 0 || !w.daemon.InPlace() {
 		return
 	}
-	w.daemon.replica.LogFailure("capture saves", w.daemon.replica.Maintain(func(tx *replica.Txn) error { return tx.Folder.CaptureNoticed(w.saved) }))
+	w.daemon.replica.LogFailure("capture saves", w.daemon.replica.Maintain(func(tx *replica.Txn) error {
+		return tx.Folder.CaptureNoticed(w.saved)
+	}))
 	w.scanWhenDue()
 }
 

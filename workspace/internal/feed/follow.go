@@ -1,7 +1,7 @@
+// Package feed tells a follower which files have changed.
 package feed
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -38,7 +38,8 @@ type File struct {
 
 // Update is what has changed since the one before.
 type Update struct {
-	// IsAll says that Files are all that there are. Whatever was kept of earlier ones must go, as it may have been redacted.
+	// IsAll says that Files are all that there are. Whatever was kept of earlier ones must go, as it may have been
+	// redacted.
 	IsAll bool
 	Files []File
 	// Events counts the journal's.
@@ -94,11 +95,13 @@ func newsSince(tx *replica.Txn, since position) (n news, err error) {
 		since.Mark = 0
 	}
 	n.Events, n.Position.Events = tx.Store.Count(), tx.Store.End()
-	var errs [3]error
-	n.Paths, n.Position.Mark, n.IsAll, errs[0] = tx.State.ChangedSince(since.Mark)
-	n.Conflicts, errs[1] = files.OpenConflicts(tx)
-	n.Void, errs[2] = history.ReaderFor(tx).Voids()
-	return n, cmp.Or(errs[:]...)
+	if n.Paths, n.Position.Mark, n.IsAll, err = tx.State.ChangedSince(since.Mark); err != nil {
+		return n, err
+	} else if n.Conflicts, err = files.OpenConflicts(tx); err != nil {
+		return n, err
+	}
+	n.Void, err = history.ReaderFor(tx).Voids()
+	return n, err
 }
 
 type filesPage struct {
@@ -110,6 +113,7 @@ type filesPage struct {
 // filesPerPage and bytesPerPage keep a follower from holding up the writers.
 const filesPerPage, bytesPerPage = 256, 4 << 20
 
+// FollowedStep returns files by their paths, as many as fit in a page.
 var FollowedStep = replica.Query("follow.files", func(tx *replica.Txn, paths []string) (page filesPage, err error) {
 	from := tx.Viewpoint()
 	for size := 0; page.Done < len(paths) && size < bytesPerPage && err == nil; page.Done++ {
@@ -141,32 +145,37 @@ func Follow(ctx context.Context, w *op.Handle) iter.Seq2[Update, error] {
 	}
 }
 
-var ViewpointStep = replica.Query("viewpoint", func(tx *replica.Txn, _ op.None) (replica.Viewpoint, error) { return tx.Viewpoint(), nil })
-
-// FilesAsOfOp returns those that an event and its ancestors give, by the start of its hash. It costs an [Workspace.Audit].
-var FilesAsOfOp = op.Declare("files.asof", op.Reads, func(ctx context.Context, w *op.Handle, event string) (files []File, err error) {
-	from, err := ViewpointStep.Call(ctx, w, op.None{})
-	if err != nil {
-		return nil, err
-	}
-	replay, err := history.AuditOp.Call(ctx, w, op.None{})
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, replay.Close()) }()
-	view, err := replay.AsOfEvent(event)
-	if err != nil {
-		return nil, err
-	}
-	roster, err := view.Roster()
-	if err != nil {
-		return nil, err
-	}
-	err = view.Files(func(entry projection.Entry) error {
-		if path, seen := from.Sees(entry.Path); seen {
-			files = append(files, fileOf(path, entry, roster, w.Now()))
-		}
-		return nil
-	})
-	return files, err
+// ViewpointStep returns the acting agent's.
+var ViewpointStep = replica.Query("viewpoint", func(tx *replica.Txn, _ op.None) (replica.Viewpoint, error) {
+	return tx.Viewpoint(), nil
 })
+
+// FilesAsOfOp returns those that an event and its ancestors give, by the start of its hash. It costs an
+// [Workspace.Audit].
+var FilesAsOfOp = op.Declare("files.asof", op.Reads,
+	func(ctx context.Context, w *op.Handle, event string) (files []File, err error) {
+		from, err := ViewpointStep.Call(ctx, w, op.None{})
+		if err != nil {
+			return nil, err
+		}
+		replay, err := history.AuditOp.Call(ctx, w, op.None{})
+		if err != nil {
+			return nil, err
+		}
+		defer func() { err = errors.Join(err, replay.Close()) }()
+		view, err := replay.AsOfEvent(event)
+		if err != nil {
+			return nil, err
+		}
+		roster, err := view.Roster()
+		if err != nil {
+			return nil, err
+		}
+		err = view.Files(func(entry projection.Entry) error {
+			if path, seen := from.Sees(entry.Path); seen {
+				files = append(files, fileOf(path, entry, roster, w.Now()))
+			}
+			return nil
+		})
+		return files, err
+	})

@@ -60,6 +60,7 @@ func conflictedFiles(tx *replica.Txn) ([]projection.Entry, error) {
 	return slices.DeleteFunc(files, func(f projection.Entry) bool { return isOthers(tx, f.ID) }), err
 }
 
+// OpenConflicts returns those in shared files and in the acting agent's own.
 func OpenConflicts(tx *replica.Txn) (conflicts []Conflict, err error) {
 	roster, err := tx.State.Roster()
 	if err != nil {
@@ -113,7 +114,8 @@ type ResolveResult struct {
 
 // ResolveConflictOp closes conflicts, on every replica.
 var ResolveConflictOp = replica.Write("resolve", resolveConflict).
-	Command("resolve ID|PATH --keep current|other|both", "Close a conflict, or all of a file's, on every replica", "MEMORY.md --keep both")
+	Command("resolve ID|PATH --keep current|other|both", "Close a conflict, or all of a file's, on every replica",
+		"MEMORY.md --keep both")
 
 func resolveConflict(tx *replica.Txn, req ResolveRequest) (ResolveResult, error) {
 	if !slices.Contains([]Side{Current, Other, Both}, req.Keep) {
@@ -128,7 +130,9 @@ func resolveConflict(tx *replica.Txn, req ResolveRequest) (ResolveResult, error)
 	}
 	for _, file := range files {
 		if file.Path != req.Path {
-			file.Conflicts = slices.DeleteFunc(file.Conflicts, func(c projection.Conflict) bool { return !strings.EqualFold(c.ID, req.ID) })
+			file.Conflicts = slices.DeleteFunc(file.Conflicts, func(c projection.Conflict) bool {
+				return !strings.EqualFold(c.ID, req.ID)
+			})
 		}
 		if len(file.Conflicts) > 0 {
 			return resolveAll(tx, file, req.Keep)
@@ -147,7 +151,8 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 			content, err = c.Reinstate(content, keep == Both)
 		}
 		if err != nil {
-			return result, op.Invalidf("conflict %s: %v; edit %s by hand, then resolve it with --keep current", c.ID, err, file.Path)
+			return result, op.Invalidf("conflict %s: %v; edit %s by hand, then resolve it with --keep current",
+				c.ID, err, file.Path)
 		}
 		result.Resolved = append(result.Resolved, c.ID)
 		changes = append(changes, projection.Resolution{Path: file.ID.Path, Conflict: c.ID, Event: c.Event})
@@ -158,7 +163,8 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 		changes[0] = first
 	}
 	if err := changes[0].Check(); err != nil {
-		return result, op.Invalidf("%s would then be broken (%v); keep one side, or edit it by hand and keep current", file.Path, err)
+		return result, op.Invalidf("%s would then be broken (%v); keep one side, or edit it by hand and keep current",
+			file.Path, err)
 	}
 	if _, err := tx.Job.AppendChanges(changes...); err != nil {
 		return result, err

@@ -1,3 +1,4 @@
+// Package files has the operations on whole files, whatever their type.
 package files
 
 import (
@@ -25,7 +26,8 @@ type FilesResult struct {
 
 // AddOp journals files as they are, even ones that look damaged. One that is not an AWP file is private to its agent.
 var AddOp = replica.Write("add", addFiles).
-	Command("add PATH...", "Journal further files, privately, or accept one that is held or looks damaged", "notes/ideas.md")
+	Command("add PATH...", "Journal further files, privately, or accept one that is held or looks damaged",
+		"notes/ideas.md")
 
 func addFiles(tx *replica.Txn, req FilesRequest) (result FilesResult, err error) {
 	paths, err := filesOnDisk(tx.Replica.Layout, req.Paths)

@@ -31,7 +31,8 @@ type MoveResult struct {
 // MoveOp renames files on every replica. Their history, their leases, the fields that refer to them and
 // concurrent changes follow. A project takes its tasks with it.
 var MoveOp = replica.Write("mv", moveFiles).
-	Command("mv FROM TO", "Rename a file or a folder on every replica; its history, lease and references follow", "projects/launch/tasks/research.md projects/launch/tasks/market-research.md")
+	Command("mv FROM TO", "Rename a file or a folder on every replica; its history, lease and references follow",
+		"projects/launch/tasks/research.md projects/launch/tasks/market-research.md")
 
 func moveFiles(tx *replica.Txn, req MoveRequest) (result MoveResult, err error) {
 	if err := input.CheckInside([]string{req.From, req.To}); err != nil {
@@ -82,7 +83,8 @@ func filesToMove(tx *replica.Txn, req MoveRequest) (steps []MoveRequest, err err
 	asked := []MoveRequest{req}
 	isProject := func(file string) bool { return projection.TypeOf(file) == protocol.ProjectType }
 	if isProject(req.From) && isProject(req.To) {
-		asked = append(asked, MoveRequest{strings.TrimSuffix(req.From, path.Ext(req.From)), strings.TrimSuffix(req.To, path.Ext(req.To))})
+		asked = append(asked,
+			MoveRequest{strings.TrimSuffix(req.From, path.Ext(req.From)), strings.TrimSuffix(req.To, path.Ext(req.To))})
 	} else if isProject(req.From+".md") && isProject(req.To+".md") && !slices.Contains(known, req.From) {
 		asked = append(asked, MoveRequest{req.From + ".md", req.To + ".md"})
 	}
@@ -120,21 +122,25 @@ func planMove(tx *replica.Txn, step MoveRequest) (m projection.Move, err error) 
 	switch kind := projection.TypeOf(from.ID.Path); {
 	case isOthers(tx, from.ID):
 		return m, errOthers(step.From)
-	case namesake.Exists && (namesake.ID != from.ID || !isRespelt), !isRespelt && home.Present(tx.Replica.Layout.Absolute(step.To)):
+	case namesake.Exists && (namesake.ID != from.ID || !isRespelt),
+		!isRespelt && home.Present(tx.Replica.Layout.Absolute(step.To)):
 		return m, op.Failf(op.CodeExists, "%s exists already; choose another name, or first delete it with awp rm", step.To)
 	case projection.IsRootFile(from.ID.Path) && !isRespelt:
-		return m, op.Invalidf("%s is one of the files that make up an agent, so it keeps its name; copy it instead", step.From)
+		return m, op.Invalidf("%s is one of the files that make up an agent, so it keeps its name; copy it instead",
+			step.From)
 	case from.ID.Owner != to.ID.Owner, kind != projection.TypeOf(to.ID.Path):
-		return m, op.Invalidf("a move keeps a file's type and its readers, and %s is no place for %s; copy it there and use awp rm", step.To, step.From)
+		return m, op.Invalidf(
+			"a move keeps a file's type and its readers, and %s is no place for %s; copy it there and use awp rm",
+			step.To, step.From)
 	case kind != "" && !isRespelt:
-		err = op.Invalid(protocol.CheckSlug(kind, protocol.SlugOf(step.To)))
+		if err := protocol.CheckSlug(kind, protocol.SlugOf(step.To)); err != nil {
+			return m, op.Invalid(err)
+		}
 	}
-	if err == nil {
-		err = tx.Obstacle(from)
-	}
-	if m = projection.NewMove(from, to.ID.Path); err != nil {
+	if err := tx.Obstacle(from); err != nil {
 		return m, err
 	}
+	m = projection.NewMove(from, to.ID.Path)
 	if err := tx.ScreenChange(m); err != nil {
 		return m, err
 	}

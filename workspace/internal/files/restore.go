@@ -26,7 +26,8 @@ type RestoreRequest struct {
 // RestoreOp rewrites files that are damaged or held back, and brings back a removed one that is named.
 // With an event, it makes each file's version as of that event the current one, on every replica.
 var RestoreOp = replica.Write("restore", restoreFiles).
-	Command("restore [PATH...]", "Mend damaged files, bring back a removed one, or go back to an earlier version", "# every file that status lists", "MEMORY.md --at 3fa2c19b   # as of an event from awp-replay log")
+	Command("restore [PATH...]", "Mend damaged files, bring back a removed one, or go back to an earlier version",
+		"# every file that status lists", "MEMORY.md --at 3fa2c19b   # as of an event from awp-replay log")
 
 func restoreFiles(tx *replica.Txn, req RestoreRequest) (result FilesResult, err error) {
 	if err := input.CheckInside(req.Paths); err != nil {
@@ -71,7 +72,8 @@ func restoreFiles(tx *replica.Txn, req RestoreRequest) (result FilesResult, err 
 func checkRestored(tx *replica.Txn, paths []string, unwritten []projection.Finding, before folder.Report) error {
 	for _, f := range before.Findings {
 		if f.Condition == projection.Held && !f.IsReplaceable() && slices.Contains(paths, f.Path) {
-			return op.Failf(op.CodeFailed, "%s is not replaced, as the journal has no copy of it (%s); move it away first", f.Path, f.Detail)
+			return op.Failf(op.CodeFailed, "%s is not replaced, as the journal has no copy of it (%s); move it away first",
+				f.Path, f.Detail)
 		}
 		if f.Draft != (journal.Hash{}) && slices.Contains(paths, f.Path) {
 			tx.Notify("Event %s keeps what %s held; awp restore --at %[1]s writes that out.", f.Draft.Short(), f.Path)
@@ -126,7 +128,8 @@ func goBack(tx *replica.Txn, req RestoreRequest) (changed, about []string, err e
 	}
 	about = req.Paths
 	for _, change := range verdict.Changes {
-		if draft, isDraft := change.Change.(projection.Draft); isDraft && (len(about) == 0 || slices.Equal(about, []string{draft.Path})) {
+		if draft, isDraft := change.Change.(projection.Draft); isDraft &&
+			(len(about) == 0 || slices.Equal(about, []string{draft.Path})) {
 			return nil, nil, putBack(tx, draft)
 		}
 		if len(req.Paths) == 0 {
@@ -145,14 +148,17 @@ func goBack(tx *replica.Txn, req RestoreRequest) (changed, about []string, err e
 	if len(about) == 0 {
 		return nil, nil, op.Invalidf("event %s changed no file here; name the files to restore", e.Hash.Short())
 	}
-	changed, err = reinstate(tx, about, "did not exist as of event "+e.Hash.Short(), func(id projection.FileID) (projection.Entry, error) {
-		return tx.State.FileAsOf(id, e)
-	})
+	changed, err = reinstate(tx, about, "did not exist as of event "+e.Hash.Short(),
+		func(id projection.FileID) (projection.Entry, error) {
+			return tx.State.FileAsOf(id, e)
+		})
 	return changed, about, err
 }
 
 // reinstate makes an earlier version of each file the current one.
-func reinstate(tx *replica.Txn, paths []string, absence string, earlier func(projection.FileID) (projection.Entry, error)) (changed []string, err error) {
+func reinstate(
+	tx *replica.Txn, paths []string, absence string, earlier func(projection.FileID) (projection.Entry, error),
+) (changed []string, err error) {
 	var changes []projection.Change
 	for _, path := range paths {
 		now, err := tx.State.FileAt(path)

@@ -1,7 +1,9 @@
+// Package fulltext ranks what a workspace holds by some words.
 package fulltext
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"runtime"
 	"slices"
@@ -52,7 +54,8 @@ type Hit struct {
 // SearchOp ranks the acting agent's memory, the artifacts and the tasks by some words, in any script.
 var SearchOp = replica.Query("search", find).
 	Is(op.Core).
-	Command("search QUERY", "Search memory, artifacts and tasks, best first", "context window", `'"context window"' --kind artifact   # the exact phrase`).
+	Command("search QUERY", "Search memory, artifacts and tasks, best first", "context window",
+		`'"context window"' --kind artifact   # the exact phrase`).
 	With(SearchRequest{Limit: 20}).
 	Tool("search", "Search your memory, the artifacts and the tasks; best first, with snippets.", "results")
 
@@ -63,7 +66,7 @@ func find(tx *replica.Txn, req SearchRequest) (result SearchResult, err error) {
 	if len(terms) == 0 || len(terms) > search.MaxTerms {
 		return result, op.Invalidf("give from 1 to %d words to search for", search.MaxTerms)
 	}
-	if err := cmp.Or(input.Tidy(&req.Kind, searchKinds.Parse), input.CheckLimit(req.Limit)); err != nil {
+	if err := errors.Join(input.Tidy(&req.Kind, searchKinds.Parse), input.CheckLimit(req.Limit)); err != nil {
 		return result, err
 	}
 	ranking := search.NewRanking(terms)
@@ -111,7 +114,8 @@ const withRetired = ""
 // rankPassages adds what a request searches. Of equal hits, the newest day's come first, then other memory, then files.
 func rankPassages(tx *replica.Txn, ranking *search.Ranking, req SearchRequest) (recalled []passage, err error) {
 	wants := func(kind string) bool { return req.Kind == "" || req.Kind == kind }
-	if err := tx.Scan(slices.Concat(memoryTexts.Within, artifactTexts.Within, taskTexts.Within)...); err != nil { // in one pass
+	// in one pass
+	if err := tx.Scan(slices.Concat(memoryTexts.Within, artifactTexts.Within, taskTexts.Within)...); err != nil {
 		return nil, err
 	}
 	if wants("memory") && !req.All {
@@ -163,7 +167,8 @@ func passagesOf(file projection.Entry) (passages []passage) {
 		return []passage{{Hit{Kind: kind, Path: file.Path, Title: title}, search.Text{Heading: heading, Body: body}}}
 	}
 	for _, e := range memory.Entries(file.Version.Content) {
-		passages = append(passages, passageOf(memories.Match{Path: file.Path, Date: memory.DayOf(file.Path), Entry: e, Retired: false}))
+		passages = append(passages,
+			passageOf(memories.Match{Path: file.Path, Date: memory.DayOf(file.Path), Entry: e, Retired: false}))
 	}
 	return passages
 }

@@ -52,7 +52,9 @@ type generator struct {
 }
 
 func generate() ([]byte, error) {
-	g := generator{token.NewFileSet(), map[string]*doc.Type{}, map[string]string{}, map[*types.TypeName]bool{}, map[string]bool{}}
+	g := generator{
+		token.NewFileSet(), map[string]*doc.Type{}, map[string]string{}, map[*types.TypeName]bool{}, map[string]bool{},
+	}
 	loaded, err := packages.Load(&packages.Config{Mode: packages.LoadSyntax, Fset: g.fset}, internal+"...")
 	if err != nil {
 		return nil, err

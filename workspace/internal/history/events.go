@@ -24,14 +24,17 @@ type EventsRequest struct {
 // ReaderFor opens the acting agent's sealed parts, and not those of the replica's other agents.
 func ReaderFor(tx *replica.Txn) audit.Reader {
 	secrets := tx.Replica.Settings().SealingSecrets()
-	if at := slices.IndexFunc(tx.Replica.Settings().Agents, func(a home.Agent) bool { return a.Member() == tx.Actor.ID() }); at >= 0 {
+	if at := slices.IndexFunc(tx.Replica.Settings().Agents, func(a home.Agent) bool {
+		return a.Member() == tx.Actor.ID()
+	}); at >= 0 {
 		secrets = []journal.SealingSecret{journal.SealingSecret(tx.Replica.Settings().Agents[at].Secret)}
 	}
 	return audit.NewReader(tx.Store, tx.State).For(tx.Me.Agent.ID, journal.NewKeyring(secrets...))
 }
 
-// EventsOp returns a page of the journal, the last to arrive first, as the acting agent may read it. Its events were verified when they arrived; unlike
-// [Workspace.Audit] it does not do so again, and takes the same time in a journal of any length.
+// EventsOp returns a page of the journal, the last to arrive first, as the acting agent may read it. Its events were
+// verified when they arrived; unlike [Workspace.Audit] it does not do so again, and takes the same time in a journal of
+// any length.
 var EventsOp = replica.Query("events", func(tx *replica.Txn, req EventsRequest) (audit.Page, error) {
 	if err := input.CheckLimit(req.Limit); err != nil {
 		return audit.Page{}, err

@@ -21,6 +21,7 @@ type Offer struct {
 	NATS             string `json:"nats,omitempty"`
 }
 
+// Exists reports whether the replica has offered to be a hub.
 func (o Offer) Exists() bool { return o.Listen != "" || o.NATS != "" }
 
 // Repeats reports whether a lone hub's offer is an earlier one again, as when a service restarts it.
@@ -30,7 +31,8 @@ func (o Offer) Repeats(earlier Offer) bool { return o == earlier && o.Cluster ==
 func (o Offer) Flags() (text string) {
 	nats := strings.Join(sync.Address{URLs: input.CommaList(o.NATS)}.Public(), ",")
 	for _, f := range [][2]string{
-		{"listen", o.Listen}, {"advertise", o.Advertise}, {"ws", o.WebSocket}, {"cluster", o.Cluster}, {"cluster-advertise", o.ClusterAdvertise}, {"nats", nats},
+		{"listen", o.Listen}, {"advertise", o.Advertise}, {"ws", o.WebSocket}, {"cluster", o.Cluster},
+		{"cluster-advertise", o.ClusterAdvertise}, {"nats", nats},
 	} {
 		if f[1] != "" {
 			text += " --" + f[0] + " " + f[1]
@@ -61,6 +63,7 @@ type Route struct {
 	Credentials string `json:"credentials,omitempty"`
 }
 
+// To returns a hub's address as this machine uses it.
 func (r Route) To(hub sync.Address) sync.Address {
 	if hub.Credentials = r.Credentials; r.Via != "" {
 		hub.URLs = input.CommaList(r.Via)

@@ -25,23 +25,31 @@ import (
 // a folder inside git's own, where git clean and git stash do not reach.
 type Dir string
 
+// KeyName is that of the first member's key file.
 const KeyName = "private-key.pem"
 
+// Inside returns a path in it.
 func (h Dir) Inside(names ...string) string {
 	return filepath.Join(string(h), filepath.Join(names...))
 }
 
+// KeyFile returns the path of the first member's key.
 func (h Dir) KeyFile() string { return h.Inside(KeyName) }
 
+// RunDir returns the folder of the lock, the socket and the log.
 func (h Dir) RunDir() string { return h.Inside("run") }
 
+// LockFile returns the path of the lock.
 func (h Dir) LockFile() string { return h.Inside("run", "lock") }
 
+// ReplicaDir returns the folder of its journal.
 func (h Dir) ReplicaDir() ReplicaDir { return ReplicaDir(h.Inside("replica")) }
 
-// A place is the workspace that a home in git's folder is for. It finds the home again once git clean has taken the signpost.
+// A place is the workspace that a home in git's folder is for. It finds the home again once git clean has taken the
+// signpost.
 type place struct {
-	// Within is its path in the repository, which stays when that is moved, and Root its whole path. Both are empty once another has its place.
+	// Within is its path in the repository, which stays when that is moved, and Root its whole path. Both are empty once
+	// another has its place.
 	Within string `json:"within"`
 	Root   string `json:"root"`
 	// Earlier is the home that it had when this one was made, if any.
@@ -55,12 +63,14 @@ func (h Dir) HasReplica() bool {
 	return Present(h.ReplicaDir().Inside("mark")) || Present(h.ReplicaDir().Store())
 }
 
+// OwnHome returns .awp/, whether or not that is the home.
 func (l Layout) OwnHome() Dir { return Dir(l.Inside()) }
 
 // inGit returns the folder in git's own that has the homes, and the workspace's place. That is "" outside a work tree.
 func (l Layout) inGit() (homes string, p place) {
 	repo, found := gitrepo.Find(l.Root)
-	if !found || input.IsWithin(filepath.ToSlash(l.Root), filepath.ToSlash(repo.Common)) || slices.Contains(strings.Split(filepath.ToSlash(l.Root), "/"), ".awp") { // an archive
+	if !found || input.IsWithin(filepath.ToSlash(l.Root), filepath.ToSlash(repo.Common)) ||
+		slices.Contains(strings.Split(filepath.ToSlash(l.Root), "/"), ".awp") { // an archive
 		return "", place{Root: l.Root}
 	}
 	tree, _ := filepath.Rel(repo.Common, repo.Dir)
@@ -86,12 +96,14 @@ func (l Layout) ProperHome() Dir {
 		h := Dir(filepath.Join(homes, entry.Name()))
 		p, _ := ReadJSON[place](h.placeFile())
 		info, err := os.Stat(h.placeFile())
-		if err == nil && p.Within == here.Within && (here.Earlier == "" || p.Earlier == here.Earlier) && info.ModTime().After(newestTime) {
+		if err == nil && p.Within == here.Within && (here.Earlier == "" || p.Earlier == here.Earlier) &&
+			info.ModTime().After(newestTime) {
 			newest, newestTime = h, info.ModTime()
 		}
 	}
 	for n := 0; newest == ""; n++ {
-		if h := Dir(filepath.Join(homes, journal.Hash(blake3.Sum256(fmt.Append(nil, here.Within, n))).Short())); !Present(h.placeFile()) {
+		if h := Dir(filepath.Join(homes,
+			journal.Hash(blake3.Sum256(fmt.Append(nil, here.Within, n))).Short())); !Present(h.placeFile()) {
 			newest = h
 		}
 	}
@@ -103,26 +115,31 @@ func (h Dir) isFor(here place) bool {
 	p, err := ReadJSON[place](h.placeFile())
 	if err != nil {
 		return false
-	} else if p.Root == "" || p.Root == here.Root || !Present(p.Root) || p.Within == here.Within && filepath.Dir(string(h)) != filepath.Dir(string(here.Earlier)) {
+	} else if p.Root == "" || p.Root == here.Root || !Present(p.Root) ||
+		p.Within == here.Within && filepath.Dir(string(h)) != filepath.Dir(string(here.Earlier)) {
 		return true
 	}
 	other := Layout{p.Root}
-	return other.OwnHome().HasReplica() || other.Signpost() != "" && filepath.Base(string(other.Signpost())) != filepath.Base(string(h))
+	return other.OwnHome().HasReplica() ||
+		other.Signpost() != "" && filepath.Base(string(other.Signpost())) != filepath.Base(string(h))
 }
 
-// Home returns where it is. That is not the proper place after git init, or after the workspace has left its repository, until the lock is next taken.
+// Home returns where it is. That is not the proper place after git init, or after the workspace has left its
+// repository, until the lock is next taken.
 func (l Layout) Home() Dir {
 	if l.OwnHome().HasReplica() {
 		return l.OwnHome()
 	}
 	proper := l.ProperHome()
-	if earlier := l.Signpost(); !proper.HasReplica() && earlier != "" && earlier.HasReplica() && earlier.isFor(place{Root: l.Root}) {
+	if earlier := l.Signpost(); !proper.HasReplica() && earlier != "" && earlier.HasReplica() &&
+		earlier.isFor(place{Root: l.Root}) {
 		return earlier
 	}
 	return proper
 }
 
-// Vacate lets a new or empty folder start afresh where another workspace was. That one keeps its home, should it come back.
+// Vacate lets a new or empty folder start afresh where another workspace was. That one keeps its home, should it come
+// back.
 func Vacate(w *op.Handle) error {
 	h := Of(w).Home()
 	if entries, _ := os.ReadDir(w.Root); len(entries) > 0 || !h.HasReplica() {
@@ -144,6 +161,7 @@ type signpost struct {
 	Home   Dir `json:"home"`
 }
 
+// PutSignpost notes in .awp/ that the home is elsewhere.
 func (l Layout) PutSignpost(h Dir) error {
 	if h == l.OwnHome() || l.OwnHome().HasReplica() {
 		return nil
@@ -153,7 +171,8 @@ func (l Layout) PutSignpost(h Dir) error {
 		return err
 	}
 	_, here := l.inGit()
-	return errors.Join(WriteJSON(h.placeFile(), here, 0o600), WriteJSON(dir.SettingsFile(), signpost{SettingsFormat, h}, 0o600))
+	return errors.Join(WriteJSON(h.placeFile(), here, 0o600),
+		WriteJSON(dir.SettingsFile(), signpost{SettingsFormat, h}, 0o600))
 }
 
 // Prepare makes .awp/ and a home, whose keys and stores keep themselves out of git.
@@ -192,19 +211,21 @@ func copyKey(from, to Dir) error {
 }
 
 // MoveHome takes a replica from the home whose lock is held to the proper one, and returns the lock that is then held.
-// One rename decides it, so a crash leaves the replica whole in either place. On another file system, it stays where it is.
+// One rename decides it, so a crash leaves the replica whole in either place. On another file system, it stays where it
+// is.
 func (l Layout) MoveHome(from Dir, held *flock.Flock) (*flock.Flock, error) {
 	to := l.ProperHome()
 	if from == to || to.HasReplica() { // whose key a failed move would take
 		return held, nil
 	}
-	err := l.Prepare(to)
-	if err == nil {
-		err = copyKey(from, to)
+	if err := l.Prepare(to); err != nil {
+		return held, err
+	} else if err := copyKey(from, to); err != nil {
+		return held, err
 	}
 	lock := flock.New(to.LockFile())
-	if won, lockErr := lock.TryLock(); err != nil || !won {
-		return held, errors.Join(err, lockErr, lock.Close())
+	if won, err := lock.TryLock(); !won {
+		return held, errors.Join(err, lock.Close())
 	}
 	_ = os.WriteFile(to.LockFile(), []byte(from.holding()), 0o600)
 	if to == l.OwnHome() {
@@ -213,8 +234,10 @@ func (l Layout) MoveHome(from Dir, held *flock.Flock) (*flock.Flock, error) {
 	if os.Rename(string(from.ReplicaDir()), string(to.ReplicaDir())) != nil {
 		return held, errors.Join(os.Remove(to.KeyFile()), lock.Unlock())
 	}
-	err = errors.Join(durable.SyncDir(os.Open(string(to))), durable.SyncDir(os.Open(string(from))))
-	for _, name := range []string{"archive", "joining", filepath.Join("run", "producers"), filepath.Join("run", "daemon.log")} {
+	err := errors.Join(durable.SyncDir(os.Open(string(to))), durable.SyncDir(os.Open(string(from))))
+	for _, name := range []string{
+		"archive", "joining", filepath.Join("run", "producers"), filepath.Join("run", "daemon.log"),
+	} {
 		_ = os.Rename(from.Inside(name), to.Inside(name)) // each may be absent
 	}
 	if err == nil {

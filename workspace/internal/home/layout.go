@@ -1,7 +1,7 @@
+// Package home keeps on disk what a workspace knows besides its journal, such as its keys, settings and lock.
 package home
 
 import (
-	"cmp"
 	"crypto/ed25519"
 	"errors"
 	"io/fs"
@@ -21,43 +21,58 @@ type Layout struct{ Root string }
 // Of returns the layout of a handle's folder.
 func Of(w *op.Handle) Layout { return Layout{w.Root} }
 
+// Inside returns a path in .awp/.
 func (l Layout) Inside(names ...string) string {
 	return filepath.Join(l.Root, ".awp", filepath.Join(names...))
 }
 
+// Absolute returns the whole path of one of the workspace's files.
 func (l Layout) Absolute(path string) string { return filepath.Join(l.Root, path) }
 
+// ManifestFile returns the manifest's whole path.
 func (l Layout) ManifestFile() string { return l.Inside(ManifestName) }
 
+// KeyFile is [Dir.KeyFile] of its home.
 func (l Layout) KeyFile() string { return l.Home().KeyFile() }
 
+// RunDir is [Dir.RunDir] of its home.
 func (l Layout) RunDir() string { return l.Home().RunDir() }
 
+// ReplicaDir is [Dir.ReplicaDir] of its home.
 func (l Layout) ReplicaDir() ReplicaDir { return l.Home().ReplicaDir() }
 
+// ManifestName is that of the manifest in .awp/.
 const ManifestName = "workspace.json"
 
+// HasJournal reports whether the folder is a replica.
 func (l Layout) HasJournal() bool {
 	h := l.Home()
 	return Present(l.Root) && h.HasReplica() && Present(h.ReplicaDir().SettingsFile())
 }
 
+// Exists reports whether it has a manifest or a journal.
 func (l Layout) Exists() bool { return Present(l.ManifestFile()) || l.HasJournal() }
 
+// MustExist fails with the cure unless it exists.
 func (l Layout) MustExist() error {
 	if !Present(l.Root) && l.Home().HasReplica() {
-		return op.Failf(op.CodeNoWorkspace, "%s is gone, but its journal is not; make the folder again and run awp restore there, or start afresh with awp init", l.Root)
+		return op.Failf(op.CodeNoWorkspace, "%s is gone, but its journal is not; "+
+			"make the folder again and run awp restore there, or start afresh with awp init", l.Root)
 	} else if !l.Exists() {
 		return op.Failf(op.CodeNoWorkspace, "%s is not a workspace; make it one with awp init", l.Root)
 	}
 	return nil
 }
 
+// MustHaveJournal is [Layout.MustExist] for work that must not start a journal.
 func (l Layout) MustHaveJournal() error {
 	if err := l.MustExist(); err != nil || l.HasJournal() {
 		return err
 	}
-	return cmp.Or[error](l.CheckMayAdopt(), op.Failf(op.CodeNotFound, "%s has no journal yet; awp init starts one", l.Root))
+	if err := l.CheckMayAdopt(); err != nil {
+		return err
+	}
+	return op.Failf(op.CodeNotFound, "%s has no journal yet; awp init starts one", l.Root)
 }
 
 // EnsureKey returns the workspace's key, making one if there is none.
@@ -86,7 +101,8 @@ func (l Layout) Archive() (string, error) {
 	if !Present(string(l.ReplicaDir())) {
 		return to.Root, nil
 	}
-	return to.Root, errors.Join(os.Rename(string(l.ReplicaDir()), string(to.ReplicaDir())), durable.SyncDir(os.Open(to.Inside())))
+	return to.Root, errors.Join(os.Rename(string(l.ReplicaDir()), string(to.ReplicaDir())),
+		durable.SyncDir(os.Open(to.Inside())))
 }
 
 // MakePrivateDir makes a folder that only its owner can enter, and that git leaves out whatever .awp/.gitignore says.
@@ -97,14 +113,17 @@ func MakePrivateDir(dir string) error {
 	} else if err != nil {
 		return err
 	}
-	return errors.Join(os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600), durable.SyncDir(os.Open(filepath.Dir(dir))))
+	return errors.Join(os.WriteFile(filepath.Join(dir, ".gitignore"), []byte("*\n"), 0o600),
+		durable.SyncDir(os.Open(filepath.Dir(dir))))
 }
 
+// Present reports whether anything is at a path.
 func Present(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
 
+// ReadSmallFile reads a plain file of 1 MiB at most.
 func ReadSmallFile(path string) ([]byte, error) { return filesys.ReadRegular(path, 1<<20) }
 
 // LogFile returns where a daemon in the background should log.

@@ -17,7 +17,8 @@ import (
 // LockPatience is how long one holder may keep others waiting. A queue that moves may take longer.
 const LockPatience = 20 * time.Second
 
-// TryLock returns the lock on the replica, or nil if another process has it. It also takes the home to where it belongs.
+// TryLock returns the lock on the replica, or nil if another process has it. It also takes the home to where it
+// belongs.
 func (l Layout) TryLock() (*flock.Flock, error) {
 	h := l.Home()
 	if !Present(h.RunDir()) {
@@ -39,7 +40,8 @@ func (l Layout) TryLock() (*flock.Flock, error) {
 	return lock, nil
 }
 
-// Serving ends the tenure of a daemon. While that has the lock but no socket, it is about to listen again, or to let go.
+// Serving ends what a daemon notes of its holding. While that has the lock but no socket, it is about to listen again,
+// or to let go.
 const Serving = "serving"
 
 // NoteHolding only informs others, so a full disk must not fail here.
@@ -50,6 +52,7 @@ func (h Dir) NoteHolding(remark string) {
 // holding identifies one holding of the lock.
 type holding string
 
+// Holding returns the last holding of the lock.
 func (l Layout) Holding() holding { return l.Home().holding() }
 
 func (h Dir) holding() holding {
@@ -69,11 +72,13 @@ type LockWait struct {
 	since  time.Time
 }
 
+// Wait pauses, or fails once one holder has had the lock for too long.
 func (w *LockWait) Wait(ctx context.Context) error {
 	if holder := w.Layout.Holding(); holder != w.holder || w.since.IsZero() {
 		w.holder, w.since = holder, time.Now()
 	} else if time.Since(w.since) > LockPatience {
-		return op.Failf(op.CodeBusy, "process %s has held the workspace's lock for %s; wait for it to finish, or stop it", holder.PID(), LockPatience)
+		return op.Failf(op.CodeBusy, "process %s has held the workspace's lock for %s; wait for it to finish, or stop it",
+			holder.PID(), LockPatience)
 	}
 	return op.Pause(ctx, time.Millisecond+rand.N(20*time.Millisecond))
 }

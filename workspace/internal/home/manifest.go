@@ -17,6 +17,7 @@ import (
 	"github.com/awp/awp/workspace/internal/op"
 )
 
+// Manifest is what .awp/workspace.json holds.
 type Manifest struct {
 	AWP     string `json:"awp"`
 	ID      string `json:"id"`
@@ -33,15 +34,20 @@ type Manifest struct {
 	} `json:"protocols"`
 }
 
+// WriteManifest makes a new one.
 func (l Layout) WriteManifest(name string, agent journal.Key) error {
 	var id [8]byte
 	rand.Read(id[:])
-	m := Manifest{AWP: protocol.Version, ID: "urn:awp:workspace:" + hex.EncodeToString(id[:]), Name: name, Created: protocol.Stamp(time.Now()), Capabilities: []string{}}
+	m := Manifest{
+		AWP: protocol.Version, ID: "urn:awp:workspace:" + hex.EncodeToString(id[:]), Name: name,
+		Created: protocol.Stamp(time.Now()), Capabilities: []string{},
+	}
 	m.Agent.IdentityFile, m.Agent.DID = IdentityFile, agent.String()
 	m.Protocols.A2A, m.Protocols.MCP = true, true
 	return WriteJSON(l.ManifestFile(), m, 0o644)
 }
 
+// WriteJSON replaces a file durably.
 func WriteJSON[T any](path string, value T, perm fs.FileMode) error {
 	data, err := json.MarshalIndent(value, "", "  ")
 	if err != nil {
@@ -50,6 +56,7 @@ func WriteJSON[T any](path string, value T, perm fs.FileMode) error {
 	return durable.WriteFile(path, append(data, '\n'), perm)
 }
 
+// ReadJSON reads a file that a user may have edited.
 func ReadJSON[T any](path string) (value T, err error) {
 	data, err := filesys.ReadRegular(path, projection.MaxFileSize)
 	if err != nil {
@@ -61,6 +68,7 @@ func ReadJSON[T any](path string) (value T, err error) {
 	return value, nil
 }
 
+// IdentityFile is the agent's file that the manifest names.
 const IdentityFile = "IDENTITY.md"
 
 // ManifestPath is where the manifest is, inside the workspace.

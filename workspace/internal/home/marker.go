@@ -12,28 +12,35 @@ import (
 	"github.com/awp/awp/workspace/internal/op"
 )
 
-// A Marker says which journal a workspace's files belong to. git tracks it, so that a clone can tell that it has not joined.
+// A Marker says which journal a workspace's files belong to. git tracks it, so that a clone can tell that it has not
+// joined.
 type Marker struct {
 	Journal journal.Hash `json:"journal"`
 	// Shared is set once the journal has a hub.
 	Shared bool `json:"shared"`
 }
 
+// MarkerName is that of the marker in .awp/.
 const MarkerName = "swarm.json"
 
+// Marker returns the folder's, or the zero one.
 func (l Layout) Marker() Marker {
 	m, _ := ReadJSON[Marker](l.Inside(MarkerName)) // without one, nothing speaks against a new journal
 	return m
 }
 
-const JoinCure = "run awp join TOKEN, with a token from awp invite on one of its machines, or start a separate journal from these files with awp init"
+// JoinCure ends the messages about a folder that has not joined.
+const JoinCure = "run awp join TOKEN, with a token from awp invite on one of its machines, " +
+	"or start a separate journal from these files with awp init"
 
 // CheckMayAdopt keeps a command from starting a journal for files that have one elsewhere.
 func (l Layout) CheckMayAdopt() error {
 	if earlier := l.Signpost(); earlier != "" {
-		return op.Failf(op.CodeNotJoined, "this folder's keys and journal were in %s, which is gone or is another folder's; %s", earlier, JoinCure)
+		return op.Failf(op.CodeNotJoined,
+			"this folder's keys and journal were in %s, which is gone or is another folder's; %s", earlier, JoinCure)
 	} else if m := l.Marker(); m.Shared {
-		return op.Failf(op.CodeNotJoined, "these files belong to the swarm %s, which this folder has not joined; %s", m.Journal.Short(), JoinCure)
+		return op.Failf(op.CodeNotJoined, "these files belong to the swarm %s, which this folder has not joined; %s",
+			m.Journal.Short(), JoinCure)
 	}
 	return nil
 }

@@ -20,12 +20,16 @@ import (
 // ReplicaDir holds all that belongs to one journal, so that one rename archives or installs it.
 type ReplicaDir string
 
+// Inside returns a path in it.
 func (d ReplicaDir) Inside(name string) string { return filepath.Join(string(d), name) }
 
+// Store returns pebble's folder.
 func (d ReplicaDir) Store() string { return d.Inside("journal") }
 
+// SettingsFile returns the path of its [Settings].
 func (d ReplicaDir) SettingsFile() string { return d.Inside("replica.json") }
 
+// SettingsFormat is the newest that this release reads.
 const SettingsFormat = 2
 
 // Settings are what a replica knows that is not in its journal.
@@ -53,7 +57,8 @@ type Settings struct {
 	IsCopy bool   `json:"isCopy,omitempty"`
 	Copied string `json:"copied,omitempty"`
 
-	// Marked is what the files in .awp/ were last written for. Forsaken is the journal of a marker that awp init has overruled.
+	// Marked is what the files in .awp/ were last written for. Forsaken is the journal of a marker that awp init has
+	// overruled.
 	Marked   string       `json:"marked,omitempty"`
 	Forsaken journal.Hash `json:"forsaken,omitzero"`
 
@@ -68,14 +73,18 @@ type Settings struct {
 	Arrival *Arrival `json:"arrival,omitempty"`
 }
 
+// Secret is a key or a seed, as it is stored.
 type Secret journal.SealingSecret
 
+// MarshalText writes it in hex.
 func (s Secret) MarshalText() ([]byte, error) { return journal.Hash(s).MarshalText() }
 
+// UnmarshalText reads that.
 func (s *Secret) UnmarshalText(text []byte) error {
 	return (*journal.Hash)(s).UnmarshalText(text)
 }
 
+// SealingSecrets returns the first agent's.
 func (s Settings) SealingSecrets() (secrets []journal.SealingSecret) {
 	for _, secret := range s.Secrets {
 		secrets = append(secrets, journal.SealingSecret(secret))
@@ -83,6 +92,7 @@ func (s Settings) SealingSecrets() (secrets []journal.SealingSecret) {
 	return secrets
 }
 
+// SealingKey returns the one that new parts are sealed to.
 func (s Settings) SealingKey() journal.SealingKey {
 	return journal.SealingSecret(s.Secrets[len(s.Secrets)-1]).Key()
 }
@@ -91,19 +101,23 @@ func (s Settings) SealingKey() journal.SealingKey {
 func (s Settings) Key(file string) (ed25519.PrivateKey, error) {
 	key, err := keys.Load(file)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && journal.KeyOf(key) != s.Member {
-		return nil, op.Failf(op.CodeCorrupt, "%s should hold the key of %s; bring it back with awp key restore, or move the folder replica beside it away and run awp init to start a new journal from the files", file, s.Member)
+		return nil, op.Failf(op.CodeCorrupt, "%s should hold the key of %s; bring it back with awp key restore, "+
+			"or move the folder replica beside it away and run awp init to start a new journal from the files", file, s.Member)
 	}
 	return key, err
 }
 
+// FoldConfig tells the fold whose files the replica has, and what it can open.
 func (s Settings) FoldConfig() projection.Config {
 	config := projection.Config{Members: []journal.Key{s.Member}, Secrets: s.SealingSecrets()}
 	for _, agent := range s.Agents {
-		config.Members, config.Secrets = append(config.Members, agent.Member()), append(config.Secrets, journal.SealingSecret(agent.Secret))
+		config.Members = append(config.Members, agent.Member())
+		config.Secrets = append(config.Secrets, journal.SealingSecret(agent.Secret))
 	}
 	return config
 }
 
+// Load reads its settings.
 func (d ReplicaDir) Load() (s Settings, err error) {
 	// A later format may have other fields, so its number is read alone.
 	switch first, err := ReadJSON[signpost](d.SettingsFile()); {
@@ -120,6 +134,7 @@ func (d ReplicaDir) Load() (s Settings, err error) {
 	return s, err
 }
 
+// ErrNoStore is for a replica whose settings name a journal that is not there.
 var ErrNoStore = op.Failf(op.CodeCorrupt, "this replica's journal is gone%s", op.RepairCure)
 
 // CheckStore keeps an empty store from taking the place of one that is gone.
@@ -132,6 +147,7 @@ func (d ReplicaDir) CheckStore() error {
 	return ErrNoStore
 }
 
+// Save replaces its settings.
 func (d ReplicaDir) Save(s Settings) error { return WriteJSON(d.SettingsFile(), s, 0o600) }
 
 // Create makes the folder, with new settings.
@@ -170,8 +186,10 @@ type Agent struct {
 	Secret Secret `json:"secret"`
 }
 
+// Key returns the one that it signs with.
 func (s Agent) Key() ed25519.PrivateKey { return ed25519.NewKeyFromSeed(s.Seed[:]) }
 
+// Member returns the public half of that.
 func (s Agent) Member() journal.Key { return journal.KeyOf(s.Key()) }
 
 // Arrival is what remains of a join once its replica is in place. Whoever opens that next finishes it.

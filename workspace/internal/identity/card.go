@@ -81,10 +81,12 @@ type CardSignature struct {
 
 // AgentCardOp describes the acting agent to A2A clients.
 var AgentCardOp = replica.Query("identity.card", makeCard).
-	Command("identity export", "Print an A2A 1.0 Agent Card", "--url https://agent.example.com/a2a --sign > agent-card.json")
+	Command("identity export", "Print an A2A 1.0 Agent Card",
+		"--url https://agent.example.com/a2a --sign > agent-card.json")
 
 func makeCard(tx *replica.Txn, req CardRequest) (AgentCard, error) {
-	if endpoint, err := url.Parse(req.URL); req.URL != "" && (err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http") {
+	if endpoint, err := url.Parse(req.URL); req.URL != "" &&
+		(err != nil || endpoint.Host == "" || endpoint.Scheme != "https" && endpoint.Scheme != "http") {
 		return AgentCard{}, op.Invalidf("%q is not an endpoint; give one like https://agent.example.com/a2a", req.URL)
 	}
 	me, err := Describe(tx)
@@ -131,11 +133,13 @@ func (c *AgentCard) sign(signer replica.Actor) error {
 		c.Skills = []CardSkill{} // as the caller will get it
 	}
 	payload, err := json.Marshal(c)
-	if err == nil {
-		payload, err = jcs.Transform(payload)
+	if err != nil {
+		return err
 	}
+	payload, err = jcs.Transform(payload)
 	did, encode := signer.ID().String(), base64.RawURLEncoding.EncodeToString
-	header := encode(fmt.Appendf(nil, `{"alg":"EdDSA","kid":"%s#%s","typ":"JOSE"}`, did, strings.TrimPrefix(did, "did:key:")))
+	header := encode(fmt.Appendf(nil, `{"alg":"EdDSA","kid":"%s#%s","typ":"JOSE"}`,
+		did, strings.TrimPrefix(did, "did:key:")))
 	c.Signatures = []CardSignature{{header, encode(ed25519.Sign(signer.Key, []byte(header+"."+encode(payload))))}}
 	return err
 }

@@ -1,3 +1,4 @@
+// Package identity describes the acting agent.
 package identity
 
 import (
@@ -34,14 +35,22 @@ type Identity struct {
 	Capabilities []string       `json:"capabilities"`
 }
 
+// Describe returns who acts.
 func Describe(tx *replica.Txn) (Identity, error) {
 	identityEntry, err := tx.OwnFile(scaffold.IdentityFile)
-	soul, soulErr := tx.OwnFile(scaffold.SoulFile)
+	if err != nil {
+		return Identity{}, err
+	}
+	soul, err := tx.OwnFile(scaffold.SoulFile)
+	if err != nil {
+		return Identity{}, err
+	}
 	fields := collection.FieldsOf(identityEntry)
 	return Identity{
-		tx.Me.Agent.ID, tx.Me.Key, tx.Me.Role, cmp.Or(fields.Text("name"), tx.Me.Agent.Name), fields.Text("creature"), fields.Text("emoji"),
+		tx.Me.Agent.ID, tx.Me.Key, tx.Me.Role, cmp.Or(fields.Text("name"), tx.Me.Agent.Name), fields.Text("creature"),
+		fields.Text("emoji"),
 		cmp.Or(collection.FieldsOf(soul).Text("vibe"), fields.Text("vibe")), input.Distinct(fields.Texts("capabilities")),
-	}, cmp.Or(err, soulErr)
+	}, nil
 }
 
 // IdentityOp describes the acting agent.
@@ -82,7 +91,8 @@ func generateIdentity(tx *replica.Txn, _ op.None) (GenerateResult, error) {
 	if err != nil || broken != nil || !document.HasFrontmatter() || !lacks(file.Path, document.Text("did")) {
 		return result, err
 	}
-	if cmp.Or(document.Set(frontmatter.String(tx.DID()), "did"), document.Set(frontmatter.String(protocol.Stamp(tx.Now)), "lastModified")) != nil {
+	if errors.Join(document.Set(frontmatter.String(tx.DID()), "did"),
+		document.Set(frontmatter.String(protocol.Stamp(tx.Now)), "lastModified")) != nil {
 		return result, op.Invalidf("%s cannot be changed in place; add the line did: %s by hand", file.Path, tx.DID())
 	}
 	_, err = tx.ApplyOnce(func() (replica.Changes, error) {
@@ -95,9 +105,10 @@ func generateIdentity(tx *replica.Txn, _ op.None) (GenerateResult, error) {
 // nameInManifest leaves the manifest's other keys, and their order, as they are.
 func nameInManifest(l home.Layout, did string) error {
 	content, err := home.ReadSmallFile(l.ManifestFile())
-	if err == nil {
-		content, err = sjson.SetBytes(content, "agent.did", did)
+	if err != nil {
+		return err
 	}
+	content, err = sjson.SetBytes(content, "agent.did", did)
 	if err != nil {
 		return err
 	}

@@ -1,3 +1,4 @@
+// Package input reads the values of a request as people type them.
 package input
 
 import (
@@ -48,6 +49,7 @@ func Having[T any](items []T, choice protocol.Choice, wanted string, statusOf fu
 	return slices.DeleteFunc(items, func(item T) bool { return wanted != "" && statusOf(item) != wanted }), op.Invalid(err)
 }
 
+// CheckLimit refuses one below zero.
 func CheckLimit(limit int) error {
 	if limit < 0 {
 		return op.Invalidf("the limit is a positive number")
@@ -60,10 +62,12 @@ func AtMost[T any](items []T, limit int) []T {
 	return items[:min(cmp.Or(limit, len(items)), len(items))]
 }
 
+// IsSpaceOrControl reports whether a character has no place within a word.
 func IsSpaceOrControl(r rune) bool {
 	return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 }
 
+// CheckInside refuses paths that lead out of the workspace.
 func CheckInside(paths []string) error {
 	for _, path := range paths {
 		if !fs.ValidPath(path) {
@@ -73,18 +77,22 @@ func CheckInside(paths []string) error {
 	return nil
 }
 
+// IsWithin reports whether a path is a folder's, or is below it.
 func IsWithin(path, folder string) bool {
 	return folder == "." || path == folder || strings.HasPrefix(path, folder+"/")
 }
 
+// CheckGivenName refuses a name that an agent may not have. An empty one passes.
 func CheckGivenName(name string) error {
 	if err := authority.CheckName(name); name != "" && err != nil {
 		return op.Invalid(err)
 	}
 	if secret, found := screen.First([]byte(name)); found {
-		return op.Failf(op.CodeSecret, "the name has a secret (%s), and a name can never be redacted; choose another", secret.Kind)
+		return op.Failf(op.CodeSecret, "the name has a secret (%s), and a name can never be redacted; choose another",
+			secret.Kind)
 	}
 	return nil
 }
 
+// CommaList returns the distinct items between commas.
 func CommaList(list string) []string { return Distinct(strings.Split(list, ",")) }

@@ -24,7 +24,8 @@ func (a Address) Text() string { return codec.Word(addressPrefix, a) }
 func isForeign(text string) bool {
 	const longerThanAName = 20
 	return strings.HasPrefix(text, "tcp:") || strings.HasPrefix(text, "unix:") ||
-		len(text) > longerThanAName && !strings.Contains(text, " ") && (strings.HasPrefix(text, "tc") || strings.HasPrefix(text, "awp1"))
+		len(text) > longerThanAName && !strings.Contains(text, " ") &&
+			(strings.HasPrefix(text, "tc") || strings.HasPrefix(text, "awp1"))
 }
 
 // LooksLikeAddress reports whether some text is meant as one, and not as a name.
@@ -40,7 +41,8 @@ func ParseAddress(text string) (Address, error) {
 	a, err := codec.ParseWord[Address](word)
 	switch {
 	case isForeign(text):
-		err = errors.New("that address belongs to the other implementation, the Agent Wire Protocol's own awp, whose transport this one does not speak; " +
+		err = errors.New("that address belongs to the other implementation, the Agent Wire Protocol's own awp, " +
+			"whose transport this one does not speak; " +
 			"both sides need this awp, whose awp up prints an address that starts with " + addressPrefix)
 	case !isOurs:
 		err = errors.New("that is not an address, which starts with " + addressPrefix + "; an invitation is for awp join")

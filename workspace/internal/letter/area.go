@@ -117,7 +117,8 @@ func (e Entry) Apply(f *projection.File, step projection.Step) {
 		f.Clear()
 		f.Ledger = []byte(Forget)
 	case l.Type == Copy:
-		if parties, writer = fmt.Sprintf("sharedBy: %q\npeer: %q\n", other, l.Keys[0]), "the sharer"; l.Original.To != l.Keys[0] {
+		parties, writer = fmt.Sprintf("sharedBy: %q\npeer: %q\n", other, l.Keys[0]), "the sharer"
+		if l.Original.To != l.Keys[0] {
 			writer = "its peer"
 		}
 		l = *l.Original
@@ -138,7 +139,8 @@ func (e Entry) Apply(f *projection.File, step projection.Step) {
 	if l.Subject != "" {
 		body = "Subject: " + l.Subject + "\n" + body
 	}
-	f.Set(fmt.Appendf(slices.Concat(f.Content, heading), ", at %s\n\n%s", step.Time().UTC().Format(time.RFC3339), Quote("> ", body)))
+	f.Set(fmt.Appendf(slices.Concat(f.Content, heading), ", at %s\n\n%s",
+		step.Time().UTC().Format(time.RFC3339), Quote("> ", body)))
 }
 
 // Attachment is one file of the letter that follows it.

@@ -85,7 +85,9 @@ type Thread struct {
 
 // IsOpen reports whether neither side has ended it.
 func (t Thread) IsOpen() bool {
-	return !slices.ContainsFunc([]string{"done", "failed", "closed"}, func(end string) bool { return t.Mine.State == end || t.Theirs.State == end })
+	return !slices.ContainsFunc([]string{"done", "failed", "closed"}, func(end string) bool {
+		return t.Mine.State == end || t.Theirs.State == end
+	})
 }
 
 // File returns the name of its file.
@@ -182,7 +184,9 @@ func (b *Box) History(peer journal.Key, thread string) []Mention {
 	if peer != (journal.Key{}) {
 		prefix += raw(peer) + thread
 	}
-	return slices.SortedFunc(slices.Values(all[Mention](b, prefix)), func(a, b Mention) int { return cmp.Compare(a.Seq, b.Seq) })
+	return slices.SortedFunc(slices.Values(all[Mention](b, prefix)), func(a, b Mention) int {
+		return cmp.Compare(a.Seq, b.Seq)
+	})
 }
 
 // Outbox returns the Seq of each letter that a peer has not acknowledged, oldest first.

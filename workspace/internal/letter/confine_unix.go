@@ -7,7 +7,8 @@ import (
 	"syscall"
 )
 
-// confine puts a command in a process group whose leader ends it if this process dies, as nothing would then keep the ceilings.
+// confine puts a command in a process group whose leader ends it if this process dies, as nothing would then keep the
+// ceilings.
 func confine(cmd *exec.Cmd) (end func(), err error) {
 	leader := exec.Command("/bin/sh", "-c", "read _; kill -9 0")
 	leader.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}

@@ -69,7 +69,8 @@ func (c *capture) Write(data []byte) (int, error) {
 }
 
 func (c *capture) inline() (text string, truncated bool) {
-	return string(bytes.ToValidUTF8(c.data[:min(len(c.data), largestInline)], []byte("?"))), len(c.data) > largestInline || !utf8.Valid(c.data)
+	return string(bytes.ToValidUTF8(c.data[:min(len(c.data), largestInline)], []byte("?"))), len(c.data) > largestInline ||
+		!utf8.Valid(c.data)
 }
 
 func (req execRequest) run(ctx context.Context, root *os.Root) (Answer, error) {

@@ -85,14 +85,16 @@ func (a Authority) live(subject journal.Key) []Known {
 func (a Authority) direct(subject journal.Key) (caps []string) {
 	for _, k := range a.live(subject) {
 		issuer := a.AgentOf(k.Grant.Issuer)
-		if (issuer == a.Agent || slices.Contains(a.Trusted, issuer)) && (k.Grant.Audience == journal.Key{} || a.AgentOf(k.Grant.Audience) == a.Agent) {
+		if (issuer == a.Agent || slices.Contains(a.Trusted, issuer)) &&
+			(k.Grant.Audience == journal.Key{} || a.AgentOf(k.Grant.Audience) == a.Agent) {
 			caps = append(caps, k.Grant.Caps...)
 		}
 	}
 	return caps
 }
 
-// CapsOf returns what a peer may ask for. An introduction gives what its issuer named and itself holds now, for one hop.
+// CapsOf returns what a peer may ask for. An introduction gives what its issuer named and itself holds now, for one
+// hop.
 func (a Authority) CapsOf(peer journal.Key) []string {
 	caps := a.direct(peer)
 	for _, k := range a.live(peer) {
@@ -100,7 +102,9 @@ func (a Authority) CapsOf(peer journal.Key) []string {
 			continue
 		}
 		if issuers := a.direct(a.AgentOf(k.Grant.Issuer)); slices.Contains(issuers, protocol.CapIntroduce) {
-			caps = append(caps, slices.DeleteFunc(slices.Clone(k.Grant.Caps), func(c string) bool { return c == protocol.CapIntroduce || !slices.Contains(issuers, c) })...)
+			caps = append(caps, slices.DeleteFunc(slices.Clone(k.Grant.Caps), func(c string) bool {
+				return c == protocol.CapIntroduce || !slices.Contains(issuers, c)
+			})...)
 		}
 	}
 	return slices.Compact(slices.Sorted(slices.Values(caps)))
@@ -150,8 +154,11 @@ func mimeOf(capability, suffix string) string {
 // Requests returns those of a message.
 func (l Letter) Requests() (requests []Request) {
 	for i, p := range l.Parts {
-		for _, capability := range []string{protocol.CapExec, protocol.CapReadFile, protocol.CapWriteFile, protocol.CapAdmin} {
-			if l.Type == Message && p.Kind == protocol.PartData && strings.EqualFold(strings.TrimSpace(p.MIME), mimeOf(capability, "")) {
+		for _, capability := range []string{
+			protocol.CapExec, protocol.CapReadFile, protocol.CapWriteFile, protocol.CapAdmin,
+		} {
+			if l.Type == Message && p.Kind == protocol.PartData &&
+				strings.EqualFold(strings.TrimSpace(p.MIME), mimeOf(capability, "")) {
 				requests = append(requests, Request{i, capability})
 			}
 		}

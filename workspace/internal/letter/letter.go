@@ -156,7 +156,8 @@ func (l Letter) Check() error {
 		return fmt.Errorf("a subject, a note or a description is past the limit of %d KiB", longestLine>>10)
 	case tooLong(256, string(l.Type), l.Re, l.State, l.Task, l.Contract, card.Name):
 		return errors.New("a state or a name is past the limit of 256 bytes")
-	case (l.Type == Hello || l.Type == Introduction) && l.Card == nil, (l.Type == Copy || l.Type == Forget) && len(l.Keys) != 1:
+	case (l.Type == Hello || l.Type == Introduction) && l.Card == nil,
+		(l.Type == Copy || l.Type == Forget) && len(l.Keys) != 1:
 		return errors.New("it does not say whom it is about")
 	case (l.Type == Copy) != (l.Original != nil) || l.Original != nil && !l.Original.Type.isTalk():
 		return errors.New("only a copy has an original, which is part of a thread")

@@ -29,7 +29,8 @@ func Pack(l Letter, files [][]byte, key ed25519.PrivateKey) *Parcel {
 }
 
 func (p Parcel) check(from, to journal.Key) error {
-	if l := p.Letter; l.To != to || l.Type.isNote() || l.Type.isBlocking() || l.Type == Ack || !from.Verify(l.signedBytes(), p.Signature) {
+	if l := p.Letter; l.To != to || l.Type.isNote() || l.Type.isBlocking() || l.Type == Ack ||
+		!from.Verify(l.signedBytes(), p.Signature) {
 		return errors.New("the letter is not this peer's, to this agent; if its awp is newer, upgrade this one")
 	} else if !slices.EqualFunc(l.Blobs(), p.Files, func(part Part, file []byte) bool { return part.Size == len(file) }) {
 		return errors.New("the letter lacks a file")

@@ -24,7 +24,10 @@ func (s *shelf) Store(p Parcel) error {
 func TestALinkStoresOnlyItsPeersOwnWholeLetters(t *testing.T) {
 	own, peer, third := journal.KeyOf(testKey(1)), testKey(2), testKey(3)
 	packed := func(change func(*Letter)) []byte {
-		l := Letter{ID: IDFor(Message), Type: Message, To: own, Thread: "thr_aaaaaaaa", Parts: []Part{{Kind: protocol.PartText, Text: "hello"}}}
+		l := Letter{
+			ID: IDFor(Message), Type: Message, To: own, Thread: "thr_aaaaaaaa",
+			Parts: []Part{{Kind: protocol.PartText, Text: "hello"}},
+		}
 		change(&l)
 		return codec.Encode(Pack(l, nil, peer))
 	}

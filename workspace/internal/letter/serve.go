@@ -34,7 +34,12 @@ type Answer struct {
 
 func answer[T any](capability, summary string, result T) Answer {
 	data, _ := json.Marshal(result) // strings and numbers always encode
-	return Answer{Parts: []Part{{Kind: protocol.PartText, Text: capability + ": " + summary}, {Kind: protocol.PartData, MIME: mimeOf(capability, "-result"), Text: string(data)}}}
+	return Answer{
+		Parts: []Part{
+			{Kind: protocol.PartText, Text: capability + ": " + summary},
+			{Kind: protocol.PartData, MIME: mimeOf(capability, "-result"), Text: string(data)},
+		},
+	}
 }
 
 // Failure returns the answer to a request that could not be done.
@@ -50,7 +55,10 @@ func (a *Answer) attach(name string, content []byte) {
 // BlobOf returns the part for a file.
 func BlobOf(name string, content []byte) Part {
 	kind := cmp.Or(mime.TypeByExtension(filepath.Ext(name)), "application/octet-stream")
-	return Part{Kind: protocol.PartBlob, Name: strings.ToValidUTF8(name, "_"), MIME: strings.TrimSuffix(kind, "; charset=utf-8"), Size: len(content)}
+	return Part{
+		Kind: protocol.PartBlob, Name: strings.ToValidUTF8(name, "_"), MIME: strings.TrimSuffix(kind, "; charset=utf-8"),
+		Size: len(content),
+	}
 }
 
 // Serve does what a request asks, in a folder. Whether it may is the caller's to judge.
@@ -149,13 +157,15 @@ func (req readRequest) read(root *os.Root) (Answer, error) {
 	return a, nil
 }
 
-// readScreened also looks around a range, or a secret could be fetched in pieces. A mask would corrupt a file that is written back.
+// readScreened also looks around a range, or a secret could be fetched in pieces. A mask would corrupt a file that is
+// written back.
 func readScreened(f *os.File, offset, length int64) ([]byte, error) {
 	const margin = 32 << 10
 	before := min(offset, margin)
 	around, err := io.ReadAll(io.NewSectionReader(f, offset-before, before+length+margin))
 	if secret, found := screen.First(around); found {
-		return nil, fmt.Errorf("it has a secret (%s), so it is not served; its owner can send it with awp send --allow-secret", secret.Kind)
+		return nil, fmt.Errorf(
+			"it has a secret (%s), so it is not served; its owner can send it with awp send --allow-secret", secret.Kind)
 	}
 	size := int64(len(around))
 	return around[min(before, size):min(before+length, size)], err

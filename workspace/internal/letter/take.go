@@ -27,7 +27,9 @@ func set[T any](f filing, key string, value T) {
 func (b *Box) Take(batch *journal.Batch, d projection.Delivery) error {
 	entry, _ := d.Addressed.(Entry)
 	f := filing{
-		b, batch, Record{Entry: entry, Seq: b.Count() + 1, At: int64(d.Event.Time), Member: d.Event.Author, Feed: d.Event.Feed},
+		b, batch, Record{
+			Entry: entry, Seq: b.Count() + 1, At: int64(d.Event.Time), Member: d.Event.Author, Feed: d.Event.Feed,
+		},
 		ordinal(d.Event.Clock) + string(d.Event.Hash[:]),
 	}
 	f.r.Peer, f.r.In = entry.sides(d.Reader, d.Author)
@@ -253,7 +255,8 @@ func (f filing) noteGrants() {
 		role = Presented
 	}
 	for _, g := range l.Grants {
-		if _, isKnown := get[Known](f.Box, keyGrant+g.Hash()); !isKnown && len(g.Caps) > 0 && g.Issuer.Verify(g.signedBytes(), g.Signature) {
+		if _, isKnown := get[Known](f.Box, keyGrant+g.Hash()); !isKnown && len(g.Caps) > 0 &&
+			g.Issuer.Verify(g.signedBytes(), g.Signature) {
 			set(f, keyGrant+g.Hash(), Known{Grant: g, Role: role})
 		}
 	}

@@ -16,7 +16,8 @@ func testKey(n byte) ed25519.PrivateKey { return ed25519.NewKeyFromSeed(append(m
 
 func TestABoxEndsTheSameInAnyOrder(t *testing.T) {
 	const thread = "thr_aaaaaaaa"
-	me, twin, peer, host := journal.KeyOf(testKey(1)), journal.KeyOf(testKey(2)), journal.KeyOf(testKey(3)), journal.KeyOf(testKey(4))
+	me, twin, peer, host := journal.KeyOf(testKey(1)), journal.KeyOf(testKey(2)), journal.KeyOf(
+		testKey(3)), journal.KeyOf(testKey(4))
 	var deliveries []projection.Delivery
 	for i, e := range []Entry{
 		{Letter: Letter{Type: Hello, Card: &Card{}}, Dial: "old"},
@@ -52,7 +53,8 @@ func TestABoxEndsTheSameInAnyOrder(t *testing.T) {
 		p, _ := box.Peer(peer)
 		th, _ := box.Thread(peer, thread)
 		got := []string{
-			fmt.Sprint(box.Hosts()), fmt.Sprintf("%s %s %s %s", p.Name, p.Address, p.Alias, p.Dial), fmt.Sprint(p.Carrier, p.Parked),
+			fmt.Sprint(box.Hosts()), fmt.Sprintf("%s %s %s %s", p.Name, p.Address, p.Alias, p.Dial),
+			fmt.Sprint(p.Carrier, p.Parked),
 			fmt.Sprintf("%s %s %s", th.Mine.State, th.Theirs.State, th.Contract),
 		}
 		if !reflect.DeepEqual(got, want) {

@@ -9,15 +9,16 @@ import (
 	"github.com/awp/awp/internal/protocol"
 )
 
-// isHidden is true of what can command a terminal, start a line, reorder text, or be read by a model and not by a person.
-// The files are made with it, so it lists its own ranges, which no new version of Unicode changes.
+// isHidden is true of what can command a terminal, start a line, reorder text, or be read by a model and not by a
+// person. The files are made with it, so it lists its own ranges, which no new version of Unicode changes.
 func isHidden(r rune) bool {
 	return r != '\t' && slices.ContainsFunc(hidden, func(span [2]rune) bool { return span[0] <= r && r <= span[1] })
 }
 
 // hidden leaves out the joiners and the two selectors that ordinary scripts and emoji need.
 var hidden = [][2]rune{
-	{0, 0x1f}, {0x7f, 0x9f}, {0xad, 0xad}, {0x61c, 0x61c}, {0x200b, 0x200b}, {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2060, 0x2069},
+	{0, 0x1f}, {0x7f, 0x9f}, {0xad, 0xad}, {0x61c, 0x61c}, {0x200b, 0x200b}, {0x200e, 0x200f}, {0x2028, 0x202e},
+	{0x2060, 0x2069},
 	{0xfe00, 0xfe0d}, {0xfeff, 0xfeff}, {0xe0000, 0xe01ef},
 }
 
@@ -51,7 +52,8 @@ func Cut(text string, limit int) string {
 	return fmt.Sprintf("%s\n[cut: awp read shows all %d bytes]", strings.ToValidUTF8(text[:limit], ""), len(text))
 }
 
-// Body returns what a letter says, unquoted, with each part cut at a limit. remark, if set, adds to a part's first line.
+// Body returns what a letter says, unquoted, with each part cut at a limit. remark, if set, adds to a part's first
+// line.
 func (l Letter) Body(limit int, remark func(part int) string) string {
 	lines := l.summary()
 	for i, p := range l.Parts {

@@ -1,3 +1,4 @@
+// Package locate finds the workspace that a folder uses.
 package locate
 
 import (
@@ -42,21 +43,21 @@ var LinkOp = op.Declare("link", op.Writes, func(ctx context.Context, w *op.Handl
 		return link, err
 	}
 	link = Link{Dir: at.Root, Workspace: w.Root}
-	identity, err := identity.IdentityOp.Call(ctx, w, op.None{})
+	me, err := identity.IdentityOp.Call(ctx, w, op.None{})
 	if op.HasCode(err, op.CodeNotFound) {
-		var added cluster.Member
-		added, err = cluster.AddAgentOp.Call(ctx, w.AsFirst(), cluster.AgentRequest{Name: w.Agent})
-		if identity.DID = added.Agent; err == nil {
-			w.Notifyf("Added the agent %s, whose files are in %s.", added.Name, home.Of(w).Absolute(added.Folder))
+		added, err := cluster.AddAgentOp.Call(ctx, w.AsFirst(), cluster.AgentRequest{Name: w.Agent})
+		if err != nil {
+			return link, err
 		}
+		me.DID = added.Agent
+		w.Notifyf("Added the agent %s, whose files are in %s.", added.Name, home.Of(w).Absolute(added.Folder))
+	} else if err != nil {
+		return link, err
 	}
 	if w.Agent != "" {
-		link.Agent = identity.DID.String()
+		link.Agent = me.DID.String()
 	}
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(file), 0o700)
-	}
-	if err != nil {
+	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return link, err
 	}
 	return link, home.WriteJSON(file, link, 0o600)
@@ -70,9 +71,10 @@ func Unlink(dir string) (link Link, err error) {
 		return link, err
 	}
 	file, err := linkFile(at.Root)
-	if err == nil {
-		link, err = home.ReadJSON[Link](file)
+	if err != nil {
+		return link, err
 	}
+	link, err = home.ReadJSON[Link](file)
 	if errors.Is(err, fs.ErrNotExist) {
 		return link, op.Failf(op.CodeNotFound, "%s has no link; run this in the folder where awp link was run", at.Root)
 	}
@@ -104,7 +106,8 @@ func Find(dir string) (_ *op.Handle, err error) {
 		}
 	}
 	if unadopted == nil {
-		return nil, op.Failf(op.CodeNoWorkspace, "there is no workspace at or above %s; make one with awp init, or name one with -w or awp link", start.Root)
+		return nil, op.Failf(op.CodeNoWorkspace,
+			"there is no workspace at or above %s; make one with awp init, or name one with -w or awp link", start.Root)
 	}
 	return unadopted, nil
 }
@@ -130,7 +133,8 @@ func workspaceIn(folder string) (w *op.Handle, settled bool, err error) {
 	if file, err := linkFile(folder); err == nil && home.Present(file) {
 		link, err := home.ReadJSON[Link](file)
 		if w = (&op.Handle{Root: link.Workspace, Agent: link.Agent}); err == nil && !home.Of(w).Exists() {
-			err = op.Failf(op.CodeNoWorkspace, "%s is linked to %s, which is no longer a workspace; link it again, or run awp link --remove there", folder, w.Root)
+			err = op.Failf(op.CodeNoWorkspace,
+				"%s is linked to %s, which is no longer a workspace; link it again, or run awp link --remove there", folder, w.Root)
 		}
 		return w, true, err
 	}

@@ -82,7 +82,8 @@ func IsAnswering(r *replica.Replica) (is bool) {
 
 // dials reports whether it is for the acting machine to connect to a peer now.
 func (m mailbox) dials(p letter.Peer) bool {
-	return p.Dial != "" && !p.Blocked && p.Carrier == m.tx.Actor.ID() && m.fellow(p.Key) == nil && (!p.Parked || len(m.box.Outbox(p.Key)) > 0)
+	return p.Dial != "" && !p.Blocked && p.Carrier == m.tx.Actor.ID() && m.fellow(p.Key) == nil &&
+		(!p.Parked || len(m.box.Outbox(p.Key)) > 0)
 }
 
 func (m mailbox) dialPeers(tasks *gosync.WaitGroup) {

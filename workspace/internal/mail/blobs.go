@@ -44,7 +44,8 @@ var unsafeInName = lazy.Regexp(`^[.-]|[^A-Za-z0-9._-]|^$`)
 
 func blobPath(d home.ReplicaDir, r letter.Record, n int) string {
 	name := unsafeInName().ReplaceAllString(r.Letter.Blobs()[n].Name, "_")
-	return filepath.Join(blobsDir(d), keys.Short(r.Peer), fmt.Sprintf("%x", r.Files[n][:12]), strings.TrimLeft(name[max(len(name)-128, 0):], "."))
+	return filepath.Join(blobsDir(d), keys.Short(r.Peer), fmt.Sprintf("%x", r.Files[n][:12]),
+		strings.TrimLeft(name[max(len(name)-128, 0):], "."))
 }
 
 // dropRedactedBlobs leaves only the received files whose name and content are still the journal's.
@@ -88,18 +89,21 @@ func (m mailbox) blobOf(r letter.Record, n int) Blob {
 	if home.Present(b.Path) {
 		return b
 	}
-	content, err := m.attachment(r, n)
-	if err == nil {
-		err = os.MkdirAll(filepath.Dir(b.Path), 0o700)
-	}
-	if err == nil {
-		err = durable.WriteFile(b.Path, content, 0o600)
-	}
-	if err != nil {
+	if err := m.writeBlob(r, n, b.Path); err != nil {
 		m.tx.Notify("The file %s cannot be had: %v", filepath.Base(b.Path), err)
 		b.Status, b.Path = "refused", ""
 	}
 	return b
+}
+
+func (m mailbox) writeBlob(r letter.Record, n int, path string) error {
+	content, err := m.attachment(r, n)
+	if err != nil {
+		return err
+	} else if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return durable.WriteFile(path, content, 0o600)
 }
 
 // ListedBlob is a file with its letter.

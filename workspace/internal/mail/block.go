@@ -48,7 +48,8 @@ func (m mailbox) decideAbout(name string, note letter.Letter) (Peer, error) {
 	if err != nil {
 		return Peer{}, err
 	} else if m.fellow(p.Key) != nil {
-		return Peer{}, op.Invalidf("%s is a member of this swarm, and no peer; an admin takes it out with awp member remove", m.label(p.Key))
+		return Peer{}, op.Invalidf("%s is a member of this swarm, and no peer; an admin takes it out with awp member remove",
+			m.label(p.Key))
 	}
 	note.ID, note.To, note.Keys = letterID(m.tx.Job, ""), m.box.Agent, []journal.Key{p.Key}
 	if err := m.record(toSend(note)); err != nil {

@@ -29,8 +29,12 @@ func TestNewKeysGainNoAllowance(t *testing.T) {
 	const quarter = letter.StrangersAllowance/4 - letter.Overhead
 
 	first := stranger()
-	note := letter.Letter{ID: letter.IDFor(letter.Message), Type: letter.Message, To: r.First.ID(), Thread: "thr_aaaaaaaa", Parts: []letter.Part{{Kind: protocol.PartText, Text: "hello"}}}
-	if err := errors.Join(first.Store(letter.Parcel{Letter: note}), stranger().Admit(quarter), stranger().Admit(quarter), stranger().Admit(quarter)); err != nil {
+	note := letter.Letter{
+		ID: letter.IDFor(letter.Message), Type: letter.Message, To: r.First.ID(), Thread: "thr_aaaaaaaa",
+		Parts: []letter.Part{{Kind: protocol.PartText, Text: "hello"}},
+	}
+	if err := errors.Join(first.Store(letter.Parcel{Letter: note}), stranger().Admit(quarter), stranger().Admit(quarter),
+		stranger().Admit(quarter)); err != nil {
 		t.Fatal(err)
 	}
 	if err := stranger().Admit(quarter); !errors.Is(err, errNoAllowance) {

@@ -1,7 +1,6 @@
 package mail
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,7 +10,8 @@ import (
 	"github.com/awp/awp/workspace/internal/letter"
 )
 
-// doDuties writes the letters that others have made due. serve, if set, starts on requests once their verdict is durable.
+// doDuties writes the letters that others have made due. serve, if set, starts on requests once their verdict is
+// durable.
 func (m mailbox) doDuties(serve func(letter.Record, []letter.Ruling)) error {
 	var letters []outgoing
 	var failure error
@@ -21,7 +21,7 @@ func (m mailbox) doDuties(serve func(letter.Record, []letter.Ruling)) error {
 		if duty.Type == letter.Verdict && !m.isFormerFeed(serverOf(cause)) {
 			if !behind[duty.To] { // a peer's requests run in their order
 				waits, err := m.rule(duty, cause, serve)
-				behind[duty.To], failure = waits, cmp.Or(failure, err)
+				behind[duty.To], failure = waits, errors.Join(failure, err)
 			}
 		} else if l, applies := m.discharge(duty, cause); !applies {
 			m.box.Waive(waived, duty)
@@ -30,12 +30,12 @@ func (m mailbox) doDuties(serve func(letter.Record, []letter.Ruling)) error {
 		}
 	}
 	if waived.Size() > 0 {
-		failure = cmp.Or(failure, waived.Commit(false))
+		failure = errors.Join(failure, waived.Commit(false))
 	}
 	if len(letters) == 0 {
 		return failure
 	}
-	return cmp.Or(m.record(letters...), failure)
+	return errors.Join(m.record(letters...), failure)
 }
 
 // discharge returns the letter that does a duty, or nil if it is not for this machine to write now.
@@ -70,7 +70,8 @@ func (m mailbox) discharge(duty letter.Duty, cause letter.Record) (_ *letter.Let
 		case duty.Request >= len(request.Letter.Requests()):
 			return nil, false
 		}
-		lost := letter.Failure(request.Letter.Requests()[duty.Request].Cap, errors.New("its server stopped meanwhile; it may have run, and will not run again"))
+		lost := letter.Failure(request.Letter.Requests()[duty.Request].Cap,
+			errors.New("its server stopped meanwhile; it may have run, and will not run again"))
 		l = resultOf(request, duty.Request, lost).Letter
 	}
 	return &l, true
@@ -89,10 +90,12 @@ func (m mailbox) isFormerFeed(feed journal.FeedID) bool {
 	return feed != m.tx.Store.Feed(m.tx.Actor.ID()) && m.box.MachineOf(feed) == m.tx.Actor.ID()
 }
 
-// movedNotice keeps an asker from waiting for ever. It is no verdict or result, as that other folder may yet give those.
+// movedNotice keeps an asker from waiting for ever. It is no verdict or result, as that other folder may yet give
+// those.
 func (m mailbox) movedNotice(request letter.Record, outlook string) (_ *letter.Letter, applies bool) {
 	l := letter.Letter{
-		ID: letter.IDFor(letter.Refusal, request.Letter.ID, "moved"), Type: letter.Refusal, To: request.Peer, Thread: request.Letter.Thread, Re: request.Letter.ID,
+		ID: letter.IDFor(letter.Refusal, request.Letter.ID, "moved"), Type: letter.Refusal, To: request.Peer,
+		Thread: request.Letter.Thread, Re: request.Letter.ID,
 		State: "moved", Note: "the request went to a folder that has since been moved, copied or restored; " + outlook,
 	}
 	_, isSent := m.box.Find(false, l.To, l.ID)
@@ -108,7 +111,8 @@ func (m mailbox) announceService() error {
 	id := letter.IDFor(letter.Hello, fmt.Sprint(m.tx.Store.Feed(m.tx.Actor.ID())))
 	for _, p := range m.correspondents() {
 		if m.fellow(p.Key) != nil {
-			hellos = append(hellos, toSend(letter.Letter{ID: id, Type: letter.Hello, To: p.Key, Re: id, Card: new(m.card(false))}))
+			hellos = append(hellos,
+				toSend(letter.Letter{ID: id, Type: letter.Hello, To: p.Key, Re: id, Card: new(m.card(false))}))
 		}
 	}
 	return m.record(hellos...)
@@ -123,7 +127,10 @@ func (m mailbox) labels(keys []journal.Key) (names []string) {
 
 func resultOf(request letter.Record, n int, a letter.Answer) outgoing {
 	l := request.Letter
-	result := toSend(letter.Letter{ID: letter.IDFor(letter.Message, l.ID, fmt.Sprint(n)), Type: letter.Message, To: request.Peer, Thread: l.Thread, Re: l.ID, Parts: a.Parts})
+	result := toSend(letter.Letter{
+		ID: letter.IDFor(letter.Message, l.ID, fmt.Sprint(n)), Type: letter.Message, To: request.Peer, Thread: l.Thread,
+		Re: l.ID, Parts: a.Parts,
+	})
 	result.files = a.Files
 	return result
 }
@@ -147,8 +154,11 @@ func (m mailbox) rulings(r letter.Record, mayServe bool) (rulings []letter.Rulin
 	return rulings
 }
 
-// rule journals the verdict on a message's requests, unless that is another feed's to give, or it must wait for its turn.
-func (m mailbox) rule(duty letter.Duty, r letter.Record, serve func(letter.Record, []letter.Ruling)) (waits bool, err error) {
+// rule journals the verdict on a message's requests, unless that is another feed's to give, or it must wait for its
+// turn.
+func (m mailbox) rule(
+	duty letter.Duty, r letter.Record, serve func(letter.Record, []letter.Ruling),
+) (waits bool, err error) {
 	named := serverOf(r)
 	isNamed := named != journal.FeedID{}
 	if isNamed && named != m.tx.Store.Feed(m.tx.Actor.ID()) {
@@ -159,10 +169,13 @@ func (m mailbox) rule(duty letter.Duty, r letter.Record, serve func(letter.Recor
 	if runs && (serve == nil || m.live.answering[[2]journal.Key{m.box.Agent, r.Peer}]) {
 		return true, nil
 	}
-	letters := []outgoing{toSend(letter.Letter{ID: duty.ID, Type: letter.Verdict, To: r.Peer, Re: r.Letter.ID, Rulings: rulings})}
+	letters := []outgoing{
+		toSend(letter.Letter{ID: duty.ID, Type: letter.Verdict, To: r.Peer, Re: r.Letter.ID, Rulings: rulings}),
+	}
 	if at := slices.Index(rulings, letter.Denied); at >= 0 {
 		letters = append(letters, toSend(letter.Letter{
-			ID: letter.IDFor(letter.Refusal, r.Letter.ID), Type: letter.Refusal, To: r.Peer, Thread: r.Letter.Thread, Re: r.Letter.ID,
+			ID: letter.IDFor(letter.Refusal, r.Letter.ID), Type: letter.Refusal, To: r.Peer, Thread: r.Letter.Thread,
+			Re:    r.Letter.ID,
 			State: "forbidden", Note: "you hold no grant for " + r.Letter.Requests()[at].Cap,
 		}))
 	}

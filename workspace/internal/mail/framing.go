@@ -23,7 +23,8 @@ func (e Letter) IsNotice() bool { return letter.Type(e.Type).IsNotice() }
 
 // text returns an event as a heading and an indented body. Nothing in it can start a line, or command a terminal.
 func (e Letter) text() string {
-	heading := fmt.Sprintf("%s %.80q (%s)", map[string]string{"in": "<", "out": ">"}[e.Dir], e.PeerName, keys.Short(e.Peer))
+	heading := fmt.Sprintf("%s %.80q (%s)",
+		map[string]string{"in": "<", "out": ">"}[e.Dir], e.PeerName, keys.Short(e.Peer))
 	if e.Thread != "" {
 		heading += fmt.Sprintf(" · %s %.80q", e.Thread, e.Subject)
 	}
@@ -38,7 +39,8 @@ func (e Letter) text() string {
 func (r ReadResult) Text(budget int) (text string, shown []Letter) {
 	var body strings.Builder
 	if t := r.Thread; t != nil {
-		fmt.Fprintf(&body, "%s %.200q you: %s them: %s\n", t.Thread, t.Subject, sideText(t.MyState, t.MyNote), sideText(t.TheirState, t.TheirNote))
+		fmt.Fprintf(&body, "%s %.200q you: %s them: %s\n",
+			t.Thread, t.Subject, sideText(t.MyState, t.MyNote), sideText(t.TheirState, t.TheirNote))
 	}
 	for _, e := range r.Events {
 		piece := e.text()

@@ -34,7 +34,9 @@ type Grant struct {
 }
 
 func (m mailbox) authority() letter.Authority {
-	return letter.Authority{Agent: m.box.Agent, Grants: m.box.Grants(m.principal), Trusted: m.policy().Trust, AgentOf: m.principal, Now: m.tx.Now}
+	return letter.Authority{
+		Agent: m.box.Agent, Grants: m.box.Grants(m.principal), Trusted: m.policy().Trust, AgentOf: m.principal, Now: m.tx.Now,
+	}
 }
 
 func (m mailbox) grantView(k letter.Known) Grant {
@@ -47,12 +49,18 @@ func (m mailbox) grantView(k letter.Known) Grant {
 
 // newGrant is the same again if its job is retried.
 func (m mailbox) newGrant(subject, audience journal.Key, caps []string, ttl time.Duration) (letter.Grant, error) {
-	caps = input.Distinct(strings.FieldsFunc(strings.ToLower(strings.Join(caps, ",")), func(r rune) bool { return r == ',' || input.IsSpaceOrControl(r) }))
+	caps = input.Distinct(strings.FieldsFunc(strings.ToLower(strings.Join(caps, ",")), func(r rune) bool {
+		return r == ',' || input.IsSpaceOrControl(r)
+	}))
 	if ttl < 0 || len(caps) == 0 || len(strings.Join(caps, " ")) > 512 {
-		return letter.Grant{}, op.Invalidf("give a few capabilities, such as fs:read, fs:write, exec or introduce, and a positive lifetime, such as 30m")
+		return letter.Grant{}, op.Invalidf(
+			"give a few capabilities, such as fs:read, fs:write, exec or introduce, and a positive lifetime, such as 30m")
 	}
 	now := ulid.Time(m.tx.Job.ID.Time())
-	return letter.Grant{Subject: subject, Audience: audience, Caps: caps, Created: now.UnixMilli(), Expires: now.Add(cmp.Or(ttl, time.Hour)).UnixMilli()}.SignedBy(m.tx.Actor.Key), nil
+	return letter.Grant{
+		Subject: subject, Audience: audience, Caps: caps, Created: now.UnixMilli(),
+		Expires: now.Add(cmp.Or(ttl, time.Hour)).UnixMilli(),
+	}.SignedBy(m.tx.Actor.Key), nil
 }
 
 // GrantRequest is the request of [Workspace.Grant].
@@ -63,17 +71,23 @@ type GrantRequest struct {
 	TTL time.Duration `help:"how long the grant lasts"`
 }
 
-// GrantOp lets a peer make some requests for a while. The daemon serves only those of [Policy.Serve]; the rest are the agent's to decide.
-var GrantOp = replica.Define("mail.grant", op.Writes|op.Letters, func(j *replica.Job, req GrantRequest) (view Grant, err error) {
-	_, err = mailOut(j, nil, func(m mailbox) (outgoing, error) {
-		peer, err := m.addressee(req.Peer)
-		g, fault := m.newGrant(peer, journal.Key{}, req.Caps, req.TTL)
-		view = m.grantView(letter.Known{Grant: g, Role: letter.Issued})
-		return toSend(letter.Letter{Type: letter.Granting, To: peer, Grants: []letter.Grant{g}}), cmp.Or(err, fault)
-	})
-	return view, err
-}).
-	Command("grant PEER CAP…", "Let a peer ask for fs:read, fs:write or exec, or introduce others", "builder fs:read --ttl 30m").
+// GrantOp lets a peer make some requests for a while. The daemon serves only those of [Policy.Serve]; the rest are the
+// agent's to decide.
+var GrantOp = replica.Define("mail.grant", op.Writes|op.Letters,
+	func(j *replica.Job, req GrantRequest) (view Grant, err error) {
+		_, err = mailOut(j, nil, func(m mailbox) (outgoing, error) {
+			peer, err := m.addressee(req.Peer)
+			if err != nil {
+				return outgoing{}, err
+			}
+			g, err := m.newGrant(peer, journal.Key{}, req.Caps, req.TTL)
+			view = m.grantView(letter.Known{Grant: g, Role: letter.Issued})
+			return toSend(letter.Letter{Type: letter.Granting, To: peer, Grants: []letter.Grant{g}}), err
+		})
+		return view, err
+	}).
+	Command("grant PEER CAP…", "Let a peer ask for fs:read, fs:write or exec, or introduce others",
+		"builder fs:read --ttl 30m").
 	With(GrantRequest{TTL: time.Hour}).
 	Tool("grant", "Let a peer make some requests for a while, only if your user asked for that.")
 
@@ -90,7 +104,9 @@ var GrantsOp = mailOperation("mail.grants", op.Reads, func(m mailbox, _ op.None)
 // RevokeOp ends a grant for good, here at once, and with its audience when that hears of it.
 var RevokeOp = replica.Define("mail.revoke", op.Writes|op.Letters, func(j *replica.Job, hash string) (Grant, error) {
 	view, err := atMailbox(j, func(m mailbox) (Grant, error) {
-		found := slices.DeleteFunc(m.authority().Grants, func(k letter.Known) bool { return !strings.HasPrefix(k.Grant.Hash(), strings.ToLower(hash)) })
+		found := slices.DeleteFunc(m.authority().Grants, func(k letter.Known) bool {
+			return !strings.HasPrefix(k.Grant.Hash(), strings.ToLower(hash))
+		})
 		if len(found) != 1 || len(hash) < 4 {
 			return Grant{}, op.Failf(op.CodeNotFound, "%.40q is not the hash of one grant; awp grants lists them", hash)
 		}
@@ -99,11 +115,13 @@ var RevokeOp = replica.Define("mail.revoke", op.Writes|op.Letters, func(j *repli
 		for _, party := range []journal.Key{g.Subject, g.Audience, g.Issuer} {
 			p, isKnown := m.box.Peer(m.principal(party))
 			if isKnown && (party != g.Issuer || len(letters) == 0) {
-				letters = append(letters, toSend(letter.Letter{ID: letterID(j, ""), Type: letter.Revocation, To: p.Key, Re: g.Hash()}))
+				letters = append(letters,
+					toSend(letter.Letter{ID: letterID(j, ""), Type: letter.Revocation, To: p.Key, Re: g.Hash()}))
 			}
 		}
 		if len(letters) == 0 { // nobody to tell
-			letters = append(letters, toSend(letter.Letter{ID: letterID(j, ""), Type: letter.Revocation, To: g.Issuer, Re: g.Hash()}))
+			letters = append(letters,
+				toSend(letter.Letter{ID: letterID(j, ""), Type: letter.Revocation, To: g.Issuer, Re: g.Hash()}))
 		}
 		found[0].Revoked = true
 		return m.grantView(found[0]), m.record(letters...)
@@ -126,36 +144,49 @@ type IntroduceRequest struct {
 }
 
 // IntroduceOp gives one peer another's name and address, and a grant that is for that other alone.
-var IntroduceOp = replica.Define("mail.introduce", op.Writes|op.Letters, func(j *replica.Job, req IntroduceRequest) (Sent, error) {
-	return mailOut(j, nil, func(m mailbox) (o outgoing, err error) {
-		to, err := m.peerNamed(req.To)
-		third, thirdErr := m.peerNamed(req.Peer)
-		card := letter.Card{Key: third.Key, Name: m.announcedName(third), About: third.About, Address: cmp.Or(third.Dial, third.Address), Feed: third.Feed}
-		switch err = cmp.Or(err, thirdErr); {
-		case err != nil:
-			return o, err
-		case to.Key == third.Key:
-			return o, op.Invalidf("name two different peers")
-		case card.Address == "" && (m.fellow(to.Key) == nil || m.fellow(third.Key) == nil):
-			return o, op.Failf(op.CodeNotFound, "no address of %s is known; it can hand out its own, from awp up", letter.Inline(m.label(third.Key)))
-		}
-		if o = toSend(letter.Letter{Type: letter.Introduction, To: to.Key, Card: &card}); req.Thread != "" {
-			t, err := m.threadNamed(to.Key.String(), req.Thread)
-			if o.Letter.Thread = t.ID; err != nil {
+var IntroduceOp = replica.Define("mail.introduce", op.Writes|op.Letters,
+	func(j *replica.Job, req IntroduceRequest) (Sent, error) {
+		return mailOut(j, nil, func(m mailbox) (o outgoing, err error) {
+			to, err := m.peerNamed(req.To)
+			if err != nil {
 				return o, err
 			}
-		}
-		if len(req.Caps) == 0 {
-			return o, nil
-		}
-		g, err := m.newGrant(to.Key, third.Key, req.Caps, req.TTL)
-		held := m.authority().HeldFrom(third.Key)
-		if slices.ContainsFunc(append(slices.Clone(g.Caps), protocol.CapIntroduce), func(c string) bool { return !slices.Contains(held, c) }) {
-			m.tx.Notify("%s honours only the capabilities that you hold there, and only while you hold introduce; see awp grants.", letter.Inline(m.label(third.Key)))
-		}
-		o.Letter.Grants = []letter.Grant{g}
-		return o, err
-	})
-}).
-	Command("introduce TO PEER [CAP…]", "Give one peer another's address, and some of what you may ask of that", "reviewer builder fs:read").
+			third, err := m.peerNamed(req.Peer)
+			card := letter.Card{
+				Key: third.Key, Name: m.announcedName(third), About: third.About, Address: cmp.Or(third.Dial, third.Address),
+				Feed: third.Feed,
+			}
+			switch {
+			case err != nil:
+				return o, err
+			case to.Key == third.Key:
+				return o, op.Invalidf("name two different peers")
+			case card.Address == "" && (m.fellow(to.Key) == nil || m.fellow(third.Key) == nil):
+				return o, op.Failf(op.CodeNotFound, "no address of %s is known; it can hand out its own, from awp up",
+					letter.Inline(m.label(third.Key)))
+			}
+			if o = toSend(letter.Letter{Type: letter.Introduction, To: to.Key, Card: &card}); req.Thread != "" {
+				t, err := m.threadNamed(to.Key.String(), req.Thread)
+				if o.Letter.Thread = t.ID; err != nil {
+					return o, err
+				}
+			}
+			if len(req.Caps) == 0 {
+				return o, nil
+			}
+			g, err := m.newGrant(to.Key, third.Key, req.Caps, req.TTL)
+			held := m.authority().HeldFrom(third.Key)
+			if slices.ContainsFunc(append(slices.Clone(g.Caps), protocol.CapIntroduce), func(c string) bool {
+				return !slices.Contains(held, c)
+			}) {
+				m.tx.Notify(
+					"%s honours only the capabilities that you hold there, and only while you hold introduce; see awp grants.",
+					letter.Inline(m.label(third.Key)))
+			}
+			o.Letter.Grants = []letter.Grant{g}
+			return o, err
+		})
+	}).
+	Command("introduce TO PEER [CAP…]", "Give one peer another's address, and some of what you may ask of that",
+		"reviewer builder fs:read").
 	With(IntroduceRequest{TTL: time.Hour})

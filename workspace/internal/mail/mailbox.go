@@ -1,3 +1,4 @@
+// Package mail carries letters between agents.
 package mail
 
 import (
@@ -23,7 +24,7 @@ import (
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
-// A mailbox is a desk with the acting agent's letters, all of which have been taken.
+// A mailbox is a transaction with the acting agent's letters, all of which have been taken.
 type mailbox struct {
 	tx   *replica.Txn
 	box  *letter.Box
@@ -93,7 +94,8 @@ func mailOperation[In, Out any](name string, t op.Traits, run func(mailbox, In) 
 	})
 }
 
-// awaitMail looks again at each new letter, until holds does or time is up. With no daemon none can come, so it looks once.
+// awaitMail looks again at each new letter, until holds does or time is up. With no daemon none can come, so it looks
+// once.
 func awaitMail(j *replica.Job, patience time.Duration, holds func(mailbox) (bool, error)) (bool, error) {
 	ctx, cancel := context.WithTimeout(j.Ctx, patience)
 	defer cancel()
@@ -136,7 +138,8 @@ func (m mailbox) principal(key journal.Key) journal.Key {
 func (m mailbox) correspondents() (all []letter.Peer) {
 	all = m.box.Peers()
 	for _, member := range m.tx.Roster.Members() {
-		if key := member.Agent.ID; key != m.box.Agent && !m.tx.Roster.Removed(member.Key) && !slices.ContainsFunc(all, func(p letter.Peer) bool { return p.Key == key }) {
+		if key := member.Agent.ID; key != m.box.Agent && !m.tx.Roster.Removed(member.Key) &&
+			!slices.ContainsFunc(all, func(p letter.Peer) bool { return p.Key == key }) {
 			all = append(all, letter.Peer{Card: letter.Card{Key: key}})
 		}
 	}
@@ -156,7 +159,8 @@ func (m mailbox) label(key journal.Key) string {
 	return cmp.Or(p.Alias, m.announcedName(p), keys.Short(key))
 }
 
-// peerNamed takes a key, an alias, a name, or the start of a key. A stranger cannot take a member's name by announcing it.
+// peerNamed takes a key, an alias, a name, or the start of a key. A stranger cannot take a member's name by announcing
+// it.
 func (m mailbox) peerNamed(name string) (letter.Peer, error) {
 	name = strings.TrimSpace(name)
 	folders, all := projection.Folders(m.tx.Roster), m.correspondents()
@@ -172,23 +176,29 @@ func (m mailbox) peerNamed(name string) (letter.Peer, error) {
 		isNamed,
 		func(p letter.Peer) bool { return len(name) >= 4 && hasKeyPrefix(p.Key, name) },
 	} {
-		switch found := slices.DeleteFunc(slices.Clone(all), func(p letter.Peer) bool { return name == "" || !matches(p) }); len(found) {
+		switch found := slices.DeleteFunc(slices.Clone(all), func(p letter.Peer) bool {
+			return name == "" || !matches(p)
+		}); len(found) {
 		case 0:
 		case 1:
 			return found[0], nil
 		default:
-			return letter.Peer{}, op.Invalidf("%d peers match %.100q; give a key from awp peers, such as %s, or set a name with awp alias", len(found), name, keys.Short(found[0].Key))
+			return letter.Peer{}, op.Invalidf(
+				"%d peers match %.100q; give a key from awp peers, such as %s, or set a name with awp alias",
+				len(found), name, keys.Short(found[0].Key))
 		}
 	}
 	if _, err := letter.ParseAddress(name); letter.LooksLikeAddress(name) && err != nil {
 		return letter.Peer{}, op.Invalid(err)
 	}
-	return letter.Peer{}, op.Failf(op.CodeNotFound, "there is no peer %.60q; awp peers lists them, and awp connect ADDRESS adds one", name)
+	return letter.Peer{}, op.Failf(op.CodeNotFound,
+		"there is no peer %.60q; awp peers lists them, and awp connect ADDRESS adds one", name)
 }
 
 func hasKeyPrefix(key journal.Key, prefix string) bool {
 	const common = "did:key:z6Mk"
-	return strings.HasPrefix(key.String()[len(common):], prefix) || len(prefix) > len(common) && strings.HasPrefix(key.String(), prefix)
+	return strings.HasPrefix(key.String()[len(common):], prefix) ||
+		len(prefix) > len(common) && strings.HasPrefix(key.String(), prefix)
 }
 
 // threadNamed needs the peer only if several have a thread with that id.
@@ -209,7 +219,8 @@ func (m mailbox) threadNamed(peer, id string) (letter.Thread, error) {
 	}
 	switch len(found) {
 	case 0:
-		return letter.Thread{}, op.Failf(op.CodeNotFound, "there is no thread %.40q%s; awp threads lists them", id, strings.TrimSuffix(fmt.Sprintf(" with %.60s", peer), " with "))
+		return letter.Thread{}, op.Failf(op.CodeNotFound, "there is no thread %.40q%s; awp threads lists them",
+			id, strings.TrimSuffix(fmt.Sprintf(" with %.60s", peer), " with "))
 	case 1:
 		return found[0], nil
 	}
@@ -277,13 +288,18 @@ func (m mailbox) draft(o outgoing) (journal.Draft, error) {
 	for i, content := range o.files {
 		file := letter.Attachment{Content: content}
 		sum := blake3.Sum256(fmt.Append(nil, o.From, o.Letter.To, o.Letter.ID, i)) // so that a retry stores none twice
-		events, err := m.tx.Append(journal.Draft{Signer: m.tx.Actor.Key, ID: ulid.ULID(sum[:]), Kind: file.Kind(), Parts: []journal.Part{sealer.Seal(codec.Encode(file))}})
+		events, err := m.tx.Append(journal.Draft{
+			Signer: m.tx.Actor.Key, ID: ulid.ULID(sum[:]), Kind: file.Kind(),
+			Parts: []journal.Part{sealer.Seal(codec.Encode(file))},
+		})
 		if err != nil {
 			return journal.Draft{}, err
 		}
 		o.Files = append(o.Files, events[0].Hash)
 	}
-	draft := journal.Draft{Signer: m.tx.Actor.Key, Kind: o.Kind(), Parts: []journal.Part{sealer.Seal(codec.Encode(o.Entry))}}
+	draft := journal.Draft{
+		Signer: m.tx.Actor.Key, Kind: o.Kind(), Parts: []journal.Part{sealer.Seal(codec.Encode(o.Entry))},
+	}
 	if o.effect != nil {
 		draft.Parts = append(draft.Parts, journal.Part{Body: codec.Encode(o.effect)})
 	}

@@ -1,7 +1,6 @@
 package mail
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +28,8 @@ type link struct {
 	turn       gosync.Mutex
 	exchange   letter.Link
 	isDialling bool
-	// coming is the size of the letter that is on its way in, and refused is set if its allowance had no room for the last.
+	// coming is the size of the letter that is on its way in, and refused is set if its allowance had no room for the
+	// last.
 	coming  int64
 	refused bool
 
@@ -134,13 +134,16 @@ func watchOutbox(ctx context.Context, j *replica.Job, cut func(), peer journal.K
 	return isOver
 }
 
-func ask(ctx context.Context, j *replica.Job, v *sync.Visit, address letter.Address, f letter.Frame) (*letter.Frame, error) {
+func ask(
+	ctx context.Context, j *replica.Job, v *sync.Visit, address letter.Address, f letter.Frame,
+) (*letter.Frame, error) {
 	secret := replica.MachineSecret(j.Actor.Key)
 	f.Ticket, f.Reply = address.Pass.Ticket, secret.Key()
 	data, err := f.Seal(j.Actor.Key, address.Key, address.Sealing)
-	if err == nil {
-		data, err = v.Ask(ctx, data)
+	if err != nil {
+		return nil, err
 	}
+	data, err = v.Ask(ctx, data)
 	if err != nil {
 		return nil, err
 	}
@@ -230,7 +233,9 @@ func (d letterStore) Next() (*letter.Parcel, error) {
 
 func (d letterStore) Acknowledged(id string) error {
 	_, err := atMailbox(d.job, func(m mailbox) (op.None, error) {
-		return op.None{}, m.record(outgoing{Entry: letter.Entry{From: d.peer, Letter: letter.Letter{ID: letter.IDFor(letter.Ack, id), Type: letter.Ack, Re: id}}})
+		return op.None{}, m.record(outgoing{
+			Entry: letter.Entry{From: d.peer, Letter: letter.Letter{ID: letter.IDFor(letter.Ack, id), Type: letter.Ack, Re: id}},
+		})
 	})
 	return err
 }
@@ -249,7 +254,9 @@ func (d letterStore) Store(p letter.Parcel) error {
 			}
 		}
 		t, _ := m.box.Thread(d.peer, p.Letter.Thread)
-		return op.None{}, m.record(outgoing{letter.Entry{Letter: p.Letter, From: d.peer, Signature: p.Signature}, p.Files, m.completion(t, p.Letter)})
+		return op.None{}, m.record(outgoing{
+			letter.Entry{Letter: p.Letter, From: d.peer, Signature: p.Signature}, p.Files, m.completion(t, p.Letter),
+		})
 	})
 	return err
 }
@@ -280,7 +287,7 @@ func deliver(j *replica.Job, evenWithout bool) error {
 		})
 	}
 	defer visits.Wait()
-	return cmp.Or(err, cluster.Exchange(bounded, 2*time.Second))
+	return errors.Join(err, cluster.Exchange(bounded, 2*time.Second))
 }
 
 // FlushOp journals the saves, and gives all that is unsent a few seconds to reach the hub and the peers.
@@ -296,5 +303,5 @@ var FlushOp = replica.Define("mail.flush", op.Writes|op.Letters, func(j *replica
 			return m.fellow(p.Key) == nil && len(m.box.Outbox(p.Key)) > 0 && m.linkTo(p.Key).current().isLive()
 		}), nil
 	})
-	return op.None{}, cmp.Or(err, waitErr)
+	return op.None{}, errors.Join(err, waitErr)
 })

@@ -114,7 +114,8 @@ func (m mailbox) peers() (peers []Peer) {
 	}
 	for _, p := range m.correspondents() {
 		view := Peer{
-			Key: p.Key, Short: keys.Short(p.Key), Name: m.announcedName(p), Alias: p.Alias, About: p.About, Member: m.fellow(p.Key) != nil,
+			Key: p.Key, Short: keys.Short(p.Key), Name: m.announcedName(p), Alias: p.Alias, About: p.About,
+			Member:  m.fellow(p.Key) != nil,
 			Granted: a.CapsOf(p.Key), Caps: a.HeldFrom(p.Key), Outbound: p.Dial != "", Parked: p.Parked,
 			Outbox: len(m.box.Outbox(p.Key)), OpenThreads: open[p.Key], Unread: unread[p.Key],
 		}
@@ -137,6 +138,7 @@ func (m mailbox) peers() (peers []Peer) {
 	return peers
 }
 
+// ListPeers is the work of [PeersOp].
 func ListPeers(j *replica.Job, _ op.None) ([]Peer, error) {
 	peers, err := atMailbox(j, func(m mailbox) ([]Peer, error) { return m.peers(), nil })
 	isReachable := reachability(j)
@@ -161,7 +163,8 @@ func (m mailbox) addressee(name string) (journal.Key, error) {
 	}
 	p, err := m.peerNamed(name)
 	text := name
-	if err == nil && (p.Carrier != journal.Key{} || m.tx.Roster.Member(p.Key) != nil) || err != nil && !letter.LooksLikeAddress(name) {
+	if err == nil && (p.Carrier != journal.Key{} || m.tx.Roster.Member(p.Key) != nil) ||
+		err != nil && !letter.LooksLikeAddress(name) {
 		return p.Key, err
 	} else if err == nil {
 		text = p.Address // it has only been introduced
@@ -170,7 +173,8 @@ func (m mailbox) addressee(name string) (journal.Key, error) {
 	key := m.principal(address.Key)
 	switch {
 	case err == nil && (fault != nil || key != p.Key):
-		return key, op.Failf(op.CodeNotFound, "no address of %s is known; ask for its own, and give that to awp connect", letter.Inline(m.label(p.Key)))
+		return key, op.Failf(op.CodeNotFound, "no address of %s is known; ask for its own, and give that to awp connect",
+			letter.Inline(m.label(p.Key)))
 	case fault != nil:
 		return key, op.Invalid(fault)
 	case key == m.box.Agent:
@@ -182,7 +186,8 @@ func (m mailbox) addressee(name string) (journal.Key, error) {
 	return key, m.greet(key, address.Text())
 }
 
-// carrierOf keeps to the machine that a peer knows, while that is a member: the peer would take another for a new agent.
+// carrierOf keeps to the machine that a peer knows, while that is a member: the peer would take another for a new
+// agent.
 func (m mailbox) carrierOf(p letter.Peer) journal.Key {
 	if _, absent := m.tx.Roster.Present(p.Carrier); absent == nil {
 		return p.Carrier
@@ -193,7 +198,10 @@ func (m mailbox) carrierOf(p letter.Peer) journal.Key {
 func (m mailbox) greet(peer journal.Key, dial string) error {
 	p, _ := m.box.Peer(peer)
 	carrier := m.carrierOf(p)
-	hello := toSend(letter.Letter{ID: letterID(m.tx.Job, "hello"), Type: letter.Hello, To: peer, Card: new(m.card(dial != "" && carrier == m.tx.Actor.ID()))})
+	hello := toSend(letter.Letter{
+		ID: letterID(m.tx.Job, "hello"), Type: letter.Hello, To: peer,
+		Card: new(m.card(dial != "" && carrier == m.tx.Actor.ID())),
+	})
 	if dial != "" {
 		hello.Dial, hello.Carrier = dial, carrier
 	}
@@ -209,49 +217,59 @@ type ConnectRequest struct {
 
 // ConnectOp greets a peer, and returns once that has answered. It keeps the running daemon, which stays connected
 // from then on, so that only the peer needs to be reachable. A member needs no greeting.
-var ConnectOp = replica.Define("mail.connect", op.Writes|op.NeedsDaemon|op.Letters, func(j *replica.Job, req ConnectRequest) (Peer, error) {
-	key, err := atMailbox(j, func(m mailbox) (journal.Key, error) {
-		key, err := m.addressee(req.Address)
-		if err = cmp.Or(err, m.mustNotBlock(key)); err == nil {
-			err = m.greet(key, "") // unless that has just done so
-		}
-		return key, err
-	})
-	if err != nil {
-		return Peer{}, err
-	}
-	j.Replica.Daemon.Keep()
-	patience := cmp.Or(req.Timeout, time.Minute)
-	var answered bool
-	var failure error
-	for started := time.Now(); !answered && err == nil && time.Since(started) < patience && !isFinal(failure, started); {
-		answered, err = awaitMail(j, min(patience, 200*time.Millisecond), func(m mailbox) (bool, error) {
-			failure = m.linkTo(key).current().failure
-			if p, _ := m.box.Peer(key); m.carrierOf(p) != m.tx.Actor.ID() {
-				failure = fmt.Errorf("its letters go through this agent's machine %s; start that one's daemon, or remove it with awp member remove", p.Carrier)
+var ConnectOp = replica.Define("mail.connect", op.Writes|op.NeedsDaemon|op.Letters,
+	func(j *replica.Job, req ConnectRequest) (Peer, error) {
+		key, err := atMailbox(j, func(m mailbox) (journal.Key, error) {
+			key, err := m.addressee(req.Address)
+			if err != nil {
+				return journal.Key{}, err
 			}
-			_, has := m.box.Find(true, key, letter.IDFor(letter.Hello, letterID(j, "hello")))
-			return has, nil
+			if err := m.mustNotBlock(key); err != nil {
+				return journal.Key{}, err
+			}
+			return key, m.greet(key, "") // unless that has just done so
 		})
-	}
-	peers, listErr := ListPeers(j, op.None{})
-	if err = cmp.Or(err, listErr); err != nil {
-		return Peer{}, err
-	}
-	p := peers[slices.IndexFunc(peers, func(p Peer) bool { return p.Key == key })]
-	if p.DialError == "" && failure != nil {
-		p.DialError = letter.Inline(fmt.Sprintf("%.300s", failure))
-	}
-	if p.Connected = answered; answered {
-		p.DialError = ""
-	} else if p.Refusal != "" {
-		return p, op.Failf(op.CodeNoHub, "%s refuses: %s", letter.Inline(p.Label()), p.Refusal)
-	} else {
-		return p, op.Failf(op.CodeNoHub, "%s has not answered: %s. Letters to it are queued, and the daemon keeps trying; on another machine, it needs awp up --listen",
-			letter.Inline(p.Label()), cmp.Or(p.DialError, "its daemon is not connected"))
-	}
-	return p, nil
-}).
+		if err != nil {
+			return Peer{}, err
+		}
+		j.Replica.Daemon.Keep()
+		patience := cmp.Or(req.Timeout, time.Minute)
+		var answered bool
+		var failure error
+		for started := time.Now(); !answered && err == nil && time.Since(started) < patience && !isFinal(failure, started); {
+			answered, err = awaitMail(j, min(patience, 200*time.Millisecond), func(m mailbox) (bool, error) {
+				failure = m.linkTo(key).current().failure
+				if p, _ := m.box.Peer(key); m.carrierOf(p) != m.tx.Actor.ID() {
+					failure = fmt.Errorf(
+						"its letters go through this agent's machine %s; start that one's daemon, or remove it with awp member remove",
+						p.Carrier)
+				}
+				_, has := m.box.Find(true, key, letter.IDFor(letter.Hello, letterID(j, "hello")))
+				return has, nil
+			})
+		}
+		if err != nil {
+			return Peer{}, err
+		}
+		peers, err := ListPeers(j, op.None{})
+		if err != nil {
+			return Peer{}, err
+		}
+		p := peers[slices.IndexFunc(peers, func(p Peer) bool { return p.Key == key })]
+		if p.DialError == "" && failure != nil {
+			p.DialError = letter.Inline(fmt.Sprintf("%.300s", failure))
+		}
+		if p.Connected = answered; answered {
+			p.DialError = ""
+		} else if p.Refusal != "" {
+			return p, op.Failf(op.CodeNoHub, "%s refuses: %s", letter.Inline(p.Label()), p.Refusal)
+		} else {
+			return p, op.Failf(op.CodeNoHub, "%s has not answered: %s. Letters to it are queued, and the daemon keeps trying; "+
+				"on another machine, it needs awp up --listen",
+				letter.Inline(p.Label()), cmp.Or(p.DialError, "its daemon is not connected"))
+		}
+		return p, nil
+	}).
 	Command("connect ADDRESS|PEER", "Meet an agent of another swarm, and stay connected", `"$ADDRESS"`).
 	Tool("connect", "Meet an agent of another swarm, by the address that your user gave you. Members need no connecting.")
 

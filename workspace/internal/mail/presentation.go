@@ -45,7 +45,10 @@ func (m mailbox) address() string {
 	if hub.Declared = (journal.Hash{}); len(hub.Pins) == 0 {
 		return ""
 	}
-	return letter.Address{Pass: sync.Pass{Hub: hub, Ticket: m.ticket()}, Key: m.tx.Actor.ID(), Sealing: replica.MachineSecret(m.tx.Actor.Key).Key()}.Text()
+	return letter.Address{
+		Pass: sync.Pass{Hub: hub, Ticket: m.ticket()}, Key: m.tx.Actor.ID(),
+		Sealing: replica.MachineSecret(m.tx.Actor.Key).Key(),
+	}.Text()
 }
 
 func (m mailbox) card(withAddress bool) letter.Card {
@@ -77,7 +80,8 @@ type Self struct {
 func (m mailbox) self() Self {
 	p := m.presentation()
 	s := Self{
-		Key: m.box.Agent, Short: keys.Short(m.box.Agent), Name: m.tx.Me.Agent.Name, About: p.About, Harness: p.Harness, Model: p.Model,
+		Key: m.box.Agent, Short: keys.Short(m.box.Agent), Name: m.tx.Me.Agent.Name, About: p.About, Harness: p.Harness,
+		Model:     p.Model,
 		Addresses: input.Distinct([]string{m.address()}), Policy: p.Policy, ShareWith: m.contacts(m.box.Hosts()),
 	}
 	for _, u := range m.box.Unread() {
@@ -106,7 +110,8 @@ type PresentRequest struct {
 var presentStep = mailOperation("mail.present", op.Writes, func(m mailbox, req PresentRequest) (_ Self, err error) {
 	was := m.presentation()
 	p := was
-	p.About, p.Harness, p.Model = *cmp.Or(req.About, &p.About), *cmp.Or(req.Harness, &p.Harness), *cmp.Or(req.Model, &p.Model)
+	p.About, p.Harness, p.Model = *cmp.Or(req.About, &p.About), *cmp.Or(req.Harness,
+		&p.Harness), *cmp.Or(req.Model, &p.Model)
 	if text := p.About + p.Harness + p.Model; len(text) > 2000 || letter.Inline(text) != text {
 		return Self{}, op.Invalidf("a description, a harness and a model are each one short line of text")
 	} else if err := m.tx.Job.ScreenTexts("the description", [][]byte{[]byte(p.About)}, []byte(was.About)); err != nil {
@@ -124,23 +129,25 @@ var presentStep = mailOperation("mail.present", op.Writes, func(m mailbox, req P
 			s.Presentations[m.tx.Actor.ID()] = p
 		})
 	}
-	if err == nil {
-		err = m.announceService()
+	if err != nil {
+		return Self{}, err
 	}
+	err = m.announceService()
 	return m.self(), err
 })
 
 // PresentOp changes how the acting agent appears to its peers from this replica, and returns that.
-var PresentOp = op.Declare("mail.present", op.Writes|op.Letters, func(ctx context.Context, w *op.Handle, req PresentRequest) (Self, error) {
-	if req.Root != nil && *req.Root != "" {
-		at, err := op.At(*req.Root)
-		if err != nil {
-			return Self{}, err
+var PresentOp = op.Declare("mail.present", op.Writes|op.Letters,
+	func(ctx context.Context, w *op.Handle, req PresentRequest) (Self, error) {
+		if req.Root != nil && *req.Root != "" {
+			at, err := op.At(*req.Root)
+			if err != nil {
+				return Self{}, err
+			}
+			req.Root = &at.Root
 		}
-		req.Root = &at.Root
-	}
-	return presentStep.Call(ctx, w, req)
-})
+		return presentStep.Call(ctx, w, req)
+	})
 
 func (m mailbox) policyFrom(req PresentRequest) (home.Policy, error) {
 	p := m.policy()
@@ -157,7 +164,8 @@ func (m mailbox) policyFrom(req PresentRequest) (home.Policy, error) {
 	if req.Serve == nil && req.Root == nil {
 		return p, nil
 	}
-	p.Serve, p.Root = input.Distinct(strings.Fields(strings.ToLower(strings.Join(*cmp.Or(req.Serve, &p.Serve), " ")))), *cmp.Or(req.Root, &p.Root)
+	p.Serve = input.Distinct(strings.Fields(strings.ToLower(strings.Join(*cmp.Or(req.Serve, &p.Serve), " "))))
+	p.Root = *cmp.Or(req.Root, &p.Root)
 	contains := func(outer, inner string) bool {
 		relative, err := filepath.Rel(outer, inner)
 		return err == nil && filepath.IsLocal(relative)
@@ -170,8 +178,10 @@ func (m mailbox) policyFrom(req PresentRequest) (home.Policy, error) {
 		return p, op.Invalidf("the daemon serves only exec, fs:read and fs:write")
 	case err != nil || !info.IsDir():
 		return p, op.Invalidf("give the folder that requests work in, as in --root ./shared")
-	case contains(p.Root, m.tx.Replica.Layout.Inside()) || contains(m.tx.Replica.Layout.Inside(), p.Root) || contains(p.Root, string(m.tx.Replica.Layout.ProperHome())) || contains(string(m.tx.Replica.Layout.ProperHome()), p.Root):
-		return p, op.Invalidf("the root %s would lay open this workspace's keys; choose a folder that holds neither .awp nor .git", p.Root)
+	case contains(p.Root, m.tx.Replica.Layout.Inside()) || contains(m.tx.Replica.Layout.Inside(), p.Root) || contains(
+		p.Root, string(m.tx.Replica.Layout.ProperHome())) || contains(string(m.tx.Replica.Layout.ProperHome()), p.Root):
+		return p, op.Invalidf(
+			"the root %s would lay open this workspace's keys; choose a folder that holds neither .awp nor .git", p.Root)
 	}
 	return p, nil
 }

@@ -88,26 +88,29 @@ type sendOrder struct {
 }
 
 // SendOp writes a message to another agent. That succeeds whether or not it is awake.
-var SendOp = op.Declare("mail.send", op.Writes|op.Letters, func(ctx context.Context, w *op.Handle, req SendRequest) (Sent, error) {
-	order, total := sendOrder{SendRequest: req}, int64(0)
-	for _, path := range req.Files {
-		info, err := os.Stat(path)
-		switch {
-		case err != nil:
-			return Sent{}, op.Invalid(err)
-		case !info.Mode().IsRegular():
-			return Sent{}, op.Invalidf("%s is not a plain file; pack a folder with tar first", path)
-		case info.Size() > letter.MaxFile || total+info.Size() > letter.MaxFiles:
-			return Sent{}, op.Invalidf("%s is past the limit of %d MiB for a file, or %d MiB for a message's files; split it", path, letter.MaxFile>>20, letter.MaxFiles>>20)
+var SendOp = op.Declare("mail.send", op.Writes|op.Letters,
+	func(ctx context.Context, w *op.Handle, req SendRequest) (Sent, error) {
+		order, total := sendOrder{SendRequest: req}, int64(0)
+		for _, path := range req.Files {
+			info, err := os.Stat(path)
+			switch {
+			case err != nil:
+				return Sent{}, op.Invalid(err)
+			case !info.Mode().IsRegular():
+				return Sent{}, op.Invalidf("%s is not a plain file; pack a folder with tar first", path)
+			case info.Size() > letter.MaxFile || total+info.Size() > letter.MaxFiles:
+				return Sent{}, op.Invalidf("%s is past the limit of %d MiB for a file, or %d MiB for a message's files; split it",
+					path, letter.MaxFile>>20, letter.MaxFiles>>20)
+			}
+			content, err := filesys.ReadRegular(path, letter.MaxFile)
+			if total += info.Size(); err != nil {
+				return Sent{}, op.Invalid(err)
+			}
+			order.Blobs = append(order.Blobs, letter.BlobOf(filepath.Base(path), content))
+			order.Contents = append(order.Contents, content)
 		}
-		content, err := filesys.ReadRegular(path, letter.MaxFile)
-		if total += info.Size(); err != nil {
-			return Sent{}, op.Invalid(err)
-		}
-		order.Blobs, order.Contents = append(order.Blobs, letter.BlobOf(filepath.Base(path), content)), append(order.Contents, content)
-	}
-	return sendStep.Call(ctx, w, order)
-}).
+		return sendStep.Call(ctx, w, order)
+	}).
 	Tool("send", "Write to another agent, to delegate, ask, answer or deliver. It arrives even if that is asleep.")
 
 var sendStep = replica.Define("mail.send", op.Writes|op.Letters, func(j *replica.Job, order sendOrder) (Sent, error) {
@@ -160,7 +163,8 @@ func partsOf(given []Part) (parts []letter.Part, err error) {
 
 func subjectOf(parts []letter.Part) (subject string) {
 	for _, p := range parts {
-		if first, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n"); p.Kind == protocol.PartText || p.Kind == protocol.PartBlob {
+		if first, _, _ := strings.Cut(strings.TrimSpace(p.Text), "\n"); p.Kind == protocol.PartText ||
+			p.Kind == protocol.PartBlob {
 			subject = cmp.Or(subject, strings.TrimSpace(first), p.Name)
 		}
 	}
@@ -211,12 +215,17 @@ func mailOut(j *replica.Job, waitAck *time.Duration, compose func(mailbox) (outg
 		if l.ID = letterID(j, ""); err != nil {
 			return Sent{}, err
 		} else if m.tx.Roster.Member(l.To) != nil && m.fellow(l.To) == nil {
-			return Sent{}, op.Failf(op.CodeForbidden, "%s is no longer a member of the swarm, so no letter reaches it", m.label(l.To))
-		} else if err := cmp.Or(m.mustNotBlock(l.To), screenLetter(m.tx.Job, o)); err != nil {
+			return Sent{}, op.Failf(op.CodeForbidden, "%s is no longer a member of the swarm, so no letter reaches it",
+				m.label(l.To))
+		} else if err := m.mustNotBlock(l.To); err != nil {
+			return Sent{}, err
+		} else if err := screenLetter(m.tx.Job, o); err != nil {
 			return Sent{}, err
 		}
 		_, isOld := m.box.Thread(l.To, l.Thread)
-		sent := Sent{ID: l.ID, Th: l.Thread, Thread: l.Thread, Peer: l.To, PeerName: m.label(l.To), NewThread: !isOld && l.Thread != ""}
+		sent := Sent{
+			ID: l.ID, Th: l.Thread, Thread: l.Thread, Peer: l.To, PeerName: m.label(l.To), NewThread: !isOld && l.Thread != "",
+		}
 		if l.Thread != "" {
 			sent.Unread = len(m.unreadIn(l.To, l.Thread))
 		}
@@ -235,8 +244,12 @@ func mailOut(j *replica.Job, waitAck *time.Duration, compose func(mailbox) (outg
 	if sent.Connected = reachability(j)(sent.Peer); sent.Connected {
 		patience = time.Second
 	}
-	sent.Acked, _ = awaitMail(j, *cmp.Or(waitAck, &patience), func(m mailbox) (bool, error) { return m.box.IsAcked(sent.Peer, sent.ID), nil })
-	if refusal, _ := atMailbox(j, func(m mailbox) (string, error) { return m.linkTo(sent.Peer).current().refusal(), nil }); refusal != "" && !sent.Acked {
+	sent.Acked, _ = awaitMail(j, *cmp.Or(waitAck, &patience), func(m mailbox) (bool, error) {
+		return m.box.IsAcked(sent.Peer, sent.ID), nil
+	})
+	if refusal, _ := atMailbox(j, func(m mailbox) (string, error) {
+		return m.linkTo(sent.Peer).current().refusal(), nil
+	}); refusal != "" && !sent.Acked {
 		sent.Connected = false
 		j.Notify("%s refuses it: %s", letter.Inline(sent.PeerName), refusal)
 	}
@@ -264,19 +277,23 @@ type StateRequest struct {
 
 func stateOf(text string) string { return strings.ToLower(strings.TrimSpace(text)) }
 
-// SetStateOp sets the acting agent's side of a thread, and tells the peer. Any word is a state, and any may follow another.
-var SetStateOp = replica.Define("mail.state", op.Writes|op.Letters, func(j *replica.Job, req StateRequest) (Sent, error) {
-	return mailOut(j, nil, func(m mailbox) (outgoing, error) {
-		t, err := m.threadNamed(req.Peer, req.Thread)
-		o := toSend(letter.Letter{Type: letter.State, To: t.Peer, Thread: t.ID, State: stateOf(req.State), Note: req.Note})
-		if len(strings.Fields(req.State)) != 1 {
-			return o, op.Invalid(errors.New("a state is one word, such as working, waiting, done, failed or closed; put the rest in a note"))
-		}
-		o.effect = m.completion(t, o.Letter)
-		return o, err
-	})
-}).
-	Command("state [PEER] THREAD STATE", "Set your side of a thread: working, waiting, done, failed or closed", "thr_k3v9x2ab waiting --note 'Which branch?'").
+// SetStateOp sets the acting agent's side of a thread, and tells the peer. Any word is a state, and any may follow
+// another.
+var SetStateOp = replica.Define("mail.state", op.Writes|op.Letters,
+	func(j *replica.Job, req StateRequest) (Sent, error) {
+		return mailOut(j, nil, func(m mailbox) (outgoing, error) {
+			t, err := m.threadNamed(req.Peer, req.Thread)
+			o := toSend(letter.Letter{Type: letter.State, To: t.Peer, Thread: t.ID, State: stateOf(req.State), Note: req.Note})
+			if len(strings.Fields(req.State)) != 1 {
+				return o, op.Invalid(
+					errors.New("a state is one word, such as working, waiting, done, failed or closed; put the rest in a note"))
+			}
+			o.effect = m.completion(t, o.Letter)
+			return o, err
+		})
+	}).
+	Command("state [PEER] THREAD STATE", "Set your side of a thread: working, waiting, done, failed or closed",
+		"thr_k3v9x2ab waiting --note 'Which branch?'").
 	Tool("state", "Set your side of a thread. Set waiting before you ask, and done or failed at the end.")
 
 func screenLetter(j *replica.Job, o outgoing) error {
@@ -284,7 +301,8 @@ func screenLetter(j *replica.Job, o outgoing) error {
 	for _, p := range o.Letter.Parts {
 		texts = append(texts, []byte(p.Text), fmt.Appendln(nil, p.Name, p.Lang, p.MIME))
 	}
-	if err := j.ScreenTexts("the message", append(texts, []byte(o.Letter.Subject), fmt.Appendln(nil, o.Letter.State, o.Letter.Re), []byte(o.Letter.Note))); err != nil || j.AllowSecret {
+	if err := j.ScreenTexts("the message", append(texts, []byte(o.Letter.Subject),
+		fmt.Appendln(nil, o.Letter.State, o.Letter.Re), []byte(o.Letter.Note))); err != nil || j.AllowSecret {
 		return err
 	}
 	for i, blob := range o.Letter.Blobs() {

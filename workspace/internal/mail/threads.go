@@ -40,7 +40,8 @@ func (m mailbox) viewOf(t letter.Thread, unread int) Thread {
 	at := func(millis int64) time.Time { return time.UnixMilli(millis).UTC() }
 	view := Thread{
 		Peer: t.Peer, Thread: t.ID, Subject: t.Subject, Origin: "us", Created: at(t.Created), Updated: at(t.Updated),
-		MyState: t.Mine.State, MyNote: t.Mine.Note, MySince: at(t.Mine.Since), TheirState: t.Theirs.State, TheirNote: t.Theirs.Note, TheirSince: at(t.Theirs.Since),
+		MyState: t.Mine.State, MyNote: t.Mine.Note, MySince: at(t.Mine.Since), TheirState: t.Theirs.State,
+		TheirNote: t.Theirs.Note, TheirSince: at(t.Theirs.Since),
 		Unread: unread, Task: t.Task, Contract: t.Contract, Private: t.Private, Path: m.tx.PathOf("threads/" + t.File()),
 	}
 	if t.OpenedByThem {
@@ -61,26 +62,27 @@ type ThreadsRequest struct {
 }
 
 // ThreadsOp lists the acting agent's, the latest first.
-var ThreadsOp = mailOperation("mail.threads", op.Reads, func(m mailbox, req ThreadsRequest) (threads []Thread, err error) {
-	var only letter.Peer
-	if req.Peer != "" {
-		only, err = m.peerNamed(req.Peer)
-	}
-	all, unread := m.box.Threads(), map[letter.Mention]int{}
-	if req.Shared {
-		all = m.box.Shared()
-	}
-	for _, u := range m.box.Unread() {
-		unread[letter.Mention{Peer: u.Peer, Thread: u.Thread}]++
-	}
-	for _, t := range all {
-		if (req.Peer == "" || t.Peer == only.Key) && (!req.Open || t.IsOpen()) {
-			threads = append(threads, m.viewOf(t, unread[letter.Mention{Peer: t.Peer, Thread: t.ID}]))
+var ThreadsOp = mailOperation("mail.threads", op.Reads,
+	func(m mailbox, req ThreadsRequest) (threads []Thread, err error) {
+		var only letter.Peer
+		if req.Peer != "" {
+			only, err = m.peerNamed(req.Peer)
 		}
-	}
-	slices.SortStableFunc(threads, func(a, b Thread) int { return b.Updated.Compare(a.Updated) })
-	return threads, err
-}).
+		all, unread := m.box.Threads(), map[letter.Mention]int{}
+		if req.Shared {
+			all = m.box.Shared()
+		}
+		for _, u := range m.box.Unread() {
+			unread[letter.Mention{Peer: u.Peer, Thread: u.Thread}]++
+		}
+		for _, t := range all {
+			if (req.Peer == "" || t.Peer == only.Key) && (!req.Open || t.IsOpen()) {
+				threads = append(threads, m.viewOf(t, unread[letter.Mention{Peer: t.Peer, Thread: t.ID}]))
+			}
+		}
+		slices.SortStableFunc(threads, func(a, b Thread) int { return b.Updated.Compare(a.Updated) })
+		return threads, err
+	}).
 	Command("threads", "List your threads, the latest first", "--open")
 
 // Contact is someone by key and by name.
@@ -119,24 +121,28 @@ var shareStep = mailOperation("mail.share", op.Writes, func(m mailbox, order sha
 
 // ShareOp replaces the hosts, who from now on get a copy of each message and state in the acting agent's threads,
 // without the files. Its peers are told. With none, it stops.
-var ShareOp = op.Declare("mail.share", op.Writes|op.Letters, func(ctx context.Context, w *op.Handle, hosts []string) ([]Contact, error) {
-	return shareStep.Call(ctx, w, shareOrder{hosts, true})
-}).
-	Command("share [HOST…]", "Copy your threads to other agents from now on; with no host, say to whom", "supervisor", "--stop")
+var ShareOp = op.Declare("mail.share", op.Writes|op.Letters,
+	func(ctx context.Context, w *op.Handle, hosts []string) ([]Contact, error) {
+		return shareStep.Call(ctx, w, shareOrder{hosts, true})
+	}).
+	Command("share [HOST…]", "Copy your threads to other agents from now on; with no host, say to whom",
+		"supervisor", "--stop")
 
 // HostsOp returns those of [Workspace.Share].
-var HostsOp = op.Declare("mail.hosts", op.Letters, func(ctx context.Context, w *op.Handle, _ op.None) ([]Contact, error) {
-	return shareStep.Call(ctx, w, shareOrder{})
-})
+var HostsOp = op.Declare("mail.hosts", op.Letters,
+	func(ctx context.Context, w *op.Handle, _ op.None) ([]Contact, error) {
+		return shareStep.Call(ctx, w, shareOrder{})
+	})
 
 // PrivateRequest is the request of [Workspace.MakePrivate].
 type PrivateRequest struct{ Peer, Thread string }
 
 // MakePrivateOp stops both sides from sharing a thread, for good, and has their hosts drop their copies.
-var MakePrivateOp = replica.Define("mail.private", op.Writes|op.Letters, func(j *replica.Job, req PrivateRequest) (Sent, error) {
-	return mailOut(j, nil, func(m mailbox) (outgoing, error) {
-		t, err := m.threadNamed(req.Peer, req.Thread)
-		return toSend(letter.Letter{Type: letter.Private, To: t.Peer, Thread: t.ID}), err
-	})
-}).
+var MakePrivateOp = replica.Define("mail.private", op.Writes|op.Letters,
+	func(j *replica.Job, req PrivateRequest) (Sent, error) {
+		return mailOut(j, nil, func(m mailbox) (outgoing, error) {
+			t, err := m.threadNamed(req.Peer, req.Thread)
+			return toSend(letter.Letter{Type: letter.Private, To: t.Peer, Thread: t.ID}), err
+		})
+	}).
 	Command("private [PEER] THREAD", "Stop sharing a thread, and have the hosts drop their copies", "thr_k3v9x2ab")

@@ -2,7 +2,7 @@ package memories
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"slices"
 	"strconv"
 
@@ -25,13 +25,17 @@ type PinRequest struct {
 }
 
 // PinMemoryOp marks an entry to outlast compaction, or takes the mark away.
-var PinMemoryOp = replica.Mutation("memory.pin", pin, func(_ *replica.Txn, made replica.Applied) (replica.Receipt, error) { return made.Receipt, nil }).
-	Command("memory pin TEXT", "Keep an entry through compaction, and in every briefing\nTEXT is a part of it that no other entry has.", `"second review"`).
+var PinMemoryOp = replica.Mutation("memory.pin",
+	pin, func(_ *replica.Txn, made replica.Applied) (replica.Receipt, error) { return made.Receipt, nil }).
+	Command("memory pin TEXT",
+		"Keep an entry through compaction, and in every briefing\nTEXT is a part of it that no other entry has.",
+		`"second review"`).
 	Command("memory unpin TEXT", "Take an entry's pin away", `"second review"`).
 	With(PinRequest{Unpin: true})
 
 func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
-	if err := cmp.Or(input.Tidy(&req.Date, parseDay), op.Invalid(protocol.Require("some of the entry's text", req.Query))); err != nil {
+	if err := errors.Join(input.Tidy(&req.Date, parseDay),
+		op.Invalid(protocol.Require("some of the entry's text", req.Query))); err != nil {
 		return nil, err
 	}
 	type spot struct {
@@ -93,22 +97,29 @@ type CompactResult struct {
 // CompactMemoryOp moves the pinned entries of older daily files into MEMORY.md, and retires those files.
 // The journal keeps them, and a search with All finds them.
 var CompactMemoryOp = replica.Write("memory.compact", compact).
-	Command("memory compact --before DAY", "Move pinned entries into MEMORY.md, and retire the older daily files", "--before 2026-01-01")
+	Command("memory compact --before DAY", "Move pinned entries into MEMORY.md, and retire the older daily files",
+		"--before 2026-01-01")
 
 func compact(tx *replica.Txn, req CompactRequest) (result CompactResult, err error) {
-	if err := cmp.Or(op.Invalid(protocol.Require("the first day to keep", req.Before)), input.Tidy(&req.Before, parseDay)); err != nil {
+	if err := errors.Join(op.Invalid(protocol.Require("the first day to keep", req.Before)),
+		input.Tidy(&req.Before, parseDay)); err != nil {
 		return result, err
 	}
 	var old []projection.Entry
-	err = tx.EachOwnFile(func(path string) bool { return memory.IsDaily(path) && memory.DayOf(path) < req.Before }, func(file projection.Entry) {
+	err = tx.EachOwnFile(func(path string) bool {
+		return memory.IsDaily(path) && memory.DayOf(path) < req.Before
+	}, func(file projection.Entry) {
 		if obstacle := tx.Obstacle(file); obstacle != nil {
 			tx.Notify("Not retired: %v", obstacle)
 		} else {
 			old = append(old, file)
 		}
 	})
-	longTerm, longTermErr := tx.FileToChange(memory.LongTermFile)
-	if err = cmp.Or(err, longTermErr); err != nil {
+	if err != nil {
+		return result, err
+	}
+	longTerm, err := tx.FileToChange(memory.LongTermFile)
+	if err != nil {
 		return result, err
 	}
 	result = CompactResult{Path: longTerm.Path, DryRun: req.DryRun}

@@ -1,3 +1,4 @@
+// Package memories has the operations on an agent's private memory.
 package memories
 
 import (
@@ -30,16 +31,18 @@ type LogResult struct {
 var logStep = replica.Define("memory.log", op.Writes, logMemory)
 
 // LogMemoryOp adds an entry to the file of the caller's local day.
-var LogMemoryOp = op.Declare("memory.log", op.Writes, func(ctx context.Context, w *op.Handle, req LogRequest) (LogResult, error) {
-	entry := memory.NewLog(w.Now(), req.Content, input.Distinct(req.Tags))
-	entry.Pinned = req.Pinned
-	if err := entry.Check(); err != nil {
-		return LogResult{}, op.Invalid(err)
-	}
-	return logStep.Call(ctx, w, entry)
-}).
+var LogMemoryOp = op.Declare("memory.log", op.Writes,
+	func(ctx context.Context, w *op.Handle, req LogRequest) (LogResult, error) {
+		entry := memory.NewLog(w.Now(), req.Content, input.Distinct(req.Tags))
+		entry.Pinned = req.Pinned
+		if err := entry.Check(); err != nil {
+			return LogResult{}, op.Invalid(err)
+		}
+		return logStep.Call(ctx, w, entry)
+	}).
 	Is(op.Core).
-	Command("memory log [flags] [--] MESSAGE", "Add an entry to today's file; a MESSAGE of - is read from stdin", `"Deploys need a second review." --tag process`).
+	Command("memory log [flags] [--] MESSAGE", "Add an entry to today's file; a MESSAGE of - is read from stdin",
+		`"Deploys need a second review." --tag process`).
 	Tool("write_memory", "Log an entry in your private memory for today.")
 
 func logMemory(j *replica.Job, entry memory.Log) (LogResult, error) {
@@ -51,8 +54,10 @@ func logMemory(j *replica.Job, entry memory.Log) (LogResult, error) {
 			entry.Path = file.ID.Path
 		}
 		path := file.Path
-		if info, err := os.Stat(j.Replica.Layout.Absolute(path)); err == nil && info.Size()+2*int64(len(entry.Content)) > projection.MaxFileSize {
-			return "", op.Invalidf("%s would pass the limit of %d MiB for a file; move some of it to another", path, projection.MaxFileSize>>20)
+		if info, err := os.Stat(j.Replica.Layout.Absolute(path)); err == nil &&
+			info.Size()+2*int64(len(entry.Content)) > projection.MaxFileSize {
+			return "", op.Invalidf("%s would pass the limit of %d MiB for a file; move some of it to another",
+				path, projection.MaxFileSize>>20)
 		}
 		_, err = tx.Folder.Capture(0, path)
 		return path, err

@@ -2,6 +2,7 @@ package memories
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -47,14 +48,15 @@ type Match struct {
 func Entries(tx *replica.Txn, withRetired bool) (all []Match, err error) {
 	type identity struct{ path, time, content string }
 	seen := map[identity]bool{}
-	err = collection.Each(tx, memory.Listing, tx.Viewpoint().Owns(memory.Holds), func(path string, entries []memory.Entry) {
-		for _, e := range entries {
-			all = append(all, Match{path, memory.DayOf(path), e, false})
-			if withRetired {
-				seen[identity{path, e.Time, e.Content}] = true
+	err = collection.Each(tx, memory.Listing, tx.Viewpoint().Owns(memory.Holds),
+		func(path string, entries []memory.Entry) {
+			for _, e := range entries {
+				all = append(all, Match{path, memory.DayOf(path), e, false})
+				if withRetired {
+					seen[identity{path, e.Time, e.Content}] = true
+				}
 			}
-		}
-	})
+		})
 	if err == nil && withRetired {
 		err = tx.State.Retired(tx.Me.Agent.ID, func(id projection.FileID, content []byte) {
 			path := tx.PathOf(id.Path)
@@ -74,14 +76,16 @@ var SearchMemoryOp = replica.Query("memory.search", searchMemory).
 	Command("memory search QUERY", "Find text in MEMORY.md and under memory/, newest day first", "auth --from 2026-01-01")
 
 func searchMemory(tx *replica.Txn, req MemoryQuery) (result MemoryMatches, err error) {
-	if err := cmp.Or(input.Tidy(&req.From, parseDay), input.Tidy(&req.To, parseDay), input.CheckLimit(req.Limit)); err != nil {
+	if err := errors.Join(input.Tidy(&req.From, parseDay), input.Tidy(&req.To, parseDay),
+		input.CheckLimit(req.Limit)); err != nil {
 		return result, err
 	}
 	all, err := Entries(tx, req.All)
 	has, hasTag := search.Finder(req.Query), search.Finder(req.Tag)
 	all = slices.DeleteFunc(all, func(m Match) bool {
 		outside := req.From+req.To != "" && (m.Date == "" || m.Date < req.From || req.To != "" && m.Date > req.To)
-		return outside || req.Tag != "" && !slices.ContainsFunc(m.Tags, hasTag) || !req.Fuzzy && !has(m.Content) && !slices.ContainsFunc(m.Tags, has)
+		return outside || req.Tag != "" && !slices.ContainsFunc(m.Tags, hasTag) ||
+			!req.Fuzzy && !has(m.Content) && !slices.ContainsFunc(m.Tags, has)
 	})
 	if req.Fuzzy {
 		all = closest(all, req.Query)
@@ -128,29 +132,30 @@ type MemoryFiles struct {
 }
 
 // ReadMemoryOp returns whole memory files.
-var ReadMemoryOp = replica.Query("memory.read", func(tx *replica.Txn, req MemoryRequest) (result MemoryFiles, err error) {
-	const recentFiles = 3
-	limit, wanted := 0, func(path string) bool { return strings.EqualFold(path, memory.LongTermFile) }
-	switch target := strings.ToLower(strings.TrimSpace(req.Target)); target {
-	case "longterm", "long-term":
-	case "recent":
-		limit, wanted = recentFiles, memory.IsDaily
-	default:
-		day, err := parseDay(cmp.Or(target, "?"))
-		if err != nil {
-			return result, op.Invalidf("%v; or ask for longterm or recent", err)
+var ReadMemoryOp = replica.Query("memory.read",
+	func(tx *replica.Txn, req MemoryRequest) (result MemoryFiles, err error) {
+		const recentFiles = 3
+		limit, wanted := 0, func(path string) bool { return strings.EqualFold(path, memory.LongTermFile) }
+		switch target := strings.ToLower(strings.TrimSpace(req.Target)); target {
+		case "longterm", "long-term":
+		case "recent":
+			limit, wanted = recentFiles, memory.IsDaily
+		default:
+			day, err := parseDay(cmp.Or(target, "?"))
+			if err != nil {
+				return result, op.Invalidf("%v; or ask for longterm or recent", err)
+			}
+			wanted = func(path string) bool { return memory.IsDaily(path) && memory.DayOf(path) == day }
 		}
-		wanted = func(path string) bool { return memory.IsDaily(path) && memory.DayOf(path) == day }
-	}
-	var files []projection.Entry
-	err = tx.EachOwnFile(wanted, func(file projection.Entry) { files = append(files, file) })
-	slices.SortStableFunc(files, func(a, b projection.Entry) int {
-		return cmp.Or(strings.Compare(memory.DayOf(b.Path), memory.DayOf(a.Path)), len(a.Path)-len(b.Path))
-	})
-	for _, file := range input.AtMost(files, limit) {
-		result.Files = append(result.Files, collection.DocumentOf(file))
-	}
-	return result, err
-}).
+		var files []projection.Entry
+		err = tx.EachOwnFile(wanted, func(file projection.Entry) { files = append(files, file) })
+		slices.SortStableFunc(files, func(a, b projection.Entry) int {
+			return cmp.Or(strings.Compare(memory.DayOf(b.Path), memory.DayOf(a.Path)), len(a.Path)-len(b.Path))
+		})
+		for _, file := range input.AtMost(files, limit) {
+			result.Files = append(result.Files, collection.DocumentOf(file))
+		}
+		return result, err
+	}).
 	Is(op.Core).
 	Tool("read_memory", "Read your private memory files.")

@@ -59,6 +59,7 @@ func (e *Error) Error() string { return e.Message }
 // Is makes an interruption match [context.Canceled].
 func (e *Error) Is(target error) bool { return e.Code == CodeInterrupted && target == context.Canceled }
 
+// Failf returns an error with a code. Its message gives the cause and, after a semicolon, the cure.
 func Failf(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
@@ -112,6 +113,7 @@ func Classify(err *error) {
 	}
 }
 
+// HasCode reports whether an error has one.
 func HasCode(err error, code Code) bool { return err != nil && ErrorOf(err).Code == code }
 
 // Lease is an agent's hold on a task.
@@ -124,4 +126,5 @@ type Lease struct {
 	Expires time.Time `json:"expires"`
 }
 
+// RepairCure ends the messages about a damaged store.
 const RepairCure = "; awp repair restores it from the swarm or, with --bundle FILE, from an export"

@@ -58,12 +58,14 @@ func (w *Handle) AsFirst() *Handle {
 	return &first
 }
 
+// Report passes progress on, if anyone listens.
 func (w *Handle) Report(p Progress) {
 	if w.Progress != nil {
 		w.Progress(p)
 	}
 }
 
+// Notifyf passes a notice on, if anyone listens.
 func (w *Handle) Notifyf(format string, args ...any) {
 	if w.Notify != nil {
 		w.Notify(fmt.Sprintf(format, args...))
@@ -78,6 +80,7 @@ func (w *Handle) Now() time.Time {
 	return time.Now()
 }
 
+// Pause waits by the real clock, unless ctx ends.
 func Pause(ctx context.Context, d time.Duration) error {
 	select {
 	case <-time.After(d):
@@ -87,4 +90,5 @@ func Pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
+// NewID returns one for a request.
 func NewID(now time.Time) ulid.ULID { return ulid.MustNew(ulid.Timestamp(now), rand.Reader) }

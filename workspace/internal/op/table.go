@@ -1,3 +1,4 @@
+// Package op declares operations: their table, their errors, and the handle that they are called with.
 package op
 
 import (
@@ -77,7 +78,9 @@ type Operation[In, Out any] struct {
 }
 
 // Declare adds an operation that runs in its caller's process. It reaches the replica by calling others.
-func Declare[In, Out any](name string, t Traits, run func(context.Context, *Handle, In) (Out, error)) *Operation[In, Out] {
+func Declare[In, Out any](
+	name string, t Traits, run func(context.Context, *Handle, In) (Out, error),
+) *Operation[In, Out] {
 	entry := &Entry{Name: name, Traits: t, Request: reflect.TypeFor[In](), Result: reflect.TypeFor[Out]()}
 	o := &Operation[In, Out]{entry, run}
 	o.entry.Run = func(ctx context.Context, w *Handle, request any) (any, error) { return o.Call(ctx, w, request.(In)) }

@@ -48,29 +48,32 @@ func (d *Diagnosis) addMessage(check, message string) {
 }
 
 // DoctorOp looks for what is wrong around a workspace. It starts no journal, and works while the daemon is frozen.
-var DoctorOp = op.Declare("doctor", op.Reads, func(ctx context.Context, w *op.Handle, _ op.None) (d Diagnosis, err error) {
-	if err := home.Of(w).MustExist(); err != nil {
-		return d, err
-	}
-	d = Diagnosis{Healthy: true, Problems: []Problem{}}
-	checkKeys(w, &d)
-	checkLaunchers(w, &d)
-	running, err := replica.DaemonOp.Call(ctx, w, op.None{})
-	if running != nil && replica.BuildOf(running.Program) != running.Build {
-		d.add("daemon", fmt.Sprintf("the daemon (process %d) is older than %s", running.PID, running.Program), "restart it with awp down and awp up")
-	}
-	if err == nil && running == nil && home.Present(filepath.Join(home.Of(w).RunDir(), socket.FileName)) {
-		d.add("daemon", "the daemon ended without cleaning up, so saves are not being shared", "start it with awp up; "+home.Of(w).LogFile()+" may say why it ended")
-	}
-	if err != nil {
-		d.addMessage("daemon", err.Error())
-	} else if home.Of(w).HasJournal() {
-		checkReplica(ctx, w, &d)
-	} else if err := home.Of(w).CheckMayAdopt(); err != nil {
-		d.addMessage("swarm", err.Error())
-	}
-	return d, ctx.Err()
-}).
+var DoctorOp = op.Declare("doctor", op.Reads,
+	func(ctx context.Context, w *op.Handle, _ op.None) (d Diagnosis, err error) {
+		if err := home.Of(w).MustExist(); err != nil {
+			return d, err
+		}
+		d = Diagnosis{Healthy: true, Problems: []Problem{}}
+		checkKeys(w, &d)
+		checkLaunchers(w, &d)
+		running, err := replica.DaemonOp.Call(ctx, w, op.None{})
+		if running != nil && replica.BuildOf(running.Program) != running.Build {
+			d.add("daemon", fmt.Sprintf("the daemon (process %d) is older than %s", running.PID, running.Program),
+				"restart it with awp down and awp up")
+		}
+		if err == nil && running == nil && home.Present(filepath.Join(home.Of(w).RunDir(), socket.FileName)) {
+			d.add("daemon", "the daemon ended without cleaning up, so saves are not being shared",
+				"start it with awp up; "+home.Of(w).LogFile()+" may say why it ended")
+		}
+		if err != nil {
+			d.addMessage("daemon", err.Error())
+		} else if home.Of(w).HasJournal() {
+			checkReplica(ctx, w, &d)
+		} else if err := home.Of(w).CheckMayAdopt(); err != nil {
+			d.addMessage("swarm", err.Error())
+		}
+		return d, ctx.Err()
+	}).
 	Command("doctor", "Diagnose the daemon, the keys, the files and MCP entries")
 
 func checkReplica(ctx context.Context, w *op.Handle, d *Diagnosis) {
@@ -80,7 +83,8 @@ func checkReplica(ctx context.Context, w *op.Handle, d *Diagnosis) {
 		return
 	}
 	for _, f := range s.Problems {
-		if f.Condition == projection.Skipped || f.Condition == projection.Unwritten || f.Condition == projection.Held && !f.IsReplaceable() {
+		if f.Condition == projection.Skipped || f.Condition == projection.Unwritten ||
+			f.Condition == projection.Held && !f.IsReplaceable() {
 			d.add("files", replica.Explain(f), "mend that, or name the file in "+folder.IgnoreFile)
 		} else {
 			d.addMessage("files", replica.Explain(f))
@@ -131,7 +135,8 @@ func checkLaunchers(w *op.Handle, d *Diagnosis) {
 			content, _ := filesys.ReadRegular(file, projection.MaxFileSize)
 			if at := otherServer().FindIndex(content); at != nil && !seen[file] {
 				seen[file] = true
-				d.add("mcp", fmt.Sprintf("%s, line %d, starts the Node.js MCP server, whose concurrent writes can be lost", file, 1+bytes.Count(content[:at[0]], []byte("\n"))),
+				d.add("mcp", fmt.Sprintf("%s, line %d, starts the Node.js MCP server, whose concurrent writes can be lost",
+					file, 1+bytes.Count(content[:at[0]], []byte("\n"))),
 					`change that entry to the command "awp" with the argument "mcp"`)
 			}
 		}

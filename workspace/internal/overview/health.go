@@ -29,7 +29,8 @@ func (h *Health) checkClocks(members []cluster.Member) {
 	for _, m := range members {
 		if m.Presence != nil {
 			if skew := time.Duration(m.Presence.SkewMillis) * time.Millisecond; skew.Abs() > tolerableSkew {
-				h.warn("the clock of %s is %v off the hub's; set it, as the later of two changes wins", m.Name, skew.Abs().Round(time.Second))
+				h.warn("the clock of %s is %v off the hub's; set it, as the later of two changes wins",
+					m.Name, skew.Abs().Round(time.Second))
 			}
 		}
 	}
@@ -38,7 +39,8 @@ func (h *Health) checkClocks(members []cluster.Member) {
 func (h *Health) checkHubs(members []cluster.Member) {
 	for _, m := range members {
 		if m.Hub == "active" && m.Presence != nil && !m.Presence.Online {
-			h.warn("the hub of %s does not answer, and claims need two of the three; start it with awp up there or, if the hubs have changed meanwhile, run awp join here with the token from its awp hub address", m.Name)
+			h.warn("the hub of %s does not answer, and claims need two of the three; start it with awp up there or, "+
+				"if the hubs have changed meanwhile, run awp join here with the token from its awp hub address", m.Name)
 		}
 	}
 }
@@ -49,7 +51,8 @@ func (h *Health) checkPeers(peers []mail.Peer) {
 			h.warn("%s refuses your letters: %s", letter.Inline(p.Label()), p.Refusal)
 		}
 		if p.OutOfAllowance {
-			h.warn("letters from %s are refused, as they are past its allowance; awp unblock %s gives it more, and awp block %[2]s ends them", letter.Inline(p.Label()), p.Short)
+			h.warn("letters from %s are refused, as they are past its allowance; "+
+				"awp unblock %s gives it more, and awp block %[2]s ends them", letter.Inline(p.Label()), p.Short)
 		}
 	}
 }

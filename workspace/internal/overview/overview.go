@@ -1,3 +1,4 @@
+// Package overview sums up a whole workspace.
 package overview
 
 import (
@@ -40,17 +41,23 @@ type inventory struct {
 
 func takeInventory(tx *replica.Txn) (v inventory, err error) {
 	v.counts, v.files = map[string]int{}, map[scaffold.AgentFile]bool{}
-	tx.Mentions = replica.MostMentions // a summary lists them all
+	tx.MentionNone()
 	if err := tx.Scan(); err != nil {
 		return v, err
 	}
-	var errs [5]error
-	var paths []string
-	v.projects, errs[0] = tasks.CountedProjects(tx)
-	v.openTasks, errs[1] = collection.All(tx, project.OpenTasks)
-	v.contracts, errs[2] = collection.All(tx, contract.Summaries)
-	v.profiles, errs[3] = profiles.Rated(tx)
-	paths, errs[4] = tx.State.Paths()
+	if v.projects, err = tasks.CountedProjects(tx); err != nil {
+		return v, err
+	} else if v.openTasks, err = collection.All(tx, project.OpenTasks); err != nil {
+		return v, err
+	} else if v.contracts, err = collection.All(tx, contract.Summaries); err != nil {
+		return v, err
+	} else if v.profiles, err = profiles.Rated(tx); err != nil {
+		return v, err
+	}
+	paths, err := tx.State.Paths()
+	if err != nil {
+		return v, err
+	}
 	own := string(tx.Viewpoint())
 	for _, local := range paths {
 		if fileType := projection.TypeOf(local); fileType != "" {
@@ -61,10 +68,13 @@ func takeInventory(tx *replica.Txn) (v inventory, err error) {
 	}
 	v.total = len(paths)
 	for _, name := range scaffold.AgentFileNames {
-		entry, lookErr := tx.File(string(name))
-		v.files[name], err = entry.Exists, cmp.Or(err, lookErr)
+		entry, err := tx.File(string(name))
+		if err != nil {
+			return v, err
+		}
+		v.files[name] = entry.Exists
 	}
-	return v, cmp.Or(append(errs[:], err)...)
+	return v, nil
 }
 
 func (v inventory) missing() (names []string) {
@@ -155,10 +165,21 @@ var InspectOp = replica.Query("inspect", inspect).
 
 func inspect(tx *replica.Txn, _ op.None) (o Overview, err error) {
 	v, err := takeInventory(tx)
-	me, identityErr := identity.Describe(tx)
-	soul, soulErr := tx.OwnFile(scaffold.SoulFile)
+	if err != nil {
+		return o, err
+	}
+	me, err := identity.Describe(tx)
+	if err != nil {
+		return o, err
+	}
+	soul, err := tx.OwnFile(scaffold.SoulFile)
+	if err != nil {
+		return o, err
+	}
 	o = Overview{
-		Root: tx.Replica.Layout.Root, Identity: me, Soul: SoulSummary{len(collection.FieldsOf(soul).Items("values")), len(collection.FieldsOf(soul).Items("boundaries"))}, Files: v.files,
+		Root: tx.Replica.Layout.Root, Identity: me, Soul: SoulSummary{
+			len(collection.FieldsOf(soul).Items("values")), len(collection.FieldsOf(soul).Items("boundaries")),
+		}, Files: v.files,
 		Artifacts: FileCount{v.counts[protocol.ArtifactType]}, Reputation: FileCount{len(v.profiles)},
 		Contracts: FileCount{len(v.contracts)}, Swarms: FileCount{v.counts[protocol.SwarmType]},
 	}
@@ -167,13 +188,17 @@ func inspect(tx *replica.Txn, _ op.None) (o Overview, err error) {
 		o.Manifest, o.Error = json.RawMessage("null"), unreadable.Error()
 	}
 	if o.Memory.LogCount = len(v.logs); len(v.logs) > 0 {
-		o.Memory.Latest = new(path.Base(slices.MaxFunc(v.logs, func(a, b string) int { return cmp.Compare(path.Base(a), path.Base(b)) })))
+		o.Memory.Latest = new(path.Base(slices.MaxFunc(v.logs, func(a, b string) int {
+			return cmp.Compare(path.Base(a), path.Base(b))
+		})))
 	}
 	o.Projects.Count, o.Projects.TotalTasks = len(v.projects), v.counts[protocol.TaskType]
 	for _, p := range v.projects {
 		o.Projects.List = append(o.Projects.List, p.Summary)
 	}
-	o.Projects.ActiveTasks = len(slices.DeleteFunc(slices.Clone(v.openTasks), func(t project.Leased) bool { return !t.Task.IsActive() }))
+	o.Projects.ActiveTasks = len(slices.DeleteFunc(slices.Clone(v.openTasks), func(t project.Leased) bool {
+		return !t.Task.IsActive()
+	}))
 	for _, name := range v.missing() {
 		o.Health.Warnings = append(o.Health.Warnings, name+" missing")
 	}
@@ -182,7 +207,7 @@ func inspect(tx *replica.Txn, _ op.None) (o Overview, err error) {
 		o.Health.Warnings = append(o.Health.Warnings, replica.Explain(f))
 	}
 	o.Health.OK = len(o.Health.Warnings) == 0
-	return o, cmp.Or(err, identityErr, soulErr)
+	return o, nil
 }
 
 // Work is the part of a [Status] that is about the files' contents.
@@ -227,7 +252,8 @@ func (v inventory) work() (w Work) {
 	}
 	for _, t := range v.liveTasks() {
 		if t.IsActive() {
-			w.ActiveTasks = append(w.ActiveTasks, ActiveTask{t.ProjectSlug, t.Slug, t.Status, t.AssigneeSlug, t.Deadline, t.BlockedBy})
+			w.ActiveTasks = append(w.ActiveTasks,
+				ActiveTask{t.ProjectSlug, t.Slug, t.Status, t.AssigneeSlug, t.Deadline, t.BlockedBy})
 		}
 	}
 	decayed := func(standings map[string]reputation.Standing) map[string]float64 {

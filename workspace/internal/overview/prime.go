@@ -105,7 +105,10 @@ func prime(tx *replica.Txn, _ op.None) (Briefing, error) {
 	if err != nil {
 		return Briefing{}, err
 	}
-	who := []string{fmt.Sprintf("%s, with the role %s: %s", me.Name, me.Role, me.DID), "Workspace: " + tx.Replica.Layout.Absolute(path.Dir(tx.PathOf(home.IdentityFile)))}
+	who := []string{
+		fmt.Sprintf("%s, with the role %s: %s", me.Name, me.Role, me.DID),
+		"Workspace: " + tx.Replica.Layout.Absolute(path.Dir(tx.PathOf(home.IdentityFile))),
+	}
 	who = append(who, input.Distinct([]string{me.Creature, me.Vibe, strings.Join(me.Capabilities, ", ")})...)
 	var pinned []string
 	for _, e := range entries {
@@ -113,7 +116,9 @@ func prime(tx *replica.Txn, _ op.None) (Briefing, error) {
 			pinned = append(pinned, strings.TrimPrefix(e.Content, "- "))
 		}
 	}
-	return Briefing{fit(1100, who), fit(1500, boundariesIn(soul)), fit(2200, input.Distinct(pinned)), fit(1500, mine), fit(1100, ready)}, nil
+	return Briefing{
+		fit(1100, who), fit(1500, boundariesIn(soul)), fit(2200, input.Distinct(pinned)), fit(1500, mine), fit(1100, ready),
+	}, nil
 }
 
 var boundariesSection = lazy.Regexp(`(?ims)^#+ +boundaries\s*$(.*?)(?:^#+ |\z)`)

@@ -60,24 +60,27 @@ type JournalInfo struct {
 }
 
 // OwnStatusOp is [Workspace.Status] without the private files of the replica's other agents.
-var OwnStatusOp = op.Declare("status.own", op.Reads, func(ctx context.Context, w *op.Handle, _ op.None) (Status, error) {
-	s, err := StatusOp.Call(ctx, w, op.None{})
-	if err != nil {
-		return s, err
-	}
-	from, err := feed.ViewpointStep.Call(ctx, w, op.None{})
-	s.Problems = slices.DeleteFunc(s.Problems, func(f projection.Finding) bool {
-		isOthers := !from.Covers(f.Path)
-		if isOthers {
-			s.Health.Warnings = slices.DeleteFunc(s.Health.Warnings, func(warning string) bool { return warning == replica.Explain(f) })
+var OwnStatusOp = op.Declare("status.own", op.Reads,
+	func(ctx context.Context, w *op.Handle, _ op.None) (Status, error) {
+		s, err := StatusOp.Call(ctx, w, op.None{})
+		if err != nil {
+			return s, err
 		}
-		return isOthers
+		from, err := feed.ViewpointStep.Call(ctx, w, op.None{})
+		s.Problems = slices.DeleteFunc(s.Problems, func(f projection.Finding) bool {
+			isOthers := !from.Covers(f.Path)
+			if isOthers {
+				s.Health.Warnings = slices.DeleteFunc(s.Health.Warnings, func(warning string) bool {
+					return warning == replica.Explain(f)
+				})
+			}
+			return isOthers
+		})
+		if len(s.Health.Warnings) == 0 {
+			s.Health.Status = "healthy"
+		}
+		return s, err
 	})
-	if len(s.Health.Warnings) == 0 {
-		s.Health.Status = "healthy"
-	}
-	return s, err
-})
 
 // StatusOp describes the workspace.
 var StatusOp = replica.Define("status", op.Reads, describeStatus).
@@ -95,7 +98,8 @@ func describeStatus(j *replica.Job, _ op.None) (Status, error) {
 		s.Health.warn("%v", err)
 	}
 	if j.Replica.Layout.Home() != j.Replica.Layout.ProperHome() {
-		s.Health.warn("git clean -x would delete the keys and the journal, which cannot be moved to %s; keep the workspace on that file system", j.Replica.Layout.ProperHome())
+		s.Health.warn("git clean -x would delete the keys and the journal, which cannot be moved to %s; "+
+			"keep the workspace on that file system", j.Replica.Layout.ProperHome())
 	}
 	s.Workspace = Summary{Name: m.Name, AWP: protocol.Version, DID: j.Actor.ID(), Root: j.Replica.Layout.Root}
 	if member, err := j.Member(); err != nil {

@@ -1,8 +1,6 @@
 package profiles
 
 import (
-	"cmp"
-
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/reputation"
@@ -44,8 +42,11 @@ func AllImpartial(tx *replica.Txn) ([]reputation.Profile, error) {
 		byDID[p.AgentDID] = append(byDID[p.AgentDID], p)
 	}
 	for i, p := range known {
-		seen, signalsErr := Impartial(tx, byDID[p.AgentDID], p.AgentDID)
-		known[i].Dimensions, known[i].Domains, err = seen.Dimensions, seen.Domains, cmp.Or(err, signalsErr)
+		seen, err := Impartial(tx, byDID[p.AgentDID], p.AgentDID)
+		if err != nil {
+			return nil, err
+		}
+		known[i].Dimensions, known[i].Domains = seen.Dimensions, seen.Domains
 	}
 	return known, err
 }

@@ -1,3 +1,4 @@
+// Package profiles has the operations on reputation.
 package profiles
 
 import (
@@ -18,14 +19,16 @@ import (
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
+// BySlug finds profiles, as of a transaction's time.
 func BySlug(tx *replica.Txn) collection.Of[reputation.Profile] {
-	return collection.New("profile", "awp reputation list", reputation.Path, func(path string, content []byte) reputation.Profile {
-		profile, fault := reputation.Read(path, content, tx.Now)
-		if fault != nil {
-			tx.Notify("A rating is left out: %v", fault)
-		}
-		return profile
-	})
+	return collection.New("profile", "awp reputation list", reputation.Path,
+		func(path string, content []byte) reputation.Profile {
+			profile, fault := reputation.Read(path, content, tx.Now)
+			if fault != nil {
+				tx.Notify("A rating is left out: %v", fault)
+			}
+			return profile
+		})
 }
 
 // profileOf returns a profile with its signals checked against the journal.
@@ -43,7 +46,9 @@ func Rated(tx *replica.Txn) ([]reputation.Profile, error) {
 	return listProfiles(tx, reputation.Ratings, collection.AnyPath)
 }
 
-func listProfiles(tx *replica.Txn, l projection.Listing[reputation.Card], match func(string) bool) (all []reputation.Profile, err error) {
+func listProfiles(
+	tx *replica.Txn, l projection.Listing[reputation.Card], match func(string) bool,
+) (all []reputation.Profile, err error) {
 	err = collection.Each(tx, l, match, func(_ string, card reputation.Card) {
 		if card.Fault != "" {
 			tx.Notify("A rating is left out: %s", card.Fault)
@@ -86,16 +91,18 @@ type SignalResult struct {
 }
 
 // SignalOp adds the acting agent's judgement to a profile, which it makes if it must.
-var SignalOp = replica.Mutation("reputation.signal", planSignal, func(tx *replica.Txn, made replica.Applied) (SignalResult, error) {
-	profile := BySlug(tx).Parse(made.File)
-	signal, _ := made.Changes[0].(reputation.Signal)
-	standing := profile.Dimensions[signal.Dimension]
-	if signal.Dimension == reputation.DomainDimension {
-		standing = profile.Domains[signal.Domain]
-	}
-	return SignalResult{made.Receipt, signal.First, standing.Rating}, nil
-}).
-	Command("reputation signal SLUG", "Record a judgement of an agent's work", "research-bot --dimension reliability --score 0.9 --agent-did did:key:z123 --agent-name ResearchBot").
+var SignalOp = replica.Mutation("reputation.signal", planSignal,
+	func(tx *replica.Txn, made replica.Applied) (SignalResult, error) {
+		profile := BySlug(tx).Parse(made.File)
+		signal, _ := made.Changes[0].(reputation.Signal)
+		standing := profile.Dimensions[signal.Dimension]
+		if signal.Dimension == reputation.DomainDimension {
+			standing = profile.Domains[signal.Domain]
+		}
+		return SignalResult{made.Receipt, signal.First, standing.Rating}, nil
+	}).
+	Command("reputation signal SLUG", "Record a judgement of an agent's work",
+		"research-bot --dimension reliability --score 0.9 --agent-did did:key:z123 --agent-name ResearchBot").
 	Tool("reputation_signal", "Record your judgement of an agent's work.")
 
 // splitGate takes a dimension that is spelled as a gate is, with its domain after a colon.
@@ -118,8 +125,11 @@ func planSignal(tx *replica.Txn, req SignalRequest) (replica.Changes, error) {
 // AddressSignal gives a signal the path of a profile and, if that exists, its agent.
 func AddressSignal(tx *replica.Txn, slug string, signal reputation.Signal) (reputation.Signal, error) {
 	entry, err := BySlug(tx).Find(tx, slug)
-	if err = cmp.Or(err, tx.Obstacle(entry)); err != nil {
-		return signal, err
+	if err != nil {
+		return reputation.Signal{}, err
+	}
+	if err := tx.Obstacle(entry); err != nil {
+		return reputation.Signal{}, err
 	}
 	if signal.Path, signal.First = entry.ID.Path, !entry.Exists; entry.Exists {
 		fields, _ := collection.Split(entry.Version.Content)
@@ -127,7 +137,8 @@ func AddressSignal(tx *replica.Txn, slug string, signal reputation.Signal) (repu
 			tx.Warn("%s is the profile of %s, not of %s", entry.Path, known, signal.AgentDID)
 		}
 		signal.AgentDID, signal.AgentName = fields.Text("agentDid"), fields.Text("agentName")
-		if named, rated := tx.AgentNamed(slug), tx.AgentNamed(signal.AgentDID); named != nil && rated != nil && named != rated {
+		if named, rated := tx.AgentNamed(slug), tx.AgentNamed(signal.AgentDID); named != nil && rated != nil &&
+			named != rated {
 			tx.Warn("%s is the profile of %s, not of %s", entry.Path, rated.Name, named.Name)
 		}
 		return signal, nil
@@ -139,7 +150,8 @@ func AddressSignal(tx *replica.Txn, slug string, signal reputation.Signal) (repu
 		return signal, op.Invalid(err)
 	}
 	if protocol.Require("", signal.AgentDID) != nil || protocol.Require("", signal.AgentName) != nil {
-		return signal, op.Failf(op.CodeNotFound, "there is no profile %s yet, nor such a member; give the agent's DID and name to make it, with --agent-did and --agent-name", slug)
+		return signal, op.Failf(op.CodeNotFound, "there is no profile %s yet, nor such a member; "+
+			"give the agent's DID and name to make it, with --agent-did and --agent-name", slug)
 	}
 	return signal, nil
 }
@@ -162,12 +174,18 @@ var ProfileOp = replica.Query("reputation.query", func(tx *replica.Txn, req Prof
 	entry, err := BySlug(tx).Get(tx, req.Slug)
 	profile := profileOf(tx, entry)
 	req.Dimension, req.Domain = splitGate(req.Dimension, req.Domain)
-	maps.DeleteFunc(profile.Dimensions, func(name string, _ reputation.Standing) bool { return req.Dimension != "" && name != req.Dimension })
-	maps.DeleteFunc(profile.Domains, func(name string, _ reputation.Standing) bool { return req.Domain != "" && name != req.Domain })
+	maps.DeleteFunc(profile.Dimensions, func(name string, _ reputation.Standing) bool {
+		return req.Dimension != "" && name != req.Dimension
+	})
+	maps.DeleteFunc(profile.Domains, func(name string, _ reputation.Standing) bool {
+		return req.Domain != "" && name != req.Domain
+	})
 	return ProfileView{collection.DocumentOf(entry), profile}, err
 }).
-	Command("reputation query [SLUG]", "Show an agent's scores, which drift toward 0.5 without signals", "research-bot --dimension reliability").
-	Tool("reputation_query", "Read an agent's reputation, with scores decayed to today, or list the profiles.", "profiles", "signals")
+	Command("reputation query [SLUG]", "Show an agent's scores, which drift toward 0.5 without signals",
+		"research-bot --dimension reliability").
+	Tool("reputation_query", "Read an agent's reputation, with scores decayed to today, or list the profiles.",
+		"profiles", "signals")
 
 // ProfilesResult is the result of [Workspace.Profiles].
 type ProfilesResult struct {
@@ -190,7 +208,10 @@ type ProfileSummary struct {
 var ProfilesOp = replica.Query("reputation.list", func(tx *replica.Txn, _ op.None) (result ProfilesResult, err error) {
 	all, err := Whole(tx)
 	for _, p := range all {
-		summary := ProfileSummary{p.Slug, p.AgentName, p.AgentDID, len(p.Signals), slices.Sorted(maps.Keys(p.Dimensions)), slices.Sorted(maps.Keys(p.Domains)), 0}
+		summary := ProfileSummary{
+			p.Slug, p.AgentName, p.AgentDID, len(p.Signals), slices.Sorted(maps.Keys(p.Dimensions)),
+			slices.Sorted(maps.Keys(p.Domains)), 0,
+		}
 		for _, standing := range slices.AppendSeq(slices.Collect(maps.Values(p.Dimensions)), maps.Values(p.Domains)) {
 			summary.TopScore = max(summary.TopScore, standing.Score)
 		}
@@ -207,7 +228,9 @@ func SlugFor(tx *replica.Txn, did string, known []reputation.Profile) string {
 	}
 	key, _ := keys.ParseDID(did)
 	slug := tx.SlugOf(key)
-	if protocol.CheckSlug("", slug) != nil || slices.ContainsFunc(known, func(p reputation.Profile) bool { return p.Slug == slug }) {
+	if protocol.CheckSlug("", slug) != nil || slices.ContainsFunc(known, func(p reputation.Profile) bool {
+		return p.Slug == slug
+	}) {
 		slug = "agent-" + journal.Hash(blake3.Sum256([]byte(did))).Short()
 	}
 	return slug

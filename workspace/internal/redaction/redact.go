@@ -1,3 +1,4 @@
+// Package redaction erases text from the journal. Package replica finishes what a redaction has begun.
 package redaction
 
 import (
@@ -53,14 +54,17 @@ var redactStep = replica.Define("redact", op.Writes, redactEverywhere)
 
 // RedactOp puts filler in the place of some text, in the journal and the files of every replica. An owner masks
 // what all members can read, and any agent its own private parts. It cannot be undone.
-var RedactOp = op.Declare("redact", op.Writes|op.Replaces, func(ctx context.Context, w *op.Handle, req RedactRequest) (RedactResult, error) {
-	const longest = 1 << 20
-	if (req.Text == "") == (req.Event == "") || len(req.Text) > longest {
-		return RedactResult{}, op.Invalidf("give either the text to erase, of 1 MiB at most, or an event")
-	}
-	return redactStep.Call(ctx, w, req)
-}).
-	Command("redact [--text STRING | --event ID]", "Erase a secret from the files and the journal, on every replica\nWithout --text or --event it reads the text from stdin, which keeps it out of the shell's history. It cannot be undone.", "--text sk-live-4f9a", "--yes < leaked-key.pem", "--event 3fa9c1 --dry-run")
+var RedactOp = op.Declare("redact", op.Writes|op.Replaces,
+	func(ctx context.Context, w *op.Handle, req RedactRequest) (RedactResult, error) {
+		const longest = 1 << 20
+		if (req.Text == "") == (req.Event == "") || len(req.Text) > longest {
+			return RedactResult{}, op.Invalidf("give either the text to erase, of 1 MiB at most, or an event")
+		}
+		return redactStep.Call(ctx, w, req)
+	}).
+	Command("redact [--text STRING | --event ID]", "Erase a secret from the files and the journal, on every "+
+		"replica\nWithout --text or --event it reads the text from stdin, which keeps it out of the shell's history. "+
+		"It cannot be undone.", "--text sk-live-4f9a", "--yes < leaked-key.pem", "--event 3fa9c1 --dry-run")
 
 func redactEverywhere(j *replica.Job, req RedactRequest) (RedactResult, error) {
 	_ = cluster.Exchange(j, time.Second) // whatever comes later is caught then
@@ -69,7 +73,8 @@ func redactEverywhere(j *replica.Job, req RedactRequest) (RedactResult, error) {
 		return result, err
 	}
 	if err := cluster.Exchange(j, cluster.HubPatience); err != nil || cluster.IsAbsentHub(j) {
-		j.Notify("Erased here, but no hub has the redaction yet: %s", op.ErrorOf(cmp.Or[error](err, cluster.ErrAbsentHub)).Message)
+		j.Notify("Erased here, but no hub has the redaction yet: %s",
+			op.ErrorOf(cmp.Or[error](err, cluster.ErrAbsentHub)).Message)
 	}
 	return result, nil
 }
@@ -87,7 +92,8 @@ func erasureOf(tx *replica.Txn, req RedactRequest) (x projection.Erasure, err er
 	}
 	tx.Notify("With --event, file names and frontmatter such as a title may stay. Erase those with --text.")
 	if x, err = tx.State.ErasureOfEvent(e); errors.Is(err, projection.ErrNothingToErase) {
-		err = op.Invalidf("event %s brought no text of its own; awp-replay show prints it, and --text erases some of it", e.Hash.Short())
+		err = op.Invalidf("event %s brought no text of its own; awp-replay show prints it, and --text erases some of it",
+			e.Hash.Short())
 	}
 	return x, err
 }
@@ -104,7 +110,10 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 		return result, err
 	}
 	found, unreadable, err := tx.State.Search(x)
-	if err = cmp.Or(err, checkRenames(tx, found)); err != nil {
+	if err != nil {
+		return result, err
+	}
+	if err := checkRenames(tx, found); err != nil {
 		return result, err
 	}
 	var marks []journal.Mark
@@ -119,7 +128,8 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 		if refusal := tx.Roster.MayRedact(tx.Me, o.In, o.Part); refusal != nil {
 			touch.Reason, result.Left = refusal.Error(), append(result.Left, touch)
 		} else if o.Breaks != nil {
-			return result, op.Invalidf("event %s, on %s, would be void without that text (%v); give only the secret itself", o.Event.Short(), touch.Path, o.Breaks)
+			return result, op.Invalidf("event %s, on %s, would be void without that text (%v); give only the secret itself",
+				o.Event.Short(), touch.Path, o.Breaks)
 		} else {
 			result.Touched, marks = append(result.Touched, touch), append(marks, o.Mark)
 		}
@@ -132,7 +142,8 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 	for _, f := range tx.Report.Findings {
 		if f.Condition.IsProblem() || f.Condition == projection.Unrelated {
 			if content, _ := home.ReadSmallFile(tx.Replica.Layout.Absolute(f.Path)); !x.Confined() && x.In(content) {
-				result.Left = append(result.Left, Touch{Path: f.Path, Reason: "this file on disk is not the journal's: " + f.Detail})
+				result.Left = append(result.Left,
+					Touch{Path: f.Path, Reason: "this file on disk is not the journal's: " + f.Detail})
 			}
 		}
 	}
@@ -148,7 +159,8 @@ func checkRenames(tx *replica.Txn, found []projection.Occurrence) error {
 		}
 		taken, err := tx.State.LastVersion(o.Becomes)
 		if other, seen := origins[o.Becomes]; taken.Exists || seen && other != o.File {
-			return op.Invalidf("%s would take the name of another file, %s; for one of the two, give a longer text", o.File.Path, o.Becomes.Path)
+			return op.Invalidf("%s would take the name of another file, %s; for one of the two, give a longer text",
+				o.File.Path, o.Becomes.Path)
 		} else if err != nil {
 			return err
 		}

@@ -18,6 +18,7 @@ type Actor struct {
 	Author *projection.Author
 }
 
+// ID returns its member's key.
 func (a Actor) ID() journal.Key { return journal.KeyOf(a.Key) }
 
 // host lets a further agent act on the replica.
@@ -57,12 +58,14 @@ func (r *Replica) ActorNamed(name string) (Actor, error) {
 		if m == nil {
 			continue
 		}
-		if strings.EqualFold(name, m.Agent.Name) || name == path.Base(folders[m.Agent.ID]) || name == m.Agent.ID.String() || name == m.Key.String() {
+		if strings.EqualFold(name, m.Agent.Name) || name == path.Base(folders[m.Agent.ID]) || name == m.Agent.ID.String() ||
+			name == m.Key.String() {
 			return a, nil
 		}
 		names = append(names, m.Agent.Name)
 	}
-	return Actor{}, op.Failf(op.CodeNotFound, "this replica has no agent %.100q, only %s; awp agent add makes one", name, strings.Join(names, ", "))
+	return Actor{}, op.Failf(op.CodeNotFound, "this replica has no agent %.100q, only %s; awp agent add makes one",
+		name, strings.Join(names, ", "))
 }
 
 // Actors returns the first one, and then the further ones.

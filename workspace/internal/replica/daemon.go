@@ -34,6 +34,7 @@ type DaemonInfo struct {
 	Build   string `json:"build,omitempty"`
 }
 
+// BuildOf returns what changes when a program's file is replaced.
 func BuildOf(program string) string {
 	info, err := os.Stat(program)
 	if err != nil {
@@ -61,23 +62,24 @@ var downStep = Define("down", op.Writes|op.NeedsDaemon, func(j *Job, _ op.None) 
 })
 
 // DownOp stops the daemon, and returns once it has let go of the workspace. The result is nil if none was running.
-var DownOp = op.Declare("down", op.Writes, func(ctx context.Context, w *op.Handle, _ op.None) (_ *DaemonInfo, err error) {
-	held := home.Of(w).Holding()
-	info, err := downStep.Call(ctx, w.AsFirst(), op.None{})
-	if op.HasCode(err, op.CodeNoDaemon) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	for wait := (home.LockWait{Layout: home.Of(w)}); home.Of(w).Holding() == held && err == nil; err = wait.Wait(ctx) {
-		if lock, err := home.Of(w).TryLock(); lock != nil {
-			return info, lock.Unlock()
+var DownOp = op.Declare("down", op.Writes,
+	func(ctx context.Context, w *op.Handle, _ op.None) (_ *DaemonInfo, err error) {
+		held := home.Of(w).Holding()
+		info, err := downStep.Call(ctx, w.AsFirst(), op.None{})
+		if op.HasCode(err, op.CodeNoDaemon) {
+			return nil, nil
 		} else if err != nil {
 			return nil, err
 		}
-	}
-	return info, err
-}).
+		for wait := (home.LockWait{Layout: home.Of(w)}); home.Of(w).Holding() == held && err == nil; err = wait.Wait(ctx) {
+			if lock, err := home.Of(w).TryLock(); lock != nil {
+				return info, lock.Unlock()
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		return info, err
+	}).
 	Command("down", "Stop the daemon; every command still works without it")
 
 // WithoutDaemon runs work under the lock, stopping a daemon that has it.

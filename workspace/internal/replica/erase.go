@@ -2,7 +2,7 @@ package replica
 
 import (
 	"bytes"
-	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/projection"
 )
 
+// AppendRedactions journals marks, in as many events as they need.
 func (r *Replica) AppendRedactions(by Actor, marks []journal.Mark, confined bool) (made []journal.Hash, err error) {
 	const mostMarks = 2000 // so that most travel in one message
 	var drafts []journal.Draft
@@ -27,7 +28,7 @@ func (r *Replica) AppendRedactions(by Actor, marks []journal.Mark, confined bool
 // followUp has the local agents sign those of some marks that they may.
 func (r *Replica) followUp(marks []journal.Mark, confined bool) error {
 	_, err := r.signMarks(marks, confined)
-	return cmp.Or(err, r.state.Advance())
+	return errors.Join(err, r.state.Advance())
 }
 
 // signMarks returns the marks that none of them may.
@@ -38,7 +39,7 @@ func (r *Replica) signMarks(marks []journal.Mark, confined bool) (left []journal
 		var own []journal.Mark
 		marks = slices.DeleteFunc(marks, func(mark journal.Mark) bool {
 			e, getErr := r.Store.Get(mark.Event)
-			may := cmp.Or(err, absent, getErr) == nil && roster.MayRedact(member, e, mark.Part) == nil
+			may := errors.Join(err, absent, getErr) == nil && roster.MayRedact(member, e, mark.Part) == nil
 			if may {
 				own = append(own, mark)
 			}
@@ -51,7 +52,8 @@ func (r *Replica) signMarks(marks []journal.Mark, confined bool) (left []journal
 	return marks, err
 }
 
-// safeMarks leaves out those that would void their part, or else a word that happens to be the same would void someone's work.
+// safeMarks leaves out those that would void their part, or else a word that happens to be the same would void
+// someone's work.
 func safeMarks(found []projection.Occurrence) (marks []journal.Mark) {
 	for _, o := range found {
 		if o.Breaks == nil {
@@ -70,17 +72,20 @@ func (tx *Txn) Erase() error {
 	err := tx.State.Stragglers(func(found []projection.Occurrence, confined bool) error {
 		return tx.Replica.followUp(safeMarks(found), confined)
 	})
-	err = cmp.Or(err, tx.Replica.rememberRedactions())
+	err = errors.Join(err, tx.Replica.rememberRedactions())
 	table := tx.Store.Table("scrubbed")
 	if done, _ := table.Get(""); err != nil || bytes.Equal(done, codec.Encode(tx.Store.Maskings())) {
 		return err
 	}
 	unattested, err := tx.Store.Unattested()
-	if err = cmp.Or(err, tx.Replica.followUp(unattested, false)); err != nil {
+	if err != nil {
 		return err
 	}
-	_, err = tx.Folder.Write()
-	if err = cmp.Or(err, tx.Folder.Scrub(), tx.runAll(AfterErasure), tx.Store.Compact()); err != nil {
+	if err := tx.Replica.followUp(unattested, false); err != nil {
+		return err
+	}
+	// Each place is cleaned, even if another cannot be.
+	if err := errors.Join(tx.Flush(), tx.Folder.Scrub(), tx.runAll(AfterErasure), tx.Store.Compact()); err != nil {
 		return err
 	}
 	batch := tx.Store.NewBatch()

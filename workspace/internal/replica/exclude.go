@@ -25,7 +25,8 @@ func (r *Replica) excludePrivate() error {
 	inner, _ := filepath.Rel(repo.Top, r.Layout.Root)
 	inner = strings.TrimSuffix(path.Join("/", filepath.ToSlash(inner)), "/") + "/"
 	where := fmt.Sprintf("%q %q", repo.Common, inner)
-	if where == r.Settings().Excluded || r.Layout.OwnHome().HasReplica() && r.Layout.ProperHome() == r.Layout.OwnHome() { // as in an archive
+	// as in an archive
+	if where == r.Settings().Excluded || r.Layout.OwnHome().HasReplica() && r.Layout.ProperHome() == r.Layout.OwnHome() {
 		return nil
 	}
 	memory := "memory/"
@@ -36,16 +37,20 @@ func (r *Replica) excludePrivate() error {
 	for _, name := range []string{memory, "MEMORY.md", "USER.md"} {
 		patterns = append(patterns, gitrepo.Literal(inner)+gitrepo.InAnyCase(name))
 	}
-	patterns = append(patterns, gitrepo.Literal(inner)+experience.PrivateFolder, gitrepo.Literal(inner)+experience.OutputFolder)
-	added, err := repo.Exclude(fmt.Sprintf("awp: the agent's private files in %q. To let git have one, delete its line.", inner), patterns)
+	patterns = append(patterns, gitrepo.Literal(inner)+experience.PrivateFolder,
+		gitrepo.Literal(inner)+experience.OutputFolder)
+	added, err := repo.Exclude(fmt.Sprintf("awp: the agent's private files in %q. To let git have one, delete its line.",
+		inner), patterns)
 	if err == nil && added && len(gitrepo.Ignored(r.Layout.Root, "USER.md", "MEMORY.md", "memory/day.md")) < 3 {
 		err = errors.New("git is not installed, or a line of a .gitignore overrules info/exclude")
 	}
 	return r.Amend(func(s *home.Settings) {
 		if s.Excluded = where; err != nil {
-			s.Untold = fmt.Sprintf("git may stage the private %s, MEMORY.md and USER.md, as they could not be excluded: %v. Name them at the end of .gitignore.", memory, err)
+			s.Untold = fmt.Sprintf("git may stage the private %s, MEMORY.md and USER.md, as they could not be excluded: %v. "+
+				"Name them at the end of .gitignore.", memory, err)
 		} else if added {
-			s.Untold = fmt.Sprintf("git now leaves out the private %s, MEMORY.md, USER.md, %s and %s, except for what it already tracks. To undo this, delete awp's lines in %s.",
+			s.Untold = fmt.Sprintf("git now leaves out the private %s, MEMORY.md, USER.md, %s and %s, "+
+				"except for what it already tracks. To undo this, delete awp's lines in %s.",
 				memory, experience.PrivateFolder, experience.OutputFolder, repo.ExcludeFile())
 		}
 	})

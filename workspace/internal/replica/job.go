@@ -22,7 +22,7 @@ type Job struct {
 	ID      ulid.ULID
 	Actor   Actor
 	notices []string
-	// input is its request, as it was encoded. allowSecret lets a secret in that leave the agent.
+	// input is its request, as it was encoded. AllowSecret lets a secret in that leave the agent.
 	input       []byte
 	AllowSecret bool
 }
@@ -52,6 +52,7 @@ func (j *Job) Run(req socket.Request) socket.Response {
 	return res
 }
 
+// Notify tells the caller something besides its result, once.
 func (j *Job) Notify(format string, args ...any) {
 	if notice := fmt.Sprintf(format, args...); !slices.Contains(j.notices, notice) {
 		j.notices = append(j.notices, notice)
@@ -71,12 +72,14 @@ func (j *Job) Member() (*authority.Member, error) { return j.Replica.MemberFor(j
 // IDFor returns the id of one of the job's events, which is the same again if the job is retried.
 func (j *Job) IDFor(about string) ulid.ULID { return DerivedID(j.ID, about) }
 
+// DerivedID returns another id that is always the same for the same one and text.
 func DerivedID(id ulid.ULID, about string) ulid.ULID {
 	sum := blake3.Sum256(append(id[:], about...))
 	_ = id.SetEntropy(sum[:10]) // fails only for another length
 	return id
 }
 
+// Identify gives a draft the id of [Job.IDFor].
 func (j *Job) Identify(draft journal.Draft, about string) journal.Draft {
 	draft.ID = j.IDFor(about)
 	return draft
@@ -98,6 +101,7 @@ func (j *Job) AppendChanges(changes ...projection.Change) ([]*journal.Event, err
 	return j.Replica.Store.Append(drafts...)
 }
 
+// Permit refuses a change that its member may not make.
 func Permit(member *authority.Member, change projection.Change) error {
 	_, err := projection.Permit(member, change)
 	if err == nil {

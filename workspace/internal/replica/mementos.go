@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -24,7 +23,10 @@ func (r *Replica) rememberRedactions() error {
 	}
 	fileOf := func(redaction journal.Hash) string { return filepath.Join(mementosDir(r.Dir), redaction.String()) }
 	mementos, err := r.state.Mementos(func(h journal.Hash) bool { return home.Present(fileOf(h)) })
-	if err = cmp.Or(err, home.MakePrivateDir(mementosDir(r.Dir))); err != nil {
+	if err != nil {
+		return err
+	}
+	if err := home.MakePrivateDir(mementosDir(r.Dir)); err != nil {
 		return err
 	}
 	for _, m := range mementos {
@@ -49,7 +51,10 @@ func (tx *Txn) RedactAgain(notify func(format string, args ...any)) error {
 			continue
 		}
 		marks, err := tx.State.Recall(m)
-		if err = cmp.Or(err, tx.mask(marks, m.Redaction.Confined, notify)); err != nil {
+		if err != nil {
+			return err
+		}
+		if err := tx.mask(marks, m.Redaction.Confined, notify); err != nil {
 			return err
 		}
 	}
@@ -61,7 +66,8 @@ func (tx *Txn) redactAsTheFilesShow(notify func(format string, args ...any)) err
 		return err
 	}
 	x, err := tx.State.ErasureShown(func(path string) []byte {
-		content, _ := filesys.ReadRegular(tx.Replica.Layout.Absolute(path), projection.MaxFileSize) // one that is gone shows nothing
+		// one that is gone shows nothing
+		content, _ := filesys.ReadRegular(tx.Replica.Layout.Absolute(path), projection.MaxFileSize)
 		return content
 	})
 	if errors.Is(err, projection.ErrNothingToErase) {
@@ -76,15 +82,17 @@ func (tx *Txn) redactAsTheFilesShow(notify func(format string, args ...any)) err
 	return tx.mask(safeMarks(found), true, notify)
 }
 
-// mask has the local agents sign the marks that they may. The others hold on this replica alone, until their redaction comes back.
+// mask has the local agents sign the marks that they may. The others hold on this replica alone, until their redaction
+// comes back.
 func (tx *Txn) mask(marks []journal.Mark, confined bool, notify func(format string, args ...any)) error {
 	if len(marks) == 0 {
 		return nil
 	}
 	left, err := tx.Replica.signMarks(marks, confined)
-	if notify("What is restored is from before a redaction, so %d of its parts are masked again.", len(marks)); len(left) > 0 && err == nil {
+	if notify("What is restored is from before a redaction, so %d of its parts are masked again.",
+		len(marks)); len(left) > 0 && err == nil {
 		notify("awp-replay verify reports those as altered until awp sync, or a newer bundle, has brought that redaction back.")
 		err = tx.Store.Redact(left)
 	}
-	return cmp.Or(err, tx.State.Advance())
+	return errors.Join(err, tx.State.Advance())
 }

@@ -32,7 +32,9 @@ type Applied struct {
 
 // Mutation defines an operation that makes at most one event. A retry that finds its event does not plan again,
 // since the plan would trip over its own result.
-func Mutation[In, Out any](name string, plan func(*Txn, In) (Changes, error), result func(*Txn, Applied) (Out, error)) *op.Operation[In, Out] {
+func Mutation[In, Out any](
+	name string, plan func(*Txn, In) (Changes, error), result func(*Txn, Applied) (Out, error),
+) *op.Operation[In, Out] {
 	return Write(name, func(tx *Txn, in In) (out Out, err error) {
 		made, err := tx.ApplyOnce(func() (Changes, error) { return plan(tx, in) })
 		if err != nil {
@@ -45,6 +47,7 @@ func Mutation[In, Out any](name string, plan func(*Txn, In) (Changes, error), re
 // Unchanged stands for a change that would do nothing, and is not journaled.
 type Unchanged struct{ projection.Change }
 
+// ApplyOnce journals what plan returns and writes the files, unless an earlier try of the job has.
 func (tx *Txn) ApplyOnce(plan func() (Changes, error)) (made Applied, err error) {
 	event, err := tx.Store.Retried(tx.Actor.ID(), tx.Job.ID)
 	switch {
@@ -84,6 +87,7 @@ func (tx *Txn) changesIn(event *journal.Event) (found Changes, err error) {
 	return found, err
 }
 
+// Commit journals changes as one event, unless they change nothing, have a secret or would be void.
 func (tx *Txn) Commit(parts Changes, id ulid.ULID) (*journal.Event, error) {
 	member, err := tx.Job.Member()
 	if _, isUnchanged := parts[0].(Unchanged); isUnchanged || err != nil {

@@ -26,7 +26,9 @@ func (r *Replica) MembersNamed(name string) (named []*authority.Member, err erro
 			return strings.EqualFold(name, m.Agent.Name) || name == path.Base(folders[m.Agent.ID])
 		},
 	} {
-		named = slices.DeleteFunc(slices.Clone(roster.Members()), func(m *authority.Member) bool { return roster.Removed(m.Key) || !matches(m) })
+		named = slices.DeleteFunc(slices.Clone(roster.Members()), func(m *authority.Member) bool {
+			return roster.Removed(m.Key) || !matches(m)
+		})
 		if slices.ContainsFunc(named, func(m *authority.Member) bool { return m.Agent != named[0].Agent }) {
 			return nil, op.Invalidf("several agents are called %q; give a key, from awp members", name)
 		} else if len(named) > 0 {
@@ -51,7 +53,8 @@ func (tx *Txn) AgentNamed(text string) *authority.Agent {
 	return nil
 }
 
-// DIDOf returns the DID of the agent that a text names. Any other text stays, as other tools store whatever they are given.
+// DIDOf returns the DID of the agent that a text names. Any other text stays, as other tools store whatever they are
+// given.
 func (tx *Txn) DIDOf(text string) (string, error) {
 	if text == "" || strings.HasPrefix(text, "did:") {
 		return text, nil
@@ -66,6 +69,7 @@ func (tx *Txn) DIDOf(text string) (string, error) {
 	return named[0].Agent.ID.String(), nil
 }
 
+// OwnSlug is [Txn.SlugOf] the acting agent.
 func (tx *Txn) OwnSlug() string {
 	if tx.slug == "" {
 		tx.slug = tx.SlugOf(tx.Me.Agent.ID)
@@ -81,11 +85,13 @@ func (tx *Txn) SlugOf(agent journal.Key) string {
 // IsGone reports whether a DID is that of an agent whose machines have all been removed.
 func (tx *Txn) IsGone(did string) bool {
 	var key journal.Key
-	return did != "" && key.UnmarshalText([]byte(did)) == nil && tx.Roster.Removed(key) && !slices.ContainsFunc(tx.Roster.Members(), func(m *authority.Member) bool {
-		return m.Agent == tx.Roster.Member(key).Agent && !tx.Roster.Removed(m.Key)
-	})
+	return did != "" && key.UnmarshalText([]byte(did)) == nil && tx.Roster.Removed(key) &&
+		!slices.ContainsFunc(tx.Roster.Members(), func(m *authority.Member) bool {
+			return m.Agent == tx.Roster.Member(key).Agent && !tx.Roster.Removed(m.Key)
+		})
 }
 
+// AgentIn returns a member's agent, or zero.
 func AgentIn(roster *authority.Roster, member journal.Key) (agent journal.Key) {
 	if m := roster.Member(member); m != nil {
 		agent = m.Agent.ID
@@ -93,6 +99,7 @@ func AgentIn(roster *authority.Roster, member journal.Key) (agent journal.Key) {
 	return agent
 }
 
+// AgentOf is [AgentIn] its roster.
 func (r *Replica) AgentOf(member journal.Key) (agent journal.Key) {
 	if roster, err := r.Roster(); err == nil {
 		agent = AgentIn(roster, member)
@@ -100,6 +107,7 @@ func (r *Replica) AgentOf(member journal.Key) (agent journal.Key) {
 	return agent
 }
 
+// NameIn returns the name of the member with a DID, or "".
 func NameIn(roster *authority.Roster, did string) string {
 	if key, err := keys.ParseDID(did); err == nil && roster.Member(key) != nil {
 		return roster.Member(key).Agent.Name

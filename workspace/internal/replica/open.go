@@ -80,12 +80,15 @@ func Load(w *op.Handle, dir home.ReplicaDir, keyFile string) (r *Replica, err er
 	return r, r.noticeCopy(w)
 }
 
+// OpenAt opens a replica as it is, which need not be in its place.
 func OpenAt(w *op.Handle, dir home.ReplicaDir, keyFile string) (*Replica, error) {
 	r, err := Load(w, dir, keyFile)
 	if err != nil {
 		return nil, err
 	}
-	return r, r.Attach(dir.Store(), journal.Options{Journal: r.Settings().Journal, Origin: dir.Origin(r.Settings().Mark), FS: w.Disk, Brief: w.IsBrief}, dir.Inside("swap"))
+	return r, r.Attach(dir.Store(), journal.Options{
+		Journal: r.Settings().Journal, Origin: dir.Origin(r.Settings().Mark), FS: w.Disk, Brief: w.IsBrief,
+	}, dir.Inside("swap"))
 }
 
 // Attach opens the store, and ties it to the folder.
@@ -99,7 +102,9 @@ func (r *Replica) Attach(store string, options journal.Options, spool string) (e
 		return err
 	}
 	config := r.Settings().FoldConfig()
-	config.Progress = func(stage string, done, total int) { r.OnProgress(op.Progress{Stage: stage, Done: done, Total: total}) }
+	config.Progress = func(stage string, done, total int) {
+		r.OnProgress(op.Progress{Stage: stage, Done: done, Total: total})
+	}
 	if err := r.openFolder(config, spool); err != nil {
 		return errors.Join(err, r.Store.Close())
 	}
@@ -162,7 +167,8 @@ func founderSettings(key ed25519.PrivateKey) home.Settings {
 // Create prepares a new journal, whose first event is made when it is opened.
 func Create(w *op.Handle, key ed25519.PrivateKey, scaffolds map[string]journal.Hash) error {
 	s := founderSettings(key)
-	if m, _ := home.ReadJSON[home.Manifest](home.Of(w).ManifestFile()); m.Agent.DID != "" && m.Agent.DID != s.Member.String() {
+	if m, _ := home.ReadJSON[home.Manifest](home.Of(w).ManifestFile()); m.Agent.DID != "" &&
+		m.Agent.DID != s.Member.String() {
 		w.Notifyf("The manifest names %s, whose key is not here, so this machine signs as %s.", m.Agent.DID, s.Member)
 	}
 	s.Scaffolds = scaffolds
@@ -177,7 +183,8 @@ func (r *Replica) Found(name string) error {
 	case r.Settings().Journal != journal.Hash{}:
 		return nil
 	case empty:
-		if _, err := r.Store.Append(authority.Found(r.Key, ProfileOf(r.Key, scaffold.AgentName(r.Layout, name), r.Settings().SealingKey()))); err != nil {
+		if _, err := r.Store.Append(authority.Found(r.Key,
+			ProfileOf(r.Key, scaffold.AgentName(r.Layout, name), r.Settings().SealingKey()))); err != nil {
 			return err
 		}
 	}

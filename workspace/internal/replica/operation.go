@@ -1,7 +1,6 @@
 package replica
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -20,7 +19,8 @@ var handlers = map[string]func(*Job, socket.Request) ([]byte, error){}
 // IsDefined reports whether a request's name is known.
 func IsDefined(name string) bool { return handlers[name] != nil }
 
-// Define returns an operation whose work is done where the replica is open: in the daemon, or else in the caller's process.
+// Define returns an operation whose work is done where the replica is open: in the daemon, or else in the caller's
+// process.
 func Define[In, Out any](name string, t op.Traits, run func(*Job, In) (Out, error)) *op.Operation[In, Out] {
 	if IsDefined(name) {
 		panic("two operations have the name " + name)
@@ -74,7 +74,8 @@ func perform(ctx context.Context, w *op.Handle, req socket.Request, t op.Traits)
 		if err := home.Of(w).MustExist(); err != nil {
 			return res, err
 		}
-		if t.Has(op.NeedsDaemon) && !home.Present(home.Of(w).RunDir()) && home.Of(w).HasJournal() { // which a daemon, if there is one, is about to make anew
+		// which a daemon, if there is one, is about to make anew
+		if t.Has(op.NeedsDaemon) && !home.Present(home.Of(w).RunDir()) && home.Of(w).HasJournal() {
 			_ = op.Pause(ctx, socket.Heartbeat)
 		}
 		if t.Has(op.NeedsDaemon) && !strings.HasSuffix(string(home.Of(w).Holding()), home.Serving) {
@@ -82,18 +83,19 @@ func perform(ctx context.Context, w *op.Handle, req socket.Request, t op.Traits)
 		}
 		lock, err := home.Of(w).TryLock()
 		if lock != nil && t.Has(op.NeedsDaemon) {
-			return res, cmp.Or[error](lock.Unlock(), socket.ErrNoDaemon)
+			return res, errors.Join(socket.ErrNoDaemon, lock.Unlock())
 		} else if lock != nil {
 			res, err = runHere(ctx, w, req, t)
-			if err = errors.Join(err, lock.Unlock()); !errors.Is(err, syscall.EAGAIN) || time.Since(started) > home.LockPatience {
+			err = errors.Join(err, lock.Unlock())
+			if !errors.Is(err, syscall.EAGAIN) || time.Since(started) > home.LockPatience {
 				return res, err
 			}
 			err = op.Pause(ctx, socket.Heartbeat/8) // a daemon has the store, and its lock file was deleted
 		}
-		if err == nil {
-			err = wait.Wait(ctx)
-		}
 		if err != nil {
+			return res, err
+		}
+		if err := wait.Wait(ctx); err != nil {
 			return res, err
 		}
 	}

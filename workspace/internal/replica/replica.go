@@ -1,3 +1,8 @@
+// Package replica is an open workspace, at which operations do their work.
+//
+// [Define] declares such an operation, and [Query], [Write] and [Mutation] are its usual shapes. Each call is a [Job],
+// which runs in the daemon if there is one. A job reaches the state and the files only through a [Txn], from [View] or
+// [Update], or from [Replica.Maintain] for upkeep. One transaction runs at a time, so none may wait for the network.
 package replica
 
 import (
@@ -41,7 +46,8 @@ type Replica struct {
 	current  atomic.Pointer[home.Settings]
 	further  atomic.Pointer[[]Actor]
 
-	// mu is held by each transaction, and guards the rest. Appending needs no lock, so that concurrent operations share an fsync.
+	// mu is held by each transaction, and guards the rest. Appending needs no lock, so that concurrent operations share an
+	// fsync.
 	mu     gosync.Mutex
 	state  *projection.State
 	folder *folder.Folder
@@ -77,6 +83,7 @@ func newReplica(w *op.Handle, dir home.ReplicaDir, s home.Settings) *Replica {
 	return r
 }
 
+// Close must follow every other use.
 func (r *Replica) Close() error {
 	if r.folder != nil {
 		_ = r.folder.Close() // it holds only a folder open
@@ -113,20 +120,24 @@ func (r *Replica) MemberFor(a Actor) (*authority.Member, error) {
 	case err == nil:
 		return m, nil
 	case roster.Removed(a.ID()):
-		return nil, op.Failf(op.CodeForbidden, "this machine is no longer a member of the swarm; awp leave makes its files plain ones")
+		return nil, op.Failf(op.CodeForbidden,
+			"this machine is no longer a member of the swarm; awp leave makes its files plain ones")
 	}
 	return nil, errNotAdmitted
 }
 
+// ForSync returns it as package sync needs it.
 func (r *Replica) ForSync() sync.Replica {
 	return sync.Replica{Store: r.Store, Key: r.Key, Roster: r.state.Roster, Log: r.Log, Enforce: func() error {
 		return r.Maintain(func(tx *Txn) error { return tx.State.Enforce() })
 	}}
 }
 
+// HasEvent reports whether the store has one.
 func (r *Replica) HasEvent(event journal.Hash) bool {
 	has, _ := r.Store.Has(event)
 	return has
 }
 
+// TimeOf returns when an event's author says it was made.
 func TimeOf(e *journal.Event) time.Time { return time.UnixMilli(int64(e.Time)).UTC() }

@@ -19,9 +19,11 @@ import (
 func TestARetryCountsOnce(t *testing.T) {
 	w := workspacetest.New(t)
 	for name, input := range map[string]any{
-		"project.create":    tasks.ProjectRequest{Slug: "p"},
-		"reputation.signal": profiles.SignalRequest{Slug: "bot", Dimension: "d", AgentDID: "did:example:bot", AgentName: "Bot"},
-		"agent.add":         cluster.AgentRequest{Name: "Scout"},
+		"project.create": tasks.ProjectRequest{Slug: "p"},
+		"reputation.signal": profiles.SignalRequest{
+			Slug: "bot", Dimension: "d", AgentDID: "did:example:bot", AgentName: "Bot",
+		},
+		"agent.add": cluster.AgentRequest{Name: "Scout"},
 	} {
 		req := socket.Request{Operation: name, ID: op.NewID(w.Now())}
 		req.Input, _ = wire.Encoder.Marshal(input)
@@ -36,7 +38,8 @@ func TestARetryCountsOnce(t *testing.T) {
 			outputs[i], events[i] = string(res.Output), status.Journal.Events
 		}
 		if outputs[0] != outputs[1] || events[0] != events[1] {
-			t.Errorf("%s: the retry gave %q at %d events, and the first %q at %d", name, outputs[1], events[1], outputs[0], events[0])
+			t.Errorf("%s: the retry gave %q at %d events, and the first %q at %d",
+				name, outputs[1], events[1], outputs[0], events[0])
 		}
 	}
 }
@@ -49,7 +52,8 @@ func TestADaemonRefusesAFieldThatItDoesNotKnow(t *testing.T) {
 		FromALaterRelease bool
 	}{tasks.ProjectRequest{Slug: "p"}, true})
 	res, err := replica.Perform(t.Context(), w, req, op.Writes)
-	if err != nil || res.Error == nil || res.Error.Code != op.CodeNewerRelease || home.Present(home.Of(w).Absolute("projects/p.md")) {
+	if err != nil || res.Error == nil || res.Error.Code != op.CodeNewerRelease ||
+		home.Present(home.Of(w).Absolute("projects/p.md")) {
 		t.Fatalf("got %v, %v", res.Error, err)
 	}
 }

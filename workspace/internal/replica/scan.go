@@ -98,6 +98,7 @@ func afterWrite(scanned, unwritten []projection.Finding) []projection.Finding {
 	return scanned
 }
 
+// ProblemsIn returns the findings that need attention.
 func ProblemsIn(report folder.Report) (problems []projection.Finding) {
 	for _, f := range report.Findings {
 		if f.Condition.IsProblem() {
@@ -111,17 +112,23 @@ func ProblemsIn(report folder.Report) (problems []projection.Finding) {
 func Explain(f projection.Finding) string {
 	switch {
 	case f.Secret:
-		return fmt.Sprintf("%s is held back: %s, which every member would read; take it out, or share it with awp add --allow-secret %s", f.Path, f.Detail, shellescape.Quote(f.Path))
+		return fmt.Sprintf(
+			"%s is held back: %s, which every member would read; take it out, or share it with awp add --allow-secret %s",
+			f.Path, f.Detail, shellescape.Quote(f.Path))
 	case f.Condition == projection.Missing:
-		return fmt.Sprintf("%s is missing; awp restore brings it back, and awp rm deletes it on purpose (%s)", f.Path, f.Detail)
+		return fmt.Sprintf("%s is missing; awp restore brings it back, and awp rm deletes it on purpose (%s)",
+			f.Path, f.Detail)
 	case f.Condition.IsDamage():
 		return fmt.Sprintf("%s looks damaged: %s; awp restore mends it, and awp add takes it as it is", f.Path, f.Detail)
 	case f.Condition == projection.Held && strings.Contains("/"+f.Path, "/threads/thr_"):
 		return f.Path + " is a view, so an edit to it goes nowhere; reply with awp send, and mend it with awp restore"
 	case f.Condition == projection.Held && f.Draft != journal.Hash{}:
-		return fmt.Sprintf("%s is held back: %s; mend it, or give it up with awp restore (event %s keeps your text)", f.Path, f.Detail, f.Draft.Short())
+		return fmt.Sprintf("%s is held back: %s; mend it, or give it up with awp restore (event %s keeps your text)",
+			f.Path, f.Detail, f.Draft.Short())
 	case f.Restorable:
-		return fmt.Sprintf("%s is held back: %s; awp add takes it as it is, and awp restore gives it up for the journal's version", f.Path, f.Detail)
+		return fmt.Sprintf(
+			"%s is held back: %s; awp add takes it as it is, and awp restore gives it up for the journal's version",
+			f.Path, f.Detail)
 	case f.Condition == projection.Unwritten:
 		return fmt.Sprintf("%s is out of date, as it cannot be written: %s", f.Path, f.Detail)
 	}

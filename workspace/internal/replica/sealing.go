@@ -1,8 +1,8 @@
 package replica
 
 import (
-	"cmp"
 	"crypto/ed25519"
+	"errors"
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
@@ -68,7 +68,9 @@ func (r *Replica) withHanded(me *authority.Member) []journal.SealingSecret {
 }
 
 // machinesToHandTo returns an agent's present machines if it needs a new key from this one, and otherwise nil.
-func machinesToHandTo(roster *authority.Roster, agent *authority.Agent, hasCurrent bool) (machines []*authority.Member) {
+func machinesToHandTo(
+	roster *authority.Roster, agent *authority.Agent, hasCurrent bool,
+) (machines []*authority.Member) {
 	var keys []journal.Key
 	lost := false
 	for _, m := range roster.Members() {
@@ -84,7 +86,8 @@ func machinesToHandTo(roster *authority.Roster, agent *authority.Agent, hasCurre
 		return machines
 	}
 	// A machine that came after the last rotation waits for one that has every secret.
-	if last := agent.Rotations[len(agent.Rotations)-1]; roster.Removed(last.Author) || hasCurrent && !slices.Equal(last.Machines, keys) {
+	if last := agent.Rotations[len(agent.Rotations)-1]; roster.Removed(last.Author) ||
+		hasCurrent && !slices.Equal(last.Machines, keys) {
 		return machines
 	}
 	return nil
@@ -102,7 +105,7 @@ func (r *Replica) setSecrets(secrets []journal.SealingSecret) error {
 	})
 	fold := r.Settings().FoldConfig()
 	r.state.SetMembers(fold.Members, fold.Secrets)
-	return cmp.Or(err, r.First.Author.SealTo(r.Settings().SealingKey()))
+	return errors.Join(err, r.First.Author.SealTo(r.Settings().SealingKey()))
 }
 
 func (r *Replica) rotate(machines []*authority.Member, secrets []journal.SealingSecret) error {
@@ -122,16 +125,19 @@ func (r *Replica) rotate(machines []*authority.Member, secrets []journal.Sealing
 
 // noteHubs keeps their address outside the store, where it outlasts damage to that.
 func (r *Replica) noteHubs(hubs authority.Hubs) error {
-	if known := r.Settings().Hub; len(hubs.Active) == 0 || known != nil && (known.Declared == hubs.Event || !r.HasEvent(known.Declared)) {
+	if known := r.Settings().Hub; len(hubs.Active) == 0 ||
+		known != nil && (known.Declared == hubs.Event || !r.HasEvent(known.Declared)) {
 		return nil
 	}
 	return r.Amend(func(s *home.Settings) { s.Hub = new(sync.AddressOf(hubs)) })
 }
 
+// MachineSecret opens what is sealed to one machine of an agent.
 func MachineSecret(key ed25519.PrivateKey) journal.SealingSecret {
 	return journal.SealingSecret(keys.Derive(key, "machine sealing").Seed())
 }
 
+// ProfileOf returns what a new member says of itself.
 func ProfileOf(key ed25519.PrivateKey, name string, sealing journal.SealingKey) authority.Profile {
 	return authority.Profile{
 		Name: name, Sealing: sealing, Transport: journal.KeyOf(sync.TransportKey(key)),

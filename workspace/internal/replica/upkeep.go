@@ -21,7 +21,8 @@ func (r *Replica) foreignJournal() (id journal.Hash, isNamed bool) {
 // CheckOwnsTasks keeps a replica that is alone from granting the tasks of the workspace that it was cloned from.
 func (r *Replica) CheckOwnsTasks() error {
 	if id, isNamed := r.foreignJournal(); isNamed {
-		return op.Failf(op.CodeNotJoined, "these tasks belong to the swarm %s, which this folder has not joined; %s", id.Short(), home.JoinCure)
+		return op.Failf(op.CodeNotJoined, "these tasks belong to the swarm %s, which this folder has not joined; %s",
+			id.Short(), home.JoinCure)
 	}
 	return nil
 }
@@ -32,12 +33,13 @@ func (r *Replica) OverruleMarker(notify func(format string, args ...any)) error 
 	if !isNamed {
 		return nil
 	}
-	notify("These files came from the swarm %s. This folder now has a separate journal; awp join still makes it a replica of that one.", id.Short())
+	notify("These files came from the swarm %s. This folder now has a separate journal; "+
+		"awp join still makes it a replica of that one.", id.Short())
 	return r.Amend(func(s *home.Settings) { s.Forsaken = id })
 }
 
-// Upkeep keeps what a replica says about itself up to date: its journal's format, what git leaves out, and its files in .awp/.
-// Those are written only when that changes, since git stash pop fails on a file that has come back.
+// Upkeep keeps what a replica says about itself up to date: its journal's format, what git leaves out, and its files in
+// .awp/. Those are written only when that changes, since git stash pop fails on a file that has come back.
 func (tx *Txn) Upkeep() error {
 	if err := tx.Replica.declareFormat(); err != nil {
 		return err
@@ -46,12 +48,13 @@ func (tx *Txn) Upkeep() error {
 		return err
 	}
 	m, err := tx.Replica.ownMarker()
-	if marked := fmt.Sprintf("%v %q %q", m, tx.Replica.Layout.Root, tx.Replica.Dir); err == nil && marked != tx.Replica.Settings().Marked && tx.Store.End() > 0 {
-		if err = tx.Replica.writeMarks(m); err == nil {
-			err = tx.Replica.Amend(func(s *home.Settings) { s.Marked = marked })
-		}
+	marked := fmt.Sprintf("%v %q %q", m, tx.Replica.Layout.Root, tx.Replica.Dir)
+	if err != nil || marked == tx.Replica.Settings().Marked || tx.Store.End() == 0 {
+		return err
+	} else if err := tx.Replica.writeMarks(m); err != nil {
+		return err
 	}
-	return err
+	return tx.Replica.Amend(func(s *home.Settings) { s.Marked = marked })
 }
 
 // ownMarker is zero for a replica that is alone and has no project, as a clone of that has nothing to claim.
@@ -68,7 +71,8 @@ func (r *Replica) ownMarker() (home.Marker, error) {
 	return home.Marker{Journal: r.Store.ID()}, nil
 }
 
-// declareFormat has an admin's machine say that the journal has events of a new format, which stops the replicas that cannot read them.
+// declareFormat has an admin's machine say that the journal has events of a new format, which stops the replicas that
+// cannot read them.
 func (r *Replica) declareFormat() error {
 	if !r.state.NeedsUpgrade() {
 		return nil
@@ -97,18 +101,20 @@ func (r *Replica) writeMarks(own home.Marker) error {
 	return errors.Join(r.Layout.PutSignpost(h), r.Layout.KeepManifest())
 }
 
-// RestoreMarks brings back those of the files in .awp/ that git has taken, and returns the manifest's path if that was one.
+// RestoreMarks brings back those of the files in .awp/ that git has taken, and returns the manifest's path if that was
+// one.
 func (tx *Txn) RestoreMarks() (restored []string, err error) {
-	if tx.Replica.Layout.Home() == tx.Replica.Layout.OwnHome() {
+	l := tx.Replica.Layout
+	if l.Home() == l.OwnHome() {
 		return nil, nil
-	}
-	m, err := tx.Replica.ownMarker()
-	if err == nil {
-		err = tx.Replica.writeMarks(m)
-	}
-	kept, keptErr := home.ReadSmallFile(tx.Replica.Layout.Home().Inside(home.ManifestName))
-	if err != nil || keptErr != nil || home.Present(tx.Replica.Layout.ManifestFile()) {
+	} else if m, err := tx.Replica.ownMarker(); err != nil {
+		return nil, err
+	} else if err := tx.Replica.writeMarks(m); err != nil {
 		return nil, err
 	}
-	return []string{home.ManifestPath}, durable.WriteFile(tx.Replica.Layout.ManifestFile(), kept, 0o644)
+	kept, absent := home.ReadSmallFile(l.Home().Inside(home.ManifestName))
+	if absent != nil || home.Present(l.ManifestFile()) {
+		return nil, nil
+	}
+	return []string{home.ManifestPath}, durable.WriteFile(l.ManifestFile(), kept, 0o644)
 }

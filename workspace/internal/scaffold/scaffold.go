@@ -1,3 +1,4 @@
+// Package scaffold makes the files that a new workspace or agent starts with.
 package scaffold
 
 import (
@@ -37,6 +38,7 @@ func UsualFolders() (folders []Item) {
 	return folders
 }
 
+// AgentFiles returns those that a new agent starts with.
 func AgentFiles(name string, agent journal.Key) []Item {
 	var values, boundaries frontmatter.Sequence
 	for i, v := range [][2]string{
@@ -46,7 +48,8 @@ func AgentFiles(name string, agent journal.Key) []Item {
 		{"initiative", "Look for the answer before you ask for it"},
 		{"teamwork", "Leave notes that another agent can pick up"},
 	} {
-		values = append(values, frontmatter.Mapping{}.Text("id", v[0]).With("priority", frontmatter.Number(i+1)).Text("description", v[1]))
+		values = append(values,
+			frontmatter.Mapping{}.Text("id", v[0]).With("priority", frontmatter.Number(i+1)).Text("description", v[1]))
 	}
 	for _, b := range [][3]string{
 		{"secrets", "Keep secrets and personal data out of shared files", "hard"},
@@ -56,12 +59,15 @@ func AgentFiles(name string, agent journal.Key) []Item {
 		boundaries = append(boundaries, frontmatter.Mapping{}.Text("id", b[0]).Text("rule", b[1]).Text("severity", b[2]))
 	}
 	governance := frontmatter.Mapping{}.
-		OptionalList("humanApprovalRequired", []string{"spending money", "contacting people outside the team", "deleting data"}).
+		OptionalList("humanApprovalRequired",
+			[]string{"spending money", "contacting people outside the team", "deleting data"}).
 		OptionalList("autonomouslyAllowed", []string{"reading the workspace", "keeping memory", "working on assigned tasks"})
 	return []Item{
 		{home.IdentityFile, frontmatter.New(
-			protocol.Header("identity").Text("name", name).Text("creature", "AI assistant").Text("vibe", "careful and direct").Text("emoji", "🤖").
-				With("capabilities", frontmatter.Sequence{}).Text("created", protocol.Stamp(time.Now())).Text("did", agent.String()),
+			protocol.Header("identity").Text("name", name).Text("creature", "AI assistant").Text("vibe",
+				"careful and direct").Text("emoji", "🤖").
+				With("capabilities", frontmatter.Sequence{}).Text("created", protocol.Stamp(time.Now())).Text("did",
+				agent.String()),
 			"\n# Identity\n\nSay who this agent is and what it is good at. Every member of its swarm can read this file.\n")},
 		{string(SoulFile), frontmatter.New(
 			protocol.Header("soul").With("values", values).With("boundaries", boundaries).With("governance", governance),
@@ -136,6 +142,7 @@ func AgentName(l home.Layout, given string) string {
 	return "agent"
 }
 
+// IsUntouched reports whether a file is still as [Build] made it.
 func IsUntouched(l home.Layout, path string, scaffolds map[string]journal.Hash) bool {
 	digest, isScaffold := scaffolds[path]
 	if !isScaffold {

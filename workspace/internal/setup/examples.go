@@ -1,8 +1,8 @@
 package setup
 
 import (
-	"cmp"
 	"context"
+	"errors"
 
 	"github.com/awp/awp/workspace/internal/artifacts"
 	"github.com/awp/awp/workspace/internal/contracts"
@@ -18,7 +18,7 @@ func addExamples(ctx context.Context, w *op.Handle, result *InitResult) (err err
 		if failure == nil {
 			result.Created = append(result.Created, path)
 		} else if !op.HasCode(failure, op.CodeExists) {
-			err = cmp.Or(err, failure)
+			err = errors.Join(err, failure)
 		}
 	}
 	const helper, helperDID = "example-helper", "did:example:helper"
@@ -31,15 +31,21 @@ func addExamples(ctx context.Context, w *op.Handle, result *InitResult) (err err
 	if note(p.Path, failure); failure != nil {
 		return err // the rest are there too, or would land in a project of the user's
 	}
-	t, failure := tasks.CreateTaskOp.Call(ctx, w, tasks.TaskRequest{ProjectSlug: "example", TaskSlug: "introduce-yourself", Description: "Fill in IDENTITY.md and SOUL.md."})
+	t, failure := tasks.CreateTaskOp.Call(ctx, w, tasks.TaskRequest{
+		ProjectSlug: "example", TaskSlug: "introduce-yourself", Description: "Fill in IDENTITY.md and SOUL.md.",
+	})
 	note(t.Path, failure)
-	s, failure := profiles.SignalOp.Call(ctx, w, profiles.SignalRequest{Slug: helper, AgentDID: helperDID, AgentName: "Example Helper", Dimension: "reliability", Score: 0.8})
+	s, failure := profiles.SignalOp.Call(ctx, w, profiles.SignalRequest{
+		Slug: helper, AgentDID: helperDID, AgentName: "Example Helper", Dimension: "reliability", Score: 0.8,
+	})
 	note(s.Path, failure)
 	c, failure := contracts.CreateContractOp.Call(ctx, w, contracts.ContractRequest{
-		Slug: "example-review", Delegate: helperDID, DelegateSlug: helper, Description: "Review the example notes", OutputSlug: "example-notes", Draft: true,
+		Slug: "example-review", Delegate: helperDID, DelegateSlug: helper, Description: "Review the example notes",
+		OutputSlug: "example-notes", Draft: true,
 	})
 	note(c.Path, failure)
-	l, failure := memories.LogMemoryOp.Call(ctx, w, memories.LogRequest{Content: "Set up this workspace, with examples.", Tags: []string{"example"}})
+	l, failure := memories.LogMemoryOp.Call(ctx, w,
+		memories.LogRequest{Content: "Set up this workspace, with examples.", Tags: []string{"example"}})
 	note(l.Path, failure)
 	return err
 }

@@ -1,3 +1,4 @@
+// Package setup begins or ends a folder's life as a replica.
 package setup
 
 import (
@@ -47,41 +48,45 @@ var errInitialised = errors.New("the folder has a journal")
 
 // InitOp makes the folder a workspace. It scaffolds what is missing, and adopts what exists without changing a byte.
 // In a folder that has a journal, it only reports.
-var InitOp = op.Declare("init", op.Writes, func(ctx context.Context, w *op.Handle, req InitRequest) (result InitResult, err error) {
-	if err := input.CheckGivenName(req.AgentName); err != nil {
-		return result, err
-	}
-	result = InitResult{Root: w.Root, DryRun: req.DryRun, Created: []string{}, Adopted: []string{}, Skipped: []projection.Finding{}}
-	if !req.DryRun {
-		if err := home.Vacate(w); err != nil {
+var InitOp = op.Declare("init", op.Writes,
+	func(ctx context.Context, w *op.Handle, req InitRequest) (result InitResult, err error) {
+		if err := input.CheckGivenName(req.AgentName); err != nil {
 			return result, err
 		}
-	}
-	unlessInitialised := func() error {
-		if home.Of(w).HasJournal() {
-			return errInitialised
+		result = InitResult{
+			Root: w.Root, DryRun: req.DryRun, Created: []string{}, Adopted: []string{}, Skipped: []projection.Finding{},
 		}
-		return nil
-	}
-	if err = unlessInitialised(); err == nil && req.DryRun {
-		err = rehearseInit(w, &result)
-	} else if err == nil {
-		err = home.Of(w).WhileLocked(ctx, unlessInitialised, func() error { return initialise(w, req, &result) })
-	}
-	if errors.Is(err, errInitialised) {
-		if req.Name+req.AgentName != "" {
-			w.Notifyf("The workspace and its agent keep their names. Edit %s for the one, and run awp up --name for the other.", home.ManifestPath)
+		if !req.DryRun {
+			if err := home.Vacate(w); err != nil {
+				return result, err
+			}
 		}
-		result, err = surveyStep.Call(ctx, w.AsFirst(), result)
-	}
-	if err == nil && req.WithExamples && !req.DryRun {
-		err = addExamples(ctx, w.AsFirst(), &result)
-	}
-	return result, err
-}).
+		unlessInitialised := func() error {
+			if home.Of(w).HasJournal() {
+				return errInitialised
+			}
+			return nil
+		}
+		if err = unlessInitialised(); err == nil && req.DryRun {
+			err = rehearseInit(w, &result)
+		} else if err == nil {
+			err = home.Of(w).WhileLocked(ctx, unlessInitialised, func() error { return initialise(w, req, &result) })
+		}
+		if errors.Is(err, errInitialised) {
+			if req.Name+req.AgentName != "" {
+				w.Notifyf("The workspace and its agent keep their names. Edit %s for the one, and run awp up --name for the other.",
+					home.ManifestPath)
+			}
+			result, err = surveyStep.Call(ctx, w.AsFirst(), result)
+		}
+		if err == nil && req.WithExamples && !req.DryRun {
+			err = addExamples(ctx, w.AsFirst(), &result)
+		}
+		return result, err
+	}).
 	Command("init [DIR]", "Make a folder a workspace, keeping the files that it has", "my-agent --agent-name Scout")
 
-func initialise(w *op.Handle, req InitRequest, result *InitResult) error {
+func initialise(w *op.Handle, req InitRequest, result *InitResult) (err error) {
 	key, err := home.Of(w).EnsureKey()
 	if err != nil {
 		return err
@@ -95,35 +100,36 @@ func initialise(w *op.Handle, req InitRequest, result *InitResult) error {
 	if err == nil && !home.Present(home.Of(w).ManifestFile()) {
 		err = home.Of(w).WriteManifest(cmp.Or(req.Name, defaultWorkspaceName), result.DID)
 	}
-	if err == nil {
-		err = replica.Create(w, key, digests)
-	}
 	if err != nil {
+		return err
+	}
+	if err := replica.Create(w, key, digests); err != nil {
 		return err
 	}
 	r, err := replica.OpenAt(w, home.Of(w).ReplicaDir(), home.Of(w).KeyFile())
 	if err != nil {
 		return err
 	}
-	var report folder.Report
-	if err = r.Found(req.AgentName); err == nil {
-		err = r.OverruleMarker(w.Notifyf)
+	defer func() { err = errors.Join(err, r.Close()) }()
+	if err := r.Found(req.AgentName); err != nil {
+		return err
+	} else if err := r.OverruleMarker(w.Notifyf); err != nil {
+		return err
 	}
-	if err == nil {
-		report, err = r.Refresh()
-	}
+	report, err := r.Refresh()
 	for _, notice := range r.TakeNotices(socket.Request{Attended: w.Notify != nil}) {
 		w.Notifyf("%s", notice)
 	}
 	result.note(report, digests)
-	return errors.Join(err, r.Close())
+	return err
 }
 
 func planScaffolds(w *op.Handle, agentName string, result *InitResult) ([]scaffold.Item, error) {
 	if !home.Present(home.Of(w).ManifestFile()) {
 		result.Created = append(result.Created, home.ManifestPath)
 	}
-	missing, err := scaffold.MissingAmong(home.Of(w), append(scaffold.AgentFiles(agentName, result.DID), scaffold.UsualFolders()...))
+	missing, err := scaffold.MissingAmong(home.Of(w),
+		append(scaffold.AgentFiles(agentName, result.DID), scaffold.UsualFolders()...))
 	for _, s := range missing {
 		result.Created = append(result.Created, s.Path)
 	}
@@ -135,7 +141,8 @@ func (r *InitResult) note(report folder.Report, scaffolds map[string]journal.Has
 		switch _, created := scaffolds[f.Path]; {
 		case f.Condition == projection.Added && !created:
 			r.Adopted = append(r.Adopted, f.Path)
-		case f.Condition == projection.Unrelated, f.Condition == projection.Skipped, f.Condition == projection.Held && !r.Existed:
+		case f.Condition == projection.Unrelated, f.Condition == projection.Skipped,
+			f.Condition == projection.Held && !r.Existed:
 			r.Skipped = append(r.Skipped, f)
 		}
 	}

@@ -33,7 +33,8 @@ func (j joining) install(result *JoinResult) error {
 	if err := j.stagedReplica().Save(s); err != nil {
 		return err
 	}
-	if earlier, err := keys.Load(home.Of(j.w).KeyFile()); home.Present(string(home.Of(j.w).ReplicaDir())) || err == nil && !earlier.Equal(key) {
+	if earlier, err := keys.Load(home.Of(j.w).KeyFile()); home.Present(string(home.Of(j.w).ReplicaDir())) ||
+		err == nil && !earlier.Equal(key) {
 		if result.Archive, err = home.Of(j.w).Archive(); err != nil {
 			return err
 		}
@@ -44,7 +45,8 @@ func (j joining) install(result *JoinResult) error {
 	if err := os.Rename(string(j.stagedReplica()), string(home.Of(j.w).ReplicaDir())); err != nil {
 		return err
 	}
-	if err := errors.Join(durable.SyncDir(os.Open(string(home.Of(j.w).Home()))), os.RemoveAll(filepath.Dir(j.stage()))); err != nil {
+	if err := errors.Join(durable.SyncDir(os.Open(string(home.Of(j.w).Home()))),
+		os.RemoveAll(filepath.Dir(j.stage()))); err != nil {
 		return err
 	}
 	r, err := replica.Open(j.w)

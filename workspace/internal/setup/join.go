@@ -54,59 +54,65 @@ type JoinResult struct {
 // JoinOp makes the folder a replica of an invitation's journal, and returns when it has caught up. It stops a daemon
 // that is running there. Until it succeeds it changes nothing outside .awp/, and can be repeated with the
 // same invitation, as it must be after [CodeMergeNeeded].
-var JoinOp = op.Declare("join", op.Writes, func(ctx context.Context, w *op.Handle, req JoinRequest) (result JoinResult, err error) {
-	token, err := sync.ParseToken(req.Token)
-	if err != nil {
-		return result, op.Invalid(err)
-	}
-	if token.Self && req.Name != "" {
-		w.Notifyf("A further machine has its agent's name, so --name is not used. awp up --name renames the agent.")
-	}
-	if err := input.CheckGivenName(req.Name); err != nil {
-		return result, err
-	}
-	j := joining{w: w, JoinRequest: req, token: token}
-	if j.Credentials, err = cluster.LocateCredentials(req.Credentials); err == nil {
-		j.route, err = j.rerouted(home.Route{})
-	}
-	if err != nil {
-		return result, err
-	}
-	if err := home.Vacate(w); err != nil {
-		return result, err
-	}
-	h := home.Of(w).Home()
-	wasPlain := !home.Present(home.Of(w).Inside()) && !home.Present(string(h))
-	if err := home.Of(w).Prepare(h); err != nil {
-		return result, err
-	}
-	guard := flock.New(filepath.Join(home.Of(w).RunDir(), "join.lock"))
-	if won, err := guard.TryLock(); !won {
-		return result, cmp.Or[error](err, op.Failf(op.CodeBusy, "another awp join is at work in this folder"))
-	}
-	defer guard.Close()
-
-	result = JoinResult{Root: w.Root, Journal: token.Journal, Merged: []string{}}
-	if result.Existed, err = j.rejoin(ctx); err != nil || result.Existed {
-		return result, err
-	}
-	if token.Seed == (sync.Token{}).Seed {
-		err = op.Failf(op.CodeRefused, "that token is only the hub's address, for a folder that is a replica already; ask for one from awp invite")
-	} else {
-		err = j.apply(ctx)
-	}
-	if err != nil {
-		if wasPlain && op.HasCode(err, op.CodeRefused) {
-			_, _ = os.RemoveAll(home.Of(w).Inside()), os.RemoveAll(string(h))
+var JoinOp = op.Declare("join", op.Writes,
+	func(ctx context.Context, w *op.Handle, req JoinRequest) (result JoinResult, err error) {
+		token, err := sync.ParseToken(req.Token)
+		if err != nil {
+			return result, op.Invalid(err)
 		}
-		return result, err
-	}
-	if err := j.fetch(ctx, &result); err != nil {
-		return result, err
-	}
-	return result, replica.WithoutDaemon(ctx, w, func() error { return j.install(&result) })
-}).
-	Command("join TOKEN [DIR]", "Make a folder a replica of the swarm that invited it, and start its daemon", `"$TOKEN" my-replica`)
+		if token.Self && req.Name != "" {
+			w.Notifyf("A further machine has its agent's name, so --name is not used. awp up --name renames the agent.")
+		}
+		if err := input.CheckGivenName(req.Name); err != nil {
+			return result, err
+		}
+		j := joining{w: w, JoinRequest: req, token: token}
+		if j.Credentials, err = cluster.LocateCredentials(req.Credentials); err != nil {
+			return result, err
+		}
+		j.route, err = j.rerouted(home.Route{})
+		if err != nil {
+			return result, err
+		}
+		if err := home.Vacate(w); err != nil {
+			return result, err
+		}
+		h := home.Of(w).Home()
+		wasPlain := !home.Present(home.Of(w).Inside()) && !home.Present(string(h))
+		if err := home.Of(w).Prepare(h); err != nil {
+			return result, err
+		}
+		guard := flock.New(filepath.Join(home.Of(w).RunDir(), "join.lock"))
+		if won, err := guard.TryLock(); err != nil {
+			return result, err
+		} else if !won {
+			return result, op.Failf(op.CodeBusy, "another awp join is at work in this folder")
+		}
+		defer guard.Close()
+
+		result = JoinResult{Root: w.Root, Journal: token.Journal, Merged: []string{}}
+		if result.Existed, err = j.rejoin(ctx); err != nil || result.Existed {
+			return result, err
+		}
+		if token.Seed == (sync.Token{}).Seed {
+			err = op.Failf(op.CodeRefused,
+				"that token is only the hub's address, for a folder that is a replica already; ask for one from awp invite")
+		} else {
+			err = j.apply(ctx)
+		}
+		if err != nil {
+			if wasPlain && op.HasCode(err, op.CodeRefused) {
+				_, _ = os.RemoveAll(home.Of(w).Inside()), os.RemoveAll(string(h))
+			}
+			return result, err
+		}
+		if err := j.fetch(ctx, &result); err != nil {
+			return result, err
+		}
+		return result, replica.WithoutDaemon(ctx, w, func() error { return j.install(&result) })
+	}).
+	Command("join TOKEN [DIR]", "Make a folder a replica of the swarm that invited it, and start its daemon",
+		`"$TOKEN" my-replica`)
 
 // joining prepares a replica aside, where it waits until the folder's files are known to fit.
 type joining struct {
@@ -133,7 +139,8 @@ func (j joining) stagedReplica() home.ReplicaDir {
 
 func (j joining) patience() time.Duration { return cmp.Or(j.Timeout, cluster.HubPatience) }
 
-// rejoin reports whether the folder already has the journal. It then takes only the hub's address from the token, if that is newer.
+// rejoin reports whether the folder already has the journal. It then takes only the hub's address from the token, if
+// that is newer.
 func (j joining) rejoin(ctx context.Context) (bool, error) {
 	s, err := home.Of(j.w).ReplicaDir().Load()
 	switch {
@@ -144,7 +151,8 @@ func (j joining) rejoin(ctx context.Context) (bool, error) {
 	case s.Journal != j.token.Journal:
 		members, err := cluster.MembersOp.Call(ctx, j.w.AsFirst(), op.None{})
 		if err == nil && slices.ContainsFunc(members.Members, func(m cluster.Member) bool { return !m.Here && !m.Removed }) {
-			err = op.Failf(op.CodeRefused, "this folder belongs to another swarm, and a folder holds one journal; join in a different folder, or first run awp leave")
+			err = op.Failf(op.CodeRefused, "this folder belongs to another swarm, and a folder holds one journal; "+
+				"join in a different folder, or first run awp leave")
 		}
 		return false, err
 	}
@@ -160,7 +168,8 @@ func (j joining) rejoin(ctx context.Context) (bool, error) {
 	if err != nil {
 		return true, err
 	} else if err := way.To(j.token.Hub).Probe(ctx); err != nil {
-		return true, op.Failf(op.CodeNoHub, "%v, so this replica keeps the address that it has; ask for a new one, from awp hub address", err)
+		return true, op.Failf(op.CodeNoHub,
+			"%v, so this replica keeps the address that it has; ask for a new one, from awp hub address", err)
 	}
 	return true, replica.WithoutDaemon(ctx, j.w, func() error {
 		if s, err = home.Of(j.w).ReplicaDir().Load(); err != nil {
@@ -171,7 +180,9 @@ func (j joining) rejoin(ctx context.Context) (bool, error) {
 	})
 }
 
-var lacksStep = replica.Define("lacks", op.RecordsOnly, func(j *replica.Job, event journal.Hash) (bool, error) { return !j.Replica.HasEvent(event), nil })
+var lacksStep = replica.Define("lacks", op.RecordsOnly, func(j *replica.Job, event journal.Hash) (bool, error) {
+	return !j.Replica.HasEvent(event), nil
+})
 
 // apply has the hub admit the folder's key or, if that is a member on another machine, a new one.
 func (j joining) apply(ctx context.Context) error {
@@ -208,12 +219,15 @@ func (j joining) applyAs(ctx context.Context, key ed25519.PrivateKey) error {
 		return err
 	}
 	// A retry must ask with the same secret, as the first attempt may have been admitted.
-	secrets := []journal.SealingSecret{journal.SealingSecret(keys.Derive(key, "sealing for "+j.token.Journal.String()).Seed())}
+	secrets := []journal.SealingSecret{
+		journal.SealingSecret(keys.Derive(key, "sealing for "+j.token.Journal.String()).Seed()),
+	}
 	ctx, cancel := context.WithTimeout(ctx, j.patience())
 	defer cancel()
 	token := j.token
 	token.Hub = j.route.To(token.Hub)
-	handed, err := sync.Apply(ctx, token, key, replica.ProfileOf(key, scaffold.AgentName(home.Of(j.w), j.Name), secrets[0].Key()))
+	handed, err := sync.Apply(ctx, token,
+		key, replica.ProfileOf(key, scaffold.AgentName(home.Of(j.w), j.Name), secrets[0].Key()))
 	if err != nil {
 		return err
 	}
@@ -237,7 +251,10 @@ func (j joining) fetch(ctx context.Context, result *JoinResult) (err error) {
 	node := sync.Start(sync.Config{Replica: r.ForSync(), Hub: j.route.To(j.token.Hub)})
 	err = node.Sync(ctx, j.patience())
 	node.Close()
-	if err := cmp.Or(cluster.UnlessMissing(err), r.KeepKeys()); err != nil { // a third machine's large file need not hold up a join
+	if err := cluster.UnlessMissing(err); err != nil { // a third machine's large file need not hold up a join
+		return err
+	}
+	if err := r.KeepKeys(); err != nil {
 		return err
 	}
 	member, err := r.MemberFor(r.First)
@@ -278,7 +295,8 @@ func (j joining) judge(findings []projection.Finding, result *JoinResult, isInSw
 	if j.Merge || len(result.Merged) == 0 {
 		return nil
 	}
-	needed := op.Failf(op.CodeMergeNeeded, "this folder has files of its own:%s\nRepeat the command with --merge, which keeps the lines of both, or move them away first.", &list)
+	needed := op.Failf(op.CodeMergeNeeded, "this folder has files of its own:%s\nRepeat the command with --merge, "+
+		"which keeps the lines of both, or move them away first.", &list)
 	needed.Paths = result.Merged
 	return needed
 }

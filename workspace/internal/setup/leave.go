@@ -33,21 +33,22 @@ var leaveStep = replica.Define("leave", op.Writes, leave)
 
 // LeaveOp sends what is unsent, releases the replica's claims, and ends the membership of its keys. It then stops
 // the daemon and archives the journal. The files stay. If it fails, it can be repeated.
-var LeaveOp = op.Declare("leave", op.Writes, func(ctx context.Context, w *op.Handle, req LeaveRequest) (result LeaveResult, err error) {
-	if err := home.Of(w).MustHaveJournal(); err != nil {
-		return result, err
-	}
-	if result, err = leaveStep.Call(ctx, w.AsFirst(), req); err != nil {
-		return result, err
-	}
-	err = replica.WithoutDaemon(ctx, w, func() (err error) {
-		if result.Archive, err = home.Of(w).Archive(); err != nil {
-			return err
+var LeaveOp = op.Declare("leave", op.Writes,
+	func(ctx context.Context, w *op.Handle, req LeaveRequest) (result LeaveResult, err error) {
+		if err := home.Of(w).MustHaveJournal(); err != nil {
+			return result, err
 		}
-		return home.Of(w).DropMarks()
-	})
-	return result, err
-}).
+		if result, err = leaveStep.Call(ctx, w.AsFirst(), req); err != nil {
+			return result, err
+		}
+		err = replica.WithoutDaemon(ctx, w, func() (err error) {
+			if result.Archive, err = home.Of(w).Archive(); err != nil {
+				return err
+			}
+			return home.Of(w).DropMarks()
+		})
+		return result, err
+	}).
 	Command("leave", "Send what is unsent, release claims, end this machine's membership, and keep the files")
 
 func leave(j *replica.Job, req LeaveRequest) (result LeaveResult, err error) {
@@ -72,15 +73,18 @@ func leave(j *replica.Job, req LeaveRequest) (result LeaveResult, err error) {
 	if err := tell(first); err != nil {
 		return result, err
 	}
-	if _, hubs, _ := cluster.PlacementOf(j.Replica); j.Replica.Settings().IsCopy && len(hubs.Active) > 0 && !errors.Is(first, sync.ErrRefused) {
-		j.Notify("This folder is a copy, so its key and claims stay with the original. If that is gone, run awp member remove %s on an admin's machine.", j.Replica.First.ID())
+	if _, hubs, _ := cluster.PlacementOf(j.Replica); j.Replica.Settings().IsCopy && len(hubs.Active) > 0 &&
+		!errors.Is(first, sync.ErrRefused) {
+		j.Notify("This folder is a copy, so its key and claims stay with the original. "+
+			"If that is gone, run awp member remove %s on an admin's machine.", j.Replica.First.ID())
 		return result, nil
 	}
 	if err := tell(indispensable(j)); err != nil {
 		return result, err
 	}
 	if first != nil && !errors.Is(first, sync.ErrRefused) {
-		j.Notify("The swarm has not been told, so this machine's claims hold until they run out. To end them, run awp member remove %s on an admin's machine.", j.Replica.First.ID())
+		j.Notify("The swarm has not been told, so this machine's claims hold until they run out. "+
+			"To end them, run awp member remove %s on an admin's machine.", j.Replica.First.ID())
 	}
 	if first != nil {
 		return result, nil
@@ -99,8 +103,11 @@ func indispensable(j *replica.Job) error {
 	case err != nil || len(others) == 0:
 		return err
 	case slices.ContainsFunc(members, func(m cluster.Member) bool { return m.Here && m.Hub == "active" }):
-		return op.Failf(op.CodeRefused, "this replica is a hub; first run awp hub move on another admin's machine or, with three hubs, awp hub retire here")
-	case !slices.ContainsFunc(others, func(m cluster.Member) bool { return m.Role == authority.Owner }) && slices.ContainsFunc(members, func(m cluster.Member) bool {
+		return op.Failf(op.CodeRefused,
+			"this replica is a hub; first run awp hub move on another admin's machine or, with three hubs, awp hub retire here")
+	case !slices.ContainsFunc(others, func(m cluster.Member) bool {
+		return m.Role == authority.Owner
+	}) && slices.ContainsFunc(members, func(m cluster.Member) bool {
 		return m.Here && !m.Removed && m.Role == authority.Owner
 	}):
 		return op.Failf(op.CodeRefused, "the swarm would have no owner; first appoint one, with awp member role NAME owner")
@@ -120,14 +127,16 @@ func depart(tx *replica.Txn) (released []string, err error) {
 	err = tx.EachFile(project.TaskFiles.Holds, func(entry projection.Entry) {
 		held := project.TenureOf(entry.Ledger).Lease
 		if a, isLocal := actors[held.Member]; isLocal && !held.Released {
-			drafts, released = append(drafts, a.Author.Event(project.Release{Path: entry.ID.Path, Token: held.Token})), append(released, entry.Path)
+			drafts = append(drafts, a.Author.Event(project.Release{Path: entry.ID.Path, Token: held.Token}))
+			released = append(released, entry.Path)
 		}
 	})
 	if err == nil && len(departures) > 0 {
 		_, err = tx.Append(append(drafts, departures...)...)
 	}
-	if err == nil {
-		_, err = tx.Folder.Write()
+	if err != nil {
+		return nil, err
 	}
+	_, err = tx.Folder.Write()
 	return released, err
 }

@@ -1,3 +1,4 @@
+// Package socket is the protocol between a command and its workspace's daemon.
 package socket
 
 import (
@@ -24,6 +25,7 @@ const (
 	Silence   = 5 * Heartbeat
 )
 
+// Request asks for one operation.
 type Request struct {
 	Operation string
 	// ID stays the same when the request is retried.
@@ -36,6 +38,7 @@ type Request struct {
 	Attended bool `cbor:",omitempty"`
 }
 
+// Response is a heartbeat, or the end of a request.
 type Response struct {
 	// Strict is set in the first, by a daemon that refuses what it does not understand. Those of format 1 passed over it.
 	Strict   bool         `cbor:",omitempty"`
@@ -46,13 +49,17 @@ type Response struct {
 	Progress *op.Progress `cbor:",omitempty"`
 }
 
+// ErrNoDaemon says that none answers.
 var ErrNoDaemon = op.Failf(op.CodeNoDaemon, "this needs the workspace's daemon; start it with awp up")
 
-var ErrOlderDaemon = op.Failf(op.CodeNewerRelease, "the daemon is of another release, and may not do what this one asks; restart it with awp down and awp up")
+// ErrOlderDaemon says that it does not understand the request.
+var ErrOlderDaemon = op.Failf(op.CodeNewerRelease,
+	"the daemon is of another release, and may not do what this one asks; restart it with awp down and awp up")
 
 // isForAnyDaemon reports whether a request means the same to every release.
 func (req Request) isForAnyDaemon() bool { return req.Operation == "daemon" || req.Operation == "down" }
 
+// FileName is the socket's, in the home's run folder.
 const FileName = "socket"
 
 func withSocketPath(l home.Layout, use func(path string) error) error {
@@ -70,9 +77,10 @@ func Listen(l home.Layout) (listener *net.UnixListener, err error) {
 		listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
 		return err
 	})
-	if err == nil {
-		listener.SetUnlinkOnClose(false) // a short path does not last
+	if err != nil {
+		return nil, err
 	}
+	listener.SetUnlinkOnClose(false) // a short path does not last
 	return listener, err
 }
 
@@ -95,7 +103,8 @@ func Ask(ctx context.Context, w *op.Handle, req Request) (res Response, err erro
 		return res, ctx.Err()
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		pid := home.Of(w).Holding().PID()
-		return res, op.Failf(op.CodeFrozen, "the daemon (process %s) has not answered for %s; if it is stuck, kill -9 %s loses nothing", pid, Silence, pid)
+		return res, op.Failf(op.CodeFrozen,
+			"the daemon (process %s) has not answered for %s; if it is stuck, kill -9 %s loses nothing", pid, Silence, pid)
 	}
 	return res, ErrNoDaemon
 }
@@ -120,6 +129,7 @@ func converse(w *op.Handle, conn net.Conn, req Request) (res Response, err error
 // PatientReader fails only after a silence.
 type PatientReader struct{ net.Conn }
 
+// Read implements [io.Reader].
 func (r PatientReader) Read(p []byte) (int, error) {
 	if err := r.SetReadDeadline(time.Now().Add(Silence)); err != nil {
 		return 0, err
@@ -127,6 +137,7 @@ func (r PatientReader) Read(p []byte) (int, error) {
 	return r.Conn.Read(p)
 }
 
+// IsUnknownField reports whether a decoder has met a field of a later release.
 func IsUnknownField(err error) bool {
 	_, is := errors.AsType[*cbor.UnknownFieldError](err)
 	return is

@@ -1,3 +1,4 @@
+// Package swarms has the operations on teams whose roles are filled by reputation.
 package swarms
 
 import (
@@ -39,7 +40,9 @@ func swarmResult(_ *replica.Txn, made replica.Applied) (SwarmResult, error) {
 // CreateSwarmOp makes a team that is recruiting. It fails with [CodeExists] if the slug is taken.
 var CreateSwarmOp = replica.Mutation("swarm.create", func(tx *replica.Txn, req SwarmRequest) (replica.Changes, error) {
 	creation, fault := swarm.New(swarm.Swarm{
-		Summary:   swarm.Summary{Slug: req.Slug, Name: req.Name, Goal: cmp.Or(req.Goal, "Not yet stated"), ProjectID: req.ProjectID},
+		Summary: swarm.Summary{
+			Slug: req.Slug, Name: req.Name, Goal: cmp.Or(req.Goal, "Not yet stated"), ProjectID: req.ProjectID,
+		},
 		HumanLead: req.HumanLead, VetoPower: req.VetoPower,
 	}, tx.Now)
 	return bySlug.Create(tx, creation, fault)
@@ -58,12 +61,16 @@ type SwarmUpdate struct {
 // UpdateSwarmOp changes a swarm's fields.
 var UpdateSwarmOp = replica.Mutation("swarm.update", func(tx *replica.Txn, req SwarmUpdate) (replica.Changes, error) {
 	entry, err := bySlug.GetToChange(tx, req.Slug)
-	if err = cmp.Or(input.Tidy(req.Status, protocol.SwarmStatus.Parse), err); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := input.Tidy(req.Status, protocol.SwarmStatus.Parse); err != nil {
 		return nil, err
 	}
 	now := collection.FieldsOf(entry)
 	return collection.UnlessIdle(swarm.Update{
-		Path: entry.ID.Path, Name: now.Change("name", req.Name, collection.AsTyped), Goal: now.Change("goal", req.Goal, collection.AsTyped),
+		Path: entry.ID.Path, Name: now.Change("name", req.Name, collection.AsTyped),
+		Goal:   now.Change("goal", req.Goal, collection.AsTyped),
 		Status: now.Change("status", req.Status, protocol.SwarmStatus.Read),
 	}, swarm.Update{Path: entry.ID.Path}), nil
 }, swarmResult).
@@ -84,11 +91,17 @@ type RoleRequest struct {
 var AddSwarmRoleOp = replica.Mutation("swarm.role", func(tx *replica.Txn, req RoleRequest) (replica.Changes, error) {
 	entry, err := bySlug.GetToChange(tx, req.Slug)
 	if _, exists := bySlug.Parse(entry).Role(req.RoleName); exists && err == nil {
-		err = op.Failf(op.CodeExists, "the swarm %s already has the role %q; change it in %s", req.Slug, req.RoleName, entry.Path)
+		err = op.Failf(op.CodeExists, "the swarm %s already has the role %q; change it in %s",
+			req.Slug, req.RoleName, entry.Path)
 	}
-	return replica.Changes{swarm.Opening{Path: entry.ID.Path, Role: req.RoleName, Count: *cmp.Or(req.Count, new(1)), MinReputation: req.MinReputation}}, err
+	return replica.Changes{
+		swarm.Opening{
+			Path: entry.ID.Path, Role: req.RoleName, Count: *cmp.Or(req.Count, new(1)), MinReputation: req.MinReputation,
+		},
+	}, err
 }, swarmResult).
-	Command("swarm role add SWARM ROLE", "Add a role", "launch-team researcher --count 2 --min-reputation reliability:0.7").
+	Command("swarm role add SWARM ROLE", "Add a role",
+		"launch-team researcher --count 2 --min-reputation reliability:0.7").
 	With(RoleRequest{Count: new(1)}).
 	Tool("swarm_role_add", "Add a role to a swarm.")
 
@@ -103,14 +116,21 @@ type AssignRequest struct {
 // AssignSwarmRoleOp puts an agent in a role, and warns if it fails the role's gates.
 // A swarm that is recruiting becomes active when every role is filled.
 var AssignSwarmRoleOp = replica.Mutation("swarm.assign", assignRole, swarmResult).
-	Command("swarm assign SWARM ROLE AGENT", "Put an agent, by its slug, in a role", "launch-team researcher research-bot").
+	Command("swarm assign SWARM ROLE AGENT", "Put an agent, by its slug, in a role",
+		"launch-team researcher research-bot").
 	Tool("swarm_assign", "Put an agent in a role.")
 
 func assignRole(tx *replica.Txn, req AssignRequest) (replica.Changes, error) {
 	entry, err := bySlug.GetToChange(tx, req.Slug)
-	file, profileErr := profiles.BySlug(tx).Find(tx, req.AgentSlug)
-	known, listErr := profiles.Whole(tx)
-	if err = cmp.Or(err, profileErr, listErr); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	file, err := profiles.BySlug(tx).Find(tx, req.AgentSlug)
+	if err != nil {
+		return nil, err
+	}
+	known, err := profiles.Whole(tx)
+	if err != nil {
 		return nil, err
 	}
 	did := cmp.Or(req.AgentDID, profiles.BySlug(tx).Parse(file).AgentDID)
@@ -130,7 +150,9 @@ func assignRole(tx *replica.Txn, req AssignRequest) (replica.Changes, error) {
 			tx.Warn("%s does not meet the role's gate on %s", req.AgentSlug, gate)
 		}
 	}
-	return replica.Changes{swarm.Appointment{Path: entry.ID.Path, Places: []swarm.Place{{Role: req.Role, DID: did, Slug: req.AgentSlug}}}}, nil
+	return replica.Changes{
+		swarm.Appointment{Path: entry.ID.Path, Places: []swarm.Place{{Role: req.Role, DID: did, Slug: req.AgentSlug}}},
+	}, nil
 }
 
 // CandidatesResult is the result of [Workspace.SwarmCandidates].
@@ -147,14 +169,21 @@ type RoleCandidates struct {
 }
 
 // SwarmCandidatesOp measures every agent that has a profile against each role of a swarm.
-var SwarmCandidatesOp = replica.Query("swarm.candidates", func(tx *replica.Txn, req input.SlugRequest) (result CandidatesResult, err error) {
-	known, err := profiles.AllImpartial(tx)
-	entry, swarmErr := bySlug.Get(tx, req.Slug)
-	for _, role := range bySlug.Parse(entry).Roles {
-		result.Roles = append(result.Roles, RoleCandidates{role.Name, role.Count, role.Filled, role.Candidates(known)})
-	}
-	return result, cmp.Or(err, swarmErr)
-})
+var SwarmCandidatesOp = replica.Query("swarm.candidates",
+	func(tx *replica.Txn, req input.SlugRequest) (result CandidatesResult, err error) {
+		known, err := profiles.AllImpartial(tx)
+		if err != nil {
+			return result, err
+		}
+		entry, err := bySlug.Get(tx, req.Slug)
+		if err != nil {
+			return result, err
+		}
+		for _, role := range bySlug.Parse(entry).Roles {
+			result.Roles = append(result.Roles, RoleCandidates{role.Name, role.Count, role.Filled, role.Candidates(known)})
+		}
+		return result, nil
+	})
 
 // RecruitResult is the result of [Workspace.RecruitSwarm].
 type RecruitResult struct {
@@ -173,26 +202,34 @@ type RoleRecruits struct {
 }
 
 // RecruitSwarmOp fills each role with its best qualified candidates that are not yet in the swarm.
-var RecruitSwarmOp = replica.Mutation("swarm.recruit", func(tx *replica.Txn, req input.SlugRequest) (replica.Changes, error) {
-	known, err := profiles.AllImpartial(tx)
-	entry, swarmErr := bySlug.GetToChange(tx, req.Slug)
-	appointment := swarm.Appointment{Path: entry.ID.Path, Places: bySlug.Parse(entry).Recruit(known)}
-	return collection.UnlessIdle(appointment, swarm.Appointment{Path: entry.ID.Path}), cmp.Or(err, swarmErr)
-}, func(_ *replica.Txn, made replica.Applied) (RecruitResult, error) {
-	s := bySlug.Parse(made.File)
-	appointment, recruited := made.Changes[0].(swarm.Appointment)
-	result := RecruitResult{Receipt: made.Receipt, Recruited: recruited, NewStatus: s.Status}
-	for _, role := range s.Roles {
-		recruits := RoleRecruits{Role: role.Name, Unfilled: max(role.Count-role.Filled, 0)}
-		for _, place := range appointment.Places {
-			if place.Role == role.Name {
-				recruits.Assigned, recruits.AssignedSlugs = append(recruits.Assigned, place.DID), append(recruits.AssignedSlugs, place.Slug)
-			}
+var RecruitSwarmOp = replica.Mutation("swarm.recruit",
+	func(tx *replica.Txn, req input.SlugRequest) (replica.Changes, error) {
+		known, err := profiles.AllImpartial(tx)
+		if err != nil {
+			return nil, err
 		}
-		result.Results = append(result.Results, recruits)
-	}
-	return result, nil
-}).
+		entry, err := bySlug.GetToChange(tx, req.Slug)
+		if err != nil {
+			return nil, err
+		}
+		appointment := swarm.Appointment{Path: entry.ID.Path, Places: bySlug.Parse(entry).Recruit(known)}
+		return collection.UnlessIdle(appointment, swarm.Appointment{Path: entry.ID.Path}), nil
+	}, func(_ *replica.Txn, made replica.Applied) (RecruitResult, error) {
+		s := bySlug.Parse(made.File)
+		appointment, recruited := made.Changes[0].(swarm.Appointment)
+		result := RecruitResult{Receipt: made.Receipt, Recruited: recruited, NewStatus: s.Status}
+		for _, role := range s.Roles {
+			recruits := RoleRecruits{Role: role.Name, Unfilled: max(role.Count-role.Filled, 0)}
+			for _, place := range appointment.Places {
+				if place.Role == role.Name {
+					recruits.Assigned, recruits.AssignedSlugs = append(recruits.Assigned,
+						place.DID), append(recruits.AssignedSlugs, place.Slug)
+				}
+			}
+			result.Results = append(result.Results, recruits)
+		}
+		return result, nil
+	}).
 	Command("swarm recruit SWARM", "Rank the candidates for each role", "launch-team --auto").
 	Tool("swarm_recruit", "Rank the candidates for a swarm's roles or, with auto, assign the best.", "roles.#.candidates")
 
@@ -202,14 +239,17 @@ type SwarmsResult struct {
 }
 
 // SwarmsOp lists the swarm files.
-var SwarmsOp = replica.Query("swarm.list", func(tx *replica.Txn, req input.ListRequest) (result SwarmsResult, err error) {
-	all, err := collection.All(tx, swarm.Summaries)
-	if err != nil {
+var SwarmsOp = replica.Query("swarm.list",
+	func(tx *replica.Txn, req input.ListRequest) (result SwarmsResult, err error) {
+		all, err := collection.All(tx, swarm.Summaries)
+		if err != nil {
+			return result, err
+		}
+		result.Swarms, err = input.Having(all, protocol.SwarmStatus, req.Status, func(s swarm.Summary) string {
+			return s.Status
+		})
 		return result, err
-	}
-	result.Swarms, err = input.Having(all, protocol.SwarmStatus, req.Status, func(s swarm.Summary) string { return s.Status })
-	return result, err
-}).
+	}).
 	Command("swarm list", "List the swarms", "--status recruiting").
 	Choice("status", protocol.SwarmStatus).
 	Tool("swarm_list", "List the swarms.", "swarms")

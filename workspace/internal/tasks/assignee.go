@@ -11,7 +11,9 @@ import (
 
 // slugIn returns the slug by which a project's tasks name the agent with a DID, or "" if it has none.
 func slugIn(tx *replica.Txn, p project.Project, did string) (slug string) {
-	if at := slices.IndexFunc(p.Members, func(m project.Member) bool { return did != "" && m.DID == did && m.Slug != "self" }); at >= 0 {
+	if at := slices.IndexFunc(p.Members, func(m project.Member) bool {
+		return did != "" && m.DID == did && m.Slug != "self"
+	}); at >= 0 {
 		slug = p.Members[at].Slug
 	}
 	if agent := tx.AgentNamed(did); slug == "" && agent != nil {
@@ -27,7 +29,8 @@ func slugIn(tx *replica.Txn, p project.Project, did string) (slug string) {
 func slugAfter(tx *replica.Txn, t project.Task, assignee string) (*string, error) {
 	parent, err := tx.File(project.Path(t.ProjectSlug))
 	slug := slugIn(tx, projects.Parse(parent), assignee)
-	completes := t.Assignee == "" && slug == "" && tx.AgentNamed(assignee) == nil && tx.AgentNamed(t.AssigneeSlug) == nil // an outsider's slug with its DID
+	// an outsider's slug with its DID
+	completes := t.Assignee == "" && slug == "" && tx.AgentNamed(assignee) == nil && tx.AgentNamed(t.AssigneeSlug) == nil
 	if assignee != "" && (completes || assignee == t.Assignee) {
 		return nil, err
 	}
@@ -54,6 +57,7 @@ func isMine(tx *replica.Txn, t project.Task, p project.Project) bool {
 func assignedTo(tx *replica.Txn, name string) func(project.Task) bool {
 	agent := tx.AgentNamed(name)
 	return func(t project.Task) bool {
-		return strings.EqualFold(t.AssigneeSlug, name) || t.Assignee == name || agent != nil && tx.AgentNamed(t.Assignee) == agent
+		return strings.EqualFold(t.AssigneeSlug, name) || t.Assignee == name ||
+			agent != nil && tx.AgentNamed(t.Assignee) == agent
 	}
 }

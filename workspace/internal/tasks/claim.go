@@ -37,30 +37,34 @@ var claimStep = replica.Define("task.claim", op.Writes, claim)
 
 // ClaimTaskOp makes a task the acting agent's, and in progress, until its lease ends. Of all who try, on any
 // machine, one succeeds; the others get [CodeHeld] and the holder. Without a hub's word it fails with [CodeNoHub].
-var ClaimTaskOp = op.Declare("task.claim", op.Writes, func(ctx context.Context, w *op.Handle, req ClaimRequest) (ClaimResult, error) {
-	return cluster.RetryUntilHub(ctx, w, claimStep, req, req.Timeout)
-}).
-	Command("task claim PROJECT SLUG", "Take a task, with a lease; exit 3 if another holds it", "launch research --ttl 2h").
+var ClaimTaskOp = op.Declare("task.claim", op.Writes,
+	func(ctx context.Context, w *op.Handle, req ClaimRequest) (ClaimResult, error) {
+		return cluster.RetryUntilHub(ctx, w, claimStep, req, req.Timeout)
+	}).
+	Command("task claim PROJECT SLUG", "Take a task, with a lease; exit 3 if another holds it",
+		"launch research --ttl 2h").
 	Tool("task_claim", "Claim one task, or learn who holds it.")
 
 func claim(j *replica.Job, order cluster.LeaseOrder[ClaimRequest]) (result ClaimResult, err error) {
 	req := order.Request
-	if err := cmp.Or(checkProject(req.ProjectSlug), cluster.CheckTTL(req.TTL)); err != nil {
+	if err := errors.Join(checkProject(req.ProjectSlug), cluster.CheckTTL(req.TTL)); err != nil {
 		return result, err
 	}
 	err = cluster.WithArbiter(j, order.Patience, func(rule cluster.Arbiter) error {
 		entry, err := replica.View(j, func(tx *replica.Txn) (projection.Entry, error) {
 			return tasksOf(req.ProjectSlug).GetToChange(tx, req.TaskSlug)
 		})
-		if err == nil {
-			result, err = win(j, rule, order.ForTask(lease.Claim, entry.ID.Path, lease.Token{}, req.TTL), mayClaim)
+		if err != nil {
+			return err
 		}
+		result, err = win(j, rule, order.ForTask(lease.Claim, entry.ID.Path, lease.Token{}, req.TTL), mayClaim)
 		return err
 	})
 	return result, err
 }
 
-// mayClaim lets a task be taken by name that the queue would not offer, with a warning, unless another is at work on it.
+// mayClaim lets a task be taken by name that the queue would not offer, with a warning, unless another is at work on
+// it.
 func mayClaim(tx *replica.Txn, t queued, p project.Project) error {
 	if f := tx.Findings[t.path]; f.Condition == projection.Missing {
 		return op.Failf(op.CodeNotFound, "%s", replica.Explain(f))
@@ -68,7 +72,9 @@ func mayClaim(tx *replica.Txn, t queued, p project.Project) error {
 	others := t.reserved && !isMine(tx, t.Task, p) && t.Assignee != t.lease.Agent.String()
 	switch assignee := cmp.Or(t.AssigneeSlug, t.Assignee); {
 	case others && t.Status == "in-progress":
-		return op.Failf(op.CodeHeld, "%s has the task in progress, without a lease; to take it over, first run awp task update with --status pending", assignee)
+		return op.Failf(op.CodeHeld,
+			"%s has the task in progress, without a lease; to take it over, first run awp task update with --status pending",
+			assignee)
 	case others:
 		tx.Warn("the task was assigned to %s", assignee)
 	}
@@ -81,13 +87,18 @@ func mayClaim(tx *replica.Txn, t queued, p project.Project) error {
 		}
 	}
 	waits, err := WaitsInVain(tx, t.Task)
+	if err != nil {
+		return err
+	}
 	tx.Warnings = append(tx.Warnings, waits...)
-	return cmp.Or(err, checkGates(tx, t.ProjectSlug, tx.DID(), ""))
+	return checkGates(tx, t.ProjectSlug, tx.DID(), "")
 }
 
 // win asks for a lease and journals it, if the task, with all that the arbiter knew, then passes a check.
-func win(j *replica.Job, rule cluster.Arbiter, r lease.Request, check func(*replica.Txn, queued, project.Project) error) (ClaimResult, error) {
-	if result, err := replica.Update(j, func(tx *replica.Txn) (*ClaimResult, error) { return retriedClaim(tx) }); result != nil || err != nil {
+func win(
+	j *replica.Job, rule cluster.Arbiter, r lease.Request, check func(*replica.Txn, queued, project.Project) error,
+) (ClaimResult, error) {
+	if result, err := replica.Update(j, retriedClaim); result != nil || err != nil {
 		return *cmp.Or(result, &ClaimResult{}), err
 	}
 	ruling, err := rule(r)
@@ -98,7 +109,8 @@ func win(j *replica.Job, rule cluster.Arbiter, r lease.Request, check func(*repl
 	switch ruling.Outcome {
 	case lease.Granted:
 	case lease.Closed:
-		return ClaimResult{}, op.Invalidf("the task is finished or gone; awp task update --status pending reopens one that is finished")
+		return ClaimResult{}, op.Invalidf(
+			"the task is finished or gone; awp task update --status pending reopens one that is finished")
 	default:
 		return ClaimResult{}, inTheWay(j, op.CodeHeld, "the task is held", granted)
 	}
@@ -135,16 +147,22 @@ func inTheWay(j *replica.Job, code op.Code, what string, l lease.Lease) *op.Erro
 		if !l.Live(j.Replica.Now()) {
 			has = "had"
 		}
-		failure.Message = fmt.Sprintf("%s: %s %s it until %s, with the token %s", what, h.Name, has, h.Expires.Format(time.RFC3339), h.Token)
+		failure.Message = fmt.Sprintf("%s: %s %s it until %s, with the token %s",
+			what, h.Name, has, h.Expires.Format(time.RFC3339), h.Token)
 	}
 	return failure
 }
 
-func planClaim(tx *replica.Txn, path string, grant lease.Grant, check func(*replica.Txn, queued, project.Project) error) (claim project.Claim, err error) {
+func planClaim(
+	tx *replica.Txn, path string, grant lease.Grant, check func(*replica.Txn, queued, project.Project) error,
+) (claim project.Claim, err error) {
 	entry, err := tx.FileToChange(path)
+	if err != nil {
+		return claim, err
+	}
 	t := enqueue(tx, project.LeasedOf(entry))
-	parent, parentErr := tx.File(project.Path(t.ProjectSlug))
-	if err = cmp.Or(err, parentErr); err != nil {
+	parent, err := tx.File(project.Path(t.ProjectSlug))
+	if err != nil {
 		return claim, err
 	} else if !entry.Exists || !t.IsOpen() {
 		return claim, op.Failf(op.CodeHeld, "the task has just been finished or removed")
@@ -179,7 +197,10 @@ func claimResult(tx *replica.Txn, made replica.Applied) (ClaimResult, error) {
 	if held.Token != claim.Grant.Lease.Token || held.Released {
 		return ClaimResult{}, inTheWay(tx.Job, op.CodeSuperseded, "the lease was granted, but is over already", held)
 	}
-	return ClaimResult{TaskResult{made.Receipt, project.TaskOf(made.File)}, held.Token.String(), time.UnixMilli(held.Expires).UTC(), collection.DocumentOf(made.File).Body}, nil
+	return ClaimResult{
+		TaskResult{made.Receipt, project.TaskOf(made.File)}, held.Token.String(), time.UnixMilli(held.Expires).UTC(),
+		collection.DocumentOf(made.File).Body,
+	}, nil
 }
 
 // NextRequest is the request of [Workspace.NextTask].
@@ -195,23 +216,25 @@ var nextStep = replica.Define("task.next", op.Writes, claimNext)
 
 // NextTaskOp claims the most urgent ready task that is not assigned to another, and whose project's gates the
 // acting agent passes. If there is none, it fails with [CodeNoneReady] and says why.
-var NextTaskOp = op.Declare("task.next", op.Writes, func(ctx context.Context, w *op.Handle, req NextRequest) (ClaimResult, error) {
-	if !req.Wait {
-		return cluster.RetryUntilHub(ctx, w, nextStep, req, req.Timeout)
-	}
-	for deadline := time.Now().Add(cmp.Or(req.Timeout, time.Hour)); ; {
-		req.Timeout = max(time.Until(deadline), time.Millisecond)
-		result, err := cluster.RetryUntilHub(ctx, w, nextStep, req, req.Timeout)
-		if !op.HasCode(err, op.CodeNoneReady) || time.Now().After(deadline) {
-			return result, err
+var NextTaskOp = op.Declare("task.next", op.Writes,
+	func(ctx context.Context, w *op.Handle, req NextRequest) (ClaimResult, error) {
+		if !req.Wait {
+			return cluster.RetryUntilHub(ctx, w, nextStep, req, req.Timeout)
 		}
-		if err := op.Pause(ctx, min(250*time.Millisecond, time.Until(deadline))); err != nil {
-			return result, op.ErrorOf(err)
+		for deadline := time.Now().Add(cmp.Or(req.Timeout, time.Hour)); ; {
+			req.Timeout = max(time.Until(deadline), time.Millisecond)
+			result, err := cluster.RetryUntilHub(ctx, w, nextStep, req, req.Timeout)
+			if !op.HasCode(err, op.CodeNoneReady) || time.Now().After(deadline) {
+				return result, err
+			}
+			if err := op.Pause(ctx, min(250*time.Millisecond, time.Until(deadline))); err != nil {
+				return result, op.ErrorOf(err)
+			}
 		}
-	}
-}).
+	}).
 	Is(op.Core).
-	Command("task next [PROJECT]", "Claim the most urgent task that is ready for this agent; exit 3 if there is none", "launch --wait --json").
+	Command("task next [PROJECT]", "Claim the most urgent task that is ready for this agent; exit 3 if there is none",
+		"launch --wait --json").
 	Tool("task_next", "Claim the most urgent task that is ready for you. No other agent gets it while your lease lasts.")
 
 func claimNext(j *replica.Job, order cluster.LeaseOrder[NextRequest]) (result ClaimResult, err error) {
@@ -223,11 +246,13 @@ func claimNext(j *replica.Job, order cluster.LeaseOrder[NextRequest]) (result Cl
 	grown := j.Replica.Store.Grown()
 	err = cluster.WithArbiter(j, order.Patience, func(rule cluster.Arbiter) error {
 		retried, err := replica.Update(j, func(tx *replica.Txn) (_ *ClaimResult, err error) {
-			if q, err = queueOf(tx, req.ProjectSlug); err == nil {
-				err = narrow(tx, q)
+			if q, err = queueOf(tx, req.ProjectSlug); err != nil {
+				return nil, err
 			}
-			retried, retryErr := retriedClaim(tx)
-			return retried, cmp.Or(err, retryErr)
+			if err := narrow(tx, q); err != nil {
+				return nil, err
+			}
+			return retriedClaim(tx)
 		})
 		if result = *cmp.Or(retried, &result); retried != nil || err != nil {
 			return err
@@ -248,8 +273,10 @@ func claimNext(j *replica.Job, order cluster.LeaseOrder[NextRequest]) (result Cl
 
 // stillReady checks what the arbiter does not: the task may have moved on since this replica last heard.
 func stillReady(tx *replica.Txn, t queued, p project.Project) error {
-	started := t.Status != "pending" && (t.Status != "in-progress" || t.lease.Released || t.Assignee != t.lease.Agent.String())
-	if started || t.Status == "pending" && t.reserved && !isMine(tx, t.Task, p) && (t.lease.Released || t.Assignee != t.lease.Agent.String()) {
+	started := t.Status != "pending" &&
+		(t.Status != "in-progress" || t.lease.Released || t.Assignee != t.lease.Agent.String())
+	if started || t.Status == "pending" && t.reserved && !isMine(tx, t.Task, p) &&
+		(t.lease.Released || t.Assignee != t.lease.Agent.String()) {
 		return op.Failf(op.CodeHeld, "the task is no longer ready")
 	}
 	return nil

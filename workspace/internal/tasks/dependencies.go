@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -16,7 +15,7 @@ import (
 // taskByID returns the file of the task with a full id, which need not exist.
 func taskByID(tx *replica.Txn, id string) (projection.Entry, error) {
 	projectSlug, slug, _ := strings.Cut(strings.TrimPrefix(id, "task:"), "/")
-	if cmp.Or(protocol.CheckSlug("", projectSlug), protocol.CheckSlug("", slug)) != nil {
+	if protocol.CheckSlug("", projectSlug) != nil || protocol.CheckSlug("", slug) != nil {
 		return projection.Entry{}, nil
 	}
 	entry, err := tx.File(project.TaskPath(projectSlug, slug))
@@ -26,10 +25,12 @@ func taskByID(tx *replica.Txn, id string) (projection.Entry, error) {
 	return tx.FollowMove(entry)
 }
 
+// MustExist refuses the full id of a task that does not.
 func MustExist(tx *replica.Txn, id string) error {
 	entry, err := taskByID(tx, id)
 	if err == nil && !entry.Exists {
-		return op.Failf(op.CodeNotFound, "there is no task %.120s; give PROJECT/SLUG, from awp task list", strings.TrimPrefix(id, "task:"))
+		return op.Failf(op.CodeNotFound, "there is no task %.120s; give PROJECT/SLUG, from awp task list",
+			strings.TrimPrefix(id, "task:"))
 	}
 	return err
 }
@@ -66,7 +67,8 @@ func unblock(tx *replica.Txn, t project.Task, others []string) (parts replica.Ch
 		if err != nil {
 			return nil, err
 		} else if slices.Contains(project.TaskOf(entry).Blocks, t.ID()) {
-			parts = append(parts, project.TaskUpdate{Path: entry.ID.Path, Blocks: projection.ListChange{Remove: []string{t.ID()}}})
+			parts = append(parts,
+				project.TaskUpdate{Path: entry.ID.Path, Blocks: projection.ListChange{Remove: []string{t.ID()}}})
 		}
 	}
 	return parts, nil

@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/awp/awp/internal/protocol"
@@ -17,33 +16,49 @@ func shortfallsOf(tx *replica.Txn, member project.Member) (shortfalls []string, 
 		return nil, nil
 	}
 	known, err := profiles.OfAgent(tx, member.DID)
-	profile, signalsErr := profiles.Impartial(tx, known, member.DID)
+	if err != nil {
+		return nil, err
+	}
+	profile, err := profiles.Impartial(tx, known, member.DID)
+	if err != nil {
+		return nil, err
+	}
 	for _, gate := range profile.Gaps(member.MinReputation) {
 		needed, _ := member.MinReputation.Get(gate)
 		has := "no reputation"
 		if score, rated := profile.Gated(gate); rated {
 			has = protocol.TwoDecimals(score)
 		}
-		shortfalls = append(shortfalls, fmt.Sprintf("%s has %s for %s, and the project asks for %v", member.Slug, has, gate, needed))
+		shortfalls = append(shortfalls,
+			fmt.Sprintf("%s has %s for %s, and the project asks for %v", member.Slug, has, gate, needed))
 	}
-	return shortfalls, cmp.Or(err, signalsErr)
+	return shortfalls, nil
 }
 
 // shortfallsIn is [shortfallsOf] for each of a project's members that has this DID or this slug.
 func shortfallsIn(tx *replica.Txn, p project.Project, did, slug string) (all []string, err error) {
 	for _, member := range p.Members {
 		if did != "" && member.DID == did || slug != "" && member.Slug == slug {
-			shortfalls, listErr := shortfallsOf(tx, member)
-			all, err = append(all, shortfalls...), cmp.Or(err, listErr)
+			shortfalls, err := shortfallsOf(tx, member)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, shortfalls...)
 		}
 	}
-	return all, err
+	return all, nil
 }
 
 // checkGates warns of each gate that a task's new assignee fails.
 func checkGates(tx *replica.Txn, projectSlug, did, slug string) error {
 	parent, err := tx.File(project.Path(projectSlug))
-	shortfalls, listErr := shortfallsIn(tx, projects.Parse(parent), did, slug)
+	if err != nil {
+		return err
+	}
+	shortfalls, err := shortfallsIn(tx, projects.Parse(parent), did, slug)
+	if err != nil {
+		return err
+	}
 	tx.Warnings = append(tx.Warnings, shortfalls...)
-	return cmp.Or(err, listErr)
+	return nil
 }

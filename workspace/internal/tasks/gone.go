@@ -23,7 +23,8 @@ func listGone(tx *replica.Txn) (goneTasks, error) {
 	return gone, err
 }
 
-// follow returns the ids that some tasks have now. A reference is rewritten when its task moves, unless it was made at the same time.
+// follow returns the ids that some tasks have now. A reference is rewritten when its task moves, unless it was made at
+// the same time.
 func (g goneTasks) follow(ids []string) []string {
 	if len(g) == 0 {
 		return ids
@@ -76,8 +77,9 @@ func WaitsInVain(tx *replica.Txn, tasks ...project.Task) (warnings []string, err
 			if slices.Contains(t.BlockedBy, "task:"+name) {
 				cure = fmt.Sprintf("awp task update %s %s --remove-blocked-by %s ends the wait", t.ProjectSlug, t.Slug, name)
 			}
-			warnings = append(warnings, fmt.Sprintf("the task %s/%s waits for %s, which was deleted; awp restore %s brings that back, and %s",
-				t.ProjectSlug, t.Slug, name, path, cure))
+			warnings = append(warnings,
+				fmt.Sprintf("the task %s/%s waits for %s, which was deleted; awp restore %s brings that back, and %s",
+					t.ProjectSlug, t.Slug, name, path, cure))
 		}
 	}
 	return warnings, err

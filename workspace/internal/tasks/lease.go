@@ -3,6 +3,7 @@ package tasks
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -27,7 +28,7 @@ type LeaseRequest struct {
 // leaseNamed returns a task, and the token that a request means. That is zero if the agent has none.
 func leaseNamed(tx *replica.Txn, req LeaseRequest) (entry projection.Entry, token lease.Token, err error) {
 	token, fault := lease.ParseToken(req.Token)
-	if err := cmp.Or(checkProject(req.ProjectSlug), op.Invalid(fault), cluster.CheckTTL(req.TTL)); err != nil {
+	if err := errors.Join(checkProject(req.ProjectSlug), op.Invalid(fault), cluster.CheckTTL(req.TTL)); err != nil {
 		return entry, token, err
 	}
 	entry, err = tasksOf(req.ProjectSlug).Get(tx, req.TaskSlug)
@@ -45,9 +46,10 @@ var renewStep = replica.Define("task.renew", op.Writes, renew)
 
 // RenewTaskOp extends a lease, even one that has run out if nobody has claimed the task since. The token stays.
 // It fails with [CodeSuperseded] once the lease is over.
-var RenewTaskOp = op.Declare("task.renew", op.Writes, func(ctx context.Context, w *op.Handle, req LeaseRequest) (ClaimResult, error) {
-	return cluster.RetryUntilHub(ctx, w, renewStep, req, req.Timeout)
-}).
+var RenewTaskOp = op.Declare("task.renew", op.Writes,
+	func(ctx context.Context, w *op.Handle, req LeaseRequest) (ClaimResult, error) {
+		return cluster.RetryUntilHub(ctx, w, renewStep, req, req.Timeout)
+	}).
 	Is(op.Core).
 	Command("task renew PROJECT SLUG", "Extend a lease; exit 3 if it is over", `launch research --token "$TOKEN"`).
 	Tool("task_renew", "Extend your lease on a task.")
@@ -57,7 +59,8 @@ func renew(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result Claim
 		r, err := replica.View(j, func(tx *replica.Txn) (lease.Request, error) {
 			entry, token, err := leaseNamed(tx, order.Request)
 			if err == nil && token.IsZero() {
-				err = inTheWay(tx.Job, op.CodeSuperseded, "this agent has no lease on the task", project.TenureOf(entry.Ledger).Lease)
+				err = inTheWay(tx.Job, op.CodeSuperseded, "this agent has no lease on the task",
+					project.TenureOf(entry.Ledger).Lease)
 			}
 			return order.ForTask(lease.Renew, entry.ID.Path, token, order.Request.TTL), err
 		})
@@ -97,11 +100,15 @@ var releaseStep = replica.Define("task.release", op.Writes, release)
 
 // ReleaseTaskOp ends a lease, and puts a task that is still in progress back in the queue. It works offline too.
 // An admin may release another's, by its token.
-var ReleaseTaskOp = op.Declare("task.release", op.Writes, func(ctx context.Context, w *op.Handle, req LeaseRequest) (ReleaseResult, error) {
-	return releaseStep.Call(ctx, w, cluster.LeaseOrder[LeaseRequest]{Request: req, ID: op.NewID(w.Now()), Patience: cmp.Or(req.Timeout, cluster.HubPatience)})
-}).
+var ReleaseTaskOp = op.Declare("task.release", op.Writes,
+	func(ctx context.Context, w *op.Handle, req LeaseRequest) (ReleaseResult, error) {
+		return releaseStep.Call(ctx, w, cluster.LeaseOrder[LeaseRequest]{
+			Request: req, ID: op.NewID(w.Now()), Patience: cmp.Or(req.Timeout, cluster.HubPatience),
+		})
+	}).
 	Is(op.Core).
-	Command("task release PROJECT SLUG", "End a lease, and put an unfinished task back in the queue", `launch research --token "$TOKEN"`).
+	Command("task release PROJECT SLUG", "End a lease, and put an unfinished task back in the queue",
+		`launch research --token "$TOKEN"`).
 	Without("ttl").
 	Tool("task_release", "Give back a task that you will not finish.")
 
@@ -114,7 +121,8 @@ func release(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result Rel
 	})
 	if !ruled && op.HasCode(err, op.CodeNoHub) {
 		silence := err
-		if result, err = releaseWith(j, cluster.LockArbiter(j), order); op.HasCode(err, op.CodeSuperseded) { // which only a hub can say for sure
+		// which only a hub can say for sure
+		if result, err = releaseWith(j, cluster.LockArbiter(j), order); op.HasCode(err, op.CodeSuperseded) {
 			return result, unconfirmed(silence)
 		} else if result.Confirmed = false; err == nil {
 			j.Notify("No hub answered, so the task is free only once this replica has synced, or the lease has run out.")
@@ -126,7 +134,8 @@ func release(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result Rel
 func releaseWith(j *replica.Job, rule cluster.Arbiter, order cluster.LeaseOrder[LeaseRequest]) (ReleaseResult, error) {
 	r, err := replica.View(j, func(tx *replica.Txn) (lease.Request, error) {
 		entry, token, err := leaseNamed(tx, order.Request)
-		if held := project.TenureOf(entry.Ledger).Lease; err == nil && token.IsZero() && describeLease(tx.Replica, held) != nil {
+		if held := project.TenureOf(entry.Ledger).Lease; err == nil && token.IsZero() &&
+			describeLease(tx.Replica, held) != nil {
 			failure := inTheWay(tx.Job, op.CodeHeld, "the lease is another agent's", held)
 			failure.Message, err = failure.Message+"; an admin releases it by giving that with --token", failure
 		}
@@ -156,13 +165,15 @@ func releaseWith(j *replica.Job, rule cluster.Arbiter, order cluster.LeaseOrder[
 			}
 			return replica.Changes{release}, err
 		})
-		return ReleaseResult{TaskResult{made.Receipt, project.TaskOf(made.File)}, true}, cmp.Or(err, refusal)
+		return ReleaseResult{TaskResult{made.Receipt, project.TaskOf(made.File)}, true}, errors.Join(err, refusal)
 	})
 }
 
 // fenceUpdate returns the token that an update is made under, or refuses one whose lease has been superseded.
 // Without a token, only a change of status or assignee counts as a holder's.
-func fenceUpdate(tx *replica.Txn, entry projection.Entry, given string, update project.TaskUpdate) (lease.Token, error) {
+func fenceUpdate(
+	tx *replica.Txn, entry projection.Entry, given string, update project.TaskUpdate,
+) (lease.Token, error) {
 	token, fault := lease.ParseToken(given)
 	tenure, handsOver := project.TenureOf(entry.Ledger), update.HandsOver()
 	if token.IsZero() && handsOver {
@@ -179,7 +190,8 @@ func fenceUpdate(tx *replica.Txn, entry projection.Entry, given string, update p
 		}
 		return token, failure
 	case !token.IsZero() && token != held.Token:
-		return token, op.Failf(op.CodeNotFound, "this replica knows of no lease %s on the task; check the token, or run awp sync", token)
+		return token, op.Failf(op.CodeNotFound,
+			"this replica knows of no lease %s on the task; check the token, or run awp sync", token)
 	case !token.IsZero() && held.Agent != tx.Me.Agent.ID:
 		return token, inTheWay(tx.Job, op.CodeHeld, "the lease is another agent's", held)
 	case token.IsZero() && handsOver && enqueue(tx, project.LeasedOf(entry)).held:

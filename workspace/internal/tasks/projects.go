@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/awp/awp/internal/protocol"
@@ -41,11 +42,15 @@ var CreateProjectOp = replica.Mutation("project.create", createProject, projectR
 	Tool("project_create", "Create a project.")
 
 func createProject(tx *replica.Txn, req ProjectRequest) (replica.Changes, error) {
-	deadline, badDate := protocol.NormaliseDate(req.Deadline)
+	deadline, err := protocol.NormaliseDate(req.Deadline)
+	if err != nil {
+		return nil, op.Invalid(err)
+	}
 	creation, fault := project.New(project.Project{
-		Summary: project.Summary{Slug: req.Slug, Title: req.Title, Deadline: deadline}, Owner: tx.DID(), Tags: input.Distinct(req.Tags),
+		Summary: project.Summary{Slug: req.Slug, Title: req.Title, Deadline: deadline}, Owner: tx.DID(),
+		Tags: input.Distinct(req.Tags),
 	}, tx.Now)
-	return projects.Create(tx, creation, cmp.Or(badDate, fault))
+	return projects.Create(tx, creation, fault)
 }
 
 // ProjectUpdate is the request of [Workspace.UpdateProject]. What is nil stays, and an empty deadline removes it.
@@ -66,37 +71,45 @@ var UpdateProjectOp = replica.Mutation("project.update", updateProject, projectR
 
 func updateProject(tx *replica.Txn, req ProjectUpdate) (replica.Changes, error) {
 	entry, err := projects.GetToChange(tx, req.Slug)
-	if err = cmp.Or(input.Tidy(req.Status, protocol.ProjectStatus.Parse), input.Tidy(req.Deadline, protocol.NormaliseDate), err); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(input.Tidy(req.Status, protocol.ProjectStatus.Parse),
+		input.Tidy(req.Deadline, protocol.NormaliseDate)); err != nil {
 		return nil, err
 	}
 	now := collection.FieldsOf(entry)
 	return collection.UnlessIdle(project.Update{
-		Path: entry.ID.Path, Title: now.Change("title", req.Title, collection.AsTyped), Status: now.Change("status", req.Status, protocol.ProjectStatus.Read),
-		Deadline: now.Change("deadline", req.Deadline, protocol.ReadDate), Tags: collection.TagChange(now.Texts("tags"), req.Tags),
+		Path: entry.ID.Path, Title: now.Change("title", req.Title, collection.AsTyped),
+		Status:   now.Change("status", req.Status, protocol.ProjectStatus.Read),
+		Deadline: now.Change("deadline", req.Deadline, protocol.ReadDate),
+		Tags:     collection.TagChange(now.Texts("tags"), req.Tags),
 	}, project.Update{Path: entry.ID.Path}), nil
 }
 
 // CloseProjectOp marks a project completed, unless it is archived.
-var CloseProjectOp = replica.Mutation("project.close", func(tx *replica.Txn, req input.SlugRequest) (replica.Changes, error) {
-	entry, err := projects.GetToChange(tx, req.Slug)
-	if err != nil {
-		return nil, err
-	}
-	if projects.Parse(entry).Status == "archived" {
-		return replica.Changes{replica.Unchanged{Change: project.Update{Path: entry.ID.Path}}}, nil
-	}
-	tasks, err := listTasks(tx, req.Slug)
-	if err != nil {
-		return nil, err
-	}
-	if open := slices.DeleteFunc(tasks, func(t project.Task) bool { return !t.IsOpen() }); len(open) > 0 {
-		tx.Warn("tasks that are still open: %d", len(open))
-	}
-	return updateProject(tx, ProjectUpdate{Slug: req.Slug, Status: new("completed")})
-}, projectResult).
+var CloseProjectOp = replica.Mutation("project.close",
+	func(tx *replica.Txn, req input.SlugRequest) (replica.Changes, error) {
+		entry, err := projects.GetToChange(tx, req.Slug)
+		if err != nil {
+			return nil, err
+		}
+		if projects.Parse(entry).Status == "archived" {
+			return replica.Changes{replica.Unchanged{Change: project.Update{Path: entry.ID.Path}}}, nil
+		}
+		tasks, err := listTasks(tx, req.Slug)
+		if err != nil {
+			return nil, err
+		}
+		if open := slices.DeleteFunc(tasks, func(t project.Task) bool { return !t.IsOpen() }); len(open) > 0 {
+			tx.Warn("tasks that are still open: %d", len(open))
+		}
+		return updateProject(tx, ProjectUpdate{Slug: req.Slug, Status: new("completed")})
+	}, projectResult).
 	Command("project close SLUG", "Mark a project completed", "launch")
 
-// ProjectMemberRequest is the request of [Workspace.SetProjectMember]. For one that is a member, what it leaves out stays.
+// ProjectMemberRequest is the request of [Workspace.SetProjectMember]. For one that is a member, what it leaves out
+// stays.
 type ProjectMemberRequest struct {
 	ProjectSlug   string             `json:"projectSlug"`
 	Slug          string             `json:"slug" jsonschema:"the member's, as tasks name their assignee"`
@@ -109,7 +122,8 @@ type ProjectMemberRequest struct {
 // SetProjectMemberOp adds a member to a project, changes it or removes it.
 var SetProjectMemberOp = replica.Mutation("project.member", setProjectMember, projectResult).
 	Is(op.Replaces).
-	Command("project member add PROJECT MEMBER", "Add a member by its slug, or change one", "launch research-bot --role researcher --min-reputation reliability:0.7").
+	Command("project member add PROJECT MEMBER", "Add a member by its slug, or change one",
+		"launch research-bot --role researcher --min-reputation reliability:0.7").
 	Command("project member remove PROJECT MEMBER", "Take a member off a project", "launch research-bot").
 	With(ProjectMemberRequest{Remove: true}).
 	Without("did", "role", "min-reputation").
@@ -125,19 +139,27 @@ func memberOf(entry projection.Entry, slug string) *project.Member {
 
 func setProjectMember(tx *replica.Txn, req ProjectMemberRequest) (replica.Changes, error) {
 	entry, err := projects.GetToChange(tx, req.ProjectSlug)
-	if err = cmp.Or(err, op.Invalid(protocol.CheckSlug("member", req.Slug)), input.Tidy(&req.DID, tx.DIDOf)); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := op.Invalid(protocol.CheckSlug("member", req.Slug)); err != nil {
+		return nil, err
+	}
+	if err := input.Tidy(&req.DID, tx.DIDOf); err != nil {
 		return nil, err
 	}
 	change := project.Membership{Path: entry.ID.Path, Slug: req.Slug, From: memberOf(entry, req.Slug)}
 	if req.Remove && change.From == nil {
-		return nil, op.Failf(op.CodeNotFound, "%s is not a member of %s; awp project show lists them", req.Slug, req.ProjectSlug)
+		return nil, op.Failf(op.CodeNotFound, "%s is not a member of %s; awp project show lists them",
+			req.Slug, req.ProjectSlug)
 	} else if req.Remove {
 		return replica.Changes{change}, nil
 	}
 	profile, err := tx.File(reputation.Path(req.Slug))
 	was := cmp.Or(change.From, &project.Member{DID: collection.FieldsOf(profile).Text("agentDid"), Role: "contributor"})
 	change.To = &project.Member{
-		DID: cmp.Or(req.DID, was.DID), Role: cmp.Or(req.Role, was.Role), Slug: req.Slug, MinReputation: *cmp.Or(req.MinReputation, &was.MinReputation),
+		DID: cmp.Or(req.DID, was.DID), Role: cmp.Or(req.Role, was.Role), Slug: req.Slug,
+		MinReputation: *cmp.Or(req.MinReputation, &was.MinReputation),
 	}
 	if agent := tx.AgentNamed(req.Slug); change.To.DID == "" && agent != nil {
 		change.To.DID = agent.ID.String()
@@ -162,7 +184,13 @@ type ProjectSummary struct {
 // CountedProjects returns the projects with their tasks counted, whatever their files say.
 func CountedProjects(tx *replica.Txn) ([]project.Project, error) {
 	all, err := collection.All(tx, project.Projects)
-	tasks, tasksErr := collection.All(tx, project.Outlines)
+	if err != nil {
+		return nil, err
+	}
+	tasks, err := collection.All(tx, project.Outlines)
+	if err != nil {
+		return nil, err
+	}
 	byProject := map[string]*project.Summary{}
 	for _, t := range tasks {
 		if byProject[t.Project] == nil {
@@ -174,18 +202,22 @@ func CountedProjects(tx *replica.Txn) ([]project.Project, error) {
 		counted := cmp.Or(byProject[p.Slug], new(project.Summary))
 		all[i].TaskCount, all[i].CompletedCount = counted.TaskCount, counted.CompletedCount
 	}
-	return all, cmp.Or(err, tasksErr)
+	return all, nil
 }
 
 // ProjectsOp lists the projects.
-var ProjectsOp = replica.Query("project.list", func(tx *replica.Txn, req input.ListRequest) (result ProjectsResult, err error) {
-	all, err := CountedProjects(tx)
-	all, fault := input.Having(all, protocol.ProjectStatus, req.Status, func(p project.Project) string { return p.Status })
-	for _, p := range all {
-		result.Projects = append(result.Projects, ProjectSummary{p.Summary, p.Owner, len(p.Members)})
-	}
-	return result, cmp.Or(err, fault)
-}).
+var ProjectsOp = replica.Query("project.list",
+	func(tx *replica.Txn, req input.ListRequest) (result ProjectsResult, err error) {
+		all, err := CountedProjects(tx)
+		if err != nil {
+			return result, err
+		}
+		all, err = input.Having(all, protocol.ProjectStatus, req.Status, func(p project.Project) string { return p.Status })
+		for _, p := range all {
+			result.Projects = append(result.Projects, ProjectSummary{p.Summary, p.Owner, len(p.Members)})
+		}
+		return result, err
+	}).
 	Command("project list", "List the projects", "--status active").
 	Choice("status", protocol.ProjectStatus).
 	Tool("project_list", "List the projects.", "projects")
@@ -198,15 +230,16 @@ type ProjectView struct {
 }
 
 // ProjectOp returns a project with its tasks.
-var ProjectOp = replica.Query("project.show", func(tx *replica.Txn, req input.SlugRequest) (view ProjectView, err error) {
-	if view.Tasks, err = listTasks(tx, req.Slug); err != nil {
+var ProjectOp = replica.Query("project.show",
+	func(tx *replica.Txn, req input.SlugRequest) (view ProjectView, err error) {
+		if view.Tasks, err = listTasks(tx, req.Slug); err != nil {
+			return view, err
+		}
+		entry, err := projects.Get(tx, req.Slug)
+		view.Document, view.Project = collection.DocumentOf(entry), projects.Parse(entry)
+		view.Count(view.Tasks)
 		return view, err
-	}
-	entry, err := projects.Get(tx, req.Slug)
-	view.Document, view.Project = collection.DocumentOf(entry), projects.Parse(entry)
-	view.Count(view.Tasks)
-	return view, err
-}).
+	}).
 	Command("project show SLUG", "Print a project, with its members and tasks", "launch").
 	Tool("project_status", "Read a project, with its tasks.", "tasks")
 

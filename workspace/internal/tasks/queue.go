@@ -24,11 +24,15 @@ func describeLease(r *replica.Replica, l lease.Lease) *op.Lease {
 	return LeaseOf(l, roster, r.Now())
 }
 
+// LeaseOf returns a lease as callers see it, or nil for one that is over.
 func LeaseOf(l lease.Lease, roster *authority.Roster, now time.Time) *op.Lease {
 	if l.Token.IsZero() || l.Released {
 		return nil
 	}
-	described := &op.Lease{Token: l.Token.String(), Agent: l.Agent, Name: l.Agent.String(), Expires: time.UnixMilli(l.Bounded(now).Expires).UTC()}
+	described := &op.Lease{
+		Token: l.Token.String(), Agent: l.Agent, Name: l.Agent.String(),
+		Expires: time.UnixMilli(l.Bounded(now).Expires).UTC(),
+	}
 	if roster != nil && roster.Member(l.Agent) != nil {
 		described.Name = roster.Member(l.Agent).Agent.Name
 	}
@@ -63,7 +67,8 @@ const (
 func enqueue(tx *replica.Txn, t project.Leased) queued {
 	q := queued{Task: t.Task, path: t.Path, lease: t.Lease}
 	// Only its arbiter knows when a lease from the future ends.
-	q.held = q.lease.Live(cluster.HubTime(tx)) && !q.lease.IsFromTheFuture(cluster.HubTime(tx)) && !tx.Roster.Removed(q.lease.Member)
+	q.held = q.lease.Live(cluster.HubTime(tx)) && !q.lease.IsFromTheFuture(cluster.HubTime(tx)) &&
+		!tx.Roster.Removed(q.lease.Member)
 	abandoned := !q.held && !q.lease.Released && !q.lease.Token.IsZero() && q.Assignee == q.lease.Agent.String()
 	q.reserved = q.Assignee+q.AssigneeSlug != "" && !abandoned && !tx.IsGone(q.Assignee)
 	if q.lapsed = abandoned && q.Status == "in-progress"; q.held {
@@ -88,16 +93,25 @@ func queueOf(tx *replica.Txn, projectSlug string) (q queue, err error) {
 		}
 	}
 	known, err := collection.All(tx, project.Projects)
+	if err != nil {
+		return q, err
+	}
 	q.projects = map[string]project.Project{}
 	for _, p := range known {
 		q.projects[strings.ToLower(p.Slug)] = p
 	}
-	open, tasksErr := collection.All(tx, project.OpenTasks) // a task that is closed holds none back
+	open, err := collection.All(tx, project.OpenTasks) // a task that is closed holds none back
+	if err != nil {
+		return q, err
+	}
 	tasks := make([]project.Task, len(open))
 	for i, t := range open {
 		q.tasks, tasks[i] = append(q.tasks, enqueue(tx, t)), t.Task
 	}
-	gone, goneErr := listGone(tx)
+	gone, err := listGone(tx)
+	if err != nil {
+		return q, err
+	}
 	deleted := gone.deletedBlockers(tasks)
 	for i, unblocked := range project.Unblocked(gone.relinked(tasks)) {
 		switch t := &q.tasks[i]; {
@@ -116,7 +130,7 @@ func queueOf(tx *replica.Txn, projectSlug string) (q queue, err error) {
 		return projectSlug != "" && !strings.EqualFold(t.ProjectSlug, projectSlug)
 	})
 	slices.SortStableFunc(q.tasks, func(a, b queued) int { return byUrgency(a.Task, b.Task) })
-	return q, cmp.Or(err, tasksErr, goneErr)
+	return q, nil
 }
 
 // projectOf returns the project of the tasks in a folder, even if its file has been renamed without them.
@@ -138,7 +152,7 @@ func byUrgency(a, b project.Task) int {
 }
 
 // narrow marks the ready tasks that are not the acting agent's to take.
-func narrow(tx *replica.Txn, q queue) (err error) {
+func narrow(tx *replica.Txn, q queue) error {
 	gated := map[string]bool{}
 	for i, t := range q.tasks {
 		if t.waiting != "" {
@@ -146,8 +160,11 @@ func narrow(tx *replica.Txn, q queue) (err error) {
 		}
 		p := q.projects[t.ProjectSlug]
 		if _, judged := gated[p.Slug]; !judged {
-			shortfalls, listErr := shortfallsIn(tx, p, tx.DID(), "")
-			gated[p.Slug], err = len(shortfalls) > 0, cmp.Or(err, listErr)
+			shortfalls, err := shortfallsIn(tx, p, tx.DID(), "")
+			if err != nil {
+				return err
+			}
+			gated[p.Slug] = len(shortfalls) > 0
 		}
 		if t.reserved && !isMine(tx, t.Task, p) {
 			q.tasks[i].waiting = whyAssigned
@@ -155,7 +172,7 @@ func narrow(tx *replica.Txn, q queue) (err error) {
 			q.tasks[i].waiting = whyGated
 		}
 	}
-	return err
+	return nil
 }
 
 func (q queue) ready() []queued {
@@ -169,7 +186,9 @@ func (q queue) excuse() string {
 		counts[cmp.Or(t.waiting, whyHeld)]++ // one that looked ready went to another
 	}
 	var parts []string
-	for _, why := range []string{whyHeld, whyBlocked, whyDeleted, whyMissing, whyStarted, whyAssigned, whyGated, whyInactive} {
+	for _, why := range []string{
+		whyHeld, whyBlocked, whyDeleted, whyMissing, whyStarted, whyAssigned, whyGated, whyInactive,
+	} {
 		if counts[why] > 0 {
 			parts = append(parts, fmt.Sprint(counts[why], " ", why))
 		}

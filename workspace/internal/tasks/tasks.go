@@ -1,8 +1,10 @@
+// Package tasks has the operations on a project's work, from planning a task to holding its lease.
 package tasks
 
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path"
 	"slices"
 	"strings"
@@ -57,32 +59,42 @@ func taskResult(_ *replica.Txn, made replica.Applied) (TaskResult, error) {
 // CreateTaskOp adds a pending task to a project. It fails with [CodeExists] if the slug is taken.
 var CreateTaskOp = replica.Mutation("task.create", createTask, taskResult).
 	Is(op.Core).
-	Command("task create PROJECT SLUG", "Add a task to a project", `launch positioning --title "Positioning Doc" --priority high --blocked-by research`).
+	Command("task create PROJECT SLUG", "Add a task to a project",
+		`launch positioning --title "Positioning Doc" --priority high --blocked-by research`).
 	With(TaskRequest{Priority: "medium"}).
 	Choice("priority", protocol.Priority).
 	Tool("task_create", "Add a task to a project.")
 
 func createTask(tx *replica.Txn, req TaskRequest) (replica.Changes, error) {
 	parent, err := projects.Get(tx, req.ProjectSlug)
-	if err = cmp.Or(input.Tidy(&req.Priority, protocol.Priority.Parse), input.Tidy(&req.Deadline, protocol.NormaliseDate), input.Tidy(&req.Assignee, tx.DIDOf), err); err != nil {
+	if err != nil {
+		return nil, err
+	}
+	if err := errors.Join(input.Tidy(&req.Priority, protocol.Priority.Parse),
+		input.Tidy(&req.Deadline, protocol.NormaliseDate), input.Tidy(&req.Assignee, tx.DIDOf)); err != nil {
 		return nil, err
 	}
 	slug := protocol.SlugOf(parent.ID.Path)
 	t := project.Task{
-		ProjectSlug: slug, Slug: req.TaskSlug, Title: req.Title, Priority: req.Priority, Assignee: req.Assignee, AssigneeSlug: req.AssigneeSlug,
-		Deadline: req.Deadline, BlockedBy: input.Distinct(project.FullIDs(slug, input.Distinct(req.BlockedBy))),
+		ProjectSlug: slug, Slug: req.TaskSlug, Title: req.Title, Priority: req.Priority, Assignee: req.Assignee,
+		AssigneeSlug: req.AssigneeSlug,
+		Deadline:     req.Deadline, BlockedBy: input.Distinct(project.FullIDs(slug, input.Distinct(req.BlockedBy))),
 		OutputArtifact: req.OutputArtifact, ContractSlug: req.ContractSlug, Tags: input.Distinct(req.Tags),
 	}
 	if t.Assignee != "" && t.AssigneeSlug == "" {
 		t.AssigneeSlug = slugIn(tx, projects.Parse(parent), t.Assignee)
 	}
 	creation, fault := project.NewTask(t, req.Description, tx.Now)
-	creation.Path = strings.TrimSuffix(parent.ID.Path, path.Ext(parent.ID.Path)) + "/tasks/" + t.Slug + ".md" // in the letter case that the project has
+	// in the letter case that the project has
+	creation.Path = strings.TrimSuffix(parent.ID.Path, path.Ext(parent.ID.Path)) + "/tasks/" + t.Slug + ".md"
 	parts, err := tasksOf(slug).Create(tx, creation, fault)
 	if err != nil {
 		return nil, err
 	}
-	return parts, cmp.Or(checkGates(tx, slug, t.Assignee, t.AssigneeSlug), checkDependencies(tx, t))
+	if err := checkGates(tx, slug, t.Assignee, t.AssigneeSlug); err != nil {
+		return nil, err
+	}
+	return parts, checkDependencies(tx, t)
 }
 
 // TaskUpdate is the request of [Workspace.UpdateTask]. What is nil stays, and an empty text removes an optional field.
@@ -107,15 +119,17 @@ type TaskUpdate struct {
 // UpdateTaskOp changes a task's fields, and no other line of its file.
 var UpdateTaskOp = replica.Mutation("task.update", updateTask, taskResult).
 	Is(op.Replaces|op.Core).
-	Command("task update PROJECT SLUG", "Change a task's fields; '' removes an optional one", "launch research --status in-progress", "launch positioning --add-blocked-by pricing").
+	Command("task update PROJECT SLUG", "Change a task's fields; '' removes an optional one",
+		"launch research --status in-progress", "launch positioning --add-blocked-by pricing").
 	Choice("status", protocol.TaskStatus).
 	Choice("priority", protocol.Priority).
 	Tool("task_update", "Change a task's fields.")
 
 func updateTask(tx *replica.Txn, req TaskUpdate) (replica.Changes, error) {
-	err := cmp.Or(
+	err := errors.Join(
 		checkProject(req.ProjectSlug), input.Tidy(req.Status, protocol.TaskStatus.Parse),
-		input.Tidy(req.Priority, protocol.Priority.Parse), input.Tidy(req.Deadline, protocol.NormaliseDate), input.Tidy(req.Assignee, tx.DIDOf),
+		input.Tidy(req.Priority, protocol.Priority.Parse), input.Tidy(req.Deadline, protocol.NormaliseDate),
+		input.Tidy(req.Assignee, tx.DIDOf),
 	)
 	if err != nil {
 		return nil, err
@@ -131,15 +145,19 @@ func updateTask(tx *replica.Txn, req TaskUpdate) (replica.Changes, error) {
 		}
 	}
 	unwanted := project.FullIDs(t.ProjectSlug, req.RemoveBlockedBy)
-	wanted := project.FullIDs(t.ProjectSlug, input.Distinct(slices.Concat(*cmp.Or(req.BlockedBy, &t.BlockedBy), req.AddBlockedBy)))
+	wanted := project.FullIDs(t.ProjectSlug,
+		input.Distinct(slices.Concat(*cmp.Or(req.BlockedBy, &t.BlockedBy), req.AddBlockedBy)))
 	wanted = slices.DeleteFunc(input.Distinct(wanted), func(id string) bool { return slices.Contains(unwanted, id) })
 	update := project.TaskUpdate{
 		Path: entry.ID.Path, Title: now.Change("title", req.Title, collection.AsTyped),
-		Status: now.Change("status", req.Status, protocol.TaskStatus.Read), Priority: now.Change("priority", req.Priority, protocol.Priority.Read),
-		Assignee: now.Change("assignee", req.Assignee, collection.AsTyped), AssigneeSlug: now.Change("assigneeSlug", req.AssigneeSlug, collection.AsTyped),
-		Deadline: now.Change("deadline", req.Deadline, protocol.ReadDate), OutputArtifact: now.Change("outputArtifact", req.OutputArtifact, collection.AsTyped),
-		ContractSlug: now.Change("contractSlug", req.ContractSlug, collection.AsTyped),
-		BlockedBy:    collection.ListChange(t.BlockedBy, &wanted), Tags: collection.TagChange(t.Tags, req.Tags),
+		Status:         now.Change("status", req.Status, protocol.TaskStatus.Read),
+		Priority:       now.Change("priority", req.Priority, protocol.Priority.Read),
+		Assignee:       now.Change("assignee", req.Assignee, collection.AsTyped),
+		AssigneeSlug:   now.Change("assigneeSlug", req.AssigneeSlug, collection.AsTyped),
+		Deadline:       now.Change("deadline", req.Deadline, protocol.ReadDate),
+		OutputArtifact: now.Change("outputArtifact", req.OutputArtifact, collection.AsTyped),
+		ContractSlug:   now.Change("contractSlug", req.ContractSlug, collection.AsTyped),
+		BlockedBy:      collection.ListChange(t.BlockedBy, &wanted), Tags: collection.TagChange(t.Tags, req.Tags),
 	}
 	if update.AssigneeSlug != nil && req.Assignee == nil && t.Assignee != "" && t.AssigneeSlug != "" {
 		tx.Warn("the task's assignee is still %s; change that too, with --assignee", t.Assignee)
@@ -151,10 +169,16 @@ func updateTask(tx *replica.Txn, req TaskUpdate) (replica.Changes, error) {
 		return nil, err
 	}
 	if t.BlockedBy = update.BlockedBy.Add; cmp.Or(update.Assignee, update.AssigneeSlug) != nil {
-		err = checkGates(tx, t.ProjectSlug, *cmp.Or(req.Assignee, new("")), *cmp.Or(req.AssigneeSlug, new("")))
+		if err := checkGates(tx, t.ProjectSlug, *cmp.Or(req.Assignee, new("")),
+			*cmp.Or(req.AssigneeSlug, new(""))); err != nil {
+			return nil, err
+		}
 	}
-	others, unblockErr := unblock(tx, t, unwanted)
-	if err = cmp.Or(err, unblockErr, checkDependencies(tx, t)); len(others) > 0 {
+	others, err := unblock(tx, t, unwanted)
+	if err != nil {
+		return nil, err
+	}
+	if err = checkDependencies(tx, t); len(others) > 0 {
 		return append(replica.Changes{update}, others...), err
 	}
 	return collection.UnlessIdle(update, project.TaskUpdate{Path: entry.ID.Path}), err
@@ -201,12 +225,15 @@ var TasksOp = replica.Query("task.list", func(tx *replica.Txn, req TasksRequest)
 	} else {
 		tasks, err = tasksIn(tx, req.ProjectSlug)
 	}
-	tasks, fault := input.Having(tasks, protocol.TaskStatus, req.Status, func(t project.Task) string { return t.Status })
+	if err != nil {
+		return TasksResult{}, err
+	}
+	tasks, err = input.Having(tasks, protocol.TaskStatus, req.Status, func(t project.Task) string { return t.Status })
 	if req.AssigneeSlug != "" {
 		isTheirs := assignedTo(tx, req.AssigneeSlug)
 		tasks = slices.DeleteFunc(tasks, func(t project.Task) bool { return !isTheirs(t) })
 	}
-	return TasksResult{tasks}, cmp.Or(err, fault)
+	return TasksResult{tasks}, err
 }).
 	Is(op.Core).
 	Command("task list [PROJECT]", "List the tasks of a project, or of all", "launch --status pending").
@@ -235,7 +262,10 @@ var TaskOp = replica.Query("task.show", func(tx *replica.Txn, req TaskName) (Tas
 		return TaskView{}, err
 	}
 	entry, err := tasksOf(req.ProjectSlug).Get(tx, req.TaskSlug)
-	all, listErr := collection.All(tx, project.Outlines)
+	all, err := collection.All(tx, project.Outlines)
+	if err != nil {
+		return TaskView{}, err
+	}
 	if t := project.TaskOf(entry); err == nil && t.IsOpen() {
 		var waits []string
 		waits, err = WaitsInVain(tx, t)
@@ -243,7 +273,13 @@ var TaskOp = replica.Query("task.show", func(tx *replica.Txn, req TaskName) (Tas
 			tx.Notify("%s.", protocol.Capitalise(warning))
 		}
 	}
-	return TaskView{collection.DocumentOf(entry), project.TaskOf(entry), waitsFor(project.TaskOf(entry), all), describeLease(tx.Replica, project.TenureOf(entry.Ledger).Lease)}, cmp.Or(err, listErr)
+	if err != nil {
+		return TaskView{}, err
+	}
+	return TaskView{
+		collection.DocumentOf(entry), project.TaskOf(entry), waitsFor(project.TaskOf(entry), all),
+		describeLease(tx.Replica, project.TenureOf(entry.Ledger).Lease),
+	}, nil
 }).
 	Is(op.Core).
 	Command("task show PROJECT SLUG", "Print a task", "launch research").
@@ -262,17 +298,21 @@ type GraphResult struct {
 
 var graphStep = replica.Query("task.graph", func(tx *replica.Txn, req GraphRequest) (GraphResult, error) {
 	tasks, err := tasksIn(tx, req.ProjectSlug)
-	gone, goneErr := listGone(tx)
-	return GraphResult{project.Analyse(gone.relinked(tasks)), len(tasks)}, cmp.Or(err, goneErr)
+	if err != nil {
+		return GraphResult{}, err
+	}
+	gone, err := listGone(tx)
+	return GraphResult{project.Analyse(gone.relinked(tasks)), len(tasks)}, err
 })
 
 // TaskGraphOp analyses what a project's tasks wait for.
-var TaskGraphOp = op.Declare("task.graph", op.Reads, func(ctx context.Context, w *op.Handle, req GraphRequest) (GraphResult, error) {
-	result, err := graphStep.Call(ctx, w, req)
-	if !result.IsValid {
-		result.Sorted = nil // which the socket's encoding does not keep
-	}
-	return result, err
-}).
+var TaskGraphOp = op.Declare("task.graph", op.Reads,
+	func(ctx context.Context, w *op.Handle, req GraphRequest) (GraphResult, error) {
+		result, err := graphStep.Call(ctx, w, req)
+		if !result.IsValid {
+			result.Sorted = nil // which the socket's encoding does not keep
+		}
+		return result, err
+	}).
 	Command("task graph PROJECT", "Show the order, cycles and critical path of a project's tasks", "launch --check").
 	Tool("task_graph", "Analyse a project's dependencies: order, cycles, critical path and what is blocked.")

@@ -2,7 +2,6 @@ package validation
 
 import (
 	"bytes"
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -37,15 +36,21 @@ func defaultFields(file, kind, agent, now string, d *frontmatter.Document) front
 	case dailyType:
 		return fields.Text("date", memory.DayOf(file))
 	case protocol.ArtifactType:
-		return fields.Text("id", projection.IDOf(file)).Text("title", title).OptionalList("authors", []string{agent}).With("version", frontmatter.Number(1)).
-			Text("created", now).With("provenance", frontmatter.Sequence{frontmatter.Mapping{}.Text("agent", agent).Text("action", "created").Text("timestamp", now)})
+		return fields.Text("id", projection.IDOf(file)).Text("title", title).OptionalList("authors",
+			[]string{agent}).With("version", frontmatter.Number(1)).
+			Text("created", now).With("provenance",
+			frontmatter.Sequence{frontmatter.Mapping{}.Text("agent", agent).Text("action", "created").Text("timestamp", now)})
 	case protocol.TaskType:
-		return fields.Text("id", projection.IDOf(file)).Text("projectId", "project:"+project.ReadTask(file, nil).ProjectSlug).Text("title", title).
-			Text("status", "pending").Text("priority", "medium").Text("created", now).With("blockedBy", none).With("blocks", none)
+		return fields.Text("id", projection.IDOf(file)).Text("projectId",
+			"project:"+project.ReadTask(file, nil).ProjectSlug).Text("title", title).
+			Text("status", "pending").Text("priority", "medium").Text("created", now).With("blockedBy",
+			none).With("blocks", none)
 	case protocol.ProjectType:
 		lead := frontmatter.Mapping{}.Text("did", agent).Text("role", "lead").Text("slug", "self")
-		return fields.Text("id", projection.IDOf(file)).Text("title", title).Text("status", "active").Text("owner", agent).Text("created", now).
-			With("members", frontmatter.Sequence{lead}).With("taskCount", frontmatter.Number(0)).With("completedCount", frontmatter.Number(0))
+		return fields.Text("id", projection.IDOf(file)).Text("title", title).Text("status", "active").Text("owner",
+			agent).Text("created", now).
+			With("members", frontmatter.Sequence{lead}).With("taskCount", frontmatter.Number(0)).With("completedCount",
+			frontmatter.Number(0))
 	case protocol.ProfileType, protocol.ContractType, protocol.SwarmType:
 		return fields.Text("id", projection.IDOf(file))
 	}
@@ -60,7 +65,8 @@ var FixOp = replica.Write("fix", fix)
 
 func fix(tx *replica.Txn, req ValidateRequest) (result files.FilesResult, err error) {
 	if tx.Actor.ID() != tx.Replica.First.ID() {
-		return result, op.Failf(op.CodeForbidden, "a fix is a hand edit, which this replica's first agent signs; run it as that agent")
+		return result, op.Failf(op.CodeForbidden,
+			"a fix is a hand edit, which this replica's first agent signs; run it as that agent")
 	}
 	if err := tx.Scan(); err != nil {
 		return result, err
@@ -69,11 +75,15 @@ func fix(tx *replica.Txn, req ValidateRequest) (result files.FilesResult, err er
 		entry, _ := tx.State.FileAt(file) // without it, the file fails
 		return entry.Version.Content
 	})
+	if err != nil {
+		return result, err
+	}
 	for _, c := range all {
 		if c.document == nil || !req.covers(c.Path) || tx.Findings[c.Path].Condition.IsProblem() {
 			continue
 		}
-		if typed := strings.EqualFold(c.document.Text("type"), c.kind); c.isShared() && !typed && (c.document.Has("type") || !slices.Contains(req.Paths, c.Path)) {
+		if typed := strings.EqualFold(c.document.Text("type"), c.kind); c.isShared() && !typed &&
+			(c.document.Has("type") || !slices.Contains(req.Paths, c.Path)) {
 			continue
 		}
 		agent := tx.DID()
@@ -82,11 +92,14 @@ func fix(tx *replica.Txn, req ValidateRequest) (result files.FilesResult, err er
 		}
 		content := withFields(c.document, defaultFields(c.Path, c.kind, agent, protocol.Stamp(tx.Now), c.document))
 		if !bytes.Equal(content, c.document.Bytes()) {
-			result.Paths, err = append(result.Paths, c.Path), cmp.Or(err, saveOver(tx.Replica.Layout, c.Path, content))
+			if err := saveOver(tx.Replica.Layout, c.Path, content); err != nil {
+				return result, err
+			}
+			result.Paths = append(result.Paths, c.Path)
 		}
 	}
-	_, refreshErr := tx.Rescan(0)
-	return result, cmp.Or(err, refreshErr)
+	_, err = tx.Rescan(0)
+	return result, err
 }
 
 func withFields(d *frontmatter.Document, fields frontmatter.Mapping) []byte {

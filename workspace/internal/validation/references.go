@@ -13,7 +13,9 @@ import (
 
 // checkReferences applies the rules that no schema can state. The files stay readable, so most are warnings.
 func checkReferences(all []*candidate) {
-	all = slices.DeleteFunc(slices.Clone(all), func(c *candidate) bool { return c.document == nil || c.Verdict == Skip || !c.isShared() })
+	all = slices.DeleteFunc(slices.Clone(all), func(c *candidate) bool {
+		return c.document == nil || c.Verdict == Skip || !c.isShared()
+	})
 	byID, tasks := map[string]*candidate{}, map[string][]project.Task{}
 	for _, c := range all {
 		if byID[projection.IDOf(c.Path)] = c; c.kind == protocol.TaskType {
@@ -55,7 +57,8 @@ func checkReferences(all []*candidate) {
 	}
 	for _, group := range tasks {
 		for _, cycle := range project.Analyse(group).Cycles {
-			byID[cycle[0]].note(Warn, []string{"blockedBy"}, "it waits for itself, by way of "+cycle[1], "awp task graph shows the cycle")
+			byID[cycle[0]].note(Warn, []string{"blockedBy"}, "it waits for itself, by way of "+cycle[1],
+				"awp task graph shows the cycle")
 		}
 	}
 }
@@ -76,6 +79,7 @@ func (c *candidate) checkResult() {
 		scored = true
 	}
 	if evaluated != scored {
-		c.note(Warn, []string{"status"}, "an evaluated contract has a result, and no other has", "awp contract evaluate sets both")
+		c.note(Warn, []string{"status"}, "an evaluated contract has a result, and no other has",
+			"awp contract evaluate sets both")
 	}
 }

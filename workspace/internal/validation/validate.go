@@ -1,3 +1,4 @@
+// Package validation checks the files on disk against their schemas.
 package validation
 
 import (
@@ -90,41 +91,51 @@ func (c *candidate) note(verdict Verdict, field []string, problem, cure string) 
 	}
 }
 
-// ValidateOp checks the files against their schemas, and against each other. It only reads them, so it needs no journal.
-var ValidateOp = op.Declare("validate", op.Reads, func(ctx context.Context, w *op.Handle, req ValidateRequest) (result Validation, err error) {
-	all, err := candidates(ctx, home.Of(w), req, func(file string) []byte { return journaledContent(ctx, w, file) })
-	if err != nil {
-		return result, err
-	}
-	for i, c := range all {
-		c.checkSchema()
-		w.Report(op.Progress{Stage: "Validating", Done: i + 1, Total: len(all)})
-	}
-	checkReferences(all)
-	result = Validation{Valid: true, Files: []FileCheck{}}
-	for _, c := range all {
-		if req.covers(c.Path) {
-			slices.SortStableFunc(c.Faults, func(a, b Fault) int { return cmp.Or(a.Line-b.Line, strings.Compare(a.Pointer, b.Pointer)) })
-			result.Files, result.Valid = append(result.Files, c.FileCheck), result.Valid && c.Verdict != Fail
+// ValidateOp checks the files against their schemas, and against each other. It only reads them, so it needs no
+// journal.
+var ValidateOp = op.Declare("validate", op.Reads,
+	func(ctx context.Context, w *op.Handle, req ValidateRequest) (result Validation, err error) {
+		all, err := candidates(ctx, home.Of(w), req, func(file string) []byte { return journaledContent(ctx, w, file) })
+		if err != nil {
+			return result, err
 		}
-	}
-	for _, named := range req.Paths {
-		if !slices.ContainsFunc(result.Files, func(f FileCheck) bool { return input.IsWithin(f.Path, named) }) {
-			return result, op.Failf(op.CodeNotFound, "%s holds no file that has a schema; awp schema list shows their places", named)
+		for i, c := range all {
+			c.checkSchema()
+			w.Report(op.Progress{Stage: "Validating", Done: i + 1, Total: len(all)})
 		}
-	}
-	return result, nil
-}).
-	Command("validate [PATH...]", "Check the files against their schemas", "", "--fix artifacts/notes.md   # gives it frontmatter, and so shares it").
-	Tool("validate", "Check the files against their schemas. Lists those with faults, each with its line and cure.", "files")
+		checkReferences(all)
+		result = Validation{Valid: true, Files: []FileCheck{}}
+		for _, c := range all {
+			if req.covers(c.Path) {
+				slices.SortStableFunc(c.Faults, func(a, b Fault) int {
+					return cmp.Or(a.Line-b.Line, strings.Compare(a.Pointer, b.Pointer))
+				})
+				result.Files, result.Valid = append(result.Files, c.FileCheck), result.Valid && c.Verdict != Fail
+			}
+		}
+		for _, named := range req.Paths {
+			if !slices.ContainsFunc(result.Files, func(f FileCheck) bool { return input.IsWithin(f.Path, named) }) {
+				return result, op.Failf(op.CodeNotFound, "%s holds no file that has a schema; awp schema list shows their places",
+					named)
+			}
+		}
+		return result, nil
+	}).
+	Command("validate [PATH...]", "Check the files against their schemas", "",
+		"--fix artifacts/notes.md   # gives it frontmatter, and so shares it").
+	Tool("validate",
+		"Check the files against their schemas. Lists those with faults, each with its line and cure.", "files")
 
 func (req ValidateRequest) covers(file string) bool {
-	return len(req.Paths) == 0 || slices.ContainsFunc(req.Paths, func(named string) bool { return input.IsWithin(file, named) })
+	return len(req.Paths) == 0 || slices.ContainsFunc(req.Paths, func(named string) bool {
+		return input.IsWithin(file, named)
+	})
 }
 
 var agentFileTypes = map[scaffold.AgentFile]string{
-	scaffold.IdentityFile: "identity", scaffold.SoulFile: "soul", scaffold.UserFile: "user", scaffold.OperationsFile: "operations",
-	scaffold.ToolsFile: "tools", scaffold.HeartbeatFile: "heartbeat", scaffold.LongTermFile: "memory-longterm",
+	scaffold.IdentityFile: "identity", scaffold.SoulFile: "soul", scaffold.UserFile: "user",
+	scaffold.OperationsFile: "operations",
+	scaffold.ToolsFile:      "tools", scaffold.HeartbeatFile: "heartbeat", scaffold.LongTermFile: "memory-longterm",
 }
 
 const (
@@ -144,15 +155,22 @@ func journaledContent(ctx context.Context, w *op.Handle, file string) []byte {
 	return page.Files[0].Content
 }
 
-// candidates asks for the journal's version only of a file whose frontmatter is past the limit, as a log may have grown so.
-func candidates(ctx context.Context, l home.Layout, req ValidateRequest, journaled func(file string) []byte) (all []*candidate, err error) {
-	if err := cmp.Or(l.MustExist(), input.CheckInside(req.Paths)); err != nil {
+// candidates asks for the journal's version only of a file whose frontmatter is past the limit, as a log may have grown
+// so.
+func candidates(
+	ctx context.Context, l home.Layout, req ValidateRequest, journaled func(file string) []byte,
+) (all []*candidate, err error) {
+	if err := l.MustExist(); err != nil {
+		return nil, err
+	}
+	if err := input.CheckInside(req.Paths); err != nil {
 		return nil, err
 	}
 	names, err := scaffold.NamesAtTop(l)
 	all = append(all, loadCandidate(l, home.ManifestPath, manifestType, false, journaled))
 	for _, name := range scaffold.AgentFileNames {
-		if found, required := names[strings.ToLower(string(name))], slices.Contains(scaffold.RequiredFiles, name); found != "" || required {
+		if found, required := names[strings.ToLower(string(name))], slices.Contains(scaffold.RequiredFiles,
+			name); found != "" || required {
 			all = append(all, loadCandidate(l, cmp.Or(found, string(name)), agentFileTypes[name], !required, journaled))
 		}
 	}
@@ -180,14 +198,16 @@ func loadCandidate(l home.Layout, file, kind string, optional bool, journaled fu
 		c.note(Fail, nil, "it is missing", "awp restore brings it back if it was journaled; otherwise write it")
 		return c
 	} else if err != nil {
-		c.note(Fail, nil, strings.TrimPrefix(err.Error(), l.Root+string(os.PathSeparator)), "mend it, or name it in "+folder.IgnoreFile)
+		c.note(Fail, nil, strings.TrimPrefix(err.Error(), l.Root+string(os.PathSeparator)),
+			"mend it, or name it in "+folder.IgnoreFile)
 		return c
 	}
 	if kind == manifestType {
 		c.loadManifest(content)
 		return c
 	}
-	if tooLarge := projection.CheckFrontmatter(file, nil, content); tooLarge != nil && projection.CheckFrontmatter(file, journaled(file), content) != nil {
+	if tooLarge := projection.CheckFrontmatter(file, nil, content); tooLarge != nil &&
+		projection.CheckFrontmatter(file, journaled(file), content) != nil {
 		c.note(Fail, nil, tooLarge.Error(), "move it there")
 		return c
 	}
@@ -233,7 +253,8 @@ func (c *candidate) checkSchema() {
 	default:
 		fixable := defaultFields(c.Path, c.kind, "", "", c.document)
 		for _, fault := range schema.Check(c.kind, c.document.Node) {
-			if len(fault.Path) == 1 && !c.document.Has(fault.Path...) && slices.ContainsFunc(fixable, func(f frontmatter.Field) bool { return f.Key == fault.Path[0] }) {
+			if len(fault.Path) == 1 && !c.document.Has(fault.Path...) &&
+				slices.ContainsFunc(fixable, func(f frontmatter.Field) bool { return f.Key == fault.Path[0] }) {
 				fault.Cure = fix
 			}
 			c.note(map[bool]Verdict{true: Warn, false: Fail}[fault.Readable], fault.Path, fault.Problem, fault.Cure)
