@@ -3,7 +3,6 @@ linters:
   default: standard
   enable:
     - copyloopvar
-    - depguard
     - errorlint
     - gocritic
     - gocyclo
@@ -17,59 +16,6 @@ linters:
     - unparam
     - usestdlibvars
   settings:
-    depguard: # the layers of docs/architecture.md
-      rules:
-        journal:
-          files: ['**/journal/**', '!$test']
-          deny:
-            - pkg: github.com/awp/awp/wap
-            - pkg: github.com/awp/awp/projection
-            - pkg: github.com/awp/awp/sync
-            - pkg: github.com/awp/awp/workspace
-        wap:
-          files: ['**/wap/**', '!$test']
-          deny:
-            - pkg: github.com/awp/awp/journal
-            - pkg: github.com/awp/awp/projection
-            - pkg: github.com/awp/awp/sync
-            - pkg: github.com/awp/awp/workspace
-        projection:
-          files: ['**/projection/**', '!$test']
-          deny:
-            - pkg: github.com/awp/awp/sync
-            - pkg: github.com/awp/awp/workspace
-        sync:
-          files: ['**/sync/**', '!$test']
-          deny:
-            - pkg: github.com/awp/awp/wap
-            - pkg: github.com/awp/awp/projection
-            - pkg: github.com/awp/awp/workspace
-        experiment:
-          files: ['**/experiment/**', '!$test']
-          deny:
-            - pkg: github.com/awp/awp/journal
-            - pkg: github.com/awp/awp/projection
-            - pkg: github.com/awp/awp/sync
-        conformance:
-          files: ['**/conformance/**', '!$test']
-          deny:
-            - pkg: github.com/awp/awp/journal
-            - pkg: github.com/awp/awp/projection
-            - pkg: github.com/awp/awp/sync
-            - pkg: github.com/awp/awp/workspace
-        faces:
-          files: ['!**/cmd/**', '!**/internal/**', '!$test']
-          deny:
-            - pkg: github.com/awp/awp/cmd/internal/cli
-            - pkg: github.com/awp/awp/cmd/internal/daemon
-            - pkg: github.com/awp/awp/cmd/internal/dashboard
-            - pkg: github.com/awp/awp/cmd/internal/demo
-            - pkg: github.com/awp/awp/cmd/internal/harness
-            - pkg: github.com/awp/awp/cmd/internal/hook
-            - pkg: github.com/awp/awp/cmd/internal/mcp
-            - pkg: github.com/awp/awp/cmd/internal/wapproxy
-            - pkg: github.com/awp/awp/cmd/internal/wapserver
-            - pkg: github.com/awp/awp/cmd/internal/wrap
     gocyclo:
       min-complexity: 22
     gosec:

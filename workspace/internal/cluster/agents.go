@@ -44,7 +44,7 @@ func addAgent(tx *replica.Txn, req AgentRequest) (Member, error) {
 		return Member{}, err
 	}
 	var drafts []journal.Draft
-	for _, s := range scaffold.AgentFiles(req.Name, added.ID()) {
+	for _, s := range scaffold.AgentFiles(req.Name, added.ID(), tx.Now) {
 		drafts = append(drafts, tx.Job.Identify(added.Author.Event(projection.NewFile(s.Path, s.Content)), s.Path))
 	}
 	if _, err := tx.Append(drafts...); err != nil {

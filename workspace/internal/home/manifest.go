@@ -35,12 +35,12 @@ type Manifest struct {
 }
 
 // WriteManifest makes a new one.
-func (l Layout) WriteManifest(name string, agent journal.Key) error {
+func (l Layout) WriteManifest(name string, agent journal.Key, now time.Time) error {
 	var id [8]byte
 	rand.Read(id[:])
 	m := Manifest{
 		AWP: protocol.Version, ID: "urn:awp:workspace:" + hex.EncodeToString(id[:]), Name: name,
-		Created: protocol.Stamp(time.Now()), Capabilities: []string{},
+		Created: protocol.Stamp(now), Capabilities: []string{},
 	}
 	m.Agent.IdentityFile, m.Agent.DID = IdentityFile, agent.String()
 	m.Protocols.A2A, m.Protocols.MCP = true, true

@@ -28,7 +28,7 @@ func (tx *Txn) arrive() error {
 	}
 	scaffolds := scaffold.UsualFolders()
 	if !a.Self {
-		scaffolds = append(scaffold.AgentFiles(member.Agent.Name, member.Key), scaffolds...)
+		scaffolds = append(scaffold.AgentFiles(member.Agent.Name, member.Key, tx.Now), scaffolds...)
 	}
 	if scaffolds, err = scaffold.MissingAmong(tx.Replica.Layout, scaffolds); err != nil {
 		return err
@@ -36,7 +36,8 @@ func (tx *Txn) arrive() error {
 		return err
 	}
 	if !home.Present(tx.Replica.Layout.ManifestFile()) {
-		if err := tx.Replica.Layout.WriteManifest(filepath.Base(tx.Replica.Layout.Root), member.Agent.ID); err != nil {
+		if err := tx.Replica.Layout.WriteManifest(filepath.Base(tx.Replica.Layout.Root), member.Agent.ID,
+			tx.Now); err != nil {
 			return err
 		}
 	}

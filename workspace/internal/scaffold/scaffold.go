@@ -39,7 +39,7 @@ func UsualFolders() (folders []Item) {
 }
 
 // AgentFiles returns those that a new agent starts with.
-func AgentFiles(name string, agent journal.Key) []Item {
+func AgentFiles(name string, agent journal.Key, now time.Time) []Item {
 	var values, boundaries frontmatter.Sequence
 	for i, v := range [][2]string{
 		{"honesty", "Say what you did, what you did not, and how sure you are"},
@@ -66,7 +66,7 @@ func AgentFiles(name string, agent journal.Key) []Item {
 		{home.IdentityFile, frontmatter.New(
 			protocol.Header("identity").Text("name", name).Text("creature", "AI assistant").Text("vibe",
 				"careful and direct").Text("emoji", "🤖").
-				With("capabilities", frontmatter.Sequence{}).Text("created", protocol.Stamp(time.Now())).Text("did",
+				With("capabilities", frontmatter.Sequence{}).Text("created", protocol.Stamp(now)).Text("did",
 				agent.String()),
 			"\n# Identity\n\nSay who this agent is and what it is good at. Every member of its swarm can read this file.\n")},
 		{string(SoulFile), frontmatter.New(

@@ -98,7 +98,7 @@ func initialise(w *op.Handle, req InitRequest, result *InitResult) (err error) {
 	}
 	digests, err := scaffold.Build(home.Of(w), missing)
 	if err == nil && !home.Present(home.Of(w).ManifestFile()) {
-		err = home.Of(w).WriteManifest(cmp.Or(req.Name, defaultWorkspaceName), result.DID)
+		err = home.Of(w).WriteManifest(cmp.Or(req.Name, defaultWorkspaceName), result.DID, w.Now())
 	}
 	if err != nil {
 		return err
@@ -129,7 +129,7 @@ func planScaffolds(w *op.Handle, agentName string, result *InitResult) ([]scaffo
 		result.Created = append(result.Created, home.ManifestPath)
 	}
 	missing, err := scaffold.MissingAmong(home.Of(w),
-		append(scaffold.AgentFiles(agentName, result.DID), scaffold.UsualFolders()...))
+		append(scaffold.AgentFiles(agentName, result.DID, w.Now()), scaffold.UsualFolders()...))
 	for _, s := range missing {
 		result.Created = append(result.Created, s.Path)
 	}
@@ -171,7 +171,7 @@ var surveyStep = replica.Define("survey", op.Writes, func(j *replica.Job, result
 			return err
 		}
 		result.Created = append(result.Created, home.ManifestPath)
-		return j.Replica.Layout.WriteManifest(defaultWorkspaceName, j.Replica.Settings().Member)
+		return j.Replica.Layout.WriteManifest(defaultWorkspaceName, j.Replica.Settings().Member, tx.Now)
 	})
 	return result, err
 })

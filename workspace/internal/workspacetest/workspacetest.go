@@ -4,6 +4,7 @@ package workspacetest
 import (
 	"context"
 	"testing"
+	"time"
 
 	"github.com/awp/awp/workspace/internal/daemon"
 	"github.com/awp/awp/workspace/internal/op"
@@ -19,10 +20,13 @@ func Succeed(t testing.TB, err error) {
 }
 
 // New returns a new workspace.
-func New(t testing.TB) *op.Handle {
+func New(t testing.TB) *op.Handle { return newAt(t, nil) }
+
+func newAt(t testing.TB, clock func() time.Time) *op.Handle {
 	w, err := op.At(t.TempDir())
 	Succeed(t, err)
-	_, err = setup.InitOp.Call(t.Context(), w, setup.InitRequest{})
+	w.Clock = clock
+	_, err = setup.InitOp.Call(t.Context(), w, setup.InitRequest{AgentName: "Owner"})
 	Succeed(t, err)
 	return w
 }

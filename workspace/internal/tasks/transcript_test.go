@@ -1,0 +1,9 @@
+package tasks_test
+
+import (
+	"testing"
+
+	"github.com/awp/awp/workspace/internal/workspacetest"
+)
+
+func TestTranscripts(t *testing.T) { workspacetest.Transcripts(t) }
