@@ -63,7 +63,7 @@ type board struct {
 }
 
 // with keeps the boards that have not changed.
-func (was work) with(projects shelf[project.Project], tasks shelf[task]) work {
+func (was work) with(projects collection[project.Project], tasks collection[task]) work {
 	next := work{boardBySlug: map[string]*board{}}
 	byProject := groupBy(tasks.sorted, func(t *task) string { return t.ProjectSlug })
 	for _, p := range projects.sorted {

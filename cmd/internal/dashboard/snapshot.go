@@ -20,17 +20,17 @@ import (
 
 // A snapshot is a workspace's files at one moment, with all that pages need of them worked out.
 type snapshot struct {
-	artifacts   shelf[artifact.Artifact]
-	contracts   shelf[contract.Contract]
-	profiles    shelf[profile]
-	projects    shelf[project.Project]
-	tasks       shelf[task]
-	swarms      shelf[swarm.Swarm]
-	attempts    shelf[attempt]
-	days        shelf[day]
-	threadFiles shelf[document]
+	artifacts   collection[artifact.Artifact]
+	contracts   collection[contract.Contract]
+	profiles    collection[profile]
+	projects    collection[project.Project]
+	tasks       collection[task]
+	swarms      collection[swarm.Swarm]
+	attempts    collection[attempt]
+	days        collection[day]
+	threadFiles collection[document]
 	// own are the files at the top of the agent's folder, by their names in lower case.
-	own shelf[document]
+	own collection[document]
 
 	contractsByStatus map[string][]*contract.Contract
 	work

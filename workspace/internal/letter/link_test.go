@@ -10,13 +10,13 @@ import (
 	"github.com/awp/awp/journal"
 )
 
-type shelf struct{ stored []Parcel }
+type memoryStore struct{ stored []Parcel }
 
-func (*shelf) Next() (*Parcel, error)    { return nil, nil }
-func (*shelf) Acknowledged(string) error { return nil }
-func (*shelf) Admit(int) error           { return nil }
+func (*memoryStore) Next() (*Parcel, error)    { return nil, nil }
+func (*memoryStore) Acknowledged(string) error { return nil }
+func (*memoryStore) Admit(int) error           { return nil }
 
-func (s *shelf) Store(p Parcel) error {
+func (s *memoryStore) Store(p Parcel) error {
 	s.stored = append(s.stored, p)
 	return nil
 }
@@ -43,7 +43,7 @@ func TestALinkStoresOnlyItsPeersOwnWholeLetters(t *testing.T) {
 		"a hello with no card":  packed(func(l *Letter) { l.Type = Hello }),
 		"a copy of no original": packed(func(l *Letter) { l.Type, l.Keys = Copy, []journal.Key{own} }),
 	} {
-		link, depot := Link{Own: own, Peer: journal.KeyOf(peer)}, new(shelf)
+		link, depot := Link{Own: own, Peer: journal.KeyOf(peer)}, new(memoryStore)
 		err := link.Take(Frame{Sending: blake3.Sum256(data), Size: len(data), Data: data}, depot)
 		if isGood := name == ""; (err == nil) != isGood || (len(depot.stored) == 1) != isGood {
 			t.Errorf("%q: %d stored, error %v", name, len(depot.stored), err)

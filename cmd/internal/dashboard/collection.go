@@ -5,15 +5,15 @@ import (
 	"slices"
 )
 
-// A shelf is the files of one kind, parsed. It is never changed: [shelf.with] returns another.
-type shelf[T any] struct {
+// A collection is the files of one kind, parsed. It is never changed: [collection.with] returns another.
+type collection[T any] struct {
 	byKey  map[string]*T
 	sorted []*T
 	// edition counts the times that it has changed.
 	edition int
 }
 
-// changes are a shelf's new items by their keys, and nil for those that have gone.
+// changes are a collection's new items by their keys, and nil for those that have gone.
 type changes[T any] map[string]*T
 
 func (c changes[T]) note(key string, exists bool, read func() T) {
@@ -23,11 +23,11 @@ func (c changes[T]) note(key string, exists bool, read func() T) {
 }
 
 // with sorts only the new items, and merges them in. No two items may be equal in the order.
-func (s shelf[T]) with(news changes[T], order func(a, b *T) int) shelf[T] {
+func (s collection[T]) with(news changes[T], order func(a, b *T) int) collection[T] {
 	if len(news) == 0 {
 		return s
 	}
-	next := shelf[T]{make(map[string]*T, len(s.byKey)), make([]*T, 0, len(s.sorted)+len(news)), s.edition + 1}
+	next := collection[T]{make(map[string]*T, len(s.byKey)), make([]*T, 0, len(s.sorted)+len(news)), s.edition + 1}
 	maps.Copy(next.byKey, s.byKey)
 	var added []*T
 	gone := map[*T]bool{}
