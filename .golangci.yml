@@ -36,6 +36,8 @@ linters:
     presets:
       - std-error-handling
     rules:
+      - path: workspace/internal/ # its types have the names that package workspace gives them
+        text: that stutters
       - path: cmd/internal/dashboard/access.go # one slash starts each target, which gosec sees only some of the time
         text: (?i)redirect
 formatters:

@@ -1,8 +1,7 @@
 package workspace
 
-// Importing a package registers its operations, and the kinds of event that it uses.
 import (
-	_ "github.com/awp/awp/workspace/internal/artifacts"
+	_ "github.com/awp/awp/workspace/internal/artifacts" // each registers its operations, and the kinds that they use
 	_ "github.com/awp/awp/workspace/internal/attempts"
 	_ "github.com/awp/awp/workspace/internal/backup"
 	_ "github.com/awp/awp/workspace/internal/cluster"

@@ -83,7 +83,7 @@ func (p producer) Records(ctx context.Context) ([]json.RawMessage, error) {
 	return result.Records, err
 }
 
-func producerCommand(c *console.Console) *cobra.Command {
+func producerCommand() *cobra.Command {
 	return &cobra.Command{
 		Use: "producer", Short: "Be the producer that the conformance suite tests", Args: cobra.NoArgs,
 		Example: "  awp wap conform -- awp wap producer\n  awp wap producer   # only as the suite starts it",

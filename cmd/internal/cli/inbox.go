@@ -19,9 +19,9 @@ func inboxCommands(c *console.Console) []*cobra.Command {
 }
 
 // withDaemonNow is [keepDaemon] for a command that needs it from the start.
-func withDaemonNow(ctx context.Context, c *console.Console, w *ws) (stop func()) {
+func withDaemonNow(ctx context.Context, w *ws) (stop func()) {
 	_, _ = daemon.Brief(ctx, w) // the other says why not
-	return keepDaemon(ctx, c, w)
+	return keepDaemon(ctx, w)
 }
 
 func narrowingFlags(cmd *cobra.Command, req *workspace.ReadRequest) {
@@ -115,7 +115,7 @@ func follow(
 	ctx context.Context, c *console.Console, w *ws, req workspace.ReadRequest, mark bool, ready func() error,
 ) error {
 	req.After = new(uint64(math.MaxUint64))
-	defer withDaemonNow(ctx, c, w)()
+	defer withDaemonNow(ctx, w)()
 	err := printAsTheyCome(ctx, c, w, req, mark, ready)
 	if ctx.Err() != nil {
 		return nil
@@ -163,7 +163,7 @@ func waitCommand(c *console.Console) *cobra.Command {
 			if req.Wait <= 0 {
 				return console.Invalid(errors.New("give a timeout above 0, such as 90s; awp tail --once does not wait"))
 			}
-			defer withDaemonNow(ctx, c, w)()
+			defer withDaemonNow(ctx, w)()
 			r, err := w.Read(ctx, req)
 			if err = console.Respond(c, r, err, func() { printWaited(c, req, r) }); err == nil {
 				err = markShown(ctx, c, w, r)

@@ -30,7 +30,7 @@ func mcpCommand(c *console.Console) *cobra.Command {
 				}
 			}
 			if w, err := opener(console.UsePersonal)(); err == nil {
-				defer keepDaemon(ctx, c, w)()
+				defer keepDaemon(ctx, w)()
 			}
 			c.Answered = true // stdout is the protocol's
 			if err := mcp.Serve(ctx, mcp.Options{

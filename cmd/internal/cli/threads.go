@@ -99,7 +99,7 @@ func sendCommand(c *console.Console) *cobra.Command {
 		}
 		waits := d.WaitAck != nil && *d.WaitAck > 0
 		if waits {
-			defer withDaemonNow(ctx, c, w)()
+			defer withDaemonNow(ctx, w)()
 		}
 		s, err := w.Send(ctx, d.SendRequest)
 		return console.Respond(c, s, err, func() {

@@ -25,7 +25,7 @@ func wapCommand(c *console.Console) *cobra.Command {
 		runCommand(c), commitCommand(c), resolveCommitmentCommand(c), attemptsCommand(c), attemptCommand(c),
 		sequenceCommand(c), calibrationCommand(c),
 		exportRecordsCommand(c), verifyRecordsCommand(c), proxyCommand(c), serveCommand(c), conformCommand(c),
-		producerCommand(c),
+		producerCommand(),
 		&cobra.Command{
 			Use: "schema", Short: "Print the JSON Schema of a record", Args: cobra.NoArgs, Example: "  awp wap schema",
 			RunE: console.Action(func(context.Context, []string) error {

@@ -25,7 +25,7 @@ import (
 )
 
 // keepDaemon gives a long-lived command a daemon, until the function that it returns is called.
-func keepDaemon(ctx context.Context, c *console.Console, w *ws) (stop func()) {
+func keepDaemon(ctx context.Context, w *ws) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	done := make(chan struct{})
 	go func() {
@@ -63,7 +63,7 @@ func proxyCommand(c *console.Console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer keepDaemon(ctx, c, w)()
+			defer keepDaemon(ctx, w)()
 			defer func() { err = errors.Join(err, recorder.Close()) }()
 			past, err := w.Outcomes(ctx, calls.Prefix)
 			if err != nil {
@@ -125,7 +125,7 @@ func serveCommand(c *console.Console) *cobra.Command {
 				return err
 			}
 			w.Progress, w.Notify = nil, console.ToStderr
-			defer keepDaemon(ctx, c, w)()
+			defer keepDaemon(ctx, w)()
 			return serveUntilDone(ctx, listener, &http.Server{Handler: wapserver.Handler(w, token), ReadTimeout: time.Minute})
 		}),
 	}

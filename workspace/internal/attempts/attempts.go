@@ -35,8 +35,8 @@ type attempt struct {
 	fault   error
 }
 
-// AttemptIn checks the records again, as a file may have been adopted, created by hand or redacted.
-func AttemptIn(roster *authority.Roster, entry projection.Entry) attempt {
+// attemptIn checks the records again, as a file may have been adopted, created by hand or redacted.
+func attemptIn(roster *authority.Roster, entry projection.Entry) attempt {
 	a := attempt{entry: entry}
 	for _, line := range experience.Lines(entry.Version.Content) {
 		r, err := wap.Parse(line)
@@ -56,8 +56,8 @@ func AttemptIn(roster *authority.Roster, entry projection.Entry) attempt {
 	return a
 }
 
-// Last returns the record that stands, or the zero one.
-func (a attempt) Last() (r wap.Record) {
+// last returns the record that stands, or the zero one.
+func (a attempt) last() (r wap.Record) {
 	if len(a.records) > 0 {
 		r = a.records[len(a.records)-1]
 	}
@@ -123,17 +123,17 @@ var attemptStatus = protocol.Choice{
 	Name: "status", Values: []string{experience.Open, "succeeded", "failed", "cancelled", "unknown", "invalid"},
 }
 
-func (a attempt) Brief(roster *authority.Roster) (b Attempt, isAttempt bool) {
-	c, isAttempt := a.Last().Commitment()
+func (a attempt) brief(roster *authority.Roster) (b Attempt, isAttempt bool) {
+	c, isAttempt := a.last().Commitment()
 	b = Attempt{
-		ID: strings.ToUpper(protocol.SlugOf(a.entry.Path)), Digest: a.Last().Integrity.Digest, Path: a.entry.Path,
+		ID: strings.ToUpper(protocol.SlugOf(a.entry.Path)), Digest: a.last().Integrity.Digest, Path: a.entry.Path,
 		Status: experience.Open,
 		Actor:  c.Body.Actor.DID, Agent: replica.NameIn(roster, c.Body.Actor.DID), Model: c.Body.Actor.Model,
 		Action:   c.Body.Action.Name,
 		Sequence: cmp.Or(c.Body.Sequence, new(wap.Link)).ID, Task: c.Body.Task, CommittedAt: c.Body.CommittedAt,
 		Predictions: c.Body.Predictions, Private: experience.IsPrivate(a.entry.ID.Path),
 	}
-	if e, isClosed := wap.As[wap.Experience](a.Last()); isClosed {
+	if e, isClosed := wap.As[wap.Experience](a.last()); isClosed {
 		b.Status, b.Scores, b.Witnesses = string(e.Body.Execution.Status), e.Body.Scores, len(e.Body.Receipts)
 	}
 	if a.fault != nil {
@@ -145,6 +145,17 @@ func (a attempt) Brief(roster *authority.Roster) (b Attempt, isAttempt bool) {
 		}
 	}
 	return b, isAttempt || a.fault != nil
+}
+
+// Summarise returns the attempt in a file, or nil, and its forecasts that count towards calibration.
+func Summarise(roster *authority.Roster, entry projection.Entry) (*Attempt, []wap.Forecast) {
+	a := attemptIn(roster, entry)
+	b, isAttempt := a.brief(roster)
+	if !isAttempt {
+		return nil, nil
+	}
+	e, _ := wap.As[wap.Experience](a.last())
+	return &b, e.Body.Forecasts()
 }
 
 // eachAttempt visits the files that a request chooses. One without a filter also has the sequences and lone receipts.
@@ -162,9 +173,9 @@ func eachAttempt(tx *replica.Txn, req AttemptsRequest, visit func(attempt, Attem
 		if !mayHold(entry, req.Sequence) || !mayHold(entry, req.Action) {
 			return
 		}
-		a := AttemptIn(tx.Roster, entry)
-		b, isAttempt := a.Brief(tx.Roster)
-		if s, isSequence := wap.As[wap.Sequence](a.Last()); isSequence {
+		a := attemptIn(tx.Roster, entry)
+		b, isAttempt := a.brief(tx.Roster)
+		if s, isSequence := wap.As[wap.Sequence](a.last()); isSequence {
 			b.Sequence = s.Body.Name
 		}
 		if (isAttempt || req.Status == "") && is(req.Status, b.Status) && is(req.Agent, b.Agent, b.Actor) &&
@@ -230,7 +241,7 @@ var ExportRecordsOp = replica.Query("wap.export",
 			if a.fault != nil {
 				tx.Notify("Left out: %s: %v", a.entry.Path, a.fault)
 			} else if len(a.records) > 0 {
-				result.Records = append(result.Records, a.Last().Bytes())
+				result.Records = append(result.Records, a.last().Bytes())
 			}
 		})
 		return result, err
@@ -295,19 +306,19 @@ func findRecord(tx *replica.Txn, name string) (a attempt, named wap.Record, err 
 	case len(found) > 1:
 		return a, named, op.Invalidf("%d records match %.80s; give more of it", len(found), name)
 	}
-	a = AttemptIn(tx.Roster, found[0])
+	a = attemptIn(tx.Roster, found[0])
 	if at := slices.IndexFunc(a.records, func(r wap.Record) bool { return matches(r.Integrity.Digest) }); at >= 0 {
 		return a, a.records[at], nil
 	} else if a.fault != nil {
 		return a, named, nil
 	}
-	return a, a.Last(), nil
+	return a, a.last(), nil
 }
 
 // AttemptOp returns a record by its id or its digest, or by either end of one.
 var AttemptOp = replica.Query("wap.show", func(tx *replica.Txn, name string) (view AttemptView, err error) {
 	a, named, err := findRecord(tx, name)
-	view.Attempt, _ = a.Brief(tx.Roster)
+	view.Attempt, _ = a.brief(tx.Roster)
 	view.Record, _ = named.MarshalJSON()
 	data, _ := watchTable(tx.Replica).Get(watchKey(tx.Actor, a.entry.ID.Path))
 	w, _ := codec.Decode[watch](data)

@@ -62,7 +62,7 @@ func calibrate(tx *replica.Txn, req CalibrationRequest) (result CalibrationResul
 		}) {
 			return
 		}
-		e, _ := wap.As[wap.Experience](a.Last())
+		e, _ := wap.As[wap.Experience](a.last())
 		for _, g := range []group{{"agent", b.Actor}, {"model", b.Model}, {"action", b.Action}} {
 			if g.key != "" && (len(req.By) == 0 || slices.Contains(req.By, g.by)) {
 				if forecasts[g] = append(forecasts[g], e.Body.Forecasts()...); len(e.Body.Forecasts()) == 0 {
@@ -115,7 +115,7 @@ var SignalCalibrationOp = replica.Write("wap.hygiene",
 		}
 		byAgent := map[string][]wap.Signed[wap.Experience]{}
 		err = eachAttempt(tx, AttemptsRequest{Shared: true}, func(a attempt, b Attempt, _ bool) {
-			if e, is := wap.As[wap.Experience](a.Last()); is && len(e.Body.Forecasts()) > 0 {
+			if e, is := wap.As[wap.Experience](a.last()); is && len(e.Body.Forecasts()) > 0 {
 				byAgent[b.Actor] = append(byAgent[b.Actor], e)
 			}
 		})

@@ -42,8 +42,8 @@ var placeStep = replica.Query("wap.place", func(tx *replica.Txn, s Setting) (p p
 		p.Link = &wap.Link{ID: s.Sequence}
 		err = eachAttempt(tx, AttemptsRequest{Sequence: s.Sequence, Agent: tx.DID(), Shared: true},
 			func(a attempt, _ Attempt, _ bool) {
-				if a.Last().Type == wap.TypeExperience {
-					p.Link.Previous = a.Last().Integrity.Digest
+				if a.last().Type == wap.TypeExperience {
+					p.Link.Previous = a.last().Integrity.Digest
 				}
 			})
 	}
@@ -229,9 +229,9 @@ var sequenceStep = replica.Mutation("wap.sequence",
 		var earlier wap.Signed[wap.Sequence]
 		s, private := wap.Sequence{Name: req.Name}, false
 		err := eachAttempt(tx, AttemptsRequest{Sequence: cmp.Or(req.Name, " ")}, func(a attempt, b Attempt, _ bool) {
-			if recorded, is := wap.As[wap.Sequence](a.Last()); is && recorded.Integrity.Signer == tx.Actor.ID().String() {
+			if recorded, is := wap.As[wap.Sequence](a.last()); is && recorded.Integrity.Signer == tx.Actor.ID().String() {
 				earlier = recorded
-			} else if a.Last().Type == wap.TypeExperience && b.Actor == tx.DID() {
+			} else if a.last().Type == wap.TypeExperience && b.Actor == tx.DID() {
 				s.Experiences, s.Outcome, private = append(s.Experiences, b.Digest), wap.JSON(b.Status), private || b.Private
 			}
 		})
@@ -251,7 +251,7 @@ var sequenceStep = replica.Mutation("wap.sequence",
 			experience.Filing{Path: experience.Path(signed.Record, private), Record: signed.Bytes()},
 		}, op.Invalid(err)
 	}, func(tx *replica.Txn, made replica.Applied) ([]byte, error) {
-		return AttemptIn(tx.Roster, made.File).Last().Bytes(), nil
+		return attemptIn(tx.Roster, made.File).last().Bytes(), nil
 	})
 
 // RecordSequenceOp signs and stores the list of the acting agent's experiences in a sequence so far. Its outcome is the

@@ -64,7 +64,7 @@ func submit(tx *replica.Txn, s submission) (replica.Changes, error) {
 		return nil, op.Failf(op.CodeExists, "%v", err)
 	}
 	if e, _ := wap.As[wap.Experience](r); e.Body.Execution.Status == wap.Unknown &&
-		AttemptIn(tx.Roster, entry).Last().Type == wap.TypeExperience {
+		attemptIn(tx.Roster, entry).last().Type == wap.TypeExperience {
 		return nil, op.Failf(op.CodeExists, "%s has an outcome already, which unknown does not supersede", entry.Path)
 	}
 	return replica.Changes{filing}, nil

@@ -84,7 +84,7 @@ func noteNewAddress(j *replica.Job, was *authority.Hub, now home.Settings) {
 }
 
 // checkOffer keeps the swarm from being sent to a NATS cluster that does not take even this replica.
-func checkOffer(j *replica.Job, p placement, next home.Settings, hubs authority.Hubs, alone bool) error {
+func checkOffer(j *replica.Job, p Placement, next home.Settings, hubs authority.Hubs, alone bool) error {
 	if next.NATS != "" && (next.NATS != j.Replica.Settings().NATS || alone) {
 		if err := externalAddress(next).Prepare(j.Ctx, j.Replica.Store.ID()); errors.Is(err, sync.ErrNoHub) {
 			return op.Failf(op.CodeNoHub, "%v, so nothing has changed; check the URL, and that the NATS server runs", err)

@@ -28,8 +28,8 @@ const (
 	Client HubMode = "client" // another replica runs it
 )
 
-// A placement is a replica's place in the swarm. It follows from the journal's declarations of hubs, and the settings.
-type placement struct {
+// A Placement is a replica's place in the swarm. It follows from the journal's declarations of hubs, and the settings.
+type Placement struct {
 	Mode HubMode
 	// Address is what its node connects to, unless it has a server of its own.
 	Address sync.Address
@@ -37,25 +37,25 @@ type placement struct {
 }
 
 // PlacementOf returns a replica's place in the swarm, and the hubs.
-func PlacementOf(r *replica.Replica) (placement, authority.Hubs, error) {
+func PlacementOf(r *replica.Replica) (Placement, authority.Hubs, error) {
 	s := r.Settings()
 	roster, err := r.Roster()
 	if err != nil {
-		return placement{Mode: Solo}, authority.Hubs{}, err
+		return Placement{Mode: Solo}, authority.Hubs{}, err
 	}
 	hubs := roster.Hubs()
 	_, active := hubs.Of(s.Member)
 	switch {
 	case s.Hub != nil && (len(hubs.Active) == 0 || !r.HasEvent(s.Hub.Declared)): // the token knows more than the journal
-		return placement{Mode: Client, Address: s.To(*s.Hub)}, hubs, nil
+		return Placement{Mode: Client, Address: s.To(*s.Hub)}, hubs, nil
 	case len(hubs.Active) > 0 && (!active || !s.Exists()):
 		address := sync.AddressOf(hubs)
 		address.Declared = journal.Hash{} // or each declaration would end the connection
-		return placement{Mode: Client, Address: s.To(address)}, hubs, nil
+		return Placement{Mode: Client, Address: s.To(address)}, hubs, nil
 	case !s.Exists():
-		return placement{Mode: Solo}, hubs, nil
+		return Placement{Mode: Solo}, hubs, nil
 	case s.NATS != "":
-		return placement{Mode: Host, Address: externalAddress(s)}, hubs, nil
+		return Placement{Mode: Host, Address: externalAddress(s)}, hubs, nil
 	}
 	server := &sync.HubConfig{Dir: r.Dir.Inside("stream"), Listen: s.Listen, WebSocket: s.WebSocket}
 	if len(hubs.Active) > 1 {
@@ -64,7 +64,7 @@ func PlacementOf(r *replica.Replica) (placement, authority.Hubs, error) {
 			server.Cluster = append(server.Cluster, authority.Hub{Member: hub.Member, Pin: hub.Pin, Route: hub.Route})
 		}
 	}
-	return placement{Mode: Host, server: server}, hubs, nil
+	return Placement{Mode: Host, server: server}, hubs, nil
 }
 
 func externalAddress(s home.Settings) sync.Address {
@@ -104,7 +104,7 @@ type network struct {
 	services Services
 	// changing is held while the rest is replaced, which can take seconds.
 	changing  gosync.Mutex
-	placement placement
+	placement Placement
 	hub       *sync.Hub
 	// outdated is set while a client stays on an address that is no longer declared.
 	outdated atomic.Bool
@@ -140,7 +140,7 @@ func (n *network) closeLocked() {
 	if n.hub != nil {
 		n.hub.Close()
 	}
-	n.hub, n.placement = nil, placement{}
+	n.hub, n.placement = nil, Placement{}
 }
 
 // connect has the daemon take its place in the swarm, and returns its node, or nil if it has no hub. Unless it is

@@ -57,11 +57,7 @@ func fileOf(path string, entry projection.Entry, roster *authority.Roster, now t
 		profile, _ := reputation.Read(path, f.Content, time.Time{}) // whose fault is in a rating
 		f.Signals = profile.VerifiedBy(entry.Ledger).Signals
 	case experience.IsShared(path), experience.IsPrivate(path):
-		a := attempts.AttemptIn(roster, entry)
-		if b, isAttempt := a.Brief(roster); isAttempt {
-			e, _ := wap.As[wap.Experience](a.Last())
-			f.Attempt, f.Forecasts = &b, e.Body.Forecasts()
-		}
+		f.Attempt, f.Forecasts = attempts.Summarise(roster, entry)
 	}
 	return f
 }

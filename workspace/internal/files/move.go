@@ -9,7 +9,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
-	_ "github.com/awp/awp/projection/reference"
+	_ "github.com/awp/awp/projection/reference" // so that the fields which refer to a file follow it
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/input"
 	"github.com/awp/awp/workspace/internal/op"

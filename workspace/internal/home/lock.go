@@ -49,18 +49,18 @@ func (h Dir) NoteHolding(remark string) {
 	_ = os.WriteFile(h.LockFile(), fmt.Append(nil, os.Getpid(), " ", time.Now().UnixNano(), " ", remark), 0o600)
 }
 
-// holding identifies one holding of the lock.
-type holding string
+// Holding identifies one holding of the lock.
+type Holding string
 
 // Holding returns the last holding of the lock.
-func (l Layout) Holding() holding { return l.Home().holding() }
+func (l Layout) Holding() Holding { return l.Home().holding() }
 
-func (h Dir) holding() holding {
+func (h Dir) holding() Holding {
 	data, _ := os.ReadFile(h.LockFile())
-	return holding(data)
+	return Holding(data)
 }
 
-func (t holding) PID() string {
+func (t Holding) PID() string {
 	pid, _, _ := strings.Cut(string(t), " ")
 	return pid
 }
@@ -68,7 +68,7 @@ func (t holding) PID() string {
 // LockWait paces the attempts to take the lock.
 type LockWait struct {
 	Layout Layout
-	holder holding
+	holder Holding
 	since  time.Time
 }
 

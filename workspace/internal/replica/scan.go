@@ -23,9 +23,13 @@ func (r *Replica) Refresh() (report folder.Report, err error) {
 	return report, err
 }
 
-// AfterScan is what other packages do after each scan, and afterErasure what they do after a redaction.
-// Those add to them from init.
-var AfterScan, AfterErasure []func(*Txn) error
+// Other packages add to these from init.
+var (
+	// AfterScan runs after each scan of the folder.
+	AfterScan []func(*Txn) error
+	// AfterErasure runs after a redaction.
+	AfterErasure []func(*Txn) error
+)
 
 func (tx *Txn) runAll(hooks []func(*Txn) error) error {
 	for _, hook := range hooks {

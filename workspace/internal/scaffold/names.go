@@ -18,6 +18,7 @@ const (
 	LongTermFile   AgentFile = "MEMORY.md"
 )
 
+// All of them, and those that an agent must have.
 var (
 	AgentFileNames = []AgentFile{IdentityFile, SoulFile, UserFile, OperationsFile, ToolsFile, HeartbeatFile, LongTermFile}
 	RequiredFiles  = AgentFileNames[:2]

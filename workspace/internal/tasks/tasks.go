@@ -262,19 +262,21 @@ var TaskOp = replica.Query("task.show", func(tx *replica.Txn, req TaskName) (Tas
 		return TaskView{}, err
 	}
 	entry, err := tasksOf(req.ProjectSlug).Get(tx, req.TaskSlug)
+	if err != nil {
+		return TaskView{}, err
+	}
 	all, err := collection.All(tx, project.Outlines)
 	if err != nil {
 		return TaskView{}, err
 	}
-	if t := project.TaskOf(entry); err == nil && t.IsOpen() {
-		var waits []string
-		waits, err = WaitsInVain(tx, t)
+	if t := project.TaskOf(entry); t.IsOpen() {
+		waits, err := WaitsInVain(tx, t)
+		if err != nil {
+			return TaskView{}, err
+		}
 		for _, warning := range waits {
 			tx.Notify("%s.", protocol.Capitalise(warning))
 		}
-	}
-	if err != nil {
-		return TaskView{}, err
 	}
 	return TaskView{
 		collection.DocumentOf(entry), project.TaskOf(entry), waitsFor(project.TaskOf(entry), all),
