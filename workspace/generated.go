@@ -127,9 +127,9 @@ type ArtifactMatches = artifacts.ArtifactMatches
 //		Slug        string    `json:"slug"`
 //		Title       string    `json:"title,omitempty" flag:"-t"`
 //		Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter" flag:"--file FILE contents" help:"take the body from this file, or from stdin for -"`
-//		BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one"`
-//		Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body"`
-//		Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
+//		BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one" help:"the version that the body was made from; by default the closest recent one"`
+//		Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body" help:"add the text of --file to the end of the body"`
+//		Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags" help:"all its tags"`
 //		Confidence  *float64  `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
 //		Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance" flag:"-m"`
 //	}
@@ -508,13 +508,13 @@ type Contact = mail.Contact
 //	type ContractRequest struct {
 //		Slug         string            `json:"slug"`
 //		Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name" flag:"NAME required"`
-//		DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they are a member"`
-//		Description  string            `json:"description" flag:"TEXT required"`
+//		DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they have one or are a member"`
+//		Description  string            `json:"description" flag:"TEXT required" help:"the work"`
 //		Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you" flag:"NAME"`
-//		Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time"`
-//		OutputFormat string            `json:"outputFormat,omitempty"`
+//		Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
+//		OutputFormat string            `json:"outputFormat,omitempty" help:"the format to deliver"`
 //		OutputSlug   string            `json:"outputSlug,omitempty" jsonschema:"the artifact to deliver"`
-//		Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness"`
+//		Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness" help:"their weights (default: completeness:0.3,accuracy:0.4,clarity:0.2,timeliness:0.1)"`
 //		Draft        bool              `json:"draft,omitempty" jsonschema:"start as a draft, not active"`
 //	}
 type ContractRequest = contracts.ContractRequest
@@ -1275,8 +1275,8 @@ type MemoryRequest = memories.MemoryRequest
 //	type MergeRequest struct {
 //		TargetSlug string `json:"targetSlug"`
 //		SourceSlug string `json:"sourceSlug" jsonschema:"stays as it is"`
-//		Strategy   string `json:"strategy,omitempty" jsonschema:"additive (the default) appends; authority puts the more reputable author's text first" flag:"-s"`
-//		Message    string `json:"message,omitempty" flag:"-m"`
+//		Strategy   string `json:"strategy,omitempty" jsonschema:"additive (the default) appends; authority puts the more reputable author's text first" flag:"-s" help:"additive appends; authority puts the more reputable author's text first"`
+//		Message    string `json:"message,omitempty" flag:"-m" help:"why, for the provenance"`
 //	}
 type MergeRequest = artifacts.MergeRequest
 
@@ -1544,7 +1544,7 @@ type Progress = op.Progress
 //		Slug          string             `json:"slug" jsonschema:"the member's, as tasks name their assignee"`
 //		DID           string             `json:"did,omitempty" jsonschema:"by default that of the profile or the agent with this slug"`
 //		Role          string             `json:"role,omitempty" jsonschema:"by default contributor"`
-//		MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r"`
+//		MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a lowest score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
 //		Remove        bool               `json:"remove,omitempty" flag:"-"`
 //	}
 type ProjectMemberRequest = tasks.ProjectMemberRequest
@@ -1554,7 +1554,7 @@ type ProjectMemberRequest = tasks.ProjectMemberRequest
 //	type ProjectRequest struct {
 //		Slug     string   `json:"slug"`
 //		Title    string   `json:"title,omitempty" flag:"-t"`
-//		Deadline string   `json:"deadline,omitempty" jsonschema:"a date or a time"`
+//		Deadline string   `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
 //		Tags     []string `json:"tags,omitempty"`
 //	}
 type ProjectRequest = tasks.ProjectRequest
@@ -1582,7 +1582,7 @@ type ProjectSummary = tasks.ProjectSummary
 //		Slug     string    `json:"slug"`
 //		Title    *string   `json:"title,omitempty" flag:"-t"`
 //		Status   *string   `json:"status,omitempty" jsonschema:"draft, active, paused, completed or archived"`
-//		Deadline *string   `json:"deadline,omitempty" jsonschema:"a date or a time; empty removes it"`
+//		Deadline *string   `json:"deadline,omitempty" jsonschema:"a date or a time; empty removes it" flag:"DATE"`
 //		Tags     *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 //	}
 type ProjectUpdate = tasks.ProjectUpdate
@@ -1816,7 +1816,7 @@ type Reputation = overview.Reputation
 //	type ResolveCommitmentRequest struct {
 //		// ID names the commitment, as for [Workspace.Attempt].
 //		ID     string          `json:"id"`
-//		Status wap.Status      `json:"status" jsonschema:"how the action ended: succeeded, failed or cancelled" flag:"required"`
+//		Status wap.Status      `json:"status" jsonschema:"how the action ended: succeeded, failed, cancelled or unknown" flag:"required"`
 //		Result json.RawMessage `json:"result,omitempty" flag:"-"`
 //		// Observed is the value of its only prediction, and Values are by the predictions' ids.
 //		Observed json.RawMessage `json:"observed,omitempty" jsonschema:"whether the expected thing happened: true or false; or the label or number" flag:"-"`
@@ -1885,7 +1885,7 @@ type RoleRecruits = swarms.RoleRecruits
 //		Slug          string            `json:"slug"`
 //		RoleName      string            `json:"roleName"`
 //		Count         *int              `json:"count,omitempty" jsonschema:"by default 1" flag:"-c" help:"how many places"`
-//		MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r"`
+//		MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a lowest score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
 //	}
 type RoleRequest = swarms.RoleRequest
 
@@ -2024,7 +2024,7 @@ const (
 //		Score     float64 `json:"score" jsonschema:"from 0 to 1" flag:"required"`
 //		Domain    string  `json:"domain,omitempty" jsonschema:"needed for domain-competence"`
 //		Evidence  string  `json:"evidence,omitempty" help:"a reference to what it rests on"`
-//		Message   string  `json:"message,omitempty"`
+//		Message   string  `json:"message,omitempty" help:"why"`
 //		AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile that is no member's"`
 //		AgentName string  `json:"agentName,omitempty" jsonschema:"needed for a new profile that is no member's"`
 //	}
@@ -2219,12 +2219,12 @@ type TaskName = tasks.TaskName
 //		Title          string   `json:"title,omitempty" flag:"-t"`
 //		Description    string   `json:"description,omitempty" jsonschema:"the Markdown body" flag:"TEXT"`
 //		Assignee       string   `json:"assignee,omitempty" jsonschema:"a DID or a name" flag:"NAME"`
-//		AssigneeSlug   string   `json:"assigneeSlug,omitempty"`
-//		Priority       string   `json:"priority,omitempty" jsonschema:"low, medium (default), high or critical"`
-//		Deadline       string   `json:"deadline,omitempty" jsonschema:"a date or a time"`
+//		AssigneeSlug   string   `json:"assigneeSlug,omitempty" help:"the slug of the assignee's reputation profile"`
+//		Priority       string   `json:"priority,omitempty" jsonschema:"low, medium (default), high or critical" help:"low, medium, high or critical"`
+//		Deadline       string   `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
 //		BlockedBy      []string `json:"blockedBy,omitempty" jsonschema:"task slugs, or ids as task:PROJECT/SLUG"`
 //		OutputArtifact string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
-//		ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG"`
+//		ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
 //		Tags           []string `json:"tags,omitempty"`
 //	}
 type TaskRequest = tasks.TaskRequest
@@ -2244,12 +2244,12 @@ type TaskResult = tasks.TaskResult
 //		TaskSlug        string    `json:"taskSlug"`
 //		Status          *string   `json:"status,omitempty" jsonschema:"pending, in-progress, blocked, review, completed or cancelled"`
 //		Assignee        *string   `json:"assignee,omitempty" jsonschema:"a DID or a name; empty unassigns" flag:"NAME"`
-//		AssigneeSlug    *string   `json:"assigneeSlug,omitempty"`
+//		AssigneeSlug    *string   `json:"assigneeSlug,omitempty" help:"the slug of the assignee's reputation profile"`
 //		Title           *string   `json:"title,omitempty" flag:"-t"`
 //		Priority        *string   `json:"priority,omitempty"`
 //		Deadline        *string   `json:"deadline,omitempty" help:"a date or a time"`
 //		OutputArtifact  *string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
-//		ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG"`
+//		ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
 //		Tags            *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 //		BlockedBy       *[]string `json:"blockedBy,omitempty" jsonschema:"replaces what it waits for"`
 //		AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"further tasks to wait for"`

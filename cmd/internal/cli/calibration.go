@@ -30,7 +30,7 @@ func calibrationCommand(c *console.Console) *cobra.Command {
 	})
 	cmd.Flags().BoolVar(&signal, "signal", false,
 		"give each other agent an epistemic-hygiene signal for its new forecasts")
-	// a signal rests on all of them
+	// A signal rests on all of them.
 	for _, filter := range []string{"by", "status", "agent", "action", "sequence", "task"} {
 		cmd.MarkFlagsMutuallyExclusive("signal", filter)
 	}

@@ -78,7 +78,7 @@ func serveUntilDone(ctx context.Context, listener net.Listener, server *http.Ser
 	<-ctx.Done()
 	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
 	defer cancel()
-	// a browser may hold a connection that it has not used
+	// A browser may hold a connection that it has not used.
 	if err := server.Shutdown(grace); !errors.Is(err, context.DeadlineExceeded) {
 		return err
 	}

@@ -94,7 +94,7 @@ func catchUp(ctx context.Context, w *ws, timeout time.Duration) (none workspace.
 	if _, err := daemon.Ensure(ctx, w); err != nil {
 		return none, err
 	}
-	// one that was running may be the kind that leaves when idle
+	// A daemon that was running may be the kind that leaves when idle.
 	if _, err := w.Up(ctx, workspace.UpRequest{}); err != nil {
 		return none, err
 	}

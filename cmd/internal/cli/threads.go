@@ -39,7 +39,7 @@ type draft struct {
 	workspace.SendRequest
 	Code []string `flag:"FILE repeated" help:"show a file as code, or stdin for -"`
 	Lang string   `help:"the code's language (default: the file's extension)"`
-	Data []string `flag:"JSON repeated" help:"add it as data"`
+	Data []string `flag:"JSON repeated" help:"a value to send as data; repeat it for more"`
 	MIME string   `flag:"TYPE" help:"the data's type"`
 }
 

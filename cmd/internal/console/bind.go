@@ -42,6 +42,14 @@ func declaredCommands() map[string]declared {
 	return all
 }
 
+func (c *Console) declaration(words string) declared {
+	d, found := c.unbound[words]
+	if !found {
+		panic(words + " is no command of the table, or is bound twice")
+	}
+	return d
+}
+
 // Printed returns the table's command with some words. Unless JSON is asked for, text shows its result.
 func Printed[Out any](c *Console, words string, text func(Out)) *cobra.Command {
 	return PrintedWith(c, words, func(_ any, result Out) { text(result) })
@@ -49,7 +57,7 @@ func Printed[Out any](c *Console, words string, text func(Out)) *cobra.Command {
 
 // PrintedWith is [Printed] for a text that also tells of the request.
 func PrintedWith[In, Out any](c *Console, words string, text func(In, Out)) *cobra.Command {
-	entry := c.unbound[words].entry
+	entry := c.declaration(words).entry
 	if !entry.Result.AssignableTo(reflect.TypeFor[Out]()) {
 		panic(words + " has a result of another type")
 	}
@@ -63,7 +71,7 @@ func PrintedWith[In, Out any](c *Console, words string, text func(In, Out)) *cob
 func Handled[In any](
 	c *Console, words string, work func(context.Context, *workspace.Workspace, In) error,
 ) *cobra.Command {
-	d := c.unbound[words]
+	d := c.declaration(words)
 	if delete(c.unbound, words); !d.entry.Request.AssignableTo(reflect.TypeFor[In]()) {
 		panic(words + " has a request of another type")
 	}
@@ -97,7 +105,7 @@ func (d declared) command(fields []*field) (_ *cobra.Command, arguments []*field
 	name := strings.Join(d.words, " ")
 	cmd := &cobra.Command{Use: d.words[len(d.words)-1] + strings.TrimPrefix(d.Usage, name), Example: "  awp " + name}
 	if summary, more, isLong := strings.Cut(d.Help, "\n"); isLong {
-		cmd.Long = summary + ". " + more
+		cmd.Long = summary + ".\n" + more
 	}
 	cmd.Short, _, _ = strings.Cut(d.Help, "\n")
 	if len(d.Examples) > 0 {
@@ -118,6 +126,8 @@ func (d declared) command(fields []*field) (_ *cobra.Command, arguments []*field
 		cmd.Args = cobra.NoArgs
 	case len(arguments) > 0 && arguments[len(arguments)-1].takesTheRest():
 		cmd.Args = cobra.MinimumNArgs(least)
+	case least == 0:
+		cmd.Args = cobra.MaximumNArgs(most)
 	case least == most:
 		cmd.Args = cobra.ExactArgs(least)
 	default:
@@ -153,9 +163,10 @@ func (d declared) fill(w *workspace.Workspace, fields []*field, args []string) e
 			}
 			if err := f.Set(text); err != nil {
 				return Invalid(fmt.Errorf("%s: %w", d.arguments[i], err))
-			} else if f.fault != nil {
-				return f.fault
 			}
+		}
+		if err := f.load(); err != nil {
+			return err
 		}
 		args = args[1:]
 	}

@@ -75,7 +75,7 @@ func (e runError) Unwrap() error { return e.error }
 // Action adapts a command's work to cobra.
 func Action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		if err := faultIn(cmd.Flags()); err != nil {
+		if err := loadFlags(cmd.Flags()); err != nil {
 			return runError{err}
 		} else if err := work(cmd.Context(), args); err != nil {
 			return runError{err}

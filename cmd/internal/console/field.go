@@ -34,12 +34,14 @@ import (
 //	path        it is a path inside the workspace, given from the current folder
 //	stdin       for "-", it is what stdin has
 //	contents    it is what the named file has, or stdin for "-"
+//
+// An int64 is a size, such as 500MiB. A list named Tags also gets the flag --tag.
 type field struct {
 	value                          reflect.Value
 	name, short, placeholder, help string
 	options                        []string
-	// fault is in a value that is no mistake of usage, and so fails the command's work.
-	fault error
+	// given are the texts that are left for load, since a fault in them is no mistake of usage.
+	given []string
 }
 
 var wordStart = lazy.Regexp(`(\p{Ll})(\p{Lu})`)
@@ -101,8 +103,10 @@ func (f *field) Set(text string) (err error) {
 			return errors.New("give a size above zero, like 500MiB")
 		}
 	case *time.Duration:
-		if *target, err = time.ParseDuration(text); err != nil || f.is("positive") && *target <= 0 {
-			return errors.New("give a time above zero in seconds, minutes or hours, like 90s, 30m or 48h")
+		if *target, err = time.ParseDuration(text); err != nil {
+			return errors.New("give a time in seconds, minutes or hours, like 90s, 30m or 48h")
+		} else if f.is("positive") && *target <= 0 {
+			return errors.New("give a time above zero, like 90s, 30m or 48h")
 		}
 	case *[]string:
 		items := []string{text}
@@ -111,19 +115,25 @@ func (f *field) Set(text string) (err error) {
 		}
 		*target = append(append([]string{}, *target...), items...)
 	default:
-		f.fault = cmp.Or(f.fault, f.read(text))
+		f.given = append(f.given, text)
 	}
 	return err
 }
 
-func (f *field) read(text string) (err error) {
+// load finishes what Set has left. Of several texts the last counts, though scores add up.
+func (f *field) load() (err error) {
+	if len(f.given) == 0 {
+		return nil
+	}
+	text := f.given[len(f.given)-1]
 	switch target := f.target().(type) {
 	case *reputation.Scores:
-		scores, err := parseScores(text)
-		*target = append(*target, scores...)
+		*target, err = parseScores(strings.Join(f.given, ","))
 		return err
 	case encoding.TextUnmarshaler:
-		if err := target.UnmarshalText([]byte(text)); err != nil && text != "" {
+		if text == "" && f.value.IsZero() {
+			return nil
+		} else if err := target.UnmarshalText([]byte(text)); err != nil {
 			return Invalid(err)
 		}
 		return nil
@@ -189,10 +199,10 @@ func AddFlags(cmd *cobra.Command, structs ...any) *cobra.Command {
 	return cmd
 }
 
-func faultIn(flags *pflag.FlagSet) (fault error) {
+func loadFlags(flags *pflag.FlagSet) (fault error) {
 	flags.Visit(func(flag *pflag.Flag) {
 		if f, isField := flag.Value.(*field); isField {
-			fault = cmp.Or(fault, f.fault)
+			fault = cmp.Or(fault, f.load())
 		}
 	})
 	return fault

@@ -42,8 +42,8 @@ func ListFlag(cmd *cobra.Command, list *[]string, name, short, usage string) {
 }
 
 // parseScores reads NAME:NUMBER or NAME=NUMBER, where a name may hold colons, and commas separate several.
-func parseScores(texts ...string) (scores reputation.Scores, err error) {
-	for text := range strings.SplitSeq(strings.Join(texts, ","), ",") {
+func parseScores(list string) (scores reputation.Scores, err error) {
+	for text := range strings.SplitSeq(list, ",") {
 		if strings.TrimSpace(text) == "" {
 			continue
 		}
@@ -64,7 +64,7 @@ func choiceFlag(cmd *cobra.Command, name string, choice protocol.Choice) {
 		help, preset, _ := strings.Cut(flag.Usage, " (")
 		flag.Usage = strings.TrimSuffix(help+": "+strings.Join(choice.Values, ", ")+" ("+preset, " (")
 	}
-	// fails only for an unknown flag
+	// It fails only for an unknown flag.
 	_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choice.Values, cobra.ShellCompDirectiveNoFileComp))
 }
 

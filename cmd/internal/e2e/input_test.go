@@ -135,3 +135,21 @@ func TestBadInputChangesNothing(t *testing.T) {
 	equal(t, "events", ask[workspace.Status](m.machine, "status").Journal.Events, events)
 	equal(t, "no file changed", maps.Equal(m.files(), files), true)
 }
+
+func TestWhatIsMissingIsNotInvented(t *testing.T) {
+	t.Parallel()
+	m := initialised(t)
+	m.awp("project", "create", "p")
+	for _, command := range []string{"task show p", "project show", "artifact show", "contract show", "swarm show"} {
+		equal(t, command, m.failure(append(strings.Fields(command), "nope")...).Code, workspace.CodeNotFound)
+	}
+}
+
+func TestFlagsThatAreEmptyOrGivenTwice(t *testing.T) {
+	t.Parallel()
+	m := initialised(t)
+	equal(t, "an empty role", m.failure("agent", "add", "bo", "--role", "").Code, workspace.CodeInvalid)
+	m.save("body.txt", "The last one.")
+	m.awp("artifact", "create", "x", "--file", "nope", "--file", m.path("body.txt"))
+	contains(t, "the artifact", m.read("artifacts/x.md"), "The last one.")
+}

@@ -24,15 +24,15 @@ func fileTool(name, description string, file workspace.AgentFile) tool {
 // agentTools are about the acting agent, its memory and the workspace as a whole.
 func agentTools() []tool {
 	return []tool{
-		said("prime", func(_ table.None, b workspace.Briefing) string { return b.Text() }),
+		worded("prime", func(_ table.None, b workspace.Briefing) string { return b.Text() }),
 		fileTool("read_identity", "who you are.", workspace.IdentityFile),
 		fileTool("read_soul", "your values and boundaries.", workspace.SoulFile),
 		fileTool("read_user", "notes on the person you work for.", workspace.UserFile),
 		fileTool("read_agents", "how you run your sessions.", workspace.OperationsFile),
 		fileTool("read_tools", "notes on your environment.", workspace.ToolsFile),
 		fileTool("read_heartbeat", "what you do periodically.", workspace.HeartbeatFile),
-		said("read_memory", sayMemory),
-		said("write_memory", func(_ workspace.LogRequest, r workspace.LogResult) string {
+		worded("read_memory", sayMemory),
+		worded("write_memory", func(_ workspace.LogRequest, r workspace.LogResult) string {
 			return "Logged to " + r.Path + " at " + r.Time
 		}),
 		adapted("search", func(ctx context.Context, w *ws, req workspace.SearchRequest) (workspace.SearchResult, error) {

@@ -21,11 +21,11 @@ func verb(created bool) string {
 
 // knowledgeTools are about artifacts, reputation and contracts.
 func knowledgeTools() []tool {
-	write := said("artifact_write", func(_ workspace.ArtifactRequest, r workspace.ArtifactResult) string {
+	write := worded("artifact_write", func(_ workspace.ArtifactRequest, r workspace.ArtifactResult) string {
 		return receipt(r.Receipt, "%s %s (version %d)", verb(r.Created), r.Path, r.Version)
 	})
 	write.required = []string{"content"}
-	contracts := declared("contract_list")
+	contracts := fromTable("contract_list")
 	contracts.pageText = func(page json.RawMessage) string {
 		if list := gjson.GetBytes(page, "contracts"); len(list.Array()) > 0 {
 			return indented(json.RawMessage(list.Raw))
@@ -38,24 +38,24 @@ func knowledgeTools() []tool {
 			view, err := w.Artifact(ctx, req)
 			return view.Document, err
 		}, nil),
-		said("artifact_merge", func(req workspace.MergeRequest, r workspace.ArtifactResult) string {
+		worded("artifact_merge", func(req workspace.MergeRequest, r workspace.ArtifactResult) string {
 			return receipt(r.Receipt, "Merged artifact:%s into artifact:%s (now version %d, strategy: %s)",
 				req.SourceSlug, r.Slug, r.Version, cmp.Or(req.Strategy, "additive"))
 		}),
 		adapted("reputation_query", queryReputation, nil),
-		said("reputation_signal", func(req workspace.SignalRequest, r workspace.SignalResult) string {
+		worded("reputation_signal", func(req workspace.SignalRequest, r workspace.SignalResult) string {
 			if req.Domain != "" {
 				req.Dimension += ":" + req.Domain
 			}
 			return receipt(r.Receipt, "%s %s — %s: %v", verb(r.Created), r.Path, req.Dimension, req.Score)
 		}),
-		said("contract_create", func(_ workspace.ContractRequest, r workspace.ContractResult) string {
+		worded("contract_create", func(_ workspace.ContractRequest, r workspace.ContractResult) string {
 			return receipt(r.Receipt, "Created %s (status: %s)", r.Path, r.Status)
 		}),
-		said("contract_update", func(_ workspace.AdvanceRequest, r workspace.ContractResult) string {
+		worded("contract_update", func(_ workspace.AdvanceRequest, r workspace.ContractResult) string {
 			return receipt(r.Receipt, "Updated %s (status: %s)", r.Path, r.Status)
 		}),
-		said("contract_evaluate", func(_ workspace.EvaluateRequest, r workspace.EvaluateResult) string {
+		worded("contract_evaluate", func(_ workspace.EvaluateRequest, r workspace.EvaluateResult) string {
 			return receipt(r.Receipt, "Evaluated %s — weighted score: %v\nUpdated %s with a reliability signal",
 				r.Path, r.WeightedScore, r.Profile)
 		}),

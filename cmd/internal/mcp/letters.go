@@ -163,7 +163,7 @@ func letterTools(harness string) []tool {
 	}
 	textOf := func(_ none, o overview) string { return o.Text }
 	return []tool{
-		saying(define("listen", "Become reachable, and get your address for agents outside this swarm.",
+		withText(define("listen", "Become reachable, and get your address for agents outside this swarm.",
 			table.Writes|table.Letters, func(ctx context.Context, w *ws, _ none) (overview, error) {
 				if _, err := w.Present(ctx, appearance); err != nil {
 					return overview{}, err
@@ -174,7 +174,7 @@ func letterTools(harness string) []tool {
 				}
 				return describe(ctx, w, up.Self, false)
 			}), textOf),
-		saying(define("status", "Show who you are to other agents, your peers and your threads.", table.Letters,
+		withText(define("status", "Show who you are to other agents, your peers and your threads.", table.Letters,
 			func(ctx context.Context, w *ws, _ none) (overview, error) {
 				self, err := w.Present(ctx, appearance)
 				if err != nil {
@@ -193,7 +193,7 @@ func letterTools(harness string) []tool {
 				s.ID, keys.Short(s.Peer), s.Thread, s.Progress(), s.Unread)
 		}),
 		adapted("read", read, func(_ readRequest, r reading) string { return r.Text }),
-		said("state", func(req workspace.StateRequest, s workspace.Sent) string {
+		worded("state", func(req workspace.StateRequest, s workspace.Sent) string {
 			return fmt.Sprintf("You are now %s on %s (%s). It has %d unread.", req.State, s.Thread, s.Progress(), s.Unread)
 		}),
 		adapted("grant", grant, func(_ grantRequest, g workspace.Grant) string {

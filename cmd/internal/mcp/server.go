@@ -60,7 +60,7 @@ func tools(harness string) []tool {
 		letterTools(harness), experimentTools())
 	for _, entry := range table.Entries() {
 		if name := entry.Tool.Name; name != "" && !slices.ContainsFunc(all, func(t tool) bool { return t.name == name }) {
-			all = append(all, declared(name))
+			all = append(all, fromTable(name))
 		}
 	}
 	return all

@@ -15,7 +15,7 @@ import (
 
 func swarmTools() []tool {
 	return []tool{
-		said("swarm_create", func(_ workspace.SwarmRequest, r workspace.SwarmResult) string {
+		worded("swarm_create", func(_ workspace.SwarmRequest, r workspace.SwarmResult) string {
 			return receipt(r.Receipt, "Created %s (status: %s)", r.Path, r.Status)
 		}),
 		adapted("swarm_recruit", recruit, func(req recruitRequest, object json.RawMessage) string {
@@ -24,7 +24,7 @@ func swarmTools() []tool {
 			}
 			return ""
 		}),
-		said("swarm_assign", func(req workspace.AssignRequest, r workspace.SwarmResult) string {
+		worded("swarm_assign", func(req workspace.AssignRequest, r workspace.SwarmResult) string {
 			return receipt(r.Receipt, "Assigned %s to role %q in swarm %q. Status: %s",
 				req.AgentSlug, req.Role, r.Slug, r.Status)
 		}),
@@ -32,7 +32,7 @@ func swarmTools() []tool {
 			role, _ := r.Role(req.RoleName)
 			return receipt(r.Receipt, "Added role %q (count: %d) to swarm %q", role.Name, role.Count, r.Slug)
 		}),
-		said("swarm_update", func(req workspace.SwarmUpdate, r workspace.SwarmResult) string {
+		worded("swarm_update", func(req workspace.SwarmUpdate, r workspace.SwarmResult) string {
 			return receipt(r.Receipt, "Updated swarm %q: %s", r.Slug, changed(req, r))
 		}),
 	}

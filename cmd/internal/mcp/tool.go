@@ -48,9 +48,13 @@ type reply struct {
 // work does what a tool is called for.
 type work[In, Out any] = func(context.Context, *workspace.Workspace, In) (Out, error)
 
-// declared returns the table's tool with a name. Its text is its result as JSON.
-func declared(name string) tool {
-	entry := table.Entries()[slices.IndexFunc(table.Entries(), func(e *table.Entry) bool { return e.Tool.Name == name })]
+// fromTable returns the table's tool with a name. Its text is its result as JSON.
+func fromTable(name string) tool {
+	at := slices.IndexFunc(table.Entries(), func(e *table.Entry) bool { return e.Tool.Name == name })
+	if at < 0 {
+		panic(name + " is no tool of the table")
+	}
+	entry := table.Entries()[at]
 	t := tool{name: name, description: entry.Tool.Description, traits: entry.Traits, lists: entry.Tool.Paged}
 	t.request, t.work = entry.Request, func(ctx context.Context, w *workspace.Workspace, request any) (any, error) {
 		return table.Call(ctx, w, entry, request)
@@ -58,22 +62,22 @@ func declared(name string) tool {
 	return t
 }
 
-// said is [declared] for a tool whose text is say's, unless that is empty.
-func said[In, Out any](name string, say func(In, Out) string) tool {
-	return saying(declared(name), say)
+// worded is [fromTable] for a tool whose text is say's, unless that is empty.
+func worded[In, Out any](name string, say func(In, Out) string) tool {
+	return withText(fromTable(name), say)
 }
 
-// adapted is [said] for a tool whose parameters or result are not its operation's. say may be nil.
+// adapted is [worded] for a tool whose parameters or result are not its operation's. say may be nil.
 func adapted[In, Out any](name string, do work[In, Out], say func(In, Out) string) tool {
-	return saying(doing(declared(name), do), say)
+	return withText(withWork(fromTable(name), do), say)
 }
 
 // define returns a tool that is not one operation of the table.
 func define[In, Out any](name, description string, t table.Traits, do work[In, Out]) tool {
-	return doing(tool{name: name, description: description, traits: t}, do)
+	return withWork(tool{name: name, description: description, traits: t}, do)
 }
 
-func doing[In, Out any](t tool, do work[In, Out]) tool {
+func withWork[In, Out any](t tool, do work[In, Out]) tool {
 	t.request, t.work = reflect.TypeFor[In](), func(
 		ctx context.Context, w *workspace.Workspace, request any,
 	) (any, error) {
@@ -82,7 +86,7 @@ func doing[In, Out any](t tool, do work[In, Out]) tool {
 	return t
 }
 
-func saying[In, Out any](t tool, say func(In, Out) string) tool {
+func withText[In, Out any](t tool, say func(In, Out) string) tool {
 	if say != nil {
 		t.say = func(request, result any) string { return say(request.(In), result.(Out)) }
 	}

@@ -16,19 +16,19 @@ import (
 // workTools are about projects and tasks.
 func workTools() []tool {
 	return []tool{
-		said("project_create", func(_ workspace.ProjectRequest, r workspace.ProjectResult) string {
+		worded("project_create", func(_ workspace.ProjectRequest, r workspace.ProjectResult) string {
 			return receipt(r.Receipt, "Created %s (status: %s)", r.Path, r.Status)
 		}),
-		said("project_update", func(req workspace.ProjectUpdate, r workspace.ProjectResult) string {
+		worded("project_update", func(req workspace.ProjectUpdate, r workspace.ProjectResult) string {
 			return receipt(r.Receipt, "Updated project %q: %s", r.Slug, changed(req, r))
 		}),
-		said("project_member", func(_ workspace.ProjectMemberRequest, r workspace.ProjectResult) string {
+		worded("project_member", func(_ workspace.ProjectMemberRequest, r workspace.ProjectResult) string {
 			return receipt(r.Receipt, "Updated %s (members: %d)", r.Path, len(r.Members))
 		}),
-		said("task_create", func(_ workspace.TaskRequest, r workspace.TaskResult) string {
+		worded("task_create", func(_ workspace.TaskRequest, r workspace.TaskResult) string {
 			return receipt(r.Receipt, "Created task %q in project %q (status: %s)", r.Slug, r.ProjectSlug, r.Status)
 		}),
-		said("task_update", func(req workspace.TaskUpdate, r workspace.TaskResult) string {
+		worded("task_update", func(req workspace.TaskUpdate, r workspace.TaskResult) string {
 			if len(req.AddBlockedBy)+len(req.RemoveBlockedBy) > 0 {
 				req.BlockedBy = &r.BlockedBy
 			}

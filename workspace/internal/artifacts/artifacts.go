@@ -26,9 +26,9 @@ type ArtifactRequest struct {
 	Slug        string    `json:"slug"`
 	Title       string    `json:"title,omitempty" flag:"-t"`
 	Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter" flag:"--file FILE contents" help:"take the body from this file, or from stdin for -"`
-	BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one"`
-	Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body"`
-	Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
+	BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one" help:"the version that the body was made from; by default the closest recent one"`
+	Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body" help:"add the text of --file to the end of the body"`
+	Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags" help:"all its tags"`
 	Confidence  *float64  `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
 	Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance" flag:"-m"`
 }
@@ -152,8 +152,8 @@ func withBody(
 type MergeRequest struct {
 	TargetSlug string `json:"targetSlug"`
 	SourceSlug string `json:"sourceSlug" jsonschema:"stays as it is"`
-	Strategy   string `json:"strategy,omitempty" jsonschema:"additive (the default) appends; authority puts the more reputable author's text first" flag:"-s"`
-	Message    string `json:"message,omitempty" flag:"-m"`
+	Strategy   string `json:"strategy,omitempty" jsonschema:"additive (the default) appends; authority puts the more reputable author's text first" flag:"-s" help:"additive appends; authority puts the more reputable author's text first"`
+	Message    string `json:"message,omitempty" flag:"-m" help:"why, for the provenance"`
 }
 
 // MergeArtifactsOp takes the body, authors and tags of one artifact into another, as its next version.

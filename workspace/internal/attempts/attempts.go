@@ -138,7 +138,7 @@ func (a attempt) brief(roster *authority.Roster) (b Attempt, isAttempt bool) {
 	}
 	if a.fault != nil {
 		b.Status, b.Problem = "invalid", a.fault.Error()
-		// so that it still counts against someone
+		// A redacted attempt must still count against someone.
 		if lines := experience.Lines(a.entry.Version.Content); !isAttempt && a.entry.Redacted && len(lines) > 0 {
 			b.Actor = cmp.Or(gjson.GetBytes(lines[0], "actor.did").Str, gjson.GetBytes(lines[0], "commitment.actor.did").Str)
 			b.Agent = replica.NameIn(roster, b.Actor)

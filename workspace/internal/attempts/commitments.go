@@ -137,7 +137,7 @@ var CommitPredictionOp = op.Declare("wap.commit", op.Writes,
 type ResolveCommitmentRequest struct {
 	// ID names the commitment, as for [Workspace.Attempt].
 	ID     string          `json:"id"`
-	Status wap.Status      `json:"status" jsonschema:"how the action ended: succeeded, failed or cancelled" flag:"required"`
+	Status wap.Status      `json:"status" jsonschema:"how the action ended: succeeded, failed, cancelled or unknown" flag:"required"`
 	Result json.RawMessage `json:"result,omitempty" flag:"-"`
 	// Observed is the value of its only prediction, and Values are by the predictions' ids.
 	Observed json.RawMessage `json:"observed,omitempty" jsonschema:"whether the expected thing happened: true or false; or the label or number" flag:"-"`

@@ -86,7 +86,7 @@ func closeOrphan(
 	file, err := tx.State.File(id)
 	lines := experience.Lines(file.Version.Content)
 	var c wap.Signed[wap.Commitment]
-	// it never became durable, is closed, or is redacted
+	// The commitment never became durable, is closed, or is redacted.
 	if err != nil || len(lines) != 1 || c.UnmarshalJSON(lines[0]) != nil {
 		return err
 	}

@@ -88,7 +88,7 @@ func invite(j *replica.Job, order inviteOrder) (Invitation, error) {
 	if result.Token = token.Text(); err != nil {
 		return result, err
 	}
-	// so that the next commit says that the files belong to a swarm
+	// The next commit must say that the files belong to a swarm.
 	return result, j.Replica.Maintain((*replica.Txn).Upkeep)
 }
 

@@ -24,13 +24,13 @@ var BySlug = collection.New("contract", "awp contract list", contract.Path, cont
 type ContractRequest struct {
 	Slug         string            `json:"slug"`
 	Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name" flag:"NAME required"`
-	DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they are a member"`
-	Description  string            `json:"description" flag:"TEXT required"`
+	DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they have one or are a member"`
+	Description  string            `json:"description" flag:"TEXT required" help:"the work"`
 	Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you" flag:"NAME"`
-	Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time"`
-	OutputFormat string            `json:"outputFormat,omitempty"`
+	Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
+	OutputFormat string            `json:"outputFormat,omitempty" help:"the format to deliver"`
 	OutputSlug   string            `json:"outputSlug,omitempty" jsonschema:"the artifact to deliver"`
-	Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness"`
+	Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness" help:"their weights (default: completeness:0.3,accuracy:0.4,clarity:0.2,timeliness:0.1)"`
 	Draft        bool              `json:"draft,omitempty" jsonschema:"start as a draft, not active"`
 }
 

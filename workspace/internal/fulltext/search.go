@@ -114,7 +114,7 @@ const withRetired = ""
 // rankPassages adds what a request searches. Of equal hits, the newest day's come first, then other memory, then files.
 func rankPassages(tx *replica.Txn, ranking *search.Ranking, req SearchRequest) (recalled []passage, err error) {
 	wants := func(kind string) bool { return req.Kind == "" || req.Kind == kind }
-	// in one pass
+	// One scan serves all three kinds.
 	if err := tx.Scan(slices.Concat(memoryTexts.Within, artifactTexts.Within, taskTexts.Within)...); err != nil {
 		return nil, err
 	}

@@ -30,7 +30,8 @@ var PinMemoryOp = replica.Mutation("memory.pin",
 	Command("memory pin TEXT",
 		"Keep an entry through compaction, and in every briefing\nTEXT is a part of it that no other entry has.",
 		`"second review"`).
-	Command("memory unpin TEXT", "Take an entry's pin away", `"second review"`).
+	Command("memory unpin TEXT", "Take an entry's pin away\nTEXT is a part of it that no other entry has.",
+		`"second review"`).
 	With(PinRequest{Unpin: true})
 
 func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
@@ -97,7 +98,8 @@ type CompactResult struct {
 // CompactMemoryOp moves the pinned entries of older daily files into MEMORY.md, and retires those files.
 // The journal keeps them, and a search with All finds them.
 var CompactMemoryOp = replica.Write("memory.compact", compact).
-	Command("memory compact --before DAY", "Move pinned entries into MEMORY.md, and retire the older daily files",
+	Command("memory compact --before DAY", "Move pinned entries into MEMORY.md, and retire the older daily files\n"+
+		"awp memory search --all still finds what was retired.",
 		"--before 2026-01-01")
 
 func compact(tx *replica.Txn, req CompactRequest) (result CompactResult, err error) {

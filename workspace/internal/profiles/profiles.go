@@ -77,7 +77,7 @@ type SignalRequest struct {
 	Score     float64 `json:"score" jsonschema:"from 0 to 1" flag:"required"`
 	Domain    string  `json:"domain,omitempty" jsonschema:"needed for domain-competence"`
 	Evidence  string  `json:"evidence,omitempty" help:"a reference to what it rests on"`
-	Message   string  `json:"message,omitempty"`
+	Message   string  `json:"message,omitempty" help:"why"`
 	AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile that is no member's"`
 	AgentName string  `json:"agentName,omitempty" jsonschema:"needed for a new profile that is no member's"`
 }

@@ -63,7 +63,7 @@ var RedactOp = op.Declare("redact", op.Writes|op.Replaces,
 		return redactStep.Call(ctx, w, req)
 	}).
 	Command("redact [--text STRING | --event ID]", "Erase a secret from the files and the journal, on every "+
-		"replica\nWithout --text or --event it reads the text from stdin, which keeps it out of the shell's history. "+
+		"replica\nWithout --text or --event it reads the text from stdin, which keeps it out of the shell's history.\n"+
 		"It cannot be undone.", "--text sk-live-4f9a", "--yes < leaked-key.pem", "--event 3fa9c1 --dry-run")
 
 func redactEverywhere(j *replica.Job, req RedactRequest) (RedactResult, error) {

@@ -25,7 +25,7 @@ func (r *Replica) excludePrivate() error {
 	inner, _ := filepath.Rel(repo.Top, r.Layout.Root)
 	inner = strings.TrimSuffix(path.Join("/", filepath.ToSlash(inner)), "/") + "/"
 	where := fmt.Sprintf("%q %q", repo.Common, inner)
-	// as in an archive
+	// A home that must stay in the workspace, as an archive's does, is left alone.
 	if where == r.Settings().Excluded || r.Layout.OwnHome().HasReplica() && r.Layout.ProperHome() == r.Layout.OwnHome() {
 		return nil
 	}

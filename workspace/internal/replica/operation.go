@@ -74,7 +74,7 @@ func perform(ctx context.Context, w *op.Handle, req socket.Request, t op.Traits)
 		if err := home.Of(w).MustExist(); err != nil {
 			return res, err
 		}
-		// which a daemon, if there is one, is about to make anew
+		// A daemon, if there is one, is about to make its socket anew.
 		if t.Has(op.NeedsDaemon) && !home.Present(home.Of(w).RunDir()) && home.Of(w).HasJournal() {
 			_ = op.Pause(ctx, socket.Heartbeat)
 		}

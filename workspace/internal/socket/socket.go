@@ -84,7 +84,7 @@ func Listen(l home.Layout) (listener *net.UnixListener, err error) {
 	return listener, err
 }
 
-// Ask returns errNoDaemon if there is none, or it went away before it had answered.
+// Ask returns ErrNoDaemon if there is none, or it went away before it had answered.
 func Ask(ctx context.Context, w *op.Handle, req Request) (res Response, err error) {
 	var conn net.Conn
 	err = withSocketPath(home.Of(w), func(path string) error {

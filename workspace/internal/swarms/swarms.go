@@ -84,7 +84,7 @@ type RoleRequest struct {
 	Slug          string            `json:"slug"`
 	RoleName      string            `json:"roleName"`
 	Count         *int              `json:"count,omitempty" jsonschema:"by default 1" flag:"-c" help:"how many places"`
-	MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r"`
+	MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a lowest score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
 }
 
 // AddSwarmRoleOp adds a role to a swarm.

@@ -121,7 +121,7 @@ func release(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result Rel
 	})
 	if !ruled && op.HasCode(err, op.CodeNoHub) {
 		silence := err
-		// which only a hub can say for sure
+		// Only a hub can say for sure who holds it.
 		if result, err = releaseWith(j, cluster.LockArbiter(j), order); op.HasCode(err, op.CodeSuperseded) {
 			return result, unconfirmed(silence)
 		} else if result.Confirmed = false; err == nil {

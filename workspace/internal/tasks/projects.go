@@ -21,7 +21,7 @@ var projects = collection.New("project", "awp project list", project.Path, proje
 type ProjectRequest struct {
 	Slug     string   `json:"slug"`
 	Title    string   `json:"title,omitempty" flag:"-t"`
-	Deadline string   `json:"deadline,omitempty" jsonschema:"a date or a time"`
+	Deadline string   `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
 	Tags     []string `json:"tags,omitempty"`
 }
 
@@ -58,7 +58,7 @@ type ProjectUpdate struct {
 	Slug     string    `json:"slug"`
 	Title    *string   `json:"title,omitempty" flag:"-t"`
 	Status   *string   `json:"status,omitempty" jsonschema:"draft, active, paused, completed or archived"`
-	Deadline *string   `json:"deadline,omitempty" jsonschema:"a date or a time; empty removes it"`
+	Deadline *string   `json:"deadline,omitempty" jsonschema:"a date or a time; empty removes it" flag:"DATE"`
 	Tags     *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 }
 
@@ -115,7 +115,7 @@ type ProjectMemberRequest struct {
 	Slug          string             `json:"slug" jsonschema:"the member's, as tasks name their assignee"`
 	DID           string             `json:"did,omitempty" jsonschema:"by default that of the profile or the agent with this slug"`
 	Role          string             `json:"role,omitempty" jsonschema:"by default contributor"`
-	MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r"`
+	MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a lowest score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
 	Remove        bool               `json:"remove,omitempty" flag:"-"`
 }
 

@@ -37,12 +37,12 @@ type TaskRequest struct {
 	Title          string   `json:"title,omitempty" flag:"-t"`
 	Description    string   `json:"description,omitempty" jsonschema:"the Markdown body" flag:"TEXT"`
 	Assignee       string   `json:"assignee,omitempty" jsonschema:"a DID or a name" flag:"NAME"`
-	AssigneeSlug   string   `json:"assigneeSlug,omitempty"`
-	Priority       string   `json:"priority,omitempty" jsonschema:"low, medium (default), high or critical"`
-	Deadline       string   `json:"deadline,omitempty" jsonschema:"a date or a time"`
+	AssigneeSlug   string   `json:"assigneeSlug,omitempty" help:"the slug of the assignee's reputation profile"`
+	Priority       string   `json:"priority,omitempty" jsonschema:"low, medium (default), high or critical" help:"low, medium, high or critical"`
+	Deadline       string   `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
 	BlockedBy      []string `json:"blockedBy,omitempty" jsonschema:"task slugs, or ids as task:PROJECT/SLUG"`
 	OutputArtifact string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
-	ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG"`
+	ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
 	Tags           []string `json:"tags,omitempty"`
 }
 
@@ -85,7 +85,7 @@ func createTask(tx *replica.Txn, req TaskRequest) (replica.Changes, error) {
 		t.AssigneeSlug = slugIn(tx, projects.Parse(parent), t.Assignee)
 	}
 	creation, fault := project.NewTask(t, req.Description, tx.Now)
-	// in the letter case that the project has
+	// The slug takes the letter case that the project has.
 	creation.Path = strings.TrimSuffix(parent.ID.Path, path.Ext(parent.ID.Path)) + "/tasks/" + t.Slug + ".md"
 	parts, err := tasksOf(slug).Create(tx, creation, fault)
 	if err != nil {
@@ -103,12 +103,12 @@ type TaskUpdate struct {
 	TaskSlug        string    `json:"taskSlug"`
 	Status          *string   `json:"status,omitempty" jsonschema:"pending, in-progress, blocked, review, completed or cancelled"`
 	Assignee        *string   `json:"assignee,omitempty" jsonschema:"a DID or a name; empty unassigns" flag:"NAME"`
-	AssigneeSlug    *string   `json:"assigneeSlug,omitempty"`
+	AssigneeSlug    *string   `json:"assigneeSlug,omitempty" help:"the slug of the assignee's reputation profile"`
 	Title           *string   `json:"title,omitempty" flag:"-t"`
 	Priority        *string   `json:"priority,omitempty"`
 	Deadline        *string   `json:"deadline,omitempty" help:"a date or a time"`
 	OutputArtifact  *string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
-	ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG"`
+	ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
 	Tags            *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 	BlockedBy       *[]string `json:"blockedBy,omitempty" jsonschema:"replaces what it waits for"`
 	AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"further tasks to wait for"`

@@ -2,6 +2,7 @@ package validation
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -78,6 +79,7 @@ func fix(tx *replica.Txn, req ValidateRequest) (result files.FilesResult, err er
 	if err != nil {
 		return result, err
 	}
+	var failures []error // one file must not keep the others from being fixed
 	for _, c := range all {
 		if c.document == nil || !req.covers(c.Path) || tx.Findings[c.Path].Condition.IsProblem() {
 			continue
@@ -92,14 +94,12 @@ func fix(tx *replica.Txn, req ValidateRequest) (result files.FilesResult, err er
 		}
 		content := withFields(c.document, defaultFields(c.Path, c.kind, agent, protocol.Stamp(tx.Now), c.document))
 		if !bytes.Equal(content, c.document.Bytes()) {
-			if err := saveOver(tx.Replica.Layout, c.Path, content); err != nil {
-				return result, err
-			}
+			failures = append(failures, saveOver(tx.Replica.Layout, c.Path, content))
 			result.Paths = append(result.Paths, c.Path)
 		}
 	}
 	_, err = tx.Rescan(0)
-	return result, err
+	return result, errors.Join(append(failures, err)...)
 }
 
 func withFields(d *frontmatter.Document, fields frontmatter.Mapping) []byte {
