@@ -10,7 +10,7 @@ import (
 	"github.com/awp/awp/experiment"
 )
 
-// scripted stands in for provider.OpenAI("gpt-4o-mini"), and shows all that a model must do.
+// scripted stands in for provider.OpenAI("gpt-6-luna"), and shows all that a model must do.
 type scripted struct{}
 
 func (scripted) Name() string { return "scripted" }

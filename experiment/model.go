@@ -47,6 +47,8 @@ type Reply struct {
 	Text   string `json:"text,omitempty"`
 	Calls  []Call `json:"calls,omitempty"`
 	Tokens Tokens `json:"tokens"`
+	// Verbatim is the whole reply in its provider's form, if that wants it back unchanged, as with signed thinking.
+	Verbatim string `json:"verbatim,omitempty"`
 }
 
 // Call is a model's request to use a tool. Arguments are as it wrote them, and so need not be JSON.
@@ -157,6 +159,9 @@ func (r *run) call(ctx context.Context, a member, p Prompt) (answer, error) {
 func (r *run) masked(reply Reply, offered []Tool) Reply {
 	clean := func(text string) string { return r.secrets.Mask(strings.ToValidUTF8(text, "\ufffd")) }
 	reply.Text, reply.Calls = clean(reply.Text), slices.Clone(reply.Calls)
+	if clean(reply.Verbatim) != reply.Verbatim { // a mask would break its signature
+		reply.Verbatim = ""
+	}
 	for i, c := range reply.Calls {
 		if !slices.ContainsFunc(offered, func(t Tool) bool { return t.Name == c.Name }) {
 			c.Name = clean(c.Name)

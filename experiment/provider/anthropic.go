@@ -14,6 +14,9 @@ import (
 	"github.com/awp/awp/experiment"
 )
 
+// longestReply, in tokens, includes thinking. The SDK asks some models for no more without streaming.
+const longestReply = 8192
+
 type claude struct {
 	client anthropic.Client
 	model  string
@@ -32,7 +35,7 @@ func (m claude) Name() string { return m.model }
 
 func (m claude) Reply(ctx context.Context, p experiment.Prompt) (reply experiment.Reply, err error) {
 	params := anthropic.MessageNewParams{
-		Model: m.model, MaxTokens: 4096, System: []anthropic.TextBlockParam{{Text: p.System}},
+		Model: m.model, MaxTokens: longestReply, System: []anthropic.TextBlockParam{{Text: p.System}},
 		Messages: []anthropic.MessageParam{anthropic.NewUserMessage(anthropic.NewTextBlock(p.Request))},
 	}
 	for _, t := range p.Tools {
@@ -51,6 +54,13 @@ func (m claude) Reply(ctx context.Context, p experiment.Prompt) (reply experimen
 			said = append(said, anthropic.NewToolUseBlock(call.ID, asObject(call.Arguments), call.Name))
 			results = append(results, anthropic.NewToolResultBlock(call.ID, turn.Results[i].Content, turn.Results[i].IsError))
 		}
+		if turn.Verbatim != "" {
+			var whole anthropic.Message
+			if err := json.Unmarshal([]byte(turn.Verbatim), &whole); err != nil {
+				return reply, err
+			}
+			said = whole.ToParam().OfAssistant.Content
+		}
 		params.Messages = append(params.Messages, anthropic.NewAssistantMessage(said...), anthropic.NewUserMessage(results...))
 	}
 	message, err := m.client.Messages.New(ctx, params)
@@ -59,11 +69,30 @@ func (m claude) Reply(ctx context.Context, p experiment.Prompt) (reply experimen
 	} else if err != nil {
 		return reply, classified(err, 0, "ANTHROPIC")
 	}
+	return replyOf(message)
+}
+
+// replyOf fails for a reply that is not whole, whose last call may lack some of its arguments.
+func replyOf(message *anthropic.Message) (reply experiment.Reply, err error) {
 	used := message.Usage
-	reply.Tokens = experiment.Tokens{Input: used.InputTokens + used.CacheCreationInputTokens + used.CacheReadInputTokens, Output: used.OutputTokens}
+	reply.Tokens = experiment.Tokens{
+		Input: used.InputTokens + used.CacheCreationInputTokens + used.CacheReadInputTokens, Output: used.OutputTokens,
+	}
+	switch message.StopReason {
+	case anthropic.StopReasonEndTurn, anthropic.StopReasonToolUse, anthropic.StopReasonStopSequence, "":
+	case anthropic.StopReasonRefusal:
+		return reply, errRefused
+	default:
+		return reply, cutOff(string(message.StopReason))
+	}
 	for _, block := range message.Content {
-		if reply.Text += block.Text; block.Type == "tool_use" {
+		switch block.Type {
+		case "text":
+			reply.Text += block.Text
+		case "tool_use":
 			reply.Calls = append(reply.Calls, experiment.Call{ID: block.ID, Name: block.Name, Arguments: string(block.Input)})
+		case "thinking", "redacted_thinking":
+			reply.Verbatim = message.RawJSON()
 		}
 	}
 	return reply, nil

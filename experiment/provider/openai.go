@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/openai/openai-go/v3"
 	"github.com/openai/openai-go/v3/option"
@@ -16,12 +17,30 @@ import (
 type openAI struct {
 	client openai.Client
 	model  string
+	// unreasoning is set for a model that, in this API, takes tools only with its reasoning off.
+	unreasoning *atomic.Bool
 }
 
-// OpenAI returns a model of the chat completions API, by default gpt-4o-mini. It reads OPENAI_API_KEY and OPENAI_BASE_URL.
+// OpenAI returns a model of the chat completions API, by default gpt-6-luna. It reads OPENAI_API_KEY and OPENAI_BASE_URL.
 func OpenAI(model string) (experiment.Model, error) {
 	key, err := keyIn("OPENAI_API_KEY")
-	return openAI{openai.NewClient(option.WithAPIKey(key), option.WithMaxRetries(retries)), cmp.Or(model, "gpt-4o-mini")}, err
+	client := openai.NewClient(option.WithAPIKey(key), option.WithMaxRetries(retries))
+	m := openAI{client, cmp.Or(model, openai.ChatModelGPT6Luna), new(atomic.Bool)}
+	m.unreasoning.Store(m.model == openai.ChatModelGPT6Luna)
+	return m, err
+}
+
+func (m openAI) complete(ctx context.Context, params openai.ChatCompletionNewParams) (*openai.ChatCompletion, error) {
+	if m.unreasoning.Load() {
+		params.ReasoningEffort = openai.ReasoningEffortNone
+	}
+	completion, err := m.client.Chat.Completions.New(ctx, params)
+	if failure, is := errors.AsType[*openai.Error](err); is && failure.Param == "reasoning_effort" &&
+		params.ReasoningEffort == "" {
+		m.unreasoning.Store(true)
+		return m.complete(ctx, params)
+	}
+	return completion, err
 }
 
 func (m openAI) Name() string { return m.model }
@@ -47,7 +66,7 @@ func (m openAI) Reply(ctx context.Context, p experiment.Prompt) (reply experimen
 			params.Messages = append(params.Messages, openai.ToolMessage(turn.Results[i].Content, call.ID))
 		}
 	}
-	completion, err := m.client.Chat.Completions.New(ctx, params)
+	completion, err := m.complete(ctx, params)
 	if failure, isAPIs := errors.AsType[*openai.Error](err); isAPIs {
 		return reply, classified(fmt.Errorf("%d %s", failure.StatusCode, failure.RawJSON()), failure.StatusCode, "OPENAI")
 	} else if err != nil {
@@ -57,8 +76,13 @@ func (m openAI) Reply(ctx context.Context, p experiment.Prompt) (reply experimen
 	if len(completion.Choices) == 0 {
 		return reply, fmt.Errorf("the answer has no choices: %s", completion.RawJSON())
 	}
-	message := completion.Choices[0].Message
-	reply.Text = cmp.Or(message.Content, message.Refusal)
+	message, reason := completion.Choices[0].Message, completion.Choices[0].FinishReason
+	if message.Refusal != "" {
+		return reply, fmt.Errorf("%w: %s", errRefused, message.Refusal)
+	} else if reason == "length" || reason == "content_filter" {
+		return reply, cutOff(reason)
+	}
+	reply.Text = message.Content
 	for _, call := range message.ToolCalls {
 		reply.Calls = append(reply.Calls, experiment.Call{ID: call.ID, Name: call.Function.Name, Arguments: call.Function.Arguments})
 	}

@@ -17,6 +17,10 @@ import (
 
 const retries = 4
 
+var errRefused = errors.New("the model refused to answer")
+
+func cutOff(reason string) error { return fmt.Errorf("the model's reply was cut off (%s)", reason) }
+
 // keyIn keeps an SDK from looking elsewhere for credentials.
 func keyIn(variable string) (string, error) {
 	key := strings.TrimSpace(os.Getenv(variable))

@@ -149,7 +149,7 @@ func TestARunStopsAndGoesOn(t *testing.T) {
 	server.isBroke.Store(true)
 	contains(t, "with no credit", m.failure(runOf(id, 1)...).Message, "cannot be used", "credit balance")
 	server.isBroke.Store(false)
-	contains(t, "with another provider", m.failure(runOf(id, 1, "--provider", "anthropic")...).Message, "has used gpt-4o-mini")
+	contains(t, "with another provider", m.failure(runOf(id, 1, "--provider", "anthropic")...).Message, "has used gpt-6-luna")
 
 	m.awp("society", "pause", id)
 	contains(t, "paused", m.failure(runOf(id, 1)...).Message, "awp society resume")

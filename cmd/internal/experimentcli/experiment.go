@@ -120,7 +120,7 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 	f.StringVarP(&id, "society", "s", "", "the society's `ID`")
 	f.StringVarP(&path, "manifesto", "m", "", "the manifesto's `FILE`")
 	f.StringVar(&provider, "provider", "openai", "openai or anthropic")
-	f.StringVar(&modelName, "model", "", "the `MODEL` of every agent (default: gpt-4o-mini, or claude-sonnet-4-6)")
+	f.StringVar(&modelName, "model", "", "the `MODEL` of every agent (default: gpt-6-luna, or claude-sonnet-4-6)")
 	f.IntVar(&o.Concurrency, "concurrency", 4, "how many calls may be under way")
 	f.Int64Var(&o.TokenBudget, "token-budget", 0,
 		"stop the run, which can be resumed, once its calls have used `N` tokens")
