@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -36,6 +37,8 @@ type engine struct {
 	dir     string
 	scratch bool
 	opened  atomic.Bool
+	// snapshot is nil unless it was opened as one.
+	snapshot *snapshot
 
 	failOnce sync.Once
 	failed   chan struct{}
@@ -56,9 +59,13 @@ func openEngine(dir string, o Options) (*engine, error) {
 		DisableWAL:         o.Scratch,
 		DisableTableStats:  true,
 		CacheSize:          32 << 20,
+
+		DisableAutomaticCompactions: o.Snapshot,
 	}
 	options.Levels[0].FilterPolicy = bloom.FilterPolicy(10)
 	switch {
+	case o.Snapshot:
+		options.L0StopWritesThreshold = math.MaxInt32
 	case o.Brief:
 		// Each opening leaves a tiny table that spans all keys. It must be merged into a tiny level, as Close waits for that.
 		options.LBaseMaxBytes, options.L0CompactionThreshold, options.L0StopWritesThreshold = 128<<10, 8, 32

@@ -36,6 +36,8 @@ type Options struct {
 	Origin string
 	// ReadOnly opens the store without changing it.
 	ReadOnly bool
+	// Snapshot opens it as it is now, even while another process has it. Every write stays in memory.
+	Snapshot bool
 	// Scratch gives up durability, for a store that is thrown away.
 	Scratch bool
 	// Brief suits a process that writes a little and closes the store again.
@@ -68,7 +70,11 @@ type watermark struct {
 
 // Open opens or creates the store in dir.
 func Open(dir string, o Options) (*Store, error) {
-	engine, err := openEngine(dir, o)
+	open := openEngine
+	if o.Snapshot {
+		open = openSnapshot
+	}
+	engine, err := open(dir, o)
 	if err != nil {
 		return nil, err
 	}
@@ -107,6 +113,9 @@ func (s *Store) loadGraph(o Options) (*graph, error) {
 // Close releases the store. No other call may be in progress.
 func (s *Store) Close() error {
 	close(s.queue)
+	if s.engine.snapshot != nil {
+		defer s.engine.snapshot.release()
+	}
 	return s.engine.guard(s.engine.db.Close)
 }
 

@@ -166,7 +166,7 @@ type ArtifactsResult = artifacts.ArtifactsResult
 //		Slug      string `json:"slug"`
 //		Role      string `json:"role"`
 //		AgentSlug string `json:"agentSlug"`
-//		AgentDID  string `json:"agentDid" jsonschema:"if empty, that of the reputation profile agentSlug" flag:"--did" help:"the agent's (default: that of the reputation profile AGENT)"`
+//		AgentDID  string `json:"agentDid,omitempty" jsonschema:"by default that of the reputation profile agentSlug" flag:"--did" help:"the agent's (default: that of the reputation profile AGENT)"`
 //	}
 type AssignRequest = swarms.AssignRequest
 
@@ -428,6 +428,8 @@ const (
 	CodeMissingParts Code = "missing-parts"
 	CodeBusy         Code = "busy"
 	CodeFrozen       Code = "daemon-frozen"
+	CodeSandboxed    Code = "sandboxed"
+	CodeReadOnly     Code = "read-only"
 	CodeDiskFull     Code = "disk-full"
 	CodeCorrupt      Code = "corrupt"
 	CodeNewerRelease Code = "newer-release"
@@ -1266,7 +1268,7 @@ type MemoryQuery = memories.MemoryQuery
 // MemoryRequest is the request of [Workspace.ReadMemory].
 //
 //	type MemoryRequest struct {
-//		Target string `json:"target" jsonschema:"a day as YYYY-MM-DD, longterm, or recent for the last three daily files"`
+//		Target string `json:"target,omitempty" jsonschema:"a day as YYYY-MM-DD, longterm, or recent (the default) for the last three daily files"`
 //	}
 type MemoryRequest = memories.MemoryRequest
 
@@ -2273,7 +2275,7 @@ type TaskView = tasks.TaskView
 // TasksRequest is the request of [Workspace.Tasks].
 //
 //	type TasksRequest struct {
-//		ProjectSlug  string `json:"projectSlug" jsonschema:"empty for every project"`
+//		ProjectSlug  string `json:"projectSlug,omitempty" jsonschema:"by default every project"`
 //		Status       string `json:"status,omitempty" help:"only those with this status"`
 //		AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name" flag:"--assignee NAME"`
 //	}

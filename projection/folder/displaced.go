@@ -167,7 +167,9 @@ func (d *Folder) pruneNestedFolder(file string) {
 }
 
 func (d *Folder) loadSwaps() error {
-	if err := os.MkdirAll(d.spool, 0o700); err != nil {
+	if d.spool == "" {
+		return nil
+	} else if err := os.MkdirAll(d.spool, 0o700); err != nil {
 		return err
 	}
 	err := stored.Each(d.table, keySwap, func(id string, s swap) error {

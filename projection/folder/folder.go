@@ -69,7 +69,7 @@ type record struct {
 }
 
 // Open returns the directory at dir, whose hand edits author signs. Files are prepared in spool,
-// a private folder that should be on the same file system.
+// a private folder that should be on the same file system. Without one, it writes no file.
 func Open(state *projection.State, author *projection.Author, dir, spool string) (*Folder, error) {
 	d := &Folder{
 		store: state.Store(), state: state, authors: []*projection.Author{author}, table: state.Store().Table("directory"), spool: spool,

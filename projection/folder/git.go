@@ -49,7 +49,7 @@ func (d *Folder) markGit(batch *journal.Batch) {
 			g.Stamp, g.Log = g.look.Head, mark
 		}
 	}
-	if g.look != nil && (g.cleaned || !g.HasCanary) {
+	if g.look != nil && (g.cleaned || !g.HasCanary) && d.spool != "" {
 		g.HasCanary, g.cleaned = d.root.MkdirAll(Canary, 0o777) == nil, false
 	}
 	batch.Set(d.table, keyGit, codec.Encode(g.gitMark))

@@ -39,7 +39,7 @@ func (d *Folder) write(restore map[string]bool) (findings []projection.Finding, 
 			return nil, err
 		}
 		paths := slices.DeleteFunc(d.state.Stale(), func(path string) bool { return failed[path] })
-		if len(paths) == 0 {
+		if len(paths) == 0 || d.spool == "" {
 			break
 		}
 		err := d.captureGroups(KeepMissing, paths, func(group []*sighting) error {

@@ -22,11 +22,12 @@ type (
 
 // The traits that bear on a face.
 const (
-	Reads    = op.Reads
-	Writes   = op.Writes
-	Replaces = op.Replaces
-	Letters  = op.Letters
-	Core     = op.Core
+	Reads   = op.Reads
+	Writes  = op.Writes
+	Outward = op.Outward
+	Daily   = op.Daily
+	Letters = op.Letters
+	Core    = op.Core
 )
 
 // Entries returns every operation.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -16,8 +17,8 @@ func mcpCommand(c *console.Console) *cobra.Command {
 		Use: "mcp", Short: "Serve the workspace to a model, as MCP tools on stdin and stdout", Args: cobra.NoArgs,
 		Example: "  claude mcp add awp-workspace -- awp mcp\n  awp mcp --tools core -w ~/agents/team --as builder",
 		RunE: console.Action(func(ctx context.Context, _ []string) error {
-			if tools != "all" && tools != "core" {
-				return console.Invalid(fmt.Errorf("there is no set of tools %q; use all or core", tools))
+			if !slices.Contains([]mcp.Set{mcp.All, mcp.Daily, mcp.Core}, mcp.Set(tools)) {
+				return console.Invalid(fmt.Errorf("there is no set of tools %q; use all, daily or core", tools))
 			}
 			opener := func(outside console.Fallback) func() (*ws, error) {
 				return func() (*ws, error) {
@@ -34,7 +35,7 @@ func mcpCommand(c *console.Console) *cobra.Command {
 			}
 			c.Answered = true // stdout is the protocol's
 			if err := mcp.Serve(ctx, mcp.Options{
-				Version: console.Version(), Core: tools == "core", Open: opener(console.Refuse),
+				Version: console.Version(), Tools: mcp.Set(tools), Open: opener(console.Refuse),
 				OpenForLetters: opener(console.MakePersonal), Harness: harness,
 			}); ctx.Err() == nil {
 				return err
@@ -42,7 +43,8 @@ func mcpCommand(c *console.Console) *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar(&tools, "tools", "all", "the `SET` to offer: all, or core for a listing under 8 KB")
+	cmd.Flags().StringVar(&tools, "tools", "all",
+		"the `SET` to list: all; daily, under 12 KB, through which the rest is reached; or core, under 8 KB")
 	cmd.Flags().StringVar(&harness, "harness", "", "the `NAME` of the harness that runs it, which peers can be told")
 	return cmd
 }

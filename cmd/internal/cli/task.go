@@ -35,7 +35,7 @@ func taskCommand(c *console.Console) *cobra.Command {
 		console.Printed(c, "task create", func(r workspace.TaskResult) { written(c, "Created", r.Receipt, r.Status) }),
 		console.Handled(c, "task next", func(ctx context.Context, w *ws, req workspace.NextRequest) error {
 			if req.Wait {
-				if _, err := daemon.Brief(ctx, w); err != nil {
+				if _, err := daemon.Brief(ctx, w); err != nil && workspace.ErrorOf(err).Code != workspace.CodeSandboxed {
 					return err
 				}
 			}

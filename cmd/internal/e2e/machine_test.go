@@ -31,6 +31,8 @@ type machine struct {
 	env       []string
 	// bin, if set, has the programs of another release.
 	bin string
+	// wrap, if set, changes how each command runs.
+	wrap func(*exec.Cmd)
 }
 
 func newMachine(t testing.TB) *machine { return machineAt(t, t.TempDir()) }
@@ -71,6 +73,9 @@ func (m *machine) command(program string, args ...string) *exec.Cmd {
 	cmd.Dir, cmd.Env = m.dir, append([]string{"HOME=" + m.home, "TMPDIR=" + m.home, "PATH=" + os.Getenv("PATH")}, m.env...)
 	if *racing {
 		cmd.Env = append(cmd.Env, "GORACE=atexit_sleep_ms=0 log_path="+raceLog())
+	}
+	if m.wrap != nil {
+		m.wrap(cmd)
 	}
 	return cmd
 }

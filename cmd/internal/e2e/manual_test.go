@@ -25,7 +25,7 @@ var (
 	threadID   = regexp.MustCompile(`thr_\w+`)
 	shellBlock = regexp.MustCompile("(?s)```(sh|console)\n(.*?)```")
 	// What starts with go is run by .ci/run, or takes hours.
-	notRun = regexp.MustCompile(`^(#|go (test|install|doc) |go run ./internal|\.ci/|$)`)
+	notRun = regexp.MustCompile(`^(#|go (test|install|doc|generate) |go run ./internal|\.ci/|$)`)
 )
 
 func commandsIn(file string) (lines []string) {

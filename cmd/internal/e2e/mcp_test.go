@@ -20,18 +20,16 @@ import (
 type model struct {
 	*machine
 	session *sdk.ClientSession
-	called  map[string]bool
 }
 
 func (m *machine) model(flags ...string) model {
 	client := sdk.NewClient(&sdk.Implementation{Name: "test", Version: "1"}, nil)
 	session := must(client.Connect(m.t.Context(), &sdk.CommandTransport{Command: m.command("awp", append([]string{"mcp"}, flags...)...)}, nil))
 	m.t.Cleanup(func() { _ = session.Close() })
-	return model{m, session, map[string]bool{}}
+	return model{m, session}
 }
 
 func (m model) call(name, arguments string) *sdk.CallToolResult {
-	m.called["awp_"+name] = true
 	return must(m.session.CallTool(m.t.Context(), &sdk.CallToolParams{Name: "awp_" + name, Arguments: json.RawMessage(arguments)}))
 }
 
@@ -45,7 +43,7 @@ func (m model) tools() gjson.Result {
 
 func TestEveryToolWorks(t *testing.T) {
 	t.Parallel()
-	m := initialised(t).model()
+	m := initialised(t)
 	for _, name := range []string{"AGENTS.md", "TOOLS.md", "HEARTBEAT.md"} {
 		m.save(name, "# All about "+name+"\n")
 	}
@@ -53,7 +51,8 @@ func TestEveryToolWorks(t *testing.T) {
 	m.awp("agent", "add", "Scout")
 	m.saveForeignSociety("a", 0.8, 0.9, 0.85)
 	m.saveForeignSociety("b", 0.1, 0.2, 0.3)
-	tools, last := m.tools(), gjson.Result{}
+	tools, call := m.typeScriptClient()
+	last, called := gjson.Result{}, map[string]bool{}
 	for _, c := range [][3]string{
 		{"read_identity", `{}`, `"name": "Founder"`},
 		{"read_soul", `{}`, `"boundaries": [`},
@@ -127,8 +126,8 @@ func TestEveryToolWorks(t *testing.T) {
 		{"validate", `{}`, `"files": []`},
 	} {
 		before := m.files()
-		result := m.call(c[0], strings.NewReplacer("$ID", last.Get("id").Str, "$TH", last.Get("th").Str).Replace(c[1]))
-		last = asJSON(result.StructuredContent)
+		result := call(c[0], strings.NewReplacer("$ID", last.Get("id").Str, "$TH", last.Get("th").Str).Replace(c[1]))
+		last, called["awp_"+c[0]] = structureOf(result), true
 		if contains(t, c[0], textOf(result), c[2]); result.IsError || !asJSON(result.StructuredContent).IsObject() {
 			t.Fatalf("%s: %s", c[0], asJSON(result))
 		}
@@ -136,13 +135,9 @@ func TestEveryToolWorks(t *testing.T) {
 			equal(t, "files after "+c[0], m.files(), before)
 		}
 	}
-	var offered []string
-	for _, name := range tools.Get("#.name").Array() {
-		offered = append(offered, name.String())
-	}
-	equal(t, "tools that were called", slices.Sorted(maps.Keys(m.called)), slices.Sorted(slices.Values(offered)))
-	contains(t, "a risky grant", textOf(m.call("grant", `{"peer":"scout","caps":["fs:read,EXEC"]}`)), "for your user to grant")
-	contains(t, "a sync tool", textOf(m.call("sync_pull", `{"remote":"r"}`)), "awp invite and awp join")
+	equal(t, "tools that were called", slices.Sorted(maps.Keys(called)), namesOf(tools.Get("#.name")))
+	contains(t, "a risky grant", textOf(call("grant", `{"peer":"scout","caps":["fs:read,EXEC"]}`)), "for your user to grant")
+	contains(t, "a sync tool", textOf(call("sync_pull", `{"remote":"r"}`)), "awp invite and awp join")
 	m.awp("memory", "compact", "--before", "2999-01-01")
 	check(os.RemoveAll(m.path("societies")))
 	m.passOriginalSchemas()
@@ -219,7 +214,7 @@ func TestListsComeInPages(t *testing.T) {
 		m.save(fmt.Sprintf("artifacts/a%03d.md", i), "---\ntype: knowledge-artifact\ntitle: "+strings.Repeat("界", 30+i/299*9000)+"\n---\nneedle\n")
 	}
 	for tool, list := range map[string]string{"artifact_list": "artifacts", "artifact_search": "results", "search": "results", "validate": "files"} {
-		seen, skipped := map[string]bool{}, 0
+		seen := map[string]bool{}
 		for offset := int64(0); ; {
 			result := m.call(tool, fmt.Sprintf(`{"query":"needle","offset":%d}`, offset))
 			reply := asJSON(result)
@@ -230,13 +225,13 @@ func TestListsComeInPages(t *testing.T) {
 			for _, item := range items {
 				seen[item.Get("[slug,path]").Raw] = true
 			}
-			if skipped += 1 - min(len(items), 1); !reply.Get("structuredContent.more").Exists() {
+			if !reply.Get("structuredContent.more").Exists() {
 				break
 			}
 			contains(t, "the text", textOf(result), "call again with")
 			offset = reply.Get("structuredContent.more.nextOffset").Int()
 		}
-		if len(seen) < 299 || len(seen) < 300 && skipped == 0 {
+		if len(seen) != 300 {
 			t.Errorf("%s gave %d of 300", tool, len(seen))
 		}
 	}

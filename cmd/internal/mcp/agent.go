@@ -1,15 +1,15 @@
 package mcp
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/workspace/table"
-
 	"github.com/awp/awp/workspace"
+	"github.com/awp/awp/workspace/table"
 )
 
 type ws = workspace.Workspace
@@ -44,7 +44,7 @@ func agentTools() []tool {
 }
 
 func sayMemory(req workspace.MemoryRequest, result workspace.MemoryFiles) string {
-	switch {
+	switch req.Target = cmp.Or(req.Target, "recent"); {
 	case len(result.Files) == 0:
 		return fmt.Sprintf("There is no memory for %s.", req.Target)
 	case len(result.Files) == 1 && !strings.EqualFold(req.Target, "recent"):

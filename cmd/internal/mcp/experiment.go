@@ -8,9 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/awp/awp/workspace/table"
-
 	"github.com/awp/awp/experiment"
+	"github.com/awp/awp/workspace/table"
 )
 
 // societies are those of this folder, or else of the workspace's, if there is one.

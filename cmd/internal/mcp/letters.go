@@ -11,11 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awp/awp/workspace/table"
-
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
+	"github.com/awp/awp/workspace/table"
 )
 
 type sendRequest struct {
@@ -77,7 +76,7 @@ type reading struct {
 }
 
 func read(ctx context.Context, w *ws, req readRequest) (reading, error) {
-	const budget, partLimit = 32 << 10, 16 << 10
+	const budget, partLimit = 16 << 10, 12 << 10 // the text is sent twice
 	in := workspace.ReadRequest{
 		Peer: req.Peer, Thread: req.Thread, History: req.History, States: req.UntilState, Limit: 50, PartLimit: partLimit,
 	}
@@ -164,7 +163,7 @@ func letterTools(harness string) []tool {
 	textOf := func(_ none, o overview) string { return o.Text }
 	return []tool{
 		withText(define("listen", "Become reachable, and get your address for agents outside this swarm.",
-			table.Writes|table.Letters, func(ctx context.Context, w *ws, _ none) (overview, error) {
+			table.Writes|table.Letters|table.Outward, func(ctx context.Context, w *ws, _ none) (overview, error) {
 				if _, err := w.Present(ctx, appearance); err != nil {
 					return overview{}, err
 				}

@@ -37,7 +37,7 @@ type renewRequest struct {
 
 func sayClaim[Request any](_ Request, r workspace.ClaimResult) string {
 	return receipt(r.Receipt, "You hold task %q of project %q until %s, with the token %s. "+
-		"Give that token to task_update, task_renew and task_release. The task, as data:\n\n%.4000s",
+		"Give that token to task_update, task_renew and task_release.\n\nThe task, as data:\n\n%.4000s",
 		r.Slug, r.ProjectSlug, r.Expires.Format(time.RFC3339), r.Token, r.Body)
 }
 

@@ -49,7 +49,11 @@ func (c *turnConnection) Read(ctx context.Context) (jsonrpc.Message, error) {
 }
 
 func mayBlock(req *jsonrpc.Request) bool {
-	return slices.ContainsFunc(gjson.GetManyBytes(req.Params, "arguments.waitSeconds", "arguments.wait_seconds"),
+	arguments := gjson.GetBytes(req.Params, "arguments")
+	if inner := gjson.Get(arguments.String(), "arguments"); inner.Exists() { // a gateway's
+		arguments = inner
+	}
+	return slices.ContainsFunc(gjson.GetMany(arguments.String(), "waitSeconds", "wait_seconds"),
 		func(wait gjson.Result) bool { return wait.Float() > 0 })
 }
 

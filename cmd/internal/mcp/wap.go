@@ -54,7 +54,7 @@ func resolveCommitment(
 
 // wapTools are for a model that acts with tools of its own.
 func wapTools() []tool {
-	return []tool{
+	all := []tool{
 		adapted("wap_commit", commit,
 			func(_ commitRequest, c wap.Signed[wap.Commitment]) string {
 				return fmt.Sprintf("Committed %s. Act once, and then call wap_resolve with this id, before %s.",
@@ -66,4 +66,8 @@ func wapTools() []tool {
 					e.Body.Execution.Status, wap.JSON(e.Body.Scores))
 			}),
 	}
+	for i := range all {
+		all[i].isSigned = true
+	}
+	return all
 }

@@ -66,7 +66,7 @@ var WriteArtifactOp = replica.Mutation("artifact.write",
 		}
 		return createArtifact(tx, req)
 	}, artifactResult).
-	Is(op.Replaces|op.Core).
+	Is(op.Core).
 	Tool("artifact_write", "Create a shared artifact, or commit its next version.")
 
 // bodyFor returns text as the body of a file, with that file's line ends.

@@ -130,6 +130,7 @@ var CommitPredictionOp = op.Declare("wap.commit", op.Writes,
 		_, err = keepReceiptsStep.Call(ctx, w, order)
 		return c, err
 	}).
+	Is(op.Daily).
 	Tool("wap_commit",
 		"Before you act, commit your prediction of the outcome. If this fails, do not act. Afterwards call wap_resolve.")
 
@@ -216,6 +217,7 @@ var ResolveCommitmentOp = op.Declare("wap.resolve", op.Writes,
 	}).
 	Command("wap resolve ID", "Record what came of a commitment",
 		`"$ID" --status succeeded --observed false --result 'two alerts'`).
+	Is(op.Daily).
 	Tool("wap_resolve", "Record how an action that you committed to turned out, failures as faithfully as successes.")
 
 // SequenceRequest is the request of [Workspace.RecordSequence].

@@ -2,18 +2,15 @@ package attempts
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"strings"
-
-	"github.com/gofrs/flock"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/experience"
 	"github.com/awp/awp/wap"
+	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
@@ -43,11 +40,11 @@ func orphaned(r *replica.Replica, w watch) error {
 		}
 		return nil
 	}
-	lock := flock.New(filepath.Join(producersDir(r.Layout), w.Producer))
-	if free, err := lock.TryLock(); !free && !errors.Is(err, fs.ErrNotExist) {
+	file, folder := producerLocks(r.Layout, w.Producer)
+	if home.IsLocked(file) || home.IsLocked(folder) {
 		return nil
 	}
-	_, _ = os.Remove(lock.Path()), lock.Close()
+	_, _ = os.Remove(file), os.Remove(folder)
 	return errors.New("its producer ended without recording the outcome")
 }
 
@@ -95,7 +92,7 @@ func closeOrphan(
 		return err
 	}
 	filing.Record = orphan.Bytes()
-	if _, err := tx.Append(a.Author.Event(filing)); err != nil {
+	if _, err := tx.Store.Append(a.Author.Event(filing)); err != nil { // also before a read
 		return err
 	}
 	return tx.State.Advance()

@@ -79,14 +79,30 @@ var RecorderOp = op.Declare("wap.recorder", op.Writes,
 		} else if r.key, err = s.Key(home.Of(w).KeyFile()); err != nil {
 			return nil, err
 		}
-		if err := os.MkdirAll(producersDir(home.Of(w)), 0o700); err != nil {
-			return nil, err
-		}
-		r.alive = flock.New(filepath.Join(producersDir(home.Of(w)), r.name))
-		return r, r.alive.Lock()
+		r.alive, err = lockProducer(home.Of(w), r.name)
+		return r, err
 	})
 
-func producersDir(l home.Layout) string { return filepath.Join(l.RunDir(), "producers") }
+// producerLocks returns where a producer shows that it lives: in the home or, if a sandbox guards that, in the
+// workspace. There it is an empty folder, which git does not see.
+func producerLocks(l home.Layout, name string) (file, folder string) {
+	return filepath.Join(l.RunDir(), "producers", name), filepath.Join(l.PipeDir(), name)
+}
+
+func lockProducer(l home.Layout, name string) (*flock.Flock, error) {
+	file, folder := producerLocks(l, name)
+	lock, err := flock.New(file), os.MkdirAll(filepath.Dir(file), 0o700)
+	if err == nil {
+		err = lock.Lock()
+	}
+	if !op.IsDenied(err) {
+		return lock, err
+	} else if !l.IsServed() || os.MkdirAll(folder, 0o700) != nil {
+		return nil, op.ReadOnly(string(l.Home()))
+	}
+	lock = flock.New(folder, flock.SetFlag(os.O_RDONLY))
+	return lock, lock.Lock()
+}
 
 var flushStep = replica.Define("wap.flush", op.Writes, func(j *replica.Job, _ op.None) (op.None, error) {
 	return op.None{}, j.Replica.Maintain(func(tx *replica.Txn) error { return errors.Join(closeOrphans(tx), tx.Flush()) })

@@ -18,6 +18,7 @@ import (
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
+	"github.com/awp/awp/workspace/internal/socket"
 )
 
 // RepairRequest is the request of [Workspace.Repair].
@@ -42,6 +43,8 @@ var RepairOp = op.Declare("repair", op.Writes,
 	func(ctx context.Context, w *op.Handle, req RepairRequest) (result RepairResult, err error) {
 		if err := home.Of(w).MustHaveJournal(); err != nil {
 			return result, err
+		} else if req.Bundle == "" && socket.IsDenied(ctx, home.Of(w)) {
+			return result, op.Sandboxed("reach the hub")
 		}
 		err = replica.WithoutDaemon(ctx, w, func() error {
 			stage := home.Of(w).ReplicaDir().Inside("repairing")

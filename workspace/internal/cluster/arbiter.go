@@ -143,7 +143,8 @@ func RetryUntilHub[Request, Out any](
 	for deadline := time.Now().Add(cmp.Or(timeout, claimPatience)); ; {
 		order.Patience = max(time.Until(deadline), gap)
 		result, err := step.Call(ctx, w, order)
-		if !op.HasCode(err, op.CodeNoHub) || err.Error() == ErrAbsentHub.Message || time.Until(deadline) < gap {
+		if !op.HasCode(err, op.CodeNoHub) || time.Until(deadline) < gap ||
+			err.Error() == ErrAbsentHub.Message || err.Error() == op.ErrSandboxedOffline.Message { // no wait cures these
 			return result, err
 		}
 		if err := op.Pause(ctx, gap); err != nil {

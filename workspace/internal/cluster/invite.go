@@ -46,7 +46,7 @@ type inviteOrder struct {
 	Seed [32]byte
 }
 
-var inviteStep = replica.Define("invite", op.Writes, invite)
+var inviteStep = replica.Define("invite", op.Writes|op.Unsandboxed, invite)
 
 // InviteOp issues an invitation, and returns once the hub knows it. On the replica that is to be the hub,
 // it fails with [CodeNoDaemon] unless the daemon is running.

@@ -157,7 +157,7 @@ type PromoteRequest struct {
 }
 
 // PromoteOp gives an agent a higher role, on all of its machines.
-var PromoteOp = replica.Define("member.role", op.Writes,
+var PromoteOp = replica.Define("member.role", op.Writes|op.Unsandboxed,
 	func(j *replica.Job, req PromoteRequest) (MembersResult, error) {
 		_ = Exchange(j, time.Second) // the member may be new
 		return govern(j, req.Member,

@@ -256,6 +256,8 @@ func WithNode(ctx context.Context, j *replica.Job, use func(*sync.Node) error) e
 	p, _, err := PlacementOf(j.Replica)
 	if p.Mode != Client {
 		return err
+	} else if err := j.MustBeOnline(); err != nil {
+		return err
 	}
 	node := sync.Start(sync.Config{Replica: j.Replica.ForSync(), Hub: p.Address})
 	defer node.Close()

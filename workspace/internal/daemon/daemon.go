@@ -73,6 +73,8 @@ var ServeOp = op.Declare("serve", op.Writes, func(ctx context.Context, w *op.Han
 func serveFolder(ctx context.Context, w *op.Handle, o ServeOptions) (err error) {
 	if err := home.Of(w).MustExist(); err != nil {
 		return err
+	} else if socket.IsDenied(ctx, home.Of(w)) {
+		return op.Sandboxed("start a daemon")
 	}
 	lock, err := home.Of(w).Lock(ctx, func() error {
 		running, err := replica.DaemonOp.Call(ctx, w, op.None{})
@@ -149,6 +151,7 @@ func (d *daemon) run(ctx context.Context, listener net.Listener, ready func()) e
 	tasks.Go(func() { mail.Attend(ctx, d.replica) })
 	tasks.Go(func() { cluster.FollowRoster(ctx, d.replica) })
 	tasks.Go(func() { d.keepListening(ctx, listener, &tasks) })
+	tasks.Go(func() { d.answerPipes(ctx, &tasks) })
 	d.home.NoteHolding(home.Serving)
 	replica.OwnDaemons.Store(d.replica.Layout.Root, d)
 	d.replica.Log.Info("started", "pid", os.Getpid())

@@ -21,7 +21,7 @@ func (d *daemon) accept(ctx context.Context, listener net.Listener, tasks *gosyn
 		conn, err := listener.Accept()
 		switch {
 		case err == nil:
-			tasks.Go(func() { d.answer(ctx, conn) })
+			tasks.Go(func() { d.answer(ctx, conn, false) })
 		case errors.Is(err, net.ErrClosed):
 			return
 		default:
@@ -74,16 +74,17 @@ func (d *daemon) RunDirectly(ctx context.Context, name string, run func(*replica
 	return true, err
 }
 
-func (d *daemon) perform(ctx context.Context, req socket.Request) socket.Response {
-	started := time.Now()
-	res := d.replica.NewJob(ctx).Run(req)
+func (d *daemon) perform(ctx context.Context, req socket.Request, isSandboxed bool) socket.Response {
+	started, job := time.Now(), d.replica.NewJob(ctx)
+	job.IsSandboxed = isSandboxed
+	res := job.Run(req)
 	res.Notices = append(res.Notices, d.replica.TakeNotices(req)...)
 	d.monitor.count(req.Operation, res.Error, time.Since(started))
 	return res
 }
 
 // answer serves one connection.
-func (d *daemon) answer(ctx context.Context, conn net.Conn) {
+func (d *daemon) answer(ctx context.Context, conn socket.Conn, isSandboxed bool) {
 	defer conn.Close()
 	send := func(res socket.Response) error {
 		return errors.Join(conn.SetWriteDeadline(time.Now().Add(socket.Silence)), wire.Encoder.NewEncoder(conn).Encode(res))
@@ -105,7 +106,7 @@ func (d *daemon) answer(ctx context.Context, conn net.Conn) {
 	jobCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	done := make(chan socket.Response)
-	go func() { done <- d.perform(jobCtx, req) }()
+	go func() { done <- d.perform(jobCtx, req, isSandboxed) }()
 	for beat := time.Tick(socket.Heartbeat); ; {
 		d.Asked()
 		select {

@@ -25,11 +25,10 @@ type UpResult struct {
 	mail.Self
 }
 
-var upStep = replica.Define("up", op.Writes|op.NeedsDaemon, func(j *replica.Job, req UpRequest) (UpResult, error) {
-	return up(j, req, false)
-})
+var upStep = replica.Define("up", op.Writes|op.NeedsDaemon|op.Unsandboxed,
+	func(j *replica.Job, req UpRequest) (UpResult, error) { return up(j, req, false) })
 
-var moveHubStep = replica.Define("hub.move", op.Writes|op.NeedsDaemon,
+var moveHubStep = replica.Define("hub.move", op.Writes|op.NeedsDaemon|op.Unsandboxed,
 	func(j *replica.Job, req UpRequest) (UpResult, error) { return up(j, req, true) })
 
 // UpOp keeps the running daemon, and has it serve as the hub unless another replica is. With Cluster,

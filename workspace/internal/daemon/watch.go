@@ -22,12 +22,15 @@ const (
 	longestScanGap  = 5 * time.Minute
 	// Between those, the gap is this many times as long as the scan took.
 	scanShare = 500
+	// Folders without notifications are polled more often, as that takes no lock.
+	shortestPollGap = time.Second
+	pollShare       = 20
 )
 
 // watcher journals saves as they happen.
 type watcher struct {
 	daemon   *daemon
-	notifier *fsnotify.Watcher
+	lookout lookout
 	// saved holds the paths that have changed, each with whether its file was deleted.
 	saved   map[string]bool
 	since   time.Time
@@ -39,21 +42,24 @@ type watcher struct {
 
 func (d *daemon) watch(ctx context.Context) {
 	w := watcher{daemon: d, saved: map[string]bool{}, capture: time.NewTimer(0), scan: time.NewTimer(0)}
-	var events <-chan fsnotify.Event
-	var failures <-chan error
-	var err error
-	if w.notifier, err = fsnotify.NewWatcher(); err == nil {
-		defer func() { _ = w.notifier.Close() }()
-		events, failures = w.notifier.Events, w.notifier.Errors
-	}
-	d.replica.LogFailure("watch the folder; saves wait for the next scan", err)
+	w.lookout.budget = descriptorBudget()
+	defer w.lookout.close()
+	poll := time.NewTimer(shortestPollGap)
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case event := <-events:
-			w.note(event)
-		case err := <-failures:
+		case event := <-w.lookout.events:
+			if w.note(event); w.lookout.charge(event) {
+				w.scan.Reset(quiet)
+			}
+		case <-poll.C:
+			started := time.Now()
+			for _, event := range w.lookout.poll() {
+				w.note(event)
+			}
+			poll.Reset(max(shortestPollGap, pollShare*time.Since(started)))
+		case err := <-w.lookout.failures:
 			d.replica.LogFailure("watch the folder", err)
 			w.scan.Reset(quiet)
 		case <-w.capture.C:
@@ -113,14 +119,14 @@ func (w *watcher) scanAll() {
 		return
 	}
 	report, err := w.daemon.replica.Refresh()
-	if w.daemon.replica.LogFailure("scan the folder", err); w.notifier == nil {
+	if w.daemon.replica.LogFailure("scan the folder", err); len(report.Folders) == 0 {
 		return
 	}
-	before := len(w.notifier.WatchList())
+	var dirs []string
 	for _, folder := range report.Folders {
-		_ = w.notifier.Add(w.daemon.replica.Layout.Absolute(folder)) // the scans cover one that cannot be watched
+		dirs = append(dirs, w.daemon.replica.Layout.Absolute(folder))
 	}
-	if len(w.notifier.WatchList()) > before { // a save may have fallen between the scan and the watch
+	if w.lookout.follow(dirs) { // a save may have fallen between the scan and the watch
 		_, err = w.daemon.replica.Refresh()
 		w.daemon.replica.LogFailure("scan the folder", err)
 	}

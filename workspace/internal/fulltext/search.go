@@ -53,7 +53,7 @@ type Hit struct {
 
 // SearchOp ranks the acting agent's memory, the artifacts and the tasks by some words, in any script.
 var SearchOp = replica.Query("search", find).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("search QUERY", "Search memory, artifacts and tasks, best first", "context window",
 		`'"context window"' --kind artifact   # the exact phrase`).
 	With(SearchRequest{Limit: 20}).

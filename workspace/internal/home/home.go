@@ -218,7 +218,9 @@ func (l Layout) MoveHome(from Dir, held *flock.Flock) (*flock.Flock, error) {
 	if from == to || to.HasReplica() { // whose key a failed move would take
 		return held, nil
 	}
-	if err := l.Prepare(to); err != nil {
+	if err := l.Prepare(to); op.IsDenied(err) { // as a sandbox guards git's folder
+		return held, nil
+	} else if err != nil {
 		return held, err
 	} else if err := copyKey(from, to); err != nil {
 		return held, err

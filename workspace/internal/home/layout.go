@@ -128,3 +128,9 @@ func ReadSmallFile(path string) ([]byte, error) { return filesys.ReadRegular(pat
 
 // LogFile returns where a daemon in the background should log.
 func (l Layout) LogFile() string { return filepath.Join(l.RunDir(), "daemon.log") }
+
+// PipePath is the folder through which a sandboxed command reaches the daemon. It holds nothing that git would see.
+const PipePath = ".awp/pipe"
+
+// PipeDir returns the whole path of [PipePath].
+func (l Layout) PipeDir() string { return l.Absolute(PipePath) }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math/rand/v2"
 	"os"
 	"strings"
@@ -21,10 +22,10 @@ const LockPatience = 20 * time.Second
 // belongs.
 func (l Layout) TryLock() (*flock.Flock, error) {
 	h := l.Home()
-	if !Present(h.RunDir()) {
-		if err := l.Prepare(h); err != nil {
-			return nil, err
-		}
+	if err := l.prepareLock(h); op.IsDenied(err) {
+		return nil, op.ReadOnly(string(h))
+	} else if err != nil {
+		return nil, err
 	}
 	lock := flock.New(h.LockFile())
 	if won, err := lock.TryLock(); l.Home() != h { // the last holder has moved it
@@ -38,6 +39,37 @@ func (l Layout) TryLock() (*flock.Flock, error) {
 		return nil, errors.Join(err, lock.Unlock())
 	}
 	return lock, nil
+}
+
+// prepareLock fails in a home that cannot be written, where the lock itself could still be taken.
+func (l Layout) prepareLock(h Dir) error {
+	if !Present(h.RunDir()) {
+		if err := l.Prepare(h); err != nil {
+			return err
+		}
+	}
+	file, err := os.OpenFile(h.LockFile(), os.O_WRONLY, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		file, err = os.OpenFile(h.LockFile(), os.O_WRONLY|os.O_CREATE, 0o600)
+	}
+	if op.IsDenied(err) {
+		return err
+	}
+	_ = file.Close() // taking the lock reports any other failure
+	return nil
+}
+
+// IsServed reports whether a daemon has the lock. It writes nothing.
+func (l Layout) IsServed() bool {
+	return strings.HasSuffix(string(l.Holding()), Serving) && IsLocked(l.Home().LockFile())
+}
+
+// IsLocked reports whether a process holds the lock of a file or a folder.
+func IsLocked(path string) bool {
+	probe := flock.New(path, flock.SetFlag(os.O_RDONLY))
+	defer probe.Close()
+	free, err := probe.TryRLock()
+	return !free && !errors.Is(err, fs.ErrNotExist)
 }
 
 // Serving ends what a daemon notes of its holding. While that has the lock but no socket, it is about to listen again,

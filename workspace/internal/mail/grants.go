@@ -73,7 +73,7 @@ type GrantRequest struct {
 
 // GrantOp lets a peer make some requests for a while. The daemon serves only those of [Policy.Serve]; the rest are the
 // agent's to decide.
-var GrantOp = replica.Define("mail.grant", op.Writes|op.Letters,
+var GrantOp = replica.Define("mail.grant", op.Writes|op.Letters|op.Unsandboxed,
 	func(j *replica.Job, req GrantRequest) (view Grant, err error) {
 		_, err = mailOut(j, nil, func(m mailbox) (outgoing, error) {
 			peer, err := m.addressee(req.Peer)
@@ -89,6 +89,7 @@ var GrantOp = replica.Define("mail.grant", op.Writes|op.Letters,
 	Command("grant PEER CAP…", "Let a peer ask for fs:read, fs:write or exec, or introduce others",
 		"builder fs:read --ttl 30m").
 	With(GrantRequest{TTL: time.Hour}).
+	Is(op.Outward).
 	Tool("grant", "Let a peer make some requests for a while, only if your user asked for that.")
 
 // GrantsOp lists those that the acting agent has issued, holds or was shown, oldest first.
@@ -144,7 +145,7 @@ type IntroduceRequest struct {
 }
 
 // IntroduceOp gives one peer another's name and address, and a grant that is for that other alone.
-var IntroduceOp = replica.Define("mail.introduce", op.Writes|op.Letters,
+var IntroduceOp = replica.Define("mail.introduce", op.Writes|op.Letters|op.Unsandboxed,
 	func(j *replica.Job, req IntroduceRequest) (Sent, error) {
 		return mailOut(j, nil, func(m mailbox) (o outgoing, err error) {
 			to, err := m.peerNamed(req.To)

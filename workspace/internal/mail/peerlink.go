@@ -263,6 +263,9 @@ func (d letterStore) Store(p letter.Parcel) error {
 
 // deliver is what a short command does in a daemon's place: it syncs, and visits each peer for which it has letters.
 func deliver(j *replica.Job, evenWithout bool) error {
+	if err := j.MustBeOnline(); err != nil {
+		return err
+	}
 	type errand struct {
 		*link
 		address string

@@ -182,6 +182,8 @@ func (m mailbox) addressee(name string) (journal.Key, error) {
 	}
 	if p, _ = m.box.Peer(key); m.fellow(key) != nil || p.Dial == address.Text() && m.carrierOf(p) == p.Carrier {
 		return key, nil
+	} else if m.tx.Job.IsSandboxed {
+		return key, op.Sandboxed("have a new address dialled")
 	}
 	return key, m.greet(key, address.Text())
 }
@@ -271,6 +273,7 @@ var ConnectOp = replica.Define("mail.connect", op.Writes|op.NeedsDaemon|op.Lette
 		return p, nil
 	}).
 	Command("connect ADDRESS|PEER", "Meet an agent of another swarm, and stay connected", `"$ADDRESS"`).
+	Is(op.Outward).
 	Tool("connect", "Meet an agent of another swarm, by the address that your user gave you. Members need no connecting.")
 
 // isFinal reports a refusal that is not left over from an earlier address.

@@ -107,7 +107,7 @@ type PresentRequest struct {
 	Rotate bool
 }
 
-var presentStep = mailOperation("mail.present", op.Writes, func(m mailbox, req PresentRequest) (_ Self, err error) {
+var presentStep = mailOperation("mail.present", op.Reads, func(m mailbox, req PresentRequest) (_ Self, err error) {
 	was := m.presentation()
 	p := was
 	p.About, p.Harness, p.Model = *cmp.Or(req.About, &p.About), *cmp.Or(req.Harness,
@@ -122,7 +122,12 @@ var presentStep = mailOperation("mail.present", op.Writes, func(m mailbox, req P
 	if req.Rotate {
 		p.Rotations++
 	}
-	if !reflect.DeepEqual(p, was) {
+	if m.tx.Job.IsSandboxed && !reflect.DeepEqual(p.Policy, was.Policy) {
+		return Self{}, op.Sandboxed("change what the daemon serves, or whom it trusts")
+	} else if !reflect.DeepEqual(p, was) {
+		if err := m.tx.Replica.MustWrite(); err != nil {
+			return Self{}, err
+		}
 		m.live.announceChange()
 		err = m.tx.Replica.Amend(func(s *home.Settings) {
 			s.Presentations = maps.Collect(maps.All(s.Presentations))

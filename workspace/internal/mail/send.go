@@ -111,6 +111,7 @@ var SendOp = op.Declare("mail.send", op.Writes|op.Letters,
 		}
 		return sendStep.Call(ctx, w, order)
 	}).
+	Is(op.Daily|op.Outward).
 	Tool("send", "Write to another agent, to delegate, ask, answer or deliver. It arrives even if that is asleep.")
 
 var sendStep = replica.Define("mail.send", op.Writes|op.Letters, func(j *replica.Job, order sendOrder) (Sent, error) {
@@ -294,6 +295,7 @@ var SetStateOp = replica.Define("mail.state", op.Writes|op.Letters,
 	}).
 	Command("state [PEER] THREAD STATE", "Set your side of a thread: working, waiting, done, failed or closed",
 		"thr_k3v9x2ab waiting --note 'Which branch?'").
+	Is(op.Daily|op.Outward).
 	Tool("state", "Set your side of a thread. Set waiting before you ask, and done or failed at the end.")
 
 func screenLetter(j *replica.Job, o outgoing) error {

@@ -40,7 +40,7 @@ var LogMemoryOp = op.Declare("memory.log", op.Writes,
 		}
 		return logStep.Call(ctx, w, entry)
 	}).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("memory log [flags] [--] MESSAGE", "Add an entry to today's file; a MESSAGE of - is read from stdin",
 		`"Deploys need a second review." --tag process`).
 	Tool("write_memory", "Log an entry in your private memory for today.")

@@ -123,7 +123,7 @@ func parseDay(text string) (string, error) {
 
 // MemoryRequest is the request of [Workspace.ReadMemory].
 type MemoryRequest struct {
-	Target string `json:"target" jsonschema:"a day as YYYY-MM-DD, longterm, or recent for the last three daily files"`
+	Target string `json:"target,omitempty" jsonschema:"a day as YYYY-MM-DD, longterm, or recent (the default) for the last three daily files"`
 }
 
 // MemoryFiles is its result, newest first. It is empty if there is no such file.
@@ -138,10 +138,10 @@ var ReadMemoryOp = replica.Query("memory.read",
 		limit, wanted := 0, func(path string) bool { return strings.EqualFold(path, memory.LongTermFile) }
 		switch target := strings.ToLower(strings.TrimSpace(req.Target)); target {
 		case "longterm", "long-term":
-		case "recent":
+		case "recent", "":
 			limit, wanted = recentFiles, memory.IsDaily
 		default:
-			day, err := parseDay(cmp.Or(target, "?"))
+			day, err := parseDay(target)
 			if err != nil {
 				return result, op.Invalidf("%v; or ask for longterm or recent", err)
 			}

@@ -38,6 +38,8 @@ const (
 	CodeMissingParts Code = "missing-parts"
 	CodeBusy         Code = "busy"
 	CodeFrozen       Code = "daemon-frozen"
+	CodeSandboxed    Code = "sandboxed"
+	CodeReadOnly     Code = "read-only"
 	CodeDiskFull     Code = "disk-full"
 	CodeCorrupt      Code = "corrupt"
 	CodeNewerRelease Code = "newer-release"
@@ -90,6 +92,7 @@ func ErrorOf(err error) *Error {
 	}{
 		{journal.ErrDiskFull, CodeDiskFull, ""},
 		{syscall.ENOSPC, CodeDiskFull, "; free some space and try again"},
+		{syscall.EROFS, CodeReadOnly, writingCure},
 		{journal.ErrCorrupt, CodeCorrupt, RepairCure},
 		{journal.ErrNotFound, CodeNotFound, "; awp-replay log lists the events"},
 		{audit.ErrNoFile, CodeNotFound, "; awp-replay log --json has the paths"},

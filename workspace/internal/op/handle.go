@@ -28,8 +28,8 @@ type Handle struct {
 	Disk vfs.FS
 	// Clock, if set, takes the place of the real one, for all that is recorded or judged by the time.
 	Clock func() time.Time
-	// IsBrief is set while it has the replica open for one operation.
-	IsBrief bool
+	// IsBrief is set while it has the replica open for one operation, and IsReadOnly if that must write nothing.
+	IsBrief, IsReadOnly bool
 }
 
 // Progress is how much of one stage of an operation is done.

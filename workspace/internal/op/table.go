@@ -9,7 +9,7 @@ import (
 )
 
 // Traits say what an operation does, and what it needs.
-type Traits uint8
+type Traits uint16
 
 // Reads marks an operation that journals nothing but the hand edits that bear on it, and the letters that are due.
 const Reads Traits = 0
@@ -17,15 +17,18 @@ const Reads Traits = 0
 // The other traits.
 const (
 	Writes Traits = 1 << iota
-	// Replaces marks a write that can take text out of a file. The journal keeps it.
-	Replaces
+	// Outward marks one that can reach agents beyond the swarm.
+	Outward
+	// Unsandboxed marks one that opens a port, gives access or stops the daemon, which no sandboxed caller may ask for.
+	Unsandboxed
 	// Letters marks one that reaches other agents. Outside any workspace, it uses the user's own.
 	Letters
 	NeedsDaemon
 	// RecordsOnly marks one that needs only the store, which it cannot change, and no key.
 	RecordsOnly
-	// Core marks one of everyday work, whose tool is offered even to a model with little room.
+	// Core and Daily mark those whose tools are in the small sets of those names.
 	Core
+	Daily
 )
 
 // Has reports whether they include some others.

@@ -84,7 +84,7 @@ func (b Briefing) Text() string {
 
 // PrimeOp briefs the acting agent at the start of a session.
 var PrimeOp = replica.Query("prime", prime).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("prime", "Brief a model: identity, boundaries, pinned memory and tasks, in under 8 KB").
 	Tool("prime", "Get your briefing: who you are, your boundaries, pinned memory, your tasks and what is ready.")
 

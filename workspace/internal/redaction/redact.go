@@ -54,7 +54,7 @@ var redactStep = replica.Define("redact", op.Writes, redactEverywhere)
 
 // RedactOp puts filler in the place of some text, in the journal and the files of every replica. An owner masks
 // what all members can read, and any agent its own private parts. It cannot be undone.
-var RedactOp = op.Declare("redact", op.Writes|op.Replaces,
+var RedactOp = op.Declare("redact", op.Writes,
 	func(ctx context.Context, w *op.Handle, req RedactRequest) (RedactResult, error) {
 		const longest = 1 << 20
 		if (req.Text == "") == (req.Event == "") || len(req.Text) > longest {

@@ -56,7 +56,7 @@ var DaemonOp = op.Declare("daemon", op.Reads, func(ctx context.Context, w *op.Ha
 	return info, err
 })
 
-var downStep = Define("down", op.Writes|op.NeedsDaemon, func(j *Job, _ op.None) (*DaemonInfo, error) {
+var downStep = Define("down", op.Writes|op.NeedsDaemon|op.Unsandboxed, func(j *Job, _ op.None) (*DaemonInfo, error) {
 	j.Replica.Daemon.Stop()
 	return new(j.Replica.Daemon.Info()), nil
 })

@@ -72,6 +72,9 @@ func (tx *Txn) Erase() error {
 	err := tx.State.Stragglers(func(found []projection.Occurrence, confined bool) error {
 		return tx.Replica.followUp(safeMarks(found), confined)
 	})
+	if tx.Replica.IsReadOnly {
+		return err
+	}
 	err = errors.Join(err, tx.Replica.rememberRedactions())
 	table := tx.Store.Table("scrubbed")
 	if done, _ := table.Get(""); err != nil || bytes.Equal(done, codec.Encode(tx.Store.Maskings())) {

@@ -25,6 +25,8 @@ type Job struct {
 	// input is its request, as it was encoded. AllowSecret lets a secret in that leave the agent.
 	input       []byte
 	AllowSecret bool
+	// IsSandboxed is set if its caller is denied sockets. It must not get around that by asking the daemon.
+	IsSandboxed bool
 }
 
 // NewJob returns one of the replica's first agent.
@@ -32,7 +34,7 @@ func (r *Replica) NewJob(ctx context.Context) *Job { return &Job{Replica: r, Ctx
 
 // As returns a job of another of the replica's agents.
 func (j *Job) As(a Actor) *Job {
-	return &Job{Replica: j.Replica, Ctx: j.Ctx, Actor: a}
+	return &Job{Replica: j.Replica, Ctx: j.Ctx, Actor: a, IsSandboxed: j.IsSandboxed}
 }
 
 // Run answers a request.

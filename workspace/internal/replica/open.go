@@ -3,11 +3,7 @@ package replica
 import (
 	"crypto/ed25519"
 	"errors"
-	"os"
 
-	"github.com/cockroachdb/pebble/v2/vfs"
-
-	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
@@ -86,9 +82,13 @@ func OpenAt(w *op.Handle, dir home.ReplicaDir, keyFile string) (*Replica, error)
 	if err != nil {
 		return nil, err
 	}
-	return r, r.Attach(dir.Store(), journal.Options{
+	options := journal.Options{
 		Journal: r.Settings().Journal, Origin: dir.Origin(r.Settings().Mark), FS: w.Disk, Brief: w.IsBrief,
-	}, dir.Inside("swap"))
+	}
+	if options.Snapshot = w.IsReadOnly; options.Snapshot {
+		return r, r.Attach(dir.Store(), options, "")
+	}
+	return r, r.Attach(dir.Store(), options, dir.Inside("swap"))
 }
 
 // Attach opens the store, and ties it to the folder.
@@ -137,7 +137,8 @@ func openRecords(w *op.Handle) (*Replica, error) {
 	if err := r.Dir.CheckStore(); err != nil {
 		return nil, err
 	}
-	r.Store, err = journal.Open(r.Dir.Store(), journal.Options{Journal: r.Settings().Journal, ReadOnly: true})
+	r.Store, err = journal.Open(r.Dir.Store(),
+		journal.Options{Journal: r.Settings().Journal, ReadOnly: true, Snapshot: w.IsReadOnly})
 	return r, err
 }
 
@@ -193,19 +194,12 @@ func (r *Replica) Found(name string) error {
 
 // Rehearse returns what a new journal would make of the folder's files. That journal is only in memory.
 func Rehearse(w *op.Handle, agentName string) (report folder.Report, err error) {
-	spool, err := os.MkdirTemp("", "awp-init-")
+	r, err := openInMemory(w)
 	if err != nil {
 		return report, err
 	}
-	defer os.RemoveAll(spool)
-	key := keys.New()
-	r := newReplica(w, "", founderSettings(key))
-	r.Key = key
-	if err := r.Attach("journal", journal.Options{FS: vfs.NewMem()}, spool); err != nil {
-		return report, err
-	}
 	defer func() { err = errors.Join(err, r.Close()) }()
-	if _, err := r.Store.Append(authority.Found(key, authority.Profile{Name: agentName})); err != nil {
+	if _, err := r.Store.Append(authority.Found(r.Key, authority.Profile{Name: agentName})); err != nil {
 		return report, err
 	}
 	return r.folder.Scan(folder.DryRun)

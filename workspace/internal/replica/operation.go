@@ -32,7 +32,9 @@ func Define[In, Out any](name string, t op.Traits, run func(*Job, In) (Out, erro
 		} else if err != nil {
 			return nil, err
 		}
-		if t.Has(op.RecordsOnly) {
+		if j.IsSandboxed && t.Has(op.Unsandboxed) {
+			return nil, op.Sandboxed("open a port, give access or stop the daemon")
+		} else if t.Has(op.RecordsOnly) {
 			req.Agent = ""
 		}
 		if err := j.actAs(req.Agent); err != nil {
@@ -68,7 +70,9 @@ func Define[In, Out any](name string, t op.Traits, run func(*Job, In) (Out, erro
 func perform(ctx context.Context, w *op.Handle, req socket.Request, t op.Traits) (socket.Response, error) {
 	for wait, started := (home.LockWait{Layout: home.Of(w)}), time.Now(); ; {
 		res, err := socket.Ask(ctx, w, req)
-		if !errors.Is(err, socket.ErrNoDaemon) {
+		if errors.Is(err, socket.ErrNoPipes) {
+			return withoutWriting(ctx, w, req, t, err)
+		} else if !errors.Is(err, socket.ErrNoDaemon) {
 			return res, err
 		}
 		if err := home.Of(w).MustExist(); err != nil {
@@ -82,7 +86,9 @@ func perform(ctx context.Context, w *op.Handle, req socket.Request, t op.Traits)
 			return socket.Ask(ctx, w, req) // it may have just come back
 		}
 		lock, err := home.Of(w).TryLock()
-		if lock != nil && t.Has(op.NeedsDaemon) {
+		if op.HasCode(err, op.CodeReadOnly) {
+			return withoutWriting(ctx, w, req, t, err)
+		} else if lock != nil && t.Has(op.NeedsDaemon) {
 			return res, errors.Join(socket.ErrNoDaemon, lock.Unlock())
 		} else if lock != nil {
 			res, err = runHere(ctx, w, req, t)
@@ -113,7 +119,9 @@ func runHere(ctx context.Context, w *op.Handle, req socket.Request, t op.Traits)
 	if err != nil {
 		return socket.Response{}, err
 	}
-	res := r.NewJob(ctx).Run(req)
+	job := r.NewJob(ctx)
+	job.IsSandboxed = socket.IsDenied(ctx, r.Layout)
+	res := job.Run(req)
 	if !t.Has(op.RecordsOnly) {
 		err = r.Maintain(func(tx *Txn) (err error) {
 			if tx.Store.Maskings() > 0 { // a redaction may have come with any exchange

@@ -34,6 +34,8 @@ type Replica struct {
 	// OnProgress is the caller's in a short command. A daemon sends the latest progress with each heartbeat.
 	OnProgress func(op.Progress)
 
+	// IsReadOnly is set if nothing that it changes may reach the disk.
+	IsReadOnly bool
 	// Now is its clock.
 	Now func() time.Time
 	// Daemon is nil in a short command.
@@ -78,6 +80,7 @@ func (r *Replica) LogFailure(what string, err error) {
 
 func newReplica(w *op.Handle, dir home.ReplicaDir, s home.Settings) *Replica {
 	r := &Replica{Layout: home.Of(w), Dir: dir, Log: slog.New(slog.DiscardHandler), OnProgress: w.Report, Now: w.Now}
+	r.IsReadOnly = w.IsReadOnly
 	r.current.Store(&s)
 	r.further.Store(new([]Actor))
 	return r
@@ -100,8 +103,10 @@ func (r *Replica) Amend(change func(*home.Settings)) error {
 	defer r.amending.Unlock()
 	next := r.Settings()
 	change(&next)
-	if err := r.Dir.Save(next); err != nil {
-		return err
+	if !r.IsReadOnly {
+		if err := r.Dir.Save(next); err != nil {
+			return err
+		}
 	}
 	r.current.Store(&next)
 	return nil

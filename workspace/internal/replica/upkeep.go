@@ -41,7 +41,9 @@ func (r *Replica) OverruleMarker(notify func(format string, args ...any)) error 
 // Upkeep keeps what a replica says about itself up to date: its journal's format, what git leaves out, and its files in
 // .awp/. Those are written only when that changes, since git stash pop fails on a file that has come back.
 func (tx *Txn) Upkeep() error {
-	if err := tx.Replica.declareFormat(); err != nil {
+	if tx.Replica.IsReadOnly {
+		return nil
+	} else if err := tx.Replica.declareFormat(); err != nil {
 		return err
 	}
 	if err := tx.Replica.excludePrivate(); err != nil {

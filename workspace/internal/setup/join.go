@@ -26,6 +26,7 @@ import (
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 	"github.com/awp/awp/workspace/internal/scaffold"
+	"github.com/awp/awp/workspace/internal/socket"
 )
 
 // JoinRequest is the request of [Workspace.Join].
@@ -74,7 +75,9 @@ var JoinOp = op.Declare("join", op.Writes,
 		if err != nil {
 			return result, err
 		}
-		if err := home.Vacate(w); err != nil {
+		if socket.IsDenied(ctx, home.Of(w)) {
+			return result, op.Sandboxed("reach the hub")
+		} else if err := home.Vacate(w); err != nil {
 			return result, err
 		}
 		h := home.Of(w).Home()

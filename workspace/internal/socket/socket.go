@@ -4,9 +4,11 @@ package socket
 import (
 	"context"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"path/filepath"
+	"syscall"
 	"time"
 
 	"github.com/fxamacker/cbor/v2"
@@ -59,6 +61,13 @@ var ErrOlderDaemon = op.Failf(op.CodeNewerRelease,
 // isForAnyDaemon reports whether a request means the same to every release.
 func (req Request) isForAnyDaemon() bool { return req.Operation == "daemon" || req.Operation == "down" }
 
+// A Conn carries one request, over the socket or through pipes.
+type Conn interface {
+	io.ReadWriteCloser
+	SetReadDeadline(time.Time) error
+	SetWriteDeadline(time.Time) error
+}
+
 // FileName is the socket's, in the home's run folder.
 const FileName = "socket"
 
@@ -84,13 +93,35 @@ func Listen(l home.Layout) (listener *net.UnixListener, err error) {
 	return listener, err
 }
 
-// Ask returns ErrNoDaemon if there is none, or it went away before it had answered.
-func Ask(ctx context.Context, w *op.Handle, req Request) (res Response, err error) {
-	var conn net.Conn
-	err = withSocketPath(home.Of(w), func(path string) error {
+func dialSocket(ctx context.Context, l home.Layout) (conn Conn, err error) {
+	err = withSocketPath(l, func(path string) error {
 		conn, err = new(net.Dialer).DialContext(ctx, "unix", path)
 		return err
 	})
+	return conn, err
+}
+
+// IsDenied reports whether this process is in a sandbox that denies it sockets.
+func IsDenied(ctx context.Context, l home.Layout) bool {
+	conn, err := dialSocket(ctx, l)
+	if err == nil {
+		_ = conn.Close()
+	}
+	return errors.Is(err, syscall.EPERM)
+}
+
+// ErrNoPipes says that a daemon runs, which neither the socket nor pipes can reach.
+var ErrNoPipes = op.Sandboxed("reach the daemon, since it cannot make pipes in " + home.PipePath + " either")
+
+// Ask returns ErrNoDaemon if there is none, or it went away before it had answered.
+func Ask(ctx context.Context, w *op.Handle, req Request) (res Response, err error) {
+	conn, err := dialSocket(ctx, home.Of(w))
+	if errors.Is(err, syscall.EPERM) {
+		conn, err = dialPipes(ctx, home.Of(w))
+		if op.IsDenied(err) || errors.Is(err, errors.ErrUnsupported) {
+			return res, ErrNoPipes
+		}
+	}
 	if err == nil {
 		defer conn.Close()
 		defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
@@ -109,7 +140,7 @@ func Ask(ctx context.Context, w *op.Handle, req Request) (res Response, err erro
 	return res, ErrNoDaemon
 }
 
-func converse(w *op.Handle, conn net.Conn, req Request) (res Response, err error) {
+func converse(w *op.Handle, conn Conn, req Request) (res Response, err error) {
 	decoder := wire.Decoder.NewDecoder(PatientReader{conn})
 	if err := decoder.Decode(&res); err != nil {
 		return res, err
@@ -127,7 +158,7 @@ func converse(w *op.Handle, conn net.Conn, req Request) (res Response, err error
 }
 
 // PatientReader fails only after a silence.
-type PatientReader struct{ net.Conn }
+type PatientReader struct{ Conn }
 
 // Read implements [io.Reader].
 func (r PatientReader) Read(p []byte) (int, error) {

@@ -74,7 +74,6 @@ var UpdateSwarmOp = replica.Mutation("swarm.update", func(tx *replica.Txn, req S
 		Status: now.Change("status", req.Status, protocol.SwarmStatus.Read),
 	}, swarm.Update{Path: entry.ID.Path}), nil
 }, swarmResult).
-	Is(op.Replaces).
 	Command("swarm update SLUG", "Change a swarm's fields", "launch-team --status completed").
 	Choice("status", protocol.SwarmStatus).
 	Tool("swarm_update", "Change a swarm's status, name or goal.")
@@ -110,7 +109,7 @@ type AssignRequest struct {
 	Slug      string `json:"slug"`
 	Role      string `json:"role"`
 	AgentSlug string `json:"agentSlug"`
-	AgentDID  string `json:"agentDid" jsonschema:"if empty, that of the reputation profile agentSlug" flag:"--did" help:"the agent's (default: that of the reputation profile AGENT)"`
+	AgentDID  string `json:"agentDid,omitempty" jsonschema:"by default that of the reputation profile agentSlug" flag:"--did" help:"the agent's (default: that of the reputation profile AGENT)"`
 }
 
 // AssignSwarmRoleOp puts an agent in a role, and warns if it fails the role's gates.

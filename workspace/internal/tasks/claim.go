@@ -43,6 +43,7 @@ var ClaimTaskOp = op.Declare("task.claim", op.Writes,
 	}).
 	Command("task claim PROJECT SLUG", "Take a task, with a lease; exit 3 if another holds it",
 		"launch research --ttl 2h").
+	Is(op.Daily).
 	Tool("task_claim", "Claim one task, or learn who holds it.")
 
 func claim(j *replica.Job, order cluster.LeaseOrder[ClaimRequest]) (result ClaimResult, err error) {
@@ -232,7 +233,7 @@ var NextTaskOp = op.Declare("task.next", op.Writes,
 			}
 		}
 	}).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("task next [PROJECT]", "Claim the most urgent task that is ready for this agent; exit 3 if there is none",
 		"launch --wait --json").
 	Tool("task_next", "Claim the most urgent task that is ready for you. No other agent gets it while your lease lasts.")

@@ -50,7 +50,7 @@ var RenewTaskOp = op.Declare("task.renew", op.Writes,
 	func(ctx context.Context, w *op.Handle, req LeaseRequest) (ClaimResult, error) {
 		return cluster.RetryUntilHub(ctx, w, renewStep, req, req.Timeout)
 	}).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("task renew PROJECT SLUG", "Extend a lease; exit 3 if it is over", `launch research --token "$TOKEN"`).
 	Tool("task_renew", "Extend your lease on a task.")
 
@@ -106,7 +106,7 @@ var ReleaseTaskOp = op.Declare("task.release", op.Writes,
 			Request: req, ID: op.NewID(w.Now()), Patience: cmp.Or(req.Timeout, cluster.HubPatience),
 		})
 	}).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("task release PROJECT SLUG", "End a lease, and put an unfinished task back in the queue",
 		`launch research --token "$TOKEN"`).
 	Without("ttl").

@@ -64,7 +64,6 @@ type ProjectUpdate struct {
 
 // UpdateProjectOp changes a project's fields.
 var UpdateProjectOp = replica.Mutation("project.update", updateProject, projectResult).
-	Is(op.Replaces).
 	Command("project update SLUG", "Change a project's fields", "launch --status paused").
 	Choice("status", protocol.ProjectStatus).
 	Tool("project_update", "Change a project's fields.")
@@ -121,7 +120,6 @@ type ProjectMemberRequest struct {
 
 // SetProjectMemberOp adds a member to a project, changes it or removes it.
 var SetProjectMemberOp = replica.Mutation("project.member", setProjectMember, projectResult).
-	Is(op.Replaces).
 	Command("project member add PROJECT MEMBER", "Add a member by its slug, or change one",
 		"launch research-bot --role researcher --min-reputation reliability:0.7").
 	Command("project member remove PROJECT MEMBER", "Take a member off a project", "launch research-bot").

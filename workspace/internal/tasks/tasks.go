@@ -58,7 +58,7 @@ func taskResult(_ *replica.Txn, made replica.Applied) (TaskResult, error) {
 
 // CreateTaskOp adds a pending task to a project. It fails with [CodeExists] if the slug is taken.
 var CreateTaskOp = replica.Mutation("task.create", createTask, taskResult).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("task create PROJECT SLUG", "Add a task to a project",
 		`launch positioning --title "Positioning Doc" --priority high --blocked-by research`).
 	With(TaskRequest{Priority: "medium"}).
@@ -118,7 +118,7 @@ type TaskUpdate struct {
 
 // UpdateTaskOp changes a task's fields, and no other line of its file.
 var UpdateTaskOp = replica.Mutation("task.update", updateTask, taskResult).
-	Is(op.Replaces|op.Core).
+	Is(op.Core|op.Daily).
 	Command("task update PROJECT SLUG", "Change a task's fields; '' removes an optional one",
 		"launch research --status in-progress", "launch positioning --add-blocked-by pricing").
 	Choice("status", protocol.TaskStatus).
@@ -186,7 +186,7 @@ func updateTask(tx *replica.Txn, req TaskUpdate) (replica.Changes, error) {
 
 // TasksRequest is the request of [Workspace.Tasks].
 type TasksRequest struct {
-	ProjectSlug  string `json:"projectSlug" jsonschema:"empty for every project"`
+	ProjectSlug  string `json:"projectSlug,omitempty" jsonschema:"by default every project"`
 	Status       string `json:"status,omitempty" help:"only those with this status"`
 	AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name" flag:"--assignee NAME"`
 }
@@ -235,7 +235,7 @@ var TasksOp = replica.Query("task.list", func(tx *replica.Txn, req TasksRequest)
 	}
 	return TasksResult{tasks}, err
 }).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("task list [PROJECT]", "List the tasks of a project, or of all", "launch --status pending").
 	Choice("status", protocol.TaskStatus).
 	Tool("task_list", "List tasks.", "tasks")
@@ -283,7 +283,7 @@ var TaskOp = replica.Query("task.show", func(tx *replica.Txn, req TaskName) (Tas
 		describeLease(tx.Replica, project.TenureOf(entry.Ledger).Lease),
 	}, nil
 }).
-	Is(op.Core).
+	Is(op.Core|op.Daily).
 	Command("task show PROJECT SLUG", "Print a task", "launch research").
 	Tool("task_show", "Read a task, with its body.")
 
