@@ -75,20 +75,21 @@ func TestBootstrapGivesEachHarnessItsFiles(t *testing.T) {
 	}
 	contains(t, "the plugin's skill", m.read(".claude/skills/awp/skills/awp/SKILL.md"), "${CLAUDE_SKILL_DIR}/../../bin/awp")
 	for _, id := range []string{"codex", "grok"} {
-		equal(t, id, m.read("."+id+"/config.toml"), fmt.Sprintf("[mcp_servers.awp]\ncommand = %q\nargs = [\"mcp\", \"--harness\", %q]\n", awpBinary(), id))
+		equal(t, id, m.read("."+id+"/config.toml"), fmt.Sprintf("[mcp_servers.awp]\ncommand = %q\nargs = [\"mcp\", \"--harness\", %q, \"--tools\", \"daily\"]\n", awpBinary(), id))
 	}
 	for name, parts := range map[string][]string{
 		".claude/skills/awp/.claude-plugin/plugin.json": {`"name":"awp"`},
-		".claude/skills/awp/.mcp.json":                  {`{"command":"${CLAUDE_PLUGIN_ROOT}/bin/awp","args":["mcp","--harness","claude"]}`},
+		".claude/skills/awp/.mcp.json":                  {`{"command":"${CLAUDE_PLUGIN_ROOT}/bin/awp","args":["mcp","--harness","claude","--tools","daily"]}`},
 		".claude/skills/awp/hooks/hooks.json":           {`"Stop":[{"hooks":[{"type":"command","command":"\"${CLAUDE_PLUGIN_ROOT}/bin/awp\" hook stop --format claude"`},
-		".config/opencode/opencode.json":                {`"mcp":{"awp":{"type":"local","command":["BIN","mcp","--harness","opencode"],"enabled":true}}`},
+		".config/opencode/opencode.json":                {`"mcp":{"awp":{"type":"local","command":["BIN","mcp","--harness","opencode","--tools","daily"],"enabled":true}}`},
 		".codex/hooks.json":                             {`"PostToolUse":[{"hooks":[{"type":"command","command":"BIN hook inbox --format codex","timeout":10}]}]`},
-		".cursor/mcp.json":                              {`{"mcpServers":{"awp":{"command":"BIN","args":["mcp","--harness","cursor"]}}}`},
+		".cursor/mcp.json":                              {`{"mcpServers":{"awp":{"command":"BIN","args":["mcp","--harness","cursor","--tools","daily"]}}}`},
 		".cursor/hooks.json":                            {`{"version":1,"hooks":{"sessionStart":[{"command":"BIN hook session-start --format cursor","timeout":10}]`},
-		".copilot/mcp-config.json":                      {`{"type":"local","command":"BIN","args":["mcp","--harness","copilot"],"tools":["*"]}`},
+		".copilot/mcp-config.json":                      {`{"type":"local","command":"BIN","args":["mcp","--harness","copilot","--tools","daily"],"tools":["*"]}`},
 		".copilot/hooks/awp.json":                       {`"version":1`, `"agentStop":[{"type":"command","bash":"BIN hook stop --format copilot","timeoutSec":10}]`},
+		".pi/agent/mcp.json":                            {`"awp":{"command":"BIN","args":["mcp","--harness","pi","--tools","daily"],"exposure":"direct"}`},
 		".gemini/settings.json": {
-			`"awp":{"command":"BIN","args":["mcp","--harness","gemini"]}`,
+			`"awp":{"command":"BIN","args":["mcp","--harness","gemini","--tools","daily"]}`,
 			`"AfterAgent":[{"hooks":[{"type":"command","command":"BIN hook stop --format gemini","timeout":10000}]}]`,
 		},
 	} {
@@ -281,25 +282,56 @@ func TestBootstrapListsAndChooses(t *testing.T) {
 	equal(t, "home after uninstalling", m.everything(), before)
 }
 
-func TestOpencodePluginRunsAWPAndNeverThrows(t *testing.T) {
+func TestBootstrapGivesAnEarlierInstallationTheDailyTools(t *testing.T) {
 	t.Parallel()
-	if _, err := exec.LookPath("node"); err != nil {
-		t.Skip("node is not installed")
+	m := homeWith(t)
+	earlier := map[string][2]string{
+		".cursor/mcp.json": {`{"mcpServers": {"awp": {"command": "BIN", "args": ["mcp", "--harness", "cursor"@]}}}`, `,"--tools","daily"`},
+		".config/opencode/opencode.json": {
+			`{"mcp": {"awp": {"command": ["BIN", "mcp", "--harness", "opencode", "--as", "b"@]}}}`, `,"--tools","daily"`,
+		},
+		".codex/config.toml": {
+			"[mcp_servers.awp]\nargs = [\n  'mcp', '--harness',\n  'codex'@, # mine\n]\ncommand = 'BIN'\n", `, "--tools", "daily"`,
+		},
+		".grok/config.toml":        {"[mcp_servers.awp]\ncommand = 'BIN'\nargs = ['mcp', '--harness', 'grok', '--tools=all']\n"},
+		".copilot/mcp-config.json": {`{"mcpServers": {"awp": {"command": "BIN", "args": ["mcp", "--harness", "copilot", "--tools", "core"]}}}`},
 	}
-	m := homeWith(t, ".config/opencode")
-	m.awp("bootstrap", "--all", "--bin", m.linkTo("sh", `my "bin"/awp`)) // so that the files hook and model are its commands
-	m.save("project/hook", `echo "$@" "$(cat)"; echo hook >>calls`)
-	m.save("project/model", `echo "$@" >>calls`)
-	m.save("plugin.mjs", m.read(".config/opencode/plugins/awp.js"))
+	for name, c := range earlier {
+		m.save(name, strings.NewReplacer("BIN", awpBinary(), "@", "").Replace(c[0]))
+	}
+	m.awp("bootstrap", "--all")
+	for name, c := range earlier {
+		equal(t, name, m.read(name), strings.NewReplacer("BIN", awpBinary(), "@", c[1]).Replace(c[0]))
+	}
+}
+
+// .ci/harnesses runs these in the harnesses themselves.
+func TestScriptedHooksRunAWPAndNeverThrow(t *testing.T) {
+	t.Parallel()
+	needs(t, "node")
+	m := homeWith(t, ".config/opencode", ".pi")
+	m.awp("bootstrap", "--all", "--bin", m.linkTo("sh", `my "bin"/awp`)) // so that the file hook is its command
+	m.save("project/hook", `echo "$1" "$(cat)"`)
+	m.save("opencode.mjs", m.read(".config/opencode/plugins/awp.js"))
+	m.save("pi.mjs", m.read(".pi/agent/extensions/awp.js"))
 	node := exec.Command("node", "--input-type=module", "-e", `
-		const { AwpPlugin } = await import("./plugin.mjs")
-		for (const directory of ["project", "absent"]) {
-			const plugin = await AwpPlugin({ directory }), output = { output: "listing" }
-			for (const result of [output, { content: [] }, undefined]) await plugin["tool.execute.after"]({}, result)
-			for (const model of [{ id: "a" }, { id: "x", api: { id: "a" } }, { id: "b" }, undefined]) await plugin["chat.params"]({ model })
-			console.log(output.output)
+		const { AwpPlugin } = await import("./opencode.mjs"), { default: extend } = await import("./pi.mjs")
+		const client = { session: { get: async ({ path }) => ({ data: { parentID: path.id == "child" && "main" } }) } }
+		for (const cwd of ["project", "absent"]) {
+			const plugin = await AwpPlugin({ client, directory: cwd }), pi = {}
+			for (const [sessionID, result] of [["child", { output: "" }], ["main"], ["main", { output: "" }], ["main", { content: [] }]]) {
+				await plugin["tool.execute.after"]({ sessionID }, result)
+				console.log(JSON.stringify(result))
+			}
+			extend({ on: (event, handler) => (pi[event] = handler) })
+			for (const parentToolCallId of ["script", undefined]) {
+				console.log(JSON.stringify(await pi.tool_result({ content: [], parentToolCallId }, { cwd, model: { id: "m" } })))
+			}
 		}`)
 	node.Dir, node.Stderr = m.dir, os.Stderr
-	equal(t, "tool output", string(must(node.Output())), "listing\n\ninbox --format text {}\nlisting\n")
-	equal(t, "calls", m.read("project/calls"), "hook\na\nb\n")
+	equal(t, "results", strings.Split(strings.TrimSpace(string(must(node.Output()))), "\n"), []string{
+		`{"output":""}`, `undefined`, `{"output":"\n\nsession-start {}"}`, `{"content":[{"type":"text","text":"inbox {}"}]}`,
+		`undefined`, `{"content":[{"type":"text","text":"session-start {\"model\":\"m\"}"}]}`,
+		`{"output":""}`, `undefined`, `{"output":""}`, `{"content":[]}`, `undefined`, `undefined`,
+	})
 }

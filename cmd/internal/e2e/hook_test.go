@@ -47,6 +47,27 @@ func TestHooksSpeakEachFormat(t *testing.T) {
 	equal(t, "unread after that", ask[workspace.Status](m, "status").Unread, 1)
 }
 
+func TestHooksLeaveLettersThatTheParentWouldNotSee(t *testing.T) {
+	t.Parallel()
+	m := initialised(t)
+	m.awp("agent", "add", "Other")
+	m.send("founder", "--as", "other", "for the parent")
+	m.save("waiting.jsonl", `{"type":"gemini","toolCalls":[{"name":"invoke_agent","status":"scheduled"}]}`+"\n{}\n")
+	for input, format := range map[string]string{
+		`{"agent_id":"a1","agent_type":"Explore"}`:                    "claude",
+		`{"agent_id":"a1"}`:                                           "codex",
+		`{"parentAgentId":"a1"}`:                                      "copilot",
+		`{"tool_name":"read_file","transcript_path":"waiting.jsonl"}`: "gemini",
+		`{"tool_name":"read_file","tool_response":{"error":{}}}`:      "gemini",
+	} {
+		for _, event := range []string{"session-start", "inbox", "stop"} {
+			equal(t, event+" with "+input, m.hook(event, format, input), "")
+		}
+	}
+	contains(t, "the parent's hook",
+		m.hook("inbox", "gemini", `{"tool_name":"invoke_agent","transcript_path":"waiting.jsonl"}`), "for the parent")
+}
+
 func TestHooksMarkOnlyWhatTheyShow(t *testing.T) {
 	t.Parallel()
 	m := initialised(t)
@@ -137,7 +158,7 @@ func TestTheSkillsCommandsWork(t *testing.T) {
 	var ran []string
 	for _, match := range regexp.MustCompile("(?m)^ *(awp [a-z].*)$|`(awp [a-z][^`]*)`").FindAllStringSubmatch(skill, -1) {
 		line := placeholders.Replace(match[1] + match[2])
-		if strings.HasPrefix(line, "awp carries") {
+		if strings.HasPrefix(line, "awp keeps") {
 			continue
 		} else if strings.HasPrefix(line, "awp wait") {
 			m.send("-t", thread, "--as", "peer", "news")

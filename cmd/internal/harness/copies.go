@@ -55,10 +55,13 @@ var claudePlugin = copies{gives: []Part{Skill, MCP, Hooks}, folder: "skills/awp"
 	return files
 }}
 
-var opencodePlugin = copies{gives: []Part{Hooks}, folder: "plugins", files: func(bin string) []ownFile {
-	text := strings.Replace(embedded("opencode/awp.js"), `const binary = "awp"`, "const binary = "+encode(bin, "", ""), 1)
-	return []ownFile{{"awp.js", "// " + mark + "\n" + text, 0o644}}
-}}
+// script is a harness's hooks as one module of JavaScript, in a folder of such modules.
+func script(name, folder string) copies {
+	return copies{gives: []Part{Hooks}, folder: folder, files: func(bin string) []ownFile {
+		hook := strings.Replace(embedded("scripts/hook.js"), `binary = "awp"`, "binary = "+encode(bin, "", ""), 1)
+		return []ownFile{{"awp.js", "// " + mark + "\n" + hook + "\n" + embedded("scripts/"+name+".js"), 0o644}}
+	}}
+}
 
 func embedded(name string) string {
 	data, err := plugin.Files.ReadFile(name)

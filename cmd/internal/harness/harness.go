@@ -43,6 +43,10 @@ type piece interface {
 
 const hookSeconds = 10
 
+const codexAdvice = "Codex skips new hooks until you trust them: run /hooks in it. It asks before a tool that can reach " +
+	"beyond the swarm (send, state, connect, listen, grant), and codex exec refuses those. To allow them, set " +
+	`default_tools_approval_mode = "approve" under [mcp_servers.awp] in config.toml.`
+
 func known(home string) []Harness {
 	dir := func(variable, fallback string) string {
 		if named := os.Getenv(variable); named != "" {
@@ -60,7 +64,7 @@ func known(home string) []Harness {
 		},
 		{
 			ID: "opencode", Name: "opencode", executables: []string{"opencode"}, dir: filepath.Join(xdg("XDG_CONFIG_HOME", home, ".config"), "opencode"),
-			pieces: []piece{awpSkill, opencodePlugin, settings{
+			pieces: []piece{awpSkill, script("opencode", "plugins"), settings{
 				name: "opencode.json", alternative: "opencode.jsonc",
 				blank:   "{\n  \"$schema\": \"https://opencode.ai/config.json\"\n}\n", // which opencode would add itself
 				entries: []entry{opencodeServer},
@@ -68,7 +72,7 @@ func known(home string) []Harness {
 		},
 		{
 			ID: "codex", Name: "Codex", executables: []string{"codex"}, dir: dir("CODEX_HOME", ".codex"),
-			Advice: "Codex skips new hooks until you trust them: run /hooks in it.",
+			Advice: codexAdvice,
 			pieces: []piece{awpSkill, tomlSettings, jsonSettings("hooks.json", jsonHooks{
 				grouped: true, handler: handler{Type: "command", Timeout: hookSeconds},
 				events: []event{{"SessionStart", sessionStart}, {"UserPromptSubmit", inbox}, {"PostToolUse", inbox}, {"Stop", stop}},
@@ -93,7 +97,9 @@ func known(home string) []Harness {
 			ID: "copilot", Name: "GitHub Copilot CLI", executables: []string{"copilot"}, dir: dir("COPILOT_HOME", ".copilot"),
 			pieces: []piece{awpSkill, jsonSettings("mcp-config.json", copilotServer), jsonSettings("hooks/awp.json", jsonHooks{
 				versioned: true, bash: true, handler: handler{Type: "command", TimeoutSec: hookSeconds},
-				events: []event{{"sessionStart", sessionStart}, {"postToolUse", inbox}, {"agentStop", stop}},
+				events: []event{
+					{"sessionStart", sessionStart}, {"postToolUse", inbox}, {"postToolUseFailure", inbox}, {"agentStop", stop},
+				},
 			})},
 		},
 		{
@@ -102,7 +108,7 @@ func known(home string) []Harness {
 		},
 		{
 			ID: "pi", Name: "pi", executables: []string{"pi"}, dir: dir("PI_CODING_AGENT_DIR", ".pi/agent"), trace: filepath.Join(home, ".pi"),
-			pieces: []piece{awpSkill},
+			pieces: []piece{awpSkill, jsonSettings("mcp.json", piServer), script("pi", "extensions")},
 		},
 		{
 			ID: "openclaw", Name: "OpenClaw", executables: []string{"openclaw", "clawdbot"}, dir: dir("OPENCLAW_STATE_DIR", clawDir(home)),

@@ -35,12 +35,24 @@ type registration struct {
 
 func (r registration) bins() []string { return append([]string{r.bin}, r.earlierBins...) }
 
-func (r registration) serverArgs() []string { return []string{"mcp", "--harness", r.harness} }
+var dailyTools = []string{"--tools", "daily"}
 
-// isServer reports whether a command line is our MCP server's, to which the user may have added flags.
+func (r registration) serverArgs() []string {
+	return slices.Concat([]string{"mcp", "--harness", r.harness}, dailyTools)
+}
+
+// isServer reports whether a command line is our MCP server's, whose flags the user may have added to or changed.
 func (r registration) isServer(argv []string) bool {
-	args := r.serverArgs()
-	return len(argv) > len(args) && slices.Contains(r.bins(), argv[0]) && slices.Equal(argv[1:1+len(args)], args)
+	const fixed = 3
+	return len(argv) > fixed && slices.Contains(r.bins(), argv[0]) && slices.Equal(argv[1:1+fixed], r.serverArgs()[:fixed])
+}
+
+// lackingArgs returns what to add to our server's command line. A user's own choice of tools stays.
+func lackingArgs(argv []string) []string {
+	if slices.ContainsFunc(argv, func(arg string) bool { return strings.HasPrefix(arg, dailyTools[0]) }) {
+		return nil
+	}
+	return dailyTools
 }
 
 var errForeignServer = errors.New("its MCP server named awp was not added by this awp, and is left alone; rename or remove that entry")

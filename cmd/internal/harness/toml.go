@@ -53,10 +53,12 @@ func (tomlServer) add(text string, r registration) (string, error) {
 		text = appendTable(text, r)
 	case !r.isServer(argv):
 		return "", errForeignServer
-	case argv[0] != r.bin:
-		for _, s := range serverStatements(text) {
-			if slices.Equal(s.key, []string{"command"}) {
+	default:
+		for _, s := range slices.Backward(serverStatements(text)) { // so that the offsets hold
+			if slices.Equal(s.key, []string{"command"}) && argv[0] != r.bin {
 				text = text[:s.start] + s.spelledKey + " = " + encode(r.bin, "", "") + text[s.end:]
+			} else if lacking := lackingArgs(argv); slices.Equal(s.key, []string{"args"}) && lacking != nil {
+				text = text[:s.lastElementEnd] + ", " + tomlStrings(lacking) + text[s.lastElementEnd:]
 			}
 		}
 	}
@@ -66,12 +68,17 @@ func (tomlServer) add(text string, r registration) (string, error) {
 	return text, nil
 }
 
-func appendTable(text string, r registration) string {
-	var args []string
-	for _, arg := range r.serverArgs() {
-		args = append(args, encode(arg, "", "")) // JSON's strings are TOML's too
+func tomlStrings(words []string) string {
+	var quoted []string
+	for _, word := range words {
+		quoted = append(quoted, encode(word, "", "")) // JSON's strings are TOML's too
 	}
-	table := fmt.Sprintf("[%s]\ncommand = %s\nargs = [%s]\n", strings.Join(serverKey, "."), encode(r.bin, "", ""), strings.Join(args, ", "))
+	return strings.Join(quoted, ", ")
+}
+
+func appendTable(text string, r registration) string {
+	table := fmt.Sprintf("[%s]\ncommand = %s\nargs = [%s]\n",
+		strings.Join(serverKey, "."), encode(r.bin, "", ""), tomlStrings(r.serverArgs()))
 	if text != "" {
 		if table = "\n" + table; !strings.HasSuffix(text, "\n") {
 			table = "\n" + table
@@ -106,6 +113,8 @@ type statement struct {
 	spelledKey string
 	isHeader   bool
 	start, end int
+	// lastElementEnd is set if its value is an array.
+	lastElementEnd int
 }
 
 // serverStatements returns those that define the server named awp, in a text that is valid.
@@ -127,6 +136,9 @@ func serverStatements(text string) (statements []statement) {
 			table = key
 		} else {
 			key, s.end = slices.Concat(table, key), int(node.Raw.Offset+node.Raw.Length)
+			for elements := node.Value().Children(); elements.Next(); {
+				s.lastElementEnd = int(elements.Node().Raw.Offset + elements.Node().Raw.Length)
+			}
 		}
 		if len(key) >= len(serverKey) && slices.Equal(key[:len(serverKey)], serverKey) {
 			s.key = key[len(serverKey):]

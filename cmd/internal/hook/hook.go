@@ -39,6 +39,9 @@ const (
 
 // Run writes what the model should know, if anything, and then marks what it has shown.
 func Run(ctx context.Context, w *workspace.Workspace, event Event, format string, in Input, out io.Writer) error {
+	if !in.reachesModel(format) {
+		return nil
+	}
 	err := checkDaemon(ctx, w)
 	if err != nil {
 		return err
