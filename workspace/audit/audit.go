@@ -7,8 +7,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"iter"
 	"os"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/bundle"
@@ -61,12 +65,15 @@ type Replay struct {
 
 // Run replays a source. A fault is no error: see [Replay.Report].
 func Run(source Source) (*Replay, error) {
+	options := journal.Options{Journal: source.Claims.Journal, Scratch: true}
 	dir, err := os.MkdirTemp("", "awp-replay-")
-	if err != nil {
+	if errors.Is(err, syscall.EROFS) || errors.Is(err, fs.ErrPermission) { // reading needs no write access
+		options.FS = vfs.NewMem()
+	} else if err != nil {
 		return nil, err
 	}
 	r := &Replay{source: source, dir: dir, unplaced: map[journal.Hash]journal.Hash{}}
-	if r.store, err = journal.Open(dir, journal.Options{Journal: source.Claims.Journal, Scratch: true}); err != nil {
+	if r.store, err = journal.Open(cmp.Or(dir, "replay"), options); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
 	r.masked, source.Fold.Folderless = r.store.Table("masked"), true

@@ -30,6 +30,9 @@ const (
 	Core    = op.Core
 )
 
+// Sandboxed returns the error for what a command cannot do where it is denied sockets.
+func Sandboxed(what string) error { return op.Sandboxed(what) }
+
 // Entries returns every operation.
 func Entries() []*Entry { return op.Table }
 

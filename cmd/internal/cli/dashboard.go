@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"net"
 	"net/http"
 	"strconv"
@@ -28,9 +27,10 @@ func dashboardCommand(c *console.Console) *cobra.Command {
 		Long: "Watch and govern the swarm in a browser. The address that it prints has a token: whoever has that reads " +
 			"the agent's private files, and acts as it.",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
-			listener, err := net.Listen("tcp", cmp.Or(listen, net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port)))))
+			listener, err := listenAt(cmp.Or(listen, net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port)))),
+				"--port N, or --listen HOST:PORT")
 			if err != nil {
-				return console.Invalid(fmt.Errorf("%w; choose another with --port N, or --listen HOST:PORT", err))
+				return err
 			}
 			defer listener.Close()
 			if _, err := daemon.Brief(ctx, w); err != nil {

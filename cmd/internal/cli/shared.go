@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"net"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -11,6 +14,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/workspace"
+	"github.com/awp/awp/workspace/table"
 )
 
 // saved reports a write, with its warnings.
@@ -51,4 +55,15 @@ func forLetters(c *console.Console, commands ...*cobra.Command) []*cobra.Command
 		c.Anywhere(console.MakePersonal, cmd)
 	}
 	return commands
+}
+
+// listenAt opens a port, or says which flags choose another.
+func listenAt(address, flags string) (net.Listener, error) {
+	listener, err := net.Listen("tcp", address)
+	if errors.Is(err, syscall.EPERM) {
+		return nil, table.Sandboxed("open a port")
+	} else if err != nil {
+		return nil, console.Invalid(fmt.Errorf("%w; choose another address with %s", err, flags))
+	}
+	return listener, nil
 }

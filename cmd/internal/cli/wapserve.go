@@ -102,9 +102,9 @@ func serveCommand(c *console.Console) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			listener, err := net.Listen("tcp", listen)
+			listener, err := listenAt(listen, "--listen HOST:PORT")
 			if err != nil {
-				return console.Invalid(fmt.Errorf("%w; choose another address with --listen HOST:PORT", err))
+				return err
 			}
 			defer listener.Close()
 			if address, _ := listener.Addr().(*net.TCPAddr); open && !address.IP.IsLoopback() {

@@ -303,6 +303,8 @@ func TestBootstrapGivesAnEarlierInstallationTheDailyTools(t *testing.T) {
 	for name, c := range earlier {
 		equal(t, name, m.read(name), strings.NewReplacer("BIN", awpBinary(), "@", c[1]).Replace(c[0]))
 	}
+	m.save(".grok/config.toml", "[mcp_servers]\nawp = {command = '"+awpBinary()+"', args = ['mcp', '--harness', 'grok']}\n")
+	contains(t, "an inline table", m.try("awp", "bootstrap", "--all").stderr, "[mcp_servers.NAME]")
 }
 
 // .ci/harnesses runs these in the harnesses themselves.

@@ -83,7 +83,9 @@ func TestCommandsWorkWhereSocketsAreDenied(t *testing.T) {
 		inner.awp("wap", "run", "--predict", "0.9", "--", "true")
 		inner.send("other", "done with "+slug)
 		inner.awp("task", "update", "p", slug, "--status", "done")
-		for _, args := range [][]string{{"up", "--listen", "127.0.0.1:0"}, {"invite"}, {"grant", "other", "exec"}} {
+		for _, args := range [][]string{
+			{"up", "--listen", "127.0.0.1:0"}, {"invite"}, {"grant", "other", "exec"}, {"share", "other"}, {"dashboard"},
+		} {
 			refusal := inner.failure(args...)
 			equal(t, "the code of "+args[0], refusal.Code, workspace.CodeSandboxed)
 			contains(t, "the cure", refusal.Message, "sandbox_workspace_write.network_access", "sandbox.excludedCommands")
@@ -125,6 +127,7 @@ func TestReadingNeedsNoWriteAccess(t *testing.T) {
 
 	for _, state := range []string{"no daemon", "a daemon behind a denied socket"} {
 		inner := m.confined(state != "no daemon", m.dir)
+		inner.env = []string{"TMPDIR=" + m.dir}
 		contains(t, "a search with "+state, inner.awp("search", "needle"), "journaled needle", "saved by hand")
 		for _, args := range [][]string{
 			{"status"}, {"prime"}, {"validate"}, {"task", "ready"}, {"task", "show", "p", "a"}, {"threads"}, {"tail", "--once"},
@@ -134,7 +137,9 @@ func TestReadingNeedsNoWriteAccess(t *testing.T) {
 		}
 		inner.run("awp-replay", "verify")
 		contains(t, "the log", inner.run("awp-replay", "log"), "memory/")
-		contains(t, "a tool", textOf(inner.model().call("search", `{"query":"needle"}`)), "journaled needle")
+		client := inner.model("--harness", "codex")
+		contains(t, "a tool", textOf(client.call("search", `{"query":"needle"}`)), "journaled needle")
+		contains(t, "another", textOf(client.call("status", `{}`)), "You are Founder")
 		refusal := inner.failure("memory", "log", "lost")
 		equal(t, "a write with "+state, refusal.Code == workspace.CodeReadOnly, state == "no daemon")
 		contains(t, "the cure", refusal.Message, "sandbox_workspace_write")

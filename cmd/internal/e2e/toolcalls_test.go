@@ -30,6 +30,8 @@ func TestArgumentsWithOneMeaningAreTaken(t *testing.T) {
 		{"task_list", `{"limit":3.0,"offset":" 2.0 "}`, "tasks.#", "2"},
 		{"task_list", `{"limit":null,"offset":"","status":null}`, "tasks.#", "4"},
 		{"task_list", `"{\"limit\":1}"`, "tasks.#", "1"},
+		{"task_list", `{"whole":"true"}`, "tasks.#", "4"},
+		{"task_update", `{"projectSlug":"p","taskSlug":"a","blockedBy":"null"}`, "blockedBy.#", "0"},
 		{"task_show", `{"project_slug":"p","task_slug":7}`, "slug", "7"},
 		{"artifact_write", `{"slug":"x","content":"[1]","tags":"[\"a\",\"b\"]","confidence":"0.5"}`, "version", "1"},
 		{"artifact_list", `{}`, "artifacts.0.[tags,confidence]", `[["a","b"],0.5]`},
@@ -42,12 +44,15 @@ func TestArgumentsWithOneMeaningAreTaken(t *testing.T) {
 			t.Errorf("%s %s: %s is %s, and not %s:\n%s", c.tool, c.arguments, c.path, got, c.want, structureOf(result))
 		}
 	}
+	id := structureOf(m.call("wap_commit", `{"action":"a","expect":"it rains","probability":0.75}`)).Get("id").Str
+	contains(t, "an observation", textOf(m.call("wap_resolve", `{"id":"`+id+`","status":"failed","observed":"true"}`)), `"brier":0.0625`)
 	before := m.files()
 	for _, c := range [][3]string{
 		{"task_list", `{"limit":"3.5"}`, "limit"},
 		{"task_list", `{"limit":"three"}`, "limit"},
 		{"task_list", `{"limit":-1}`, "limit"},
 		{"write_memory", `{"content":"x","tags":"a,b"}`, "tags"},
+		{"write_memory", `{"content":"x","tags":"[\"a\""}`, "tags"},
 		{"write_memory", `{"content":"x","pinned":"maybe"}`, "pinned"},
 		{"write_memory", `{"content":["x","y"]}`, "content"},
 	} {
@@ -108,9 +113,34 @@ func TestEveryReplyIsBoundedAndCanBeResumed(t *testing.T) {
 	equal(t, "a program's read", structureOf(client.call("artifact_read", `{"slug":"long","whole":true}`)).Get("body").Str, long)
 	contains(t, "a long claim", bounded("task_next", `{}`).Raw, `"token"`, "Do not call again")
 	contains(t, "a long error", bounded("artifact_read", asJSON(map[string]string{"slug": long}).Raw).Raw, "error")
-	for _, tool := range client.tools().Get(`#(annotations.readOnlyHint==true)#.name`).Array() {
-		bounded(strings.TrimPrefix(tool.Str, "awp_"), `{"query":"Zeile"}`)
+	m.awp("task", "create", "p", "titled", "--title", strings.Repeat("界<", 25_000))
+	for _, tool := range []string{"prime", "task_list", "task_ready", "workspace_status", "artifact_list", "validate"} {
+		equal(t, tool+" fails", bounded(tool, `{}`).Get("error").Exists(), false)
 	}
+	client = m.model("--tools", "daily")
+	contains(t, "a model's limit", bounded("task_list", `{"limit":2}`).Raw, "call again with offset 1")
+	contains(t, "a long item", bounded("task_list", `{"limit":2,"offset":1}`).Raw, "call again with resume")
+	equal(t, "a limit that fits", bounded("search", `{"query":"Zeile","limit":1}`).Get("results.#").Int(), 1)
+}
+
+func TestReadingLettersMarksOnlyThoseThatFit(t *testing.T) {
+	t.Parallel()
+	m := initialised(t)
+	m.awp("agent", "add", "Other")
+	markup := strings.Repeat("<td>\"a\"</td><td>b</td>\n", 160)
+	for i := range 4 {
+		m.send("founder", "--as", "other", fmt.Sprint(markup, "end of ", i))
+	}
+	long := m.send("founder", "--as", "other", strings.Repeat(markup, 8)+"the very end")
+	client, texts := m.model(), ""
+	for !strings.HasSuffix(texts, "No new messages.") {
+		reply := client.call("read", `{}`)
+		equal(t, "it fits, and is not cut", len(asJSON(reply).Raw) <= 40_000 && !structureOf(reply).Get("cut").Exists(), true)
+		texts += textOf(reply)
+	}
+	contains(t, "the letters", texts, "end of 0", "end of 1", "end of 2", "end of 3", "history and whole")
+	equal(t, "frames that end", strings.Count(texts, " ends]"), strings.Count(texts, " begins]"))
+	contains(t, "the whole", textOf(client.call("read", `{"thread":"`+long.Thread+`","history":true,"whole":true}`)), "the very end")
 }
 
 func TestAWaitingToolSendsProgress(t *testing.T) {

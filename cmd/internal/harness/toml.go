@@ -62,7 +62,7 @@ func (tomlServer) add(text string, r registration) (string, error) {
 			}
 		}
 	}
-	if argv, _, err = readServer(text); err != nil || argv[0] != r.bin {
+	if argv, _, err = readServer(text); err != nil || argv[0] != r.bin || lackingArgs(argv) != nil {
 		return "", errInlineServers
 	}
 	return text, nil

@@ -66,6 +66,9 @@ func fitted(schema *jsonschema.Schema, given gjson.Result) string {
 	case "string":
 		return fittedText(given)
 	case "array":
+		if given.Str == "null" {
+			return ""
+		}
 		return fittedList(schema.Items, given)
 	}
 	value := given
@@ -103,7 +106,7 @@ func fittedText(given gjson.Result) string {
 func fittedList(item *jsonschema.Schema, given gjson.Result) string {
 	if text := strings.TrimSpace(given.Str); gjson.Valid(text) && strings.ContainsAny(text[:1], "[{") {
 		given = gjson.Parse(text)
-	} else if given.Type == gjson.String && (text == "" || strings.Contains(text, ",") || strings.HasPrefix(text, "['")) {
+	} else if given.Type == gjson.String && (text == "" || strings.Contains(text, ",") || startsList(text)) {
 		return given.Raw // it could be none, one or several
 	}
 	var items []string
@@ -113,6 +116,10 @@ func fittedList(item *jsonschema.Schema, given gjson.Result) string {
 		}
 	}
 	return "[" + strings.Join(items, ",") + "]"
+}
+
+func startsList(text string) bool {
+	return strings.HasPrefix(text, `["`) || strings.HasPrefix(text, "['")
 }
 
 // fittedObject keeps the members in their order, which a list of scores needs.

@@ -65,6 +65,7 @@ type readRequest struct {
 	WaitSeconds float64  `json:"wait_seconds,omitempty" jsonschema:"wait this long for a message; at most 600"`
 	UntilState  []string `json:"until_state,omitempty" jsonschema:"with a thread, also return once the peer has one of these states"`
 	History     bool     `json:"history,omitempty" jsonschema:"the last messages of both sides, in place of the unread ones"`
+	Whole       bool     `json:"whole,omitempty" jsonschema:"cut no message"`
 }
 
 // reading has no words of a peer's but those in its framed Text.
@@ -75,30 +76,50 @@ type reading struct {
 	Matched  bool   `json:"matched,omitempty"`
 }
 
+// read sends whole letters as far as they fit, since a reply that was cut afterwards would lose some that it had marked.
 func read(ctx context.Context, w *ws, req readRequest) (reading, error) {
-	const budget, partLimit = 16 << 10, 12 << 10 // the text is sent twice
 	in := workspace.ReadRequest{
-		Peer: req.Peer, Thread: req.Thread, History: req.History, States: req.UntilState, Limit: 50, PartLimit: partLimit,
+		Peer: req.Peer, Thread: req.Thread, History: req.History, States: req.UntilState, Limit: 50, PartLimit: 16 << 10,
 	}
 	if !req.History {
 		in.Wait = waitOf(req.WaitSeconds)
+	}
+	budget := wholeBudget / 2 // the text is sent twice
+	if req.Whole {
+		in.PartLimit, budget = 0, 0
 	}
 	r, err := w.Read(ctx, in)
 	if err != nil {
 		return reading{}, err
 	}
-	text, shown := r.Text(budget)
-	for req.History && len(shown) < len(r.Events) { // the newest matter most
-		r.Events, r.More = r.Events[1:], r.More+1
-		text, shown = r.Text(budget)
+	text, shown := lettersIn(r, budget, req.History)
+	for !req.Whole && sentSize(text) > wholeBudget/2-mostNotices*longestNote {
+		budget = budget * 7 / 8
+		text, shown = lettersIn(r, budget, req.History)
 	}
 	if len(shown) == 0 {
 		text += "No new messages."
+	} else if !req.Whole && strings.Contains(text, "awp read shows all") {
+		text += "For a message that was cut, call again with its thread, history and whole.\n"
 	}
 	if err := ctx.Err(); err != nil {
 		return reading{}, err
 	}
 	return reading{text, len(shown), r.TimedOut, r.Matched}, w.MarkRead(ctx, shown)
+}
+
+func lettersIn(r workspace.ReadResult, budget int, prefersNewest bool) (string, []workspace.Letter) {
+	text, shown := r.Text(budget)
+	for prefersNewest && len(shown) < len(r.Events) {
+		r.Events, r.More = r.Events[1:], r.More+1
+		text, shown = r.Text(budget)
+	}
+	return text, shown
+}
+
+func sentSize(text string) int {
+	sent, _ := json.Marshal(text) // a string always encodes
+	return len(sent)
 }
 
 // overview has what peers say of themselves and their threads only in its framed Text.
@@ -151,22 +172,15 @@ func grant(ctx context.Context, w *ws, req grantRequest) (workspace.Grant, error
 	return w.Grant(ctx, workspace.GrantRequest{Peer: req.Peer, Caps: req.Caps, TTL: ttl})
 }
 
-func letterTools(harness string) []tool {
+func letterTools() []tool {
 	type none = struct{}
 	type address struct {
 		Address string `json:"address"`
-	}
-	var appearance workspace.PresentRequest
-	if harness != "" {
-		appearance.Harness = &harness
 	}
 	textOf := func(_ none, o overview) string { return o.Text }
 	return []tool{
 		withText(define("listen", "Become reachable, and get your address for agents outside this swarm.",
 			table.Writes|table.Letters|table.Outward, func(ctx context.Context, w *ws, _ none) (overview, error) {
-				if _, err := w.Present(ctx, appearance); err != nil {
-					return overview{}, err
-				}
 				up, err := w.Up(ctx, workspace.UpRequest{})
 				if err != nil {
 					return overview{}, err
@@ -175,7 +189,7 @@ func letterTools(harness string) []tool {
 			}), textOf),
 		withText(define("status", "Show who you are to other agents, your peers and your threads.", table.Letters,
 			func(ctx context.Context, w *ws, _ none) (overview, error) {
-				self, err := w.Present(ctx, appearance)
+				self, err := w.Present(ctx, workspace.PresentRequest{})
 				if err != nil {
 					return overview{}, err
 				}

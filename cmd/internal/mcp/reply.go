@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -34,10 +35,10 @@ const wholeParameter = "whole"
 
 // An extent is how much of a result a call asks for.
 type extent struct {
-	Offset int  `json:"offset"`
-	Limit  int  `json:"limit"`
-	Resume int  `json:"resume"`
-	Whole  bool `json:"whole"`
+	Offset, Limit, Resume int
+	Whole                 bool
+	// IsFirm keeps a Limit within the bounds. Otherwise it is that many items, whatever their size.
+	IsFirm bool
 }
 
 // A reply is a result on its way to the client.
@@ -69,7 +70,7 @@ func (t *tool) bounded(r reply, e extent) *sdk.CallToolResult {
 	budget := wholeBudget
 	if len(t.lists) > 0 {
 		r, budget = r.page(t.lists, e), replyBudget
-		e.Whole = e.Whole || e.Limit > 0
+		e.Whole = e.Whole || e.Limit > 0 && !e.IsFirm
 	}
 	isWrite := t.traits.Has(table.Writes)
 	if isWrite {
@@ -104,7 +105,7 @@ func (r reply) page(paths []string, e extent) reply {
 		}
 		return page
 	}
-	if e.Limit > 0 {
+	if e.Limit > 0 && (e.Whole || !e.IsFirm) {
 		return with(min(e.Limit, longest))
 	} else if e.Whole {
 		return with(longest)
@@ -114,7 +115,7 @@ func (r reply) page(paths []string, e extent) reply {
 		room += besides
 	}
 	const smallestItem = 8
-	most := min(max(longest-e.Offset, 0), replyBudget/smallestItem)
+	most := min(max(longest-e.Offset, 0), replyBudget/smallestItem, cmp.Or(e.Limit, longest))
 	return with(max(1, sort.Search(most, func(count int) bool { return with(count+1).size() > room })))
 }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
 
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/workspace"
@@ -64,7 +65,7 @@ func Serve(ctx context.Context, o Options) error {
 
 func newServer(o Options) *server {
 	s := &server{options: o}
-	for _, t := range tools(o.Harness) {
+	for _, t := range tools() {
 		switch t.prepare(); {
 		case o.Tools == All, o.Tools == Core && t.traits.Has(table.Core), o.Tools == Daily && t.traits.Has(table.Daily):
 			s.listed = append(s.listed, &t)
@@ -82,9 +83,9 @@ func newServer(o Options) *server {
 }
 
 // tools returns those that are written out here, and then the rest of the table's.
-func tools(harness string) []tool {
+func tools() []tool {
 	all := slices.Concat(agentTools(), knowledgeTools(), workTools(), queueTools(), swarmTools(), wapTools(),
-		letterTools(harness), experimentTools())
+		letterTools(), experimentTools())
 	for _, entry := range table.Entries() {
 		if name := entry.Tool.Name; name != "" && !slices.ContainsFunc(all, func(t tool) bool { return t.name == name }) {
 			all = append(all, fromTable(name))
@@ -181,8 +182,12 @@ func (s *server) call(ctx context.Context, t *tool, arguments json.RawMessage) (
 	if err != nil {
 		return nil, err
 	}
-	var e extent
-	if err := json.Unmarshal(arguments, &e); len(t.lists) > 0 && err != nil || min(e.Offset, e.Limit, e.Resume) < 0 {
+	given := gjson.ParseBytes(arguments)
+	e := extent{
+		Offset: int(given.Get("offset").Int()), Limit: int(given.Get("limit").Int()), Resume: int(given.Get("resume").Int()),
+		Whole: given.Get(wholeParameter).Bool(), IsFirm: s.options.Tools == Daily,
+	}
+	if min(e.Offset, e.Limit, e.Resume) < 0 {
 		return nil, invalidArguments(errors.New("offset, limit and resume are whole numbers from 0 up"))
 	}
 	open := s.options.Open
@@ -194,6 +199,11 @@ func (s *server) call(ctx context.Context, t *tool, arguments json.RawMessage) (
 		w.Notify = func(notice string) { notices = append(notices, notice) }
 	} else if w = nil; !t.standalone {
 		return nil, err
+	}
+	if harness := s.options.Harness; harness != "" && t.traits.Has(table.Letters|table.Outward) {
+		if _, err := w.Present(ctx, workspace.PresentRequest{Harness: &harness}); err != nil {
+			return nil, err
+		}
 	}
 	r, err := t.run(ctx, w, arguments)
 	if err != nil {

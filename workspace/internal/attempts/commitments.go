@@ -7,6 +7,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/awp/awp/internal/codec"
@@ -160,6 +161,12 @@ func (req ResolveCommitmentRequest) valuesFor(predictions []wap.Prediction) (wap
 		values[predictions[0].ID] = req.Observed
 	}
 	maps.Copy(values, req.Values)
+	for _, p := range predictions { // models write true and 3 as texts, which only a label can be
+		var text string
+		if p.Kind != wap.Categorical && json.Unmarshal(values[p.ID], &text) == nil && json.Valid([]byte(strings.ToLower(text))) {
+			values[p.ID] = json.RawMessage(strings.ToLower(strings.TrimSpace(text)))
+		}
+	}
 	return values, nil
 }
 

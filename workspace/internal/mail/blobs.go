@@ -89,7 +89,10 @@ func (m mailbox) blobOf(r letter.Record, n int) Blob {
 	if home.Present(b.Path) {
 		return b
 	}
-	if err := m.writeBlob(r, n, b.Path); err != nil {
+	if err := m.writeBlob(r, n, b.Path); op.IsDenied(err) {
+		m.tx.Notify("The file %s has come, but is only in the journal: %v", filepath.Base(b.Path), op.ReadOnly(filepath.Dir(b.Path)))
+		b.Status, b.Path = "stored", ""
+	} else if err != nil {
 		m.tx.Notify("The file %s cannot be had: %v", filepath.Base(b.Path), err)
 		b.Status, b.Path = "refused", ""
 	}

@@ -104,6 +104,9 @@ type shareOrder struct {
 }
 
 var shareStep = mailOperation("mail.share", op.Writes, func(m mailbox, order shareOrder) ([]Contact, error) {
+	if m.tx.Job.IsSandboxed && len(order.Hosts) > 0 {
+		return nil, op.Sandboxed("give others copies of its threads")
+	}
 	var hosts []journal.Key
 	for _, name := range order.Hosts {
 		key, err := m.addressee(name)

@@ -10,8 +10,8 @@ import (
 const (
 	socketsCure = "or have your user allow sockets: sandbox_workspace_write.network_access = true in Codex, " +
 		"or \"awp *\" under sandbox.excludedCommands in Claude Code"
-	writingCure = "; if this is a sandbox, use the awp_ tools, which run outside it, or have your user allow writing " +
-		"there: --sandbox workspace-write and sandbox_workspace_write.writable_roots in Codex, " +
+	writingCure = "; if this is a sandbox, use the awp_ tools, which run outside it, or have your user run awp up " +
+		"outside it, or allow writing there: --sandbox workspace-write and sandbox_workspace_write.writable_roots in Codex, " +
 		"or sandbox.filesystem.allowWrite in Claude Code"
 )
 
