@@ -65,7 +65,7 @@ func (s swarm) operate(r *replica, mark string) {
 		r.apply(artifacts.Commit{Path: artifactFile, Message: mark, Body: rewrite(body, body+"body "+mark+"\n")})
 		s.kept[artifactFile] = append(s.kept[artifactFile], "message: '"+mark, "body "+mark)
 	case n < 7 && !r.entry(taskFile).Exists:
-		r.apply(must(project.NewTask(project.ReadTask(taskFile, nil), mark, r.now)))
+		r.apply(must(project.NewTask(project.Draft{Task: project.ReadTask(taskFile, nil), Description: mark}, r.now)))
 	case n < 7 && s.IntN(2) == 0:
 		delete(s.unrevised, mark) // a claim has no text
 		s.contend(r, taskFile)
@@ -217,8 +217,8 @@ func TestTheOtherOfTwoCreationsComesBackAfterLaterChanges(t *testing.T) {
 	b := a.otherAgent("b", authority.Writer)
 	file := project.TaskPath("p", "t")
 	b.now = b.now.Add(time.Hour)
-	a.apply(must(project.NewTask(project.ReadTask(file, nil), "earlier text", a.now)))
-	b.apply(must(project.NewTask(project.ReadTask(file, nil), "later text", b.now)))
+	a.apply(must(project.NewTask(project.Draft{Task: project.ReadTask(file, nil), Description: "earlier text"}, a.now)))
+	b.apply(must(project.NewTask(project.Draft{Task: project.ReadTask(file, nil), Description: "later text"}, b.now)))
 	b.apply(project.TaskUpdate{Path: file, Status: &projection.TextChange{From: "pending", To: "review"}})
 	settle(a, b)
 	content := must(a.conflicts()[0].Reinstate([]byte(a.read(file)), false))

@@ -135,10 +135,13 @@ func mustBeSealed(c Change) bool {
 	return isDraft || scopeOfChange(c) == Private
 }
 
+// Scoped is a [Change] that says who reads it, whatever its path.
+type Scoped interface{ StatedScope() Scope }
+
 // scopeOfChange returns the scope that a change states or, if its kind has none, the one of its path.
 func scopeOfChange(c Change) Scope {
-	if stating, states := c.(interface{ scope() Scope }); states {
-		return stating.scope()
+	if stating, states := c.(Scoped); states {
+		return stating.StatedScope()
 	}
 	return ScopeOf(c.Target())
 }

@@ -23,7 +23,8 @@ type Move struct {
 // NewMove returns the move of a file to a path in its owner's folder.
 func NewMove(file Entry, to string) Move { return Move{file.ID.Path, file.ID.Scope(), to, file.After} }
 
-func (m Move) scope() Scope { return m.Scope }
+// StatedScope implements [Scoped].
+func (m Move) StatedScope() Scope { return m.Scope }
 
 // Kind implements [Change].
 func (Move) Kind() string { return "file.move" }

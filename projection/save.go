@@ -45,7 +45,8 @@ type saver interface{ save() Save }
 
 func (s Save) save() Save { return s }
 
-func (s Save) scope() Scope { return s.Scope }
+// StatedScope implements [Scoped].
+func (s Save) StatedScope() Scope { return s.Scope }
 
 // Creates reports whether it is of a new file.
 func (s Save) Creates() bool { return s.Base == journal.Hash{} }

@@ -13,6 +13,7 @@ import (
 	_ "github.com/awp/awp/workspace/internal/history"
 	_ "github.com/awp/awp/workspace/internal/identity"
 	_ "github.com/awp/awp/workspace/internal/locate"
+	_ "github.com/awp/awp/workspace/internal/locks"
 	_ "github.com/awp/awp/workspace/internal/mail"
 	_ "github.com/awp/awp/workspace/internal/memories"
 	_ "github.com/awp/awp/workspace/internal/overview"
@@ -21,5 +22,7 @@ import (
 	_ "github.com/awp/awp/workspace/internal/setup"
 	_ "github.com/awp/awp/workspace/internal/swarms"
 	_ "github.com/awp/awp/workspace/internal/tasks"
+	_ "github.com/awp/awp/workspace/internal/trackers"
 	_ "github.com/awp/awp/workspace/internal/validation"
+	_ "github.com/awp/awp/workspace/internal/workers"
 )

@@ -22,6 +22,7 @@ import (
 	"github.com/awp/awp/workspace/internal/identity"
 	"github.com/awp/awp/workspace/internal/input"
 	"github.com/awp/awp/workspace/internal/locate"
+	"github.com/awp/awp/workspace/internal/locks"
 	"github.com/awp/awp/workspace/internal/mail"
 	"github.com/awp/awp/workspace/internal/memories"
 	"github.com/awp/awp/workspace/internal/op"
@@ -33,7 +34,9 @@ import (
 	"github.com/awp/awp/workspace/internal/setup"
 	"github.com/awp/awp/workspace/internal/swarms"
 	"github.com/awp/awp/workspace/internal/tasks"
+	"github.com/awp/awp/workspace/internal/trackers"
 	"github.com/awp/awp/workspace/internal/validation"
+	"github.com/awp/awp/workspace/internal/workers"
 )
 
 // ActiveTask is a task that is in progress, blocked or in review.
@@ -230,6 +233,50 @@ type AttemptsRequest = attempts.AttemptsRequest
 //	}
 type AttemptsResult = attempts.AttemptsResult
 
+// Bead is a task as one line of a beads export has it.
+//
+//	type Bead struct {
+//		Type               string        `json:"_type"`
+//		ID                 string        `json:"id"`
+//		Title              string        `json:"title"`
+//		Description        string        `json:"description,omitempty"`
+//		AcceptanceCriteria string        `json:"acceptance_criteria,omitempty"`
+//		Status             string        `json:"status"`
+//		Priority           int           `json:"priority"`
+//		IssueType          string        `json:"issue_type"`
+//		Assignee           string        `json:"assignee,omitempty"`
+//		CreatedAt          string        `json:"created_at"`
+//		UpdatedAt          string        `json:"updated_at"`
+//		ClosedAt           string        `json:"closed_at,omitempty"`
+//		CloseReason        string        `json:"close_reason,omitempty"`
+//		DueAt              string        `json:"due_at,omitempty"`
+//		DeferUntil         string        `json:"defer_until,omitempty"`
+//		Labels             []string      `json:"labels,omitempty"`
+//		Dependencies       []BeadLink    `json:"dependencies,omitempty"`
+//		Comments           []BeadComment `json:"comments,omitempty"`
+//	}
+type Bead = trackers.Bead
+
+// BeadComment is a note, or a failure's reason.
+//
+//	type BeadComment struct {
+//		ID        int    `json:"id"`
+//		IssueID   string `json:"issue_id"`
+//		Author    string `json:"author"`
+//		Text      string `json:"text"`
+//		CreatedAt string `json:"created_at"`
+//	}
+type BeadComment = trackers.BeadComment
+
+// BeadLink is a dependency of the type blocks, parent-child or discovered-from.
+//
+//	type BeadLink struct {
+//		IssueID     string `json:"issue_id"`
+//		DependsOnID string `json:"depends_on_id"`
+//		Type        string `json:"type"`
+//	}
+type BeadLink = trackers.BeadLink
+
 // Blob is a message's file.
 //
 //	type Blob struct {
@@ -382,6 +429,16 @@ type CardSignature = identity.CardSignature
 //	}
 type CardSkill = identity.CardSkill
 
+// ChildTasks is the progress of a task's children.
+//
+//	type ChildTasks struct {
+//		Total int `json:"total"`
+//		// Closed counts those that are completed or cancelled, and Open has the ids of the rest.
+//		Closed int      `json:"closed"`
+//		Open   []string `json:"open"`
+//	}
+type ChildTasks = tasks.ChildTasks
+
 // ClaimRequest is the request of [Workspace.ClaimTask].
 //
 //	type ClaimRequest struct {
@@ -399,8 +456,24 @@ type ClaimRequest = tasks.ClaimRequest
 //		Token   string    `json:"token"`
 //		Expires time.Time `json:"expires"`
 //		Body    string    `json:"body"`
+//		// Attempt counts its claims from 1, since it was last finished, blocked or retried.
+//		Attempt int `json:"attempt"`
+//		Handover
 //	}
+//
+//	// Brief returns all that the holder should read, as Markdown.
+//	func (r ClaimResult) Brief() string
 type ClaimResult = tasks.ClaimResult
+
+// ClosedTask is one that is completed or cancelled. Without a closing summary, its last note stands for that.
+//
+//	type ClosedTask struct {
+//		// Task is PROJECT/SLUG.
+//		Task    string `json:"task"`
+//		Status  string `json:"status"`
+//		Summary string `json:"summary"`
+//	}
+type ClosedTask = tasks.ClosedTask
 
 // Code says what kind of failure an [Error] is. Codes never change; messages may.
 //
@@ -584,6 +657,26 @@ type DiffRequest = artifacts.DiffRequest
 //	}
 type DiffResult = artifacts.DiffResult
 
+// Digest is its result. Attempts and questions are in the order of time.
+//
+//	type Digest struct {
+//		Since time.Time `json:"since"`
+//		// Done are the tasks that were completed or cancelled, and Failed the attempts that failed or ran out.
+//		Done   []EndedAttempt `json:"done"`
+//		Failed []EndedAttempt `json:"failed"`
+//		// Blocked are the tasks that have got stuck since, and still are.
+//		Blocked []Stuck `json:"blocked"`
+//		Asked   []Question    `json:"asked"`
+//	}
+type Digest = overview.Digest
+
+// DigestRequest is the request of [Workspace.Digest].
+//
+//	type DigestRequest struct {
+//		Since string `json:"since,omitempty" jsonschema:"a time, or how long ago, such as 8h or 2d; by default 24h" flag:"TIME"`
+//	}
+type DigestRequest = overview.DigestRequest
+
 // Document is a file as it is written, with every field that it has.
 //
 //	type Document struct {
@@ -593,6 +686,15 @@ type DiffResult = artifacts.DiffResult
 //		Body string `json:"body"`
 //	}
 type Document = collection.Document
+
+// EndedAttempt is one with its task, as PROJECT/SLUG.
+//
+//	type EndedAttempt struct {
+//		Task  string `json:"task"`
+//		Title string `json:"title"`
+//		TaskAttempt
+//	}
+type EndedAttempt = overview.EndedAttempt
 
 // Endpoints say where a replica listens, and how it reaches its hub. They are kept for next time:
 // what is nil stays as it is, and an empty text turns one off. Several URLs are separated by commas.
@@ -678,6 +780,31 @@ type ExportRequest = backup.ExportRequest
 //		Disclosed int `json:"disclosed"`
 //	}
 type ExportResult = backup.ExportResult
+
+// ExportTasksRequest is the request of [Workspace.ExportTasks].
+//
+//	type ExportTasksRequest struct {
+//		ProjectSlug string `json:"projectSlug,omitempty" jsonschema:"by default every project"`
+//	}
+type ExportTasksRequest = trackers.ExportTasksRequest
+
+// ExportTasksResult is its result.
+//
+//	type ExportTasksResult struct {
+//		Items []Bead `json:"items"`
+//	}
+type ExportTasksResult = trackers.ExportTasksResult
+
+// FailRequest is the request of [Workspace.FailTask].
+//
+//	type FailRequest struct {
+//		TaskName
+//		Reason string `json:"reason" flag:"words"`
+//		Token  string `json:"token,omitempty" jsonschema:"your claim's" help:"the claim's (default: this agent's last on the task)"`
+//		// Backoff is the delay after a first failure, by default 10 seconds. Each further one doubles it, up to an hour.
+//		Backoff time.Duration `json:"backoff,omitempty" flag:"positive" help:"the delay after a first failure, which each further one doubles (default 10s)"`
+//	}
+type FailRequest = tasks.FailRequest
 
 // Fault is one thing that is wrong in a file.
 //
@@ -791,6 +918,20 @@ type GraphRequest = tasks.GraphRequest
 //	}
 type GraphResult = tasks.GraphResult
 
+// Handover is what earlier work has left for whoever takes a task. The notes and criteria are in its body too.
+//
+//	type Handover struct {
+//		Criteria []project.Criterion `json:"criteria,omitempty"`
+//		Notes    []project.Note      `json:"notes,omitempty"`
+//		Failures []project.Failure   `json:"failures,omitempty"`
+//		// Before are its blockers and children that were closed with a summary or a note, 50 at most.
+//		Before []ClosedTask `json:"before,omitempty"`
+//	}
+//
+//	// Background returns, as Markdown, the parts that the task's body lacks, or "".
+//	func (h Handover) Background() string
+type Handover = tasks.Handover
+
 // Health lists what needs attention, each with its cure.
 //
 //	type Health struct {
@@ -799,6 +940,14 @@ type GraphResult = tasks.GraphResult
 //		Warnings []string `json:"warnings"`
 //	}
 type Health = overview.Health
+
+// HeldLock is a lock with its lease.
+//
+//	type HeldLock struct {
+//		Lock string `json:"lock"`
+//		Lease
+//	}
+type HeldLock = locks.HeldLock
 
 // Hit is a memory entry, an artifact or a task that has some of a query's words.
 //
@@ -907,6 +1056,25 @@ type ImportRequest = backup.ImportRequest
 //	}
 type ImportResult = backup.ImportResult
 
+// ImportTasksRequest is the request of [Workspace.ImportTasks].
+//
+//	type ImportTasksRequest struct {
+//		Path        string `json:"path" jsonschema:"a beads JSONL file, or a Backlog.md folder"`
+//		ProjectSlug string `json:"projectSlug" jsonschema:"the project to put them in, which is made if need be" flag:"--project required SLUG"`
+//		DryRun      bool   `json:"dryRun,omitempty" jsonschema:"only say what it would do"`
+//	}
+type ImportTasksRequest = trackers.ImportTasksRequest
+
+// ImportTasksResult is its result.
+//
+//	type ImportTasksResult struct {
+//		// Imported counts the new tasks, and Known the items that an earlier import brought, which are left as they are here.
+//		Imported int        `json:"imported"`
+//		Known    int        `json:"known"`
+//		Unmapped []Unmapped `json:"unmapped"`
+//	}
+type ImportTasksResult = trackers.ImportTasksResult
+
 // InitRequest is the request of [Workspace.Init].
 //
 //	type InitRequest struct {
@@ -951,11 +1119,12 @@ type IntroduceRequest = mail.IntroduceRequest
 //		// ID names it in [Workspace.Invitations], and is no secret.
 //		ID string `json:"id"`
 //		// Token is a secret, for [Workspace.Join].
-//		Token   string         `json:"token"`
-//		Self    bool           `json:"self"`
-//		Role    authority.Role `json:"role"`
-//		Expires time.Time      `json:"expires"`
-//		Uses    uint64         `json:"uses"`
+//		Token     string         `json:"token"`
+//		Self      bool           `json:"self"`
+//		Role      authority.Role `json:"role"`
+//		Expires   time.Time      `json:"expires"`
+//		Uses      uint64         `json:"uses"`
+//		Ephemeral time.Duration  `json:"ephemeral,omitempty"`
 //	}
 type Invitation = cluster.Invitation
 
@@ -1011,6 +1180,8 @@ type InvitationsResult = cluster.InvitationsResult
 //		// TTL is by default a day, and Uses 1.
 //		TTL  time.Duration `json:"ttl,omitempty" help:"how long it is valid"`
 //		Uses uint64        `json:"uses,omitempty" help:"how many may join with it"`
+//		// Ephemeral, if set, is how long one who came by it may be gone before a hub ends its membership. Its work stays.
+//		Ephemeral time.Duration `json:"ephemeral,omitempty" flag:"positive" help:"for sandboxes, which leave by themselves once they have been gone this long"`
 //	}
 type InviteRequest = cluster.InviteRequest
 
@@ -1170,6 +1341,26 @@ type ListRequest = input.ListRequest
 //	}
 type ListedBlob = mail.ListedBlob
 
+// LockRequest is the request of [Workspace.Lock].
+//
+//	type LockRequest struct {
+//		// Name is any text. It is cleaned as a path is, so ./src/ and src are one lock.
+//		Name string `json:"name"`
+//		// Token, if set, renews the lease that has it.
+//		Token string        `json:"token,omitempty"`
+//		TTL   time.Duration `json:"ttl,omitempty"`
+//		// Wait is how long to wait for another's lease to end.
+//		Wait time.Duration `json:"wait,omitempty"`
+//	}
+type LockRequest = locks.LockRequest
+
+// LocksResult is the result of [Workspace.Locks].
+//
+//	type LocksResult struct {
+//		Locks []HeldLock `json:"locks"`
+//	}
+type LocksResult = locks.LocksResult
+
 // LogRequest is the request of [Workspace.LogMemory].
 //
 //	type LogRequest struct {
@@ -1213,6 +1404,8 @@ type Match = memories.Match
 //		Here    bool   `json:"here"`
 //		Folder  string `json:"folder,omitempty"`
 //		Removed bool   `json:"removed,omitempty"`
+//		// Ephemeral, if set, is how long it may be gone before it leaves by itself.
+//		Ephemeral time.Duration `json:"ephemeral,omitempty"`
 //		// Hub is "active" or "standby" for one that has offered to be a hub.
 //		Hub string `json:"hub,omitempty"`
 //		// Presence is nil if no hub was asked, or none answered.
@@ -1322,8 +1515,19 @@ type MoveResult = files.MoveResult
 //		TTL         time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts (default 30m)"`
 //		Wait        bool          `json:"wait,omitempty" help:"wait until there is a task"`
 //		Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait (default 1h with --wait, else 15s for a hub)"`
+//		Tags        []string      `json:"tags,omitempty" help:"only a task with all of these tags"`
+//		// Drain ends a wait once no task waits for a retry, or for a worker that may yet fail or free one.
+//		Drain bool `json:"drain,omitempty" flag:"-"`
 //	}
 type NextRequest = tasks.NextRequest
+
+// NoteRequest is the request of [Workspace.NoteTask].
+//
+//	type NoteRequest struct {
+//		TaskName
+//		Text string `json:"text" flag:"words stdin"`
+//	}
+type NoteRequest = tasks.NoteRequest
 
 // An Outcome is how one attempt at an action ended.
 //
@@ -1620,6 +1824,19 @@ type PromoteRequest = cluster.PromoteRequest
 //	}
 type QueryRequest = artifacts.QueryRequest
 
+// Question is a message to the acting agent, or the note of one who waits for it. Its words are untrusted.
+//
+//	type Question struct {
+//		At      time.Time `json:"at"`
+//		From    string    `json:"from"`
+//		Thread  string    `json:"thread"`
+//		Subject string    `json:"subject,omitempty"`
+//		Text    string    `json:"text"`
+//		// Answered is set if the agent has sent a message in the thread since.
+//		Answered bool `json:"answered"`
+//	}
+type Question = overview.Question
+
 // ReadRequest is the request of [Workspace.Read].
 //
 //	type ReadRequest struct {
@@ -1663,7 +1880,8 @@ type ReadResult = mail.ReadResult
 // ReadyRequest is the request of [Workspace.ReadyTasks].
 //
 //	type ReadyRequest struct {
-//		ProjectSlug string `json:"projectSlug,omitempty" jsonschema:"by default every project"`
+//		ProjectSlug string   `json:"projectSlug,omitempty" jsonschema:"by default every project"`
+//		Tags        []string `json:"tags,omitempty" help:"only those with all of these tags"`
 //	}
 type ReadyRequest = tasks.ReadyRequest
 
@@ -2110,6 +2328,20 @@ type StoredPage = attempts.StoredPage
 //	}
 type StoredRequest = attempts.StoredRequest
 
+// Stuck is a task that the queue will not offer to any member until someone acts.
+//
+//	type Stuck struct {
+//		// Task is PROJECT/SLUG. Why goes on from it as a sentence, and Cure says what frees it.
+//		Task string `json:"task"`
+//		Why  string `json:"why"`
+//		Cure string `json:"cure"`
+//		// Expected is set where that is the usual course, as for a task in review. Any other is a warning.
+//		Expected bool `json:"expected,omitempty"`
+//	}
+//
+//	func (s Stuck) String() string
+type Stuck = tasks.Stuck
+
 // Submitted is the result of [Workspace.SubmitRecord].
 //
 //	type Submitted struct {
@@ -2205,18 +2437,58 @@ type SyncResult = cluster.SyncResult
 //	}
 type TagRequest = artifacts.TagRequest
 
-// TaskName names a task. It is the request of [Workspace.Task].
+// TaskAttempt is one claim of a task. A failure or a completion without a claim is one too, and has no token.
+//
+//	type TaskAttempt struct {
+//		Agent   journal.Key `json:"agent"`
+//		Name    string      `json:"name"`
+//		Token   string      `json:"token,omitempty"`
+//		Started time.Time   `json:"started"`
+//		Ended   time.Time   `json:"ended,omitzero"`
+//		Outcome TaskOutcome `json:"outcome"`
+//		// Reason is a failure's, or the closing summary.
+//		Reason string `json:"reason,omitempty"`
+//	}
+type TaskAttempt = tasks.TaskAttempt
+
+// TaskHistory is the result of [Workspace.TaskHistory].
+//
+//	type TaskHistory struct {
+//		project.Task
+//		Attempts []TaskAttempt `json:"attempts"`
+//		// BlockedSince is when it became so, if it is blocked.
+//		BlockedSince time.Time `json:"blockedSince,omitzero"`
+//	}
+type TaskHistory = tasks.TaskHistory
+
+// TaskName names a task. It is the request of [Workspace.Task]. In every request, TaskSlug may be PROJECT/SLUG, and
+// ProjectSlug is then not needed.
 //
 //	type TaskName struct {
-//		ProjectSlug string `json:"projectSlug"`
+//		ProjectSlug string `json:"projectSlug,omitempty"`
 //		TaskSlug    string `json:"taskSlug"`
 //	}
 type TaskName = tasks.TaskName
 
+// TaskOutcome says how an attempt ended.
+//
+//	type TaskOutcome string
+type TaskOutcome = tasks.TaskOutcome
+
+// The outcomes.
+const (
+	TaskHeld      TaskOutcome = "held"
+	TaskCompleted TaskOutcome = "completed"
+	TaskCancelled TaskOutcome = "cancelled"
+	TaskFailed    TaskOutcome = "failed"
+	TaskExpired   TaskOutcome = "expired"
+	TaskReleased  TaskOutcome = "released"
+)
+
 // TaskRequest is the request of [Workspace.CreateTask].
 //
 //	type TaskRequest struct {
-//		ProjectSlug    string   `json:"projectSlug"`
+//		ProjectSlug    string   `json:"projectSlug,omitempty"`
 //		TaskSlug       string   `json:"taskSlug"`
 //		Title          string   `json:"title,omitempty" flag:"-t"`
 //		Description    string   `json:"description,omitempty" jsonschema:"the Markdown body" flag:"TEXT"`
@@ -2228,6 +2500,11 @@ type TaskName = tasks.TaskName
 //		OutputArtifact string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
 //		ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
 //		Tags           []string `json:"tags,omitempty"`
+//		Parent         string   `json:"parent,omitempty" flag:"TASK" help:"the task that it is a part of, which waits for it"`
+//		DiscoveredFrom string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which it was found"`
+//		Criteria       []string `json:"criteria,omitempty" jsonschema:"acceptance criteria" flag:"--criterion repeated TEXT" help:"an acceptance criterion; repeat it for more"`
+//		DeferUntil     string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
+//		MaxAttempts    *int     `json:"maxAttempts,omitempty" help:"how many failures make it blocked (default 3)"`
 //	}
 type TaskRequest = tasks.TaskRequest
 
@@ -2242,7 +2519,7 @@ type TaskResult = tasks.TaskResult
 // TaskUpdate is the request of [Workspace.UpdateTask]. What is nil stays, and an empty text removes an optional field.
 //
 //	type TaskUpdate struct {
-//		ProjectSlug     string    `json:"projectSlug"`
+//		ProjectSlug     string    `json:"projectSlug,omitempty"`
 //		TaskSlug        string    `json:"taskSlug"`
 //		Status          *string   `json:"status,omitempty" jsonschema:"pending, in-progress, blocked, review, completed or cancelled"`
 //		Assignee        *string   `json:"assignee,omitempty" jsonschema:"a DID or a name; empty unassigns" flag:"NAME"`
@@ -2257,10 +2534,19 @@ type TaskResult = tasks.TaskResult
 //		AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"further tasks to wait for"`
 //		RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty" help:"tasks to wait for no longer"`
 //		Token           string    `json:"token,omitempty" jsonschema:"your claim's, so that the update is refused once the task is another's"`
+//		Summary         *string   `json:"summary,omitempty" jsonschema:"what came of it, for the tasks that wait for it" flag:"TEXT"`
+//		BlockedReason   *string   `json:"blockedReason,omitempty" jsonschema:"why it is blocked" flag:"--reason TEXT" help:"why it is blocked; it then stays so until awp task retry"`
+//		AddTags         []string  `json:"addTags,omitempty" flag:"--add-tag" help:"further tags"`
+//		RemoveTags      []string  `json:"removeTags,omitempty" flag:"--remove-tag" help:"tags to take off"`
+//		Parent          *string   `json:"parent,omitempty" flag:"TASK" help:"the task that it is a part of, which waits for it"`
+//		DiscoveredFrom  *string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which it was found"`
+//		AddCriteria     []string  `json:"addCriteria,omitempty" flag:"--criterion repeated TEXT" help:"a further acceptance criterion; repeat it for more"`
+//		DeferUntil      *string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
+//		MaxAttempts     *int      `json:"maxAttempts,omitempty" help:"how many failures make it blocked"`
 //	}
 type TaskUpdate = tasks.TaskUpdate
 
-// TaskView is its result.
+// TaskView is the result of [Workspace.Task].
 //
 //	type TaskView struct {
 //		Document
@@ -2269,15 +2555,23 @@ type TaskUpdate = tasks.TaskUpdate
 //		WaitsFor []string `json:"waitsFor"`
 //		// Lease is the last that was granted, unless it was released. It may have run out.
 //		Lease *Lease `json:"lease,omitempty"`
+//		// NotReady says why the queue does not offer it, and what frees it. It is empty for one that is ready or closed.
+//		NotReady []string `json:"notReady,omitempty"`
+//		Summary  string   `json:"summary,omitempty"`
+//		// Children are the tasks that have it as their parent.
+//		Children ChildTasks `json:"children,omitzero"`
+//		Handover
 //	}
 type TaskView = tasks.TaskView
 
 // TasksRequest is the request of [Workspace.Tasks].
 //
 //	type TasksRequest struct {
-//		ProjectSlug  string `json:"projectSlug,omitempty" jsonschema:"by default every project"`
-//		Status       string `json:"status,omitempty" help:"only those with this status"`
-//		AssigneeSlug string `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name" flag:"--assignee NAME"`
+//		ProjectSlug  string   `json:"projectSlug,omitempty" jsonschema:"by default every project"`
+//		Status       string   `json:"status,omitempty" help:"only those with this status"`
+//		AssigneeSlug string   `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name" flag:"--assignee NAME"`
+//		Tags         []string `json:"tags,omitempty" help:"only those with all of these tags"`
+//		Parent       string   `json:"parent,omitempty" flag:"TASK" help:"only the children of this task"`
 //	}
 type TasksRequest = tasks.TasksRequest
 
@@ -2324,6 +2618,23 @@ type Thread = mail.Thread
 //	}
 type ThreadsRequest = mail.ThreadsRequest
 
+// TickRequest is the request of [Workspace.TickTask].
+//
+//	type TickRequest struct {
+//		TaskName
+//		Criteria []string `json:"criteria" jsonschema:"each by its number from 1, or by words that only it has"`
+//		Undo     bool     `json:"undo,omitempty" jsonschema:"clear them"`
+//	}
+type TickRequest = tasks.TickRequest
+
+// TickResult is its result.
+//
+//	type TickResult struct {
+//		TaskResult
+//		Criteria []project.Criterion `json:"criteria"`
+//	}
+type TickResult = tasks.TickResult
+
 // A Touch is a part of an event, or a file on disk, that has the text.
 //
 //	type Touch struct {
@@ -2346,6 +2657,23 @@ type Touch = redaction.Touch
 //		Allowance int64  `json:"allowance,omitempty" flag:"BYTES" help:"how much more it may send (default 256MiB)"`
 //	}
 type UnblockRequest = mail.UnblockRequest
+
+// UnlockRequest is the request of [Workspace.Unlock].
+//
+//	type UnlockRequest struct {
+//		Name  string `json:"name"`
+//		Token string `json:"token" flag:"required" help:"the lease's, which awp locks shows"`
+//	}
+type UnlockRequest = locks.UnlockRequest
+
+// Unmapped is something in a tracker that the import could not carry over as it was.
+//
+//	type Unmapped struct {
+//		// Item is an id, a line or a file. It is empty for what many items have.
+//		Item string `json:"item,omitempty"`
+//		What string `json:"what"`
+//	}
+type Unmapped = trackers.Unmapped
 
 // UpRequest is the request of [Workspace.Up] and [Workspace.MoveHub].
 //
@@ -2417,14 +2745,27 @@ const (
 //	}
 type VersionRequest = artifacts.VersionRequest
 
+// WithLockRequest is the request of [Workspace.WithLock].
+//
+//	type WithLockRequest struct {
+//		Name string
+//		// TTL is by default a minute, and Wait is how long to wait for another's lease to end.
+//		TTL, Wait time.Duration
+//		// Do runs under the lock. When its context ends it must stop within a fifth of TTL.
+//		Do func(context.Context, HeldLock) error
+//	}
+type WithLockRequest = locks.WithLockRequest
+
 // Work is the part of a [Status] that is about the files' contents.
 //
 //	type Work struct {
 //		// Projects are those that are active or paused, and ActiveTasks their tasks that have been started.
 //		Projects    []project.Summary `json:"projects"`
 //		ActiveTasks []ActiveTask      `json:"activeTasks"`
-//		Reputation  []Reputation      `json:"reputation"`
-//		Contracts   struct {
+//		// Stuck are the tasks that the queue will not offer until someone acts.
+//		Stuck      []Stuck `json:"stuck"`
+//		Reputation []Reputation  `json:"reputation"`
+//		Contracts  struct {
 //			Total    int            `json:"total"`
 //			ByStatus map[string]int `json:"byStatus"`
 //		} `json:"contracts"`
@@ -2434,6 +2775,48 @@ type VersionRequest = artifacts.VersionRequest
 //		} `json:"knowledge"`
 //	}
 type Work = overview.Work
+
+// WorkReport says what has become of a task. One that has just started has the outcome [TaskHeld].
+//
+//	type WorkReport struct {
+//		// Task is PROJECT/SLUG, and Status is what that now has.
+//		Task    string            `json:"task"`
+//		Status  string            `json:"status,omitempty"`
+//		Outcome TaskOutcome `json:"outcome"`
+//		Reason  string            `json:"reason,omitempty"`
+//	}
+type WorkReport = workers.WorkReport
+
+// WorkRequest is the request of [Workspace.Work].
+//
+//	type WorkRequest struct {
+//		// ProjectSlug is by default every project.
+//		ProjectSlug string        `flag:"-"`
+//		Tags        []string      `help:"only tasks with all of these tags"`
+//		Workers     int           `flag:"-j" help:"how many tasks to work on at once"`
+//		TTL         time.Duration `flag:"positive" help:"how long a lease lasts if it is not renewed"`
+//		Backoff     time.Duration `flag:"positive" help:"the delay after a task's first failure, which each further one doubles (default 10s)"`
+//		Drain       bool          `help:"stop once no task is ready, waits for a retry or is with a worker"`
+//		// Do works on one task. It completes that, with the summary that it returns, unless it returns an error, whose text
+//		// is the failure's reason. When its context ends it must stop within a fifth of TTL: the task may then be another's.
+//		Do func(context.Context, ClaimResult) (summary string, err error) `flag:"-"`
+//		// Report, if set, hears of each task as it starts and as it ends, one at a time.
+//		Report func(WorkReport) `flag:"-"`
+//	}
+type WorkRequest = workers.WorkRequest
+
+// WorkResult counts the attempts by their outcomes.
+//
+//	type WorkResult struct {
+//		Completed int `json:"completed"`
+//		// Failed includes Blocked, the failures that were a task's last.
+//		Failed   int `json:"failed"`
+//		Blocked  int `json:"blocked"`
+//		Released int `json:"released"`
+//		// Left says what the queue still has, after a drain.
+//		Left string `json:"left,omitempty"`
+//	}
+type WorkResult = workers.WorkResult
 
 // Add journals files as they are, even ones that look damaged. One that is not an AWP file is private to its agent.
 func (w *Workspace) Add(ctx context.Context, req FilesRequest) (FilesResult, error) {
@@ -2608,6 +2991,11 @@ func (w *Workspace) DiffArtifact(ctx context.Context, req DiffRequest) (DiffResu
 	return artifacts.DiffArtifactOp.Call(ctx, w.handle(), req)
 }
 
+// Digest tells what was done, failed, got stuck and was asked since a time. It marks no letter as read.
+func (w *Workspace) Digest(ctx context.Context, req DigestRequest) (Digest, error) {
+	return overview.DigestOp.Call(ctx, w.handle(), req)
+}
+
 // Doctor looks for what is wrong around a workspace. It starts no journal, and works while the daemon is frozen.
 func (w *Workspace) Doctor(ctx context.Context) (Diagnosis, error) {
 	return overview.DoctorOp.Call(ctx, w.handle(), op.None{})
@@ -2640,6 +3028,17 @@ func (w *Workspace) Events(ctx context.Context, req EventsRequest) (audit.Page, 
 // receipt.
 func (w *Workspace) ExportRecords(ctx context.Context, req AttemptsRequest) (RecordsResult, error) {
 	return attempts.ExportRecordsOp.Call(ctx, w.handle(), req)
+}
+
+// ExportTasks returns tasks in the form of beads. One that was imported has its old id, and any other PROJECT-SLUG.
+func (w *Workspace) ExportTasks(ctx context.Context, req ExportTasksRequest) (ExportTasksResult, error) {
+	return trackers.ExportTasksOp.Call(ctx, w.handle(), req)
+}
+
+// FailTask records why an attempt failed, and ends its lease. The task is offered again after a delay or, if that was
+// its last attempt, becomes blocked. It needs no hub.
+func (w *Workspace) FailTask(ctx context.Context, req FailRequest) (TaskResult, error) {
+	return tasks.FailTaskOp.Call(ctx, w.handle(), req)
 }
 
 // FilesAsOf returns those that an event and its ancestors give, by the start of its hash. It costs an
@@ -2698,6 +3097,11 @@ func (w *Workspace) Import(ctx context.Context, req ImportRequest) (ImportResult
 	return backup.ImportOp.Call(ctx, w.handle(), req)
 }
 
+// ImportTasks makes a task of each item in another tracker that the project has not had yet.
+func (w *Workspace) ImportTasks(ctx context.Context, req ImportTasksRequest) (ImportTasksResult, error) {
+	return trackers.ImportTasksOp.Call(ctx, w.handle(), req)
+}
+
 // Init makes the folder a workspace. It scaffolds what is missing, and adopts what exists without changing a byte.
 // In a folder that has a journal, it only reports.
 func (w *Workspace) Init(ctx context.Context, req InitRequest) (InitResult, error) {
@@ -2732,6 +3136,13 @@ func (w *Workspace) Join(ctx context.Context, req JoinRequest) (JoinResult, erro
 	return setup.JoinOp.Call(ctx, w.handle(), req)
 }
 
+// KeepDaemon keeps the daemon from leaving for want of requests. It returns nil when that is told to stop, and fails
+// with [CodeNoDaemon] if there is none, or it dies.
+func (w *Workspace) KeepDaemon(ctx context.Context) error {
+	_, err := replica.KeepDaemonOp.Call(ctx, w.handle(), op.None{})
+	return err
+}
+
 // Leave sends what is unsent, releases the replica's claims, and ends the membership of its keys. It then stops
 // the daemon and archives the journal. The files stay. If it fails, it can be repeated.
 func (w *Workspace) Leave(ctx context.Context, req LeaveRequest) (LeaveResult, error) {
@@ -2741,6 +3152,17 @@ func (w *Workspace) Leave(ctx context.Context, req LeaveRequest) (LeaveResult, e
 // Link makes [Find] give this workspace, and its [Workspace.Agent], for dir. It adds that agent if there is none.
 func (w *Workspace) Link(ctx context.Context, dir string) (Link, error) {
 	return locate.LinkOp.Call(ctx, w.handle(), dir)
+}
+
+// Lock takes a lock that no other member, and no other process of this agent, has until its lease ends: by default
+// in 30 minutes. It fails with [CodeHeld] and the holder or, for a renewal, with [CodeSuperseded].
+func (w *Workspace) Lock(ctx context.Context, req LockRequest) (HeldLock, error) {
+	return locks.LockOp.Call(ctx, w.handle(), req)
+}
+
+// Locks lists the locks that are held, by name.
+func (w *Workspace) Locks(ctx context.Context) (LocksResult, error) {
+	return locks.LocksOp.Call(ctx, w.handle(), op.None{})
 }
 
 // LogMemory adds an entry to the file of the caller's local day.
@@ -2785,6 +3207,11 @@ func (w *Workspace) MoveHub(ctx context.Context, req UpRequest) (UpResult, error
 // acting agent passes. If there is none, it fails with [CodeNoneReady] and says why.
 func (w *Workspace) NextTask(ctx context.Context, req NextRequest) (ClaimResult, error) {
 	return tasks.NextTaskOp.Call(ctx, w.handle(), req)
+}
+
+// NoteTask adds a note to a task's body, for whoever takes it next. Any writer may, and concurrent notes all stay.
+func (w *Workspace) NoteTask(ctx context.Context, req NoteRequest) (TaskResult, error) {
+	return tasks.NoteTaskOp.Call(ctx, w.handle(), req)
 }
 
 // Outcomes returns those of the actions whose names start so. It verifies no record, as it is for base rates.
@@ -2857,8 +3284,8 @@ func (w *Workspace) ReadMemory(ctx context.Context, req MemoryRequest) (MemoryFi
 	return memories.ReadMemoryOp.Call(ctx, w.handle(), req)
 }
 
-// ReadyTasks lists, most urgent first, the tasks of active projects that wait for no other and that nobody holds.
-// Each is pending, or in progress under a lease that has run out.
+// ReadyTasks lists, most urgent first, the tasks of active projects that nobody holds, and that wait neither for
+// another task nor for a time.
 func (w *Workspace) ReadyTasks(ctx context.Context, req ReadyRequest) (ReadyResult, error) {
 	return tasks.ReadyTasksOp.Call(ctx, w.handle(), req)
 }
@@ -2943,6 +3370,11 @@ func (w *Workspace) RestoreKeys(ctx context.Context, req KeyRequest) (KeyResult,
 // Of three, one that stood by takes its place, or else the first serves alone.
 func (w *Workspace) RetireHub(ctx context.Context, req MemberRequest) (HubInfo, error) {
 	return cluster.RetireHubOp.Call(ctx, w.handle(), req)
+}
+
+// RetryTask offers a task again at once, with all its attempts, whether it is blocked or waits for a retry.
+func (w *Workspace) RetryTask(ctx context.Context, name TaskName) (TaskResult, error) {
+	return tasks.RetryTaskOp.Call(ctx, w.handle(), name)
 }
 
 // Revoke ends a grant for good, here at once, and with its audience when that hears of it.
@@ -3070,6 +3502,11 @@ func (w *Workspace) TaskGraph(ctx context.Context, req GraphRequest) (GraphResul
 	return tasks.TaskGraphOp.Call(ctx, w.handle(), req)
 }
 
+// TaskHistory returns every attempt at a task, oldest first.
+func (w *Workspace) TaskHistory(ctx context.Context, name TaskName) (TaskHistory, error) {
+	return tasks.TaskHistoryOp.Call(ctx, w.handle(), name)
+}
+
 // Tasks lists the tasks of a project, or of all.
 func (w *Workspace) Tasks(ctx context.Context, req TasksRequest) (TasksResult, error) {
 	return tasks.TasksOp.Call(ctx, w.handle(), req)
@@ -3080,9 +3517,20 @@ func (w *Workspace) Threads(ctx context.Context, req ThreadsRequest) ([]Thread, 
 	return mail.ThreadsOp.Call(ctx, w.handle(), req)
 }
 
+// TickTask marks some of a task's acceptance criteria as met.
+func (w *Workspace) TickTask(ctx context.Context, made TickRequest) (TickResult, error) {
+	return tasks.TickTaskOp.Call(ctx, w.handle(), made)
+}
+
 // Unblock takes a peer's letters again, those that it has queued too, and gives it a new allowance.
 func (w *Workspace) Unblock(ctx context.Context, req UnblockRequest) (Peer, error) {
 	return mail.UnblockOp.Call(ctx, w.handle(), req)
+}
+
+// Unlock ends a lock's lease. An admin may end another's. Without a hub, the lock is free once this replica has synced.
+func (w *Workspace) Unlock(ctx context.Context, req UnlockRequest) error {
+	_, err := locks.UnlockOp.Call(ctx, w.handle(), req)
+	return err
 }
 
 // Up keeps the running daemon, and has it serve as the hub unless another replica is. With Cluster,
@@ -3101,7 +3549,8 @@ func (w *Workspace) UpdateSwarm(ctx context.Context, req SwarmUpdate) (SwarmResu
 	return swarms.UpdateSwarmOp.Call(ctx, w.handle(), req)
 }
 
-// UpdateTask changes a task's fields, and no other line of its file.
+// UpdateTask changes a task's fields, and no other line of its file. One that is given to another agent or to none
+// while it is in progress goes back in the queue.
 func (w *Workspace) UpdateTask(ctx context.Context, req TaskUpdate) (TaskResult, error) {
 	return tasks.UpdateTaskOp.Call(ctx, w.handle(), req)
 }
@@ -3110,6 +3559,20 @@ func (w *Workspace) UpdateTask(ctx context.Context, req TaskUpdate) (TaskResult,
 // journal.
 func (w *Workspace) Validate(ctx context.Context, req ValidateRequest) (Validation, error) {
 	return validation.ValidateOp.Call(ctx, w.handle(), req)
+}
+
+// WithLock takes a lock, renews it while Do runs, and releases it. If the lease is lost, it ends Do's context, and
+// fails with [CodeSuperseded] or [CodeNoHub]. Otherwise it returns Do's error.
+func (w *Workspace) WithLock(ctx context.Context, req WithLockRequest) error {
+	_, err := locks.WithLockOp.Call(ctx, w.handle(), req)
+	return err
+}
+
+// Work claims tasks, renews their leases while Do works on them, and records how each ended. When ctx ends it stops
+// them, releases their tasks and returns. It outlasts a hub's absence. With a daemon it waits for events, and without
+// one it reads the queue four times a second.
+func (w *Workspace) Work(ctx context.Context, req WorkRequest) (WorkResult, error) {
+	return workers.WorkOp.Call(ctx, w.handle(), req)
 }
 
 // WriteArtifact creates an artifact or, if it exists, commits it.

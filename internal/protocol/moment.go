@@ -31,3 +31,23 @@ func ParseMoment(text string, now time.Time) (time.Time, error) {
 	}
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), now.Location()), nil
 }
+
+// ParseLater reads a date, or a duration from now, such as 90m or 3d.
+func ParseLater(text string, now time.Time) (time.Time, error) {
+	span := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(text), "in "), "+")
+	if wait, err := time.ParseDuration(span); err == nil && wait >= 0 {
+		return now.Add(wait), nil
+	} else if days, err := strconv.ParseUint(strings.TrimSuffix(span, "d"), 10, 16); err == nil && strings.HasSuffix(span, "d") {
+		return now.AddDate(0, 0, int(days)), nil
+	}
+	return ParseDate(text)
+}
+
+// Due returns when a deadline passes. A date, which files hold as its midnight in UTC, lasts to its end in a zone.
+func Due(deadline time.Time, zone *time.Location) time.Time {
+	day := deadline.UTC()
+	if !day.Equal(day.Truncate(24 * time.Hour)) {
+		return deadline
+	}
+	return time.Date(day.Year(), day.Month(), day.Day()+1, 0, 0, 0, 0, zone)
+}

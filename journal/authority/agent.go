@@ -2,6 +2,7 @@ package authority
 
 import (
 	"crypto/ed25519"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -71,6 +72,30 @@ func (departure) apply(r *Roster, e *journal.Event) error {
 }
 
 func (departure) describe(*Roster) string { return "left" }
+
+type expiry struct {
+	Member journal.Key `cbor:"1,keyasint"`
+}
+
+// Expire returns an event by which a hub has an ephemeral member leave. As that does, it voids only what follows it.
+func Expire(signer ed25519.PrivateKey, member journal.Key) journal.Draft {
+	return draft(signer, kindExpire, expiry{member})
+}
+
+func (x expiry) apply(r *Roster, e *journal.Event) error {
+	hub, err := r.standing(e.Author, horizon{e})
+	if err != nil {
+		return err
+	} else if m := r.byKey[x.Member]; hub.Role < Admin || m == nil || m.Ephemeral <= 0 || !slices.ContainsFunc(m.admissions, e.Includes) {
+		return errors.New("only an admin or an owner ends a membership, and only an ephemeral one")
+	}
+	r.departures[x.Member] = append(r.departures[x.Member], e)
+	return nil
+}
+
+func (x expiry) describe(r *Roster) string {
+	return "saw off " + r.nameOf(x.Member) + ", which was gone"
+}
 
 // Rotation gives an agent a new sealing key, which a machine that was removed does not get.
 type Rotation struct {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 	"unicode"
 	"unicode/utf8"
 
@@ -20,6 +21,7 @@ const (
 	kindAdmit   = "member.admit"
 	kindRemove  = "member.remove"
 	kindLeave   = "member.leave"
+	kindExpire  = "member.expire"
 	kindRename  = "agent.rename"
 	kindPromote = "agent.promote"
 	kindRotate  = "agent.rotate"
@@ -51,6 +53,8 @@ type Invitation struct {
 	// Expires is in Unix ms, and is compared with the time of the admission.
 	Expires uint64 `cbor:"4,keyasint"`
 	Uses    uint64 `cbor:"5,keyasint"`
+	// Ephemeral, if set, is how long one who came by it may be gone before a hub ends its membership.
+	Ephemeral time.Duration `cbor:"6,keyasint,omitempty"`
 }
 
 // Application asks to be admitted. Both the invitation's secret and the new member sign it, so whoever
@@ -145,6 +149,7 @@ var decoders = map[string]func([]byte) (act, error){
 	kindAdmit:   decodeAct[Application],
 	kindRemove:  decodeAct[removal],
 	kindLeave:   decodeAct[departure],
+	kindExpire:  decodeAct[expiry],
 	kindRename:  decodeAct[renaming],
 	kindPromote: decodeAct[promotion],
 	kindRotate:  decodeAct[Rotation],

@@ -36,6 +36,8 @@ type Member struct {
 	Transport journal.Key
 	Machine   journal.SealingKey
 	Admitted  time.Time
+	// Ephemeral is that of its invitation or, for a further machine, of the member who issued that.
+	Ephemeral time.Duration
 
 	admittedAs Role
 	seniority  int // lower is senior
@@ -81,6 +83,11 @@ func (r *Roster) Removed(key journal.Key) bool {
 func (r *Roster) Basis(m *Member) (basis []journal.Hash) {
 	for _, e := range slices.Concat(m.admissions, r.removals[m.Key]) {
 		basis = append(basis, e.Hash)
+	}
+	for _, e := range r.departures[m.Key] {
+		if e.Author != m.Key { // which its author's removal could void
+			basis = append(basis, e.Hash)
+		}
 	}
 	for _, p := range m.Agent.promotions {
 		basis = append(basis, p.event.Hash)

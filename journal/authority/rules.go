@@ -90,7 +90,11 @@ func (a Application) apply(r *Roster, e *journal.Event) error {
 	if invitation.Self {
 		agent, role = invitation.Inviter.Agent, invitation.Inviter.Role
 	}
-	invitation.Admitted = append(invitation.Admitted, r.enrol(a.Member, a.Profile, agent, role, e))
+	m := r.enrol(a.Member, a.Profile, agent, role, e)
+	if m.Ephemeral = invitation.Ephemeral; invitation.Self && m.Ephemeral <= 0 {
+		m.Ephemeral = invitation.Inviter.Ephemeral
+	}
+	invitation.Admitted = append(invitation.Admitted, m)
 	return nil
 }
 

@@ -24,7 +24,13 @@ func TaskOf(file projection.Entry) Task { return ReadTask(file.ID.Path, file.Ver
 type Outline struct {
 	_                     struct{} `cbor:",toarray"`
 	Project, Slug, Status string
-	Blocks                []string
+}
+
+// Tie is a task that others wait for without naming it.
+type Tie struct {
+	_                  struct{} `cbor:",toarray"`
+	ID, Status, Parent string
+	Blocks             []string
 }
 
 // Leased is a task with its file's path and its last lease.
@@ -33,11 +39,14 @@ type Leased struct {
 	Task  Task
 	Path  string
 	Lease lease.Lease
+	// These are its [Tenure]'s.
+	Claims, Failures int
 }
 
 // LeasedOf returns a file's.
 func LeasedOf(file projection.Entry) Leased {
-	return Leased{Task: TaskOf(file), Path: file.ID.Path, Lease: TenureOf(file.Ledger).Lease}
+	t := TenureOf(file.Ledger)
+	return Leased{Task: TaskOf(file), Path: file.ID.Path, Lease: t.Lease, Claims: t.Claims, Failures: t.Failures}
 }
 
 // Gone is a task that has moved or, if MovedTo is empty, was deleted while it was open.
@@ -52,7 +61,19 @@ var (
 	Tasks    = projection.ListingOf("tasks", TaskFiles, ReadTask)
 	Outlines = projection.NewListing("task outlines", TaskFiles, func(file projection.Entry) *Outline {
 		t := TaskOf(file)
-		return &Outline{Project: t.ProjectSlug, Slug: t.Slug, Status: t.Status, Blocks: t.Blocks}
+		return &Outline{Project: t.ProjectSlug, Slug: t.Slug, Status: t.Status}
+	})
+	Ties = projection.NewListing("task ties", TaskFiles, func(file projection.Entry) *Tie {
+		if t := TaskOf(file); t.Parent != "" || len(t.Blocks) > 0 {
+			return &Tie{ID: t.ID(), Status: t.Status, Parent: t.Parent, Blocks: t.Blocks}
+		}
+		return nil
+	})
+	BlockedTasks = projection.NewListing("blocked tasks", TaskFiles, func(file projection.Entry) *Task {
+		if t := TaskOf(file); t.Status == blocked && t.BlockedReason == "" {
+			return &t
+		}
+		return nil
 	})
 	OpenTasks = projection.NewListing("open tasks", TaskFiles, func(file projection.Entry) *Leased {
 		if t := LeasedOf(file); t.Task.IsOpen() {
@@ -74,9 +95,13 @@ func init() {
 		Kinds: []projection.Kind{
 			projection.KindOf[Update](), projection.KindOf[Membership](), projection.KindOf[TaskUpdate](),
 			projection.KindOf[Claim](), projection.KindOf[Release](),
+			projection.CompoundKind[Amendment, TaskUpdate]().Since(2), projection.KindOf[Remark]().Since(2),
+			projection.KindOf[Tick]().Since(2), projection.KindOf[Setback]().Since(2), projection.KindOf[Retry]().Since(2),
 		},
 		Places: []projection.Place{Files, TaskFiles}, Schemas: schemas,
-		Indexes: []projection.Index{Projects.Index, Tasks.Index, Outlines.Index, OpenTasks.Index, GoneTasks.Index},
+		Indexes: []projection.Index{
+			Projects.Index, Tasks.Index, Outlines.Index, Ties.Index, OpenTasks.Index, BlockedTasks.Index, GoneTasks.Index,
+		},
 		Rollups: []projection.Rollup{{Parent: parentOf, Mark: markOf, Show: showCounts}},
 	})
 }

@@ -28,6 +28,11 @@ type Tenure struct {
 	Assigned bool
 	// Ousted holds the last lease of each agent that lost one without releasing it.
 	Ousted []lease.Lease
+	// Claims and Failures count those since the task was last finished, given up or retried.
+	Claims, Failures int
+	// Reported counts every failure that was journaled, and Failed is the lease of the last.
+	Reported int
+	Failed   lease.Token
 }
 
 // TenureOf returns that of a task's file.
@@ -108,7 +113,7 @@ func (c Claim) Apply(f *projection.File, step projection.Step) {
 		}
 		t.oust(held)
 		t.oust(lease.Lease{Agent: l.Agent})
-		t.Lease, t.Assigned = l, c.Assigned
+		t.Lease, t.Assigned, t.Claims = l, c.Assigned, t.Claims+1
 	}
 	f.Ledger = codec.Encode(t)
 }
@@ -174,17 +179,18 @@ func (r Release) Apply(f *projection.File, step projection.Step) {
 // HandsOver reports whether the update changes who has the task, or how far it is.
 func (u TaskUpdate) HandsOver() bool { return cmp.Or(u.Status, u.Assignee, u.AssigneeSlug) != nil }
 
-// Supersedes reports whether an update has lost its right to the task: to a higher token or, if it
+// Fences reports whether a change under a token has lost its right to the task: to a higher token or, if it
 // hands the task over, to the end of its own lease.
-func (t Tenure) Supersedes(u TaskUpdate) bool {
-	isOver := t.Lease.Released && (u.HandsOver() || slices.ContainsFunc(t.Ousted, func(l lease.Lease) bool { return l.Token == u.Token }))
-	return !u.Token.IsZero() && (u.Token.Compare(t.Lease.Token) < 0 || u.Token == t.Lease.Token && isOver)
+func (t Tenure) Fences(token lease.Token, handsOver bool) bool {
+	isOver := t.Lease.Released &&
+		(handsOver || slices.ContainsFunc(t.Ousted, func(l lease.Lease) bool { return l.Token == token }))
+	return !token.IsZero() && (token.Compare(t.Lease.Token) < 0 || token == t.Lease.Token && isOver)
 }
 
 // Apply implements [projection.Change]. Finishing a task ends its lease, and so does its holder's making it pending.
 func (u TaskUpdate) Apply(f *projection.File, step projection.Step) {
 	t := TenureOf(f.Ledger)
-	if t.Supersedes(u) {
+	if t.Fences(u.Token, u.HandsOver()) {
 		form.Sideline(f, step, u.fields().Edit)
 		return
 	}
@@ -195,7 +201,9 @@ func (u TaskUpdate) Apply(f *projection.File, step projection.Step) {
 		if t.Lease.Agent != step.Member.Agent.ID && !t.Lease.Released {
 			t.oust(t.Lease)
 		}
-		t.Lease.Released = true
+		if t.Lease.Released = true; u.Status.To != pending {
+			t.Claims, t.Failures = 0, 0
+		}
 		f.Ledger = codec.Encode(t)
 	}
 }

@@ -55,6 +55,9 @@ func connect(tasks []Task) (n network, warnings []string) {
 		for _, id := range t.Blocks {
 			link(t, id, t.ID())
 		}
+		if _, has := position[t.Parent]; has {
+			link(t, t.Parent, t.ID())
+		}
 	}
 	return n, warnings
 }
@@ -151,14 +154,4 @@ func (n network) cycles() [][]string {
 		}
 	}
 	return cycles
-}
-
-// Unblocked reports, for each of some tasks, whether it waits for no open one. A reference to no task holds none back.
-func Unblocked(tasks []Task) []bool {
-	n, _ := connect(tasks)
-	unblocked := make([]bool, len(tasks))
-	for i := range tasks {
-		unblocked[i] = !slices.ContainsFunc(n.waitsFor[i], func(j int) bool { return tasks[j].IsOpen() })
-	}
-	return unblocked
 }

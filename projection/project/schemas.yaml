@@ -47,5 +47,15 @@ task:
     outputArtifact: *text
     contractSlug: *text
     tags: *texts
+    parent: {type: string, description: the id of the task that it is a part of}
+    discoveredFrom: {type: string, description: the id of the task during which it was found}
+    deferUntil: *time
+    maxAttempts: {type: integer, minimum: 1, description: how many failures make it blocked}
+    blockedReason: *text
+    summary: {type: string, description: what came of it}
+    externalId: {type: string, description: its id in the tracker that it was imported from}
+    failures:
+      type: array
+      items: {type: object, required: [reason], properties: {at: *time, by: *text, reason: *text, retryAfter: *time}}
     lastModified: *time
     modifiedBy: *text

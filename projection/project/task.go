@@ -15,7 +15,10 @@ import (
 	"github.com/awp/awp/projection/internal/form"
 )
 
-const completed = "completed"
+const (
+	completed = "completed"
+	blocked   = "blocked"
+)
 
 // Task is what a task's file holds.
 type Task struct {
@@ -33,6 +36,17 @@ type Task struct {
 	OutputArtifact string   `json:"outputArtifact,omitempty"`
 	ContractSlug   string   `json:"contractSlug,omitempty"`
 	Tags           []string `json:"tags,omitempty"`
+	// Parent and DiscoveredFrom are full ids too.
+	Parent         string `json:"parent,omitempty"`
+	DiscoveredFrom string `json:"discoveredFrom,omitempty"`
+	// The queue does not offer it before DeferUntil, or before RetryAfter, which its last failure set.
+	DeferUntil string `json:"deferUntil,omitempty"`
+	RetryAfter string `json:"retryAfter,omitempty"`
+	// MaxAttempts is how many failures make it blocked, if that is not the usual number.
+	MaxAttempts   int    `json:"maxAttempts,omitempty"`
+	BlockedReason string `json:"blockedReason,omitempty"`
+	// ExternalID is the one that it had in the tracker that it was imported from.
+	ExternalID string `json:"externalId,omitempty"`
 }
 
 // TaskPath returns the path of a task.
@@ -49,19 +63,6 @@ func (t Task) IsActive() bool {
 	return slices.Contains([]string{"in-progress", "blocked", "review"}, t.Status)
 }
 
-// FullIDs expands the references to tasks that are made in a project: SLUG, PROJECT/SLUG or task:PROJECT/SLUG.
-// A colon may stand for the slash.
-func FullIDs(project string, references []string) (ids []string) {
-	for _, reference := range references {
-		id := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(reference)), "task:")
-		if id = strings.Replace(id, ":", "/", 1); !strings.Contains(id, "/") {
-			id = project + "/" + id
-		}
-		ids = append(ids, "task:"+id)
-	}
-	return ids
-}
-
 func projectOf(taskPath string) string {
 	return strings.ToLower(path.Base(path.Dir(path.Dir(taskPath))))
 }
@@ -69,34 +70,80 @@ func projectOf(taskPath string) string {
 // ReadTask returns the task in a file.
 func ReadTask(file string, content []byte) Task {
 	d, project, slug := form.Parse(content), projectOf(file), protocol.SlugOf(file)
-	return Task{
-		project, slug, cmp.Or(d.Text("title"), protocol.TitleOf(slug)),
-		protocol.TaskStatus.Read(cmp.Or(d.Text("status"), "pending")), protocol.Priority.Read(cmp.Or(d.Text("priority"), "medium")),
-		d.Text("assignee"), d.Text("assigneeSlug"), protocol.ReadDate(d.Text("deadline")),
-		FullIDs(project, d.Texts("blockedBy")), FullIDs(project, d.Texts("blocks")), d.Text("outputArtifact"), d.Text("contractSlug"), d.Texts("tags"),
+	t := Task{
+		ProjectSlug: project, Slug: slug, Title: cmp.Or(d.Text("title"), protocol.TitleOf(slug)),
+		Status:   protocol.TaskStatus.Read(cmp.Or(d.Text("status"), pending)),
+		Priority: protocol.Priority.Read(cmp.Or(d.Text("priority"), "medium")),
+		Assignee: d.Text("assignee"), AssigneeSlug: d.Text("assigneeSlug"), Deadline: protocol.ReadDate(d.Text("deadline")),
+		BlockedBy: referencesAt(d.Node, "blockedBy", project), Blocks: referencesAt(d.Node, "blocks", project),
+		OutputArtifact: d.Text("outputArtifact"), ContractSlug: d.Text("contractSlug"), Tags: d.Texts("tags"),
+		Parent:         Resolve(project, spelt(d.Node, "parent")),
+		DiscoveredFrom: Resolve(project, spelt(d.Node, "discoveredFrom")),
+		DeferUntil:     protocol.ReadDate(spelt(d.Node, "deferUntil")), ExternalID: d.Text("externalId"),
 	}
+	for _, value := range spellings(d.Node, "maxAttempts") {
+		t.MaxAttempts = value.Count()
+	}
+	if failures := d.Items("failures"); len(failures) > 0 && t.Status == pending {
+		t.RetryAfter = protocol.ReadDate(failures[len(failures)-1].Text("retryAfter"))
+	}
+	if t.Status == blocked {
+		t.BlockedReason = spelt(d.Node, "blockedReason")
+	}
+	return t
 }
 
-// NewTask returns the creation of a pending task.
-func NewTask(t Task, description string, now time.Time) (projection.Creation, error) {
+// SummaryIn returns the closing summary of a task's file.
+func SummaryIn(content []byte) string { return form.Parse(content).Text("summary") }
+
+// Draft is all that a new task's file may hold. Its status is by default pending.
+type Draft struct {
+	Task
+	Description, Summary string
+	Criteria             []Criterion
+	Notes                []Note
+}
+
+// NewTask returns the creation of a task.
+func NewTask(d Draft, created time.Time) (projection.Creation, error) {
+	t := d.Task
 	title, priority := cmp.Or(t.Title, protocol.TitleOf(t.Slug)), cmp.Or(t.Priority, "medium")
-	fields := protocol.Header(protocol.TaskType).Text("id", t.ID()).Text("projectId", "project:"+t.ProjectSlug).Text("title", title).
-		Text("status", "pending").Text("priority", priority).Text("created", protocol.Stamp(now)).
+	fields := protocol.Header(protocol.TaskType).Text("id", t.ID()).Text("projectId", "project:"+t.ProjectSlug).
+		Text("title", title).Text("status", cmp.Or(t.Status, pending)).Text("priority", priority).
+		Text("created", protocol.Stamp(created)).
 		With("blockedBy", frontmatter.Strings(t.BlockedBy)).With("blocks", frontmatter.Sequence{}).
 		Optional("assignee", t.Assignee).Optional("assigneeSlug", t.AssigneeSlug).Optional("deadline", t.Deadline).
-		Optional("outputArtifact", t.OutputArtifact).Optional("contractSlug", t.ContractSlug).OptionalList("tags", t.Tags)
+		Optional("outputArtifact", t.OutputArtifact).Optional("contractSlug", t.ContractSlug).OptionalList("tags", t.Tags).
+		Optional("parent", t.Parent).Optional("discoveredFrom", t.DiscoveredFrom).Optional("deferUntil", t.DeferUntil).
+		Optional("blockedReason", t.BlockedReason).Optional("externalId", t.ExternalID).Optional("summary", d.Summary)
+	if t.MaxAttempts != 0 {
+		fields = fields.With("maxAttempts", frontmatter.Number(t.MaxAttempts))
+	}
 	body := protocol.Heading(title)
-	if description != "" {
-		body += "\n" + description + "\n"
+	if d.Description != "" {
+		body += "\n" + d.Description + "\n"
+	}
+	content, texts := withCriteria(frontmatter.New(fields, body), d.Criteria), []string{d.Summary}
+	for _, n := range d.Notes {
+		texts = append(texts, n.item())
+	}
+	if len(d.Notes) > 0 {
+		content = withItems(content, notesHeading, texts[1:]...)
+	}
+	for _, c := range d.Criteria {
+		texts = append(texts, c.Text)
 	}
 	to := func(text string) *projection.TextChange { return &projection.TextChange{To: text} }
 	same := TaskUpdate{
-		Path: TaskPath(t.ProjectSlug, t.Slug), Title: to(title), Priority: to(priority), Assignee: to(t.Assignee), AssigneeSlug: to(t.AssigneeSlug),
-		Deadline: to(t.Deadline), OutputArtifact: to(t.OutputArtifact), ContractSlug: to(t.ContractSlug),
-		BlockedBy: projection.ListChange{Add: t.BlockedBy}, Tags: projection.ListChange{Add: t.Tags},
+		Path: TaskPath(t.ProjectSlug, t.Slug), Title: to(title), Priority: to(priority), Assignee: to(t.Assignee),
+		AssigneeSlug: to(t.AssigneeSlug), Deadline: to(t.Deadline), OutputArtifact: to(t.OutputArtifact),
+		ContractSlug: to(t.ContractSlug),
+		BlockedBy:    projection.ListChange{Add: t.BlockedBy}, Tags: projection.ListChange{Add: t.Tags},
 	}
-	return projection.Creation{Path: same.Path, Content: frontmatter.New(fields, body)},
-		cmp.Or(protocol.CheckSlug("project", t.ProjectSlug), protocol.CheckSlug("task", t.Slug), protocol.CheckText(description), same.Check())
+	rest := Amendment{Path: same.Path, DeferUntil: to(t.DeferUntil), MaxAttempts: &t.MaxAttempts}
+	return projection.Creation{Path: same.Path, Content: content},
+		cmp.Or(protocol.CheckSlug("project", t.ProjectSlug), protocol.CheckSlug("task", t.Slug),
+			protocol.CheckText(d.Description), protocol.CheckText(texts...), same.Check(), rest.Check())
 }
 
 // TaskUpdate changes a task's fields.

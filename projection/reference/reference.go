@@ -24,7 +24,8 @@ type field struct {
 
 var fieldsByType = map[string][]field{
 	protocol.TaskType: {
-		{[]string{"blockedBy"}, ""}, {[]string{"blocks"}, ""}, {[]string{"outputArtifact"}, "artifacts"}, {[]string{"contractSlug"}, "contracts"},
+		{[]string{"blockedBy"}, ""}, {[]string{"blocks"}, ""}, {[]string{"parent"}, ""}, {[]string{"discoveredFrom"}, ""},
+		{[]string{"outputArtifact"}, "artifacts"}, {[]string{"contractSlug"}, "contracts"},
 	},
 	protocol.ContractType: {{[]string{"delegateSlug"}, "reputation"}, {[]string{"task", "outputSlug"}, "artifacts"}},
 	protocol.SwarmType:    {{[]string{"projectId"}, "projects"}},

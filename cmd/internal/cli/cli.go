@@ -30,14 +30,14 @@ func Run(args []string) int {
 	}
 	type commands = []*cobra.Command
 	section("Start", commands{
-		initCommand(c), statusCommand(c), inspectCommand(c), primeCommand(c),
+		initCommand(c), statusCommand(c), digestCommand(c), inspectCommand(c), primeCommand(c),
 		dashboardCommand(c), mcpCommand(c), bootstrapCommand(c), demoCommand(c),
 	})
 	section("Know", commands{memoryCommand(c), completing(c, artifactCommand(c)), searchCommand(c)}, fileCommands(c))
 	section("Coordinate", commands{
 		completing(c, projectCommand(c)), completing(c, taskCommand(c)), completing(c, contractCommand(c)),
-		completing(c, reputationCommand(c)), completing(c, swarmCommand(c)), wapCommand(c),
-	})
+		completing(c, reputationCommand(c)), completing(c, swarmCommand(c)), wapCommand(c), completing(c, workCommand(c)),
+	}, lockCommands(c))
 	section("Delegate", threadCommands(c), inboxCommands(c), peerCommands(c), grantCommands(c), commands{hookCommand(c)})
 	section("Experiment", experimentcli.HandedOff(args))
 	section("Be someone", commands{identityCommand(c), agentCommand(c), linkCommand(c)})

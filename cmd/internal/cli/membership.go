@@ -27,12 +27,23 @@ func inviteCommand(c *console.Console) *cobra.Command {
 			if invitation.Self {
 				who = "another machine of this agent, which reads its private files"
 			}
+			if invitation.Ephemeral > 0 {
+				who += fmt.Sprintf(", which leaves once it has been gone for %v", invitation.Ephemeral)
+			}
 			c.Notice(fmt.Sprintf(
 				"This secret admits %s: %s, until %s. There, run awp join with it; awp invite revoke %s takes it back.",
 				who, console.Count(invitation.Uses, "use"), invitation.Expires.Local().Format("2006-01-02 15:04 MST"),
 				invitation.ID))
 		})
 	})
+	ephemeral := cmd.Flag("ephemeral")
+	ephemeral.NoOptDefVal = "1h"
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if len(args) == 1 && ephemeral.Changed { // its value is optional, so the parser leaves one that follows a space
+			return ephemeral.Value.Set(args[0])
+		}
+		return cobra.NoArgs(cmd, args)
+	}
 	cmd.AddCommand(
 		console.Printed(c, "invite list", func(r workspace.InvitationsResult) {
 			const none = "No invitations; --all includes those that have expired."

@@ -56,6 +56,9 @@ func statusCommand(c *console.Console) *cobra.Command {
 				strings.TrimSuffix(fmt.Sprintf("%s/%s: %s, %s", t.ProjectSlug, t.TaskSlug, t.Status, t.AssigneeSlug), ", "))
 		}
 		c.List("Active tasks:", active)
+		console.ListOf(c, "Waiting for someone:", slices.DeleteFunc(s.Stuck, func(t workspace.Stuck) bool {
+			return !t.Expected // those are warnings
+		}), stuckLine)
 		c.List("Warnings:", s.Health.Warnings)
 	}))
 }

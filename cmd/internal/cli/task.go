@@ -25,7 +25,7 @@ func taskCommand(c *console.Console) *cobra.Command {
 	claimed := func(r workspace.ClaimResult) {
 		saved(c, r.Receipt, "Claimed %s/%s until %s, with the token %s",
 			r.ProjectSlug, r.Slug, console.LocalTime(r.Expires), r.Token)
-		c.Body(r.Body)
+		c.Body(strings.TrimSpace(r.Brief()))
 	}
 	release := console.Printed(c, "task release", func(r workspace.ReleaseResult) {
 		saved(c, r.Receipt, "Released %s/%s (status: %s)", r.ProjectSlug, r.Slug, r.Status)
@@ -58,15 +58,69 @@ func taskCommand(c *console.Console) *cobra.Command {
 		console.PrintedWith(c, "task list", func(req workspace.TasksRequest, r workspace.TasksResult) {
 			printTasks(c, r.Tasks, req.ProjectSlug == "")
 		}),
-		console.Printed(c, "task show", func(t workspace.TaskView) {
-			c.Fields("Task", t.Title, "ID", t.ID(), "Status", t.Status, "Priority", t.Priority,
-				"Assignee", strings.TrimSpace(t.AssigneeSlug+" "+t.Assignee), "Lease", describeLease(t.Lease),
-				"Deadline", shortTime(t.Deadline), "Waits for", strings.Join(t.WaitsFor, ", "),
-				"Blocks", strings.Join(t.Blocks, ", "),
-				"Artifact", t.OutputArtifact, "Contract", t.ContractSlug, "Tags", strings.Join(t.Tags, ", "))
-			c.Body(t.Body)
+		console.Printed(c, "task show", func(t workspace.TaskView) { printTask(c, t) }),
+		console.Printed(c, "task note", func(r workspace.TaskResult) { saved(c, r.Receipt, "Noted in %s", r.Path) }),
+		console.Printed(c, "task tick", func(r workspace.TickResult) {
+			saved(c, r.Receipt, "Ticked in %s: %s", r.Path, tickedOf(r.Criteria))
 		}),
-		graphCommand(c))
+		failCommand(c),
+		console.Printed(c, "task retry", func(r workspace.TaskResult) { written(c, "Freed", r.Receipt, r.Status) }),
+		console.Printed(c, "task history", func(h workspace.TaskHistory) {
+			console.Listing(c, h.Attempts, "No attempts.", "STARTED BY TOKEN TOOK OUTCOME REASON", attemptRow)
+		}),
+		graphCommand(c), importCommand(c), exportTasksCommand(c))
+}
+
+func failCommand(c *console.Console) *cobra.Command {
+	var reason string
+	cmd := console.Handled(c, "task fail", func(ctx context.Context, w *ws, req workspace.FailRequest) error {
+		req.Reason = strings.TrimSpace(reason + " " + req.Reason)
+		r, err := w.FailTask(ctx, req)
+		return console.Respond(c, r, err, func() {
+			if retry, err := protocol.ParseStamp(r.RetryAfter); err == nil {
+				saved(c, r.Receipt, "Failed %s/%s; it is offered again from %s", r.ProjectSlug, r.Slug, console.LocalTime(retry))
+			} else {
+				saved(c, r.Receipt, "Blocked %s/%s, as %s; awp task retry frees it", r.ProjectSlug, r.Slug, r.BlockedReason)
+			}
+		})
+	})
+	cmd.Flags().StringVar(&reason, "reason", "", "the same as `REASON`")
+	return cmd
+}
+
+func attemptRow(a workspace.TaskAttempt) []string {
+	took := ""
+	if !a.Ended.IsZero() && a.Token != "" {
+		took = a.Ended.Sub(a.Started).Round(time.Second).String()
+	}
+	return []string{console.LocalTime(a.Started), a.Name, a.Token, took, string(a.Outcome), brief(a.Reason)}
+}
+
+func tickedOf(criteria []project.Criterion) string {
+	if len(criteria) == 0 {
+		return ""
+	}
+	unmet := slices.DeleteFunc(slices.Clone(criteria), func(c project.Criterion) bool { return c.Done })
+	return fmt.Sprintf("%d of %d", len(criteria)-len(unmet), len(criteria))
+}
+
+func printTask(c *console.Console, t workspace.TaskView) {
+	children := ""
+	if t.Children.Total > 0 {
+		children = fmt.Sprintf("%d of %d closed", t.Children.Closed, t.Children.Total)
+	}
+	c.Fields("Task", t.Title, "ID", t.ID(), "Status", t.Status, "Priority", t.Priority,
+		"Assignee", strings.TrimSpace(t.AssigneeSlug+" "+t.Assignee), "Lease", describeLease(t.Lease),
+		"Deadline", shortTime(t.Deadline), "Waits for", strings.Join(t.WaitsFor, ", "),
+		"Blocks", strings.Join(t.Blocks, ", "), "Parent", t.Parent, "Children", children, "Found in", t.DiscoveredFrom,
+		"Criteria", tickedOf(t.Criteria), "Artifact", t.OutputArtifact, "Contract", t.ContractSlug,
+		"Tags", strings.Join(t.Tags, ", "), "Imported as", t.ExternalID)
+	c.List("Not ready:", t.NotReady)
+	c.Body(t.Body)
+	if t.Summary != "" {
+		c.Body("## Summary\n\n" + t.Summary)
+	}
+	c.Body(strings.TrimSpace(t.Background()))
 }
 
 func printTasks(c *console.Console, tasks []project.Task, withProject bool) {
@@ -85,7 +139,7 @@ func graphCommand(c *console.Console) *cobra.Command {
 		if err == nil && check && g.TaskCount == 0 { // or a mistyped project would pass
 			_, err = w.Project(ctx, workspace.SlugRequest{Slug: req.ProjectSlug})
 		}
-		if err := console.Respond(c, g.Graph, err, func() { printGraph(c, g) }); err != nil || !check || g.IsValid {
+		if err := console.Respond(c, g.Graph, err, func() { printGraph(c, req.ProjectSlug, g) }); err != nil || !check || g.IsValid {
 			return err
 		}
 		return console.Invalid(
@@ -95,11 +149,11 @@ func graphCommand(c *console.Console) *cobra.Command {
 	return cmd
 }
 
-func printGraph(c *console.Console, g workspace.GraphResult) {
+func printGraph(c *console.Console, projectSlug string, g workspace.GraphResult) {
 	slugs := func(ids []string, separator string) string {
 		names := make([]string, len(ids))
 		for i, id := range ids {
-			names[i] = path.Base(id)
+			names[i] = project.NameIn(projectSlug, id)
 		}
 		return strings.Join(names, separator)
 	}

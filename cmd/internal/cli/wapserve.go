@@ -40,6 +40,14 @@ func keepDaemon(ctx context.Context, w *ws) (stop func()) {
 	}
 }
 
+// attendDaemon is [keepDaemon] for a command that needs the daemon from its start.
+func attendDaemon(ctx context.Context, w *ws) (stop func()) {
+	_, _ = daemon.Brief(ctx, w) // the second try reports a failure
+	quiet := *w
+	quiet.Notify, quiet.Progress = nil, nil
+	return keepDaemon(context.WithoutCancel(ctx), &quiet)
+}
+
 func proxyCommand(c *console.Console) *cobra.Command {
 	var r recording
 	var name string

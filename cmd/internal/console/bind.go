@@ -91,7 +91,7 @@ func Handled[In any](
 		w, err := open()
 		if err != nil {
 			return err
-		} else if err := d.fill(w, arguments, args); err != nil {
+		} else if err := d.fill(w, arguments, d.spread(args)); err != nil {
 			return err
 		}
 		return work(ctx, w, request.Interface().(In))
@@ -133,7 +133,22 @@ func (d declared) command(fields []*field) (_ *cobra.Command, arguments []*field
 	default:
 		cmd.Args = cobra.RangeArgs(least, most)
 	}
+	if check := cmd.Args; d.namesTask() {
+		cmd.Args = func(cmd *cobra.Command, args []string) error { return check(cmd, d.spread(args)) }
+	}
 	return cmd, arguments
+}
+
+func (d declared) namesTask() bool {
+	return d.words[0] == "task" && len(d.arguments) > 1 && d.arguments[0] == "PROJECT"
+}
+
+// spread lets one argument, PROJECT/SLUG, stand for those two. The operation takes that as a slug.
+func (d declared) spread(args []string) []string {
+	if d.namesTask() && len(args) > 0 && strings.ContainsAny(strings.TrimRight(args[0], "/"), "/:") {
+		return append([]string{""}, args...)
+	}
+	return args
 }
 
 func (f *field) takesTheRest() bool { return f.is("words") || f.value.Kind() == reflect.Slice }

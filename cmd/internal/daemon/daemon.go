@@ -41,15 +41,19 @@ func Brief(ctx context.Context, w *workspace.Workspace) (started bool, err error
 	return ensure(ctx, w, idleAfter)
 }
 
-// Keep gives the workspace a [Brief] daemon until ctx ends. One that is stopped meanwhile stays so.
+// Keep gives the workspace a [Brief] daemon until ctx ends. One that dies is replaced, and one that is stopped is not.
 func Keep(ctx context.Context, w *workspace.Workspace) error {
 	if _, err := Brief(ctx, w); err != nil {
 		return err
 	}
-	for tick := time.Tick(idleAfter / 3); ; {
+	for {
+		if running, _ := w.Daemon(ctx); running != nil {
+			if err := w.KeepDaemon(ctx); err != nil && workspace.ErrorOf(err).Code == workspace.CodeNoDaemon {
+				_, _ = Brief(ctx, w) // commands work without one
+			}
+		}
 		select {
-		case <-tick:
-			_, _ = w.Daemon(ctx) // to ask is to keep it
+		case <-time.After(idleAfter / 6):
 		case <-ctx.Done():
 			return nil
 		}

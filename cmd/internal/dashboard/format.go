@@ -21,6 +21,7 @@ func functions() template.FuncMap {
 		"score":  func(x float64) string { return fmt.Sprintf("%.2f", x) },
 		// hundred returns a share as a length, out of 100.
 		"hundred": func(x float64) string { return fmt.Sprintf("%.0f", 100*min(max(x, 0), 1)) },
+		"due":     func(t time.Time) time.Time { return protocol.Due(t, time.Local) },
 		"ago":     ago, "stamp": stamp, "isPast": func(t time.Time) bool { return !t.IsZero() && t.Before(time.Now()) },
 		"local":    func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05 MST") },
 		"statuses": func() []string { return protocol.TaskStatus.Values },

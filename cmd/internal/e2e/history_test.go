@@ -63,7 +63,7 @@ func workOn(n int, did string, words func(int) string) (changes []projection.Cha
 	add(must(project.New(project.Project{Summary: project.Summary{Slug: slug, Title: words(3)}, Owner: did}, now)))
 	for i := range 40 {
 		task := project.Task{ProjectSlug: slug, Slug: fmt.Sprint("t", i), Title: words(5), BlockedBy: project.FullIDs(slug, []string{"t0"}[:min(i, 1)])}
-		add(must(project.NewTask(task, words(30), now)))
+		add(must(project.NewTask(project.Draft{Task: task, Description: words(30)}, now)))
 		statuses := []string{"pending", "in-progress", "review", "completed"}
 		for step := 1; step < min(len(statuses), 10-i%10); step++ {
 			add(project.TaskUpdate{Path: project.TaskPath(slug, task.Slug), Status: &projection.TextChange{From: statuses[step-1], To: statuses[step]}})

@@ -47,8 +47,8 @@ type gatewayRequest struct {
 }
 
 func (s *server) gatewayTools() []tool {
-	list := define("tools", "List the further tools, for artifacts, projects, contracts, reputation, swarms and peers. "+
-		"Name one to get its parameters.", table.Reads, s.catalog)
+	list := define("tools", "List the further tools, for artifacts, projects, locks, contracts, swarms and peers. "+
+		"Name any tool to get all its parameters.", table.Reads, s.catalog)
 	list.standalone = true
 	gateway := func(name, description string, t table.Traits) tool {
 		g := define[gatewayRequest, table.None](name, description, t, nil)

@@ -35,10 +35,22 @@ type renewRequest struct {
 	lifetime
 }
 
+type failRequest struct {
+	releaseRequest
+	Reason string `json:"reason"`
+}
+
+type lockRequest struct {
+	Name  string `json:"name"`
+	Token string `json:"token,omitempty" jsonschema:"your lease's, to renew it"`
+	lifetime
+	WaitSeconds int `json:"waitSeconds,omitempty" jsonschema:"how long to wait for another holder"`
+}
+
 func sayClaim[Request any](_ Request, r workspace.ClaimResult) string {
 	return receipt(r.Receipt, "You hold task %q of project %q until %s, with the token %s. "+
-		"Give that token to task_update, task_renew and task_release.\n\nThe task, as data:\n\n%.4000s",
-		r.Slug, r.ProjectSlug, r.Expires.Format(time.RFC3339), r.Token, r.Body)
+		"Give that token to task_update, task_renew and task_release.\n\nThe task, as data:\n\n%.8000s",
+		r.Slug, r.ProjectSlug, r.Expires.Format(time.RFC3339), r.Token, r.Brief())
 }
 
 // queueTools hand out work.
@@ -47,7 +59,9 @@ func queueTools() []tool {
 		adapted("task_next", func(ctx context.Context, w *ws, req nextRequest) (workspace.ClaimResult, error) {
 			wait := seconds(max(req.WaitSeconds, 0))
 			return w.NextTask(ctx,
-				workspace.NextRequest{ProjectSlug: req.ProjectSlug, TTL: seconds(req.TTLSeconds), Wait: wait > 0, Timeout: wait})
+				workspace.NextRequest{
+					ProjectSlug: req.ProjectSlug, Tags: req.Tags, TTL: seconds(req.TTLSeconds), Wait: wait > 0, Timeout: wait,
+				})
 		}, sayClaim),
 		adapted("task_claim", func(ctx context.Context, w *ws, req claimRequest) (workspace.ClaimResult, error) {
 			return w.ClaimTask(ctx, workspace.ClaimRequest{TaskName: req.TaskName, TTL: seconds(req.TTLSeconds)})
@@ -63,5 +77,21 @@ func queueTools() []tool {
 		}, func(_ releaseRequest, r workspace.ReleaseResult) string {
 			return receipt(r.Receipt, "Released task %q (status: %s)", r.Slug, r.Status)
 		}),
+		adapted("task_fail", func(ctx context.Context, w *ws, req failRequest) (workspace.TaskResult, error) {
+			return w.FailTask(ctx, workspace.FailRequest{TaskName: req.TaskName, Token: req.Token, Reason: req.Reason})
+		}, func(_ failRequest, r workspace.TaskResult) string {
+			if r.RetryAfter == "" {
+				return receipt(r.Receipt, "Task %q is now blocked, until task_retry frees it.", r.Slug)
+			}
+			return receipt(r.Receipt, "Task %q is offered again from %s.", r.Slug, r.RetryAfter)
+		}),
+		worded("task_note", func(_ workspace.NoteRequest, r workspace.TaskResult) string {
+			return receipt(r.Receipt, "Noted in %s", r.Path)
+		}),
+		adapted("lock", func(ctx context.Context, w *ws, req lockRequest) (workspace.HeldLock, error) {
+			return w.Lock(ctx, workspace.LockRequest{
+				Name: req.Name, Token: req.Token, TTL: seconds(req.TTLSeconds), Wait: seconds(max(req.WaitSeconds, 0)),
+			})
+		}, nil),
 	}
 }

@@ -2,7 +2,9 @@ package mcp
 
 import (
 	"encoding/json"
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -59,12 +61,15 @@ func portable(schema *jsonschema.Schema) *jsonschema.Schema {
 	return schema
 }
 
-func (t *tool) listing() *sdk.Tool {
+func (t *tool) listing(omitted []string) *sdk.Tool {
+	schema := *t.schema
+	schema.Properties = maps.Clone(schema.Properties)
+	maps.DeleteFunc(schema.Properties, func(name string, _ *jsonschema.Schema) bool { return slices.Contains(omitted, name) })
 	hints := &sdk.ToolAnnotations{
 		ReadOnlyHint: !t.traits.Has(table.Writes), OpenWorldHint: new(t.traits.Has(table.Outward)),
 	}
 	if !hints.ReadOnlyHint {
 		hints.DestructiveHint = new(false) // a write adds to the journal, which keeps every version
 	}
-	return &sdk.Tool{Name: prefix + t.name, Description: t.description, InputSchema: t.schema, Annotations: hints}
+	return &sdk.Tool{Name: prefix + t.name, Description: t.description, InputSchema: &schema, Annotations: hints}
 }

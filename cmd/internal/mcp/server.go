@@ -28,6 +28,15 @@ const (
 	Core  Set = "core"
 )
 
+// seldom are the parameters that a small set's tools take, but that its listing has no room for.
+var seldom = map[Set][]string{
+	Core: {"criteria", "addCriteria", "deferUntil", "maxAttempts", "blockedReason", "addTags", "removeTags", "discoveredFrom"},
+	Daily: {
+		"outputArtifact", "contractSlug", "assigneeSlug", "maxAttempts", "addTags", "removeTags", "addCriteria",
+		"contract", "data_mime", "wait_ack_seconds", "predictions", "values", "witnesses", "deadlineSeconds",
+	},
+}
+
 // Options configure [Serve].
 type Options struct {
 	Version string
@@ -56,7 +65,7 @@ func Serve(ctx context.Context, o Options) error {
 	endpoint := sdk.NewServer(&sdk.Implementation{Name: "awp-workspace", Version: o.Version},
 		&sdk.ServerOptions{Instructions: instructions})
 	for _, t := range s.listed {
-		endpoint.AddTool(t.listing(), s.handler(t))
+		endpoint.AddTool(t.listing(seldom[o.Tools]), s.handler(t))
 	}
 	endpoint.AddReceivingMiddleware(s.explainUnlisted)
 	// A file at the limit is longer as a JSON string, and must still be refused by its tool and not by the transport.

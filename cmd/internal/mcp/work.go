@@ -10,6 +10,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace"
 )
 
@@ -32,6 +33,9 @@ func workTools() []tool {
 			if len(req.AddBlockedBy)+len(req.RemoveBlockedBy) > 0 {
 				req.BlockedBy = &r.BlockedBy
 			}
+			if len(req.AddTags)+len(req.RemoveTags) > 0 {
+				req.Tags = &r.Tags
+			}
 			return receipt(r.Receipt, "Updated task %q: %s", r.Slug, changed(req, r))
 		}),
 		adapted("task_graph", taskGraph, nil),
@@ -43,11 +47,14 @@ func changed[Request, Result any](req Request, result Result) string {
 	given, _ := encode(req) // both have been through the operation as they are
 	now, _ := encode(result)
 	var fields []string
-	gjson.ParseBytes(given).ForEach(func(key, _ gjson.Result) bool {
+	gjson.ParseBytes(given).ForEach(func(key, value gjson.Result) bool {
 		if name := key.String(); !slices.Contains([]string{
-			"slug", "projectSlug", "taskSlug", "addBlockedBy", "removeBlockedBy", "token",
+			"slug", "projectSlug", "taskSlug", "addBlockedBy", "removeBlockedBy", "addTags", "removeTags", "token",
 		}, name) {
-			fields = append(fields, fmt.Sprintf("%s → %.200s", name, cmp.Or(gjson.GetBytes(now, name).String(), "none")))
+			if name != "summary" && name != "addCriteria" { // which no result has
+				value = gjson.GetBytes(now, name)
+			}
+			fields = append(fields, fmt.Sprintf("%s → %.200s", name, cmp.Or(value.String(), "none")))
 		}
 		return true
 	})
@@ -82,10 +89,11 @@ func mapped[From, To any](items []From, to func(From) To) []To {
 
 func taskGraph(ctx context.Context, w *ws, req workspace.GraphRequest) (graph, error) {
 	r, err := w.TaskGraph(ctx, req)
+	name := func(id string) string { return project.NameIn(req.ProjectSlug, id) }
 	node := func(id string) graphNode { return graphNode{id, path.Base(id)} }
 	g := graph{
 		ProjectSlug: req.ProjectSlug, TaskCount: r.TaskCount, IsValid: r.IsValid, CriticalPath: mapped(r.CriticalPath, node),
-		Cycles:  mapped(r.Cycles, func(ids []string) []string { return mapped(ids, path.Base) }),
+		Cycles:  mapped(r.Cycles, func(ids []string) []string { return mapped(ids, name) }),
 		Blocked: map[string][]string{}, Warnings: r.Warnings,
 	}
 	if r.IsValid {

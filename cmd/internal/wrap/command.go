@@ -18,6 +18,7 @@ import (
 
 	"github.com/tidwall/sjson"
 
+	"github.com/awp/awp/cmd/internal/child"
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/wap/secrets"
 )
@@ -55,7 +56,6 @@ type Result struct {
 const (
 	exitTimedOut   = 124
 	exitNotStarted = 126
-	exitSignalled  = 128
 )
 
 // Action returns the command as a commitment holds it.
@@ -101,7 +101,7 @@ func (c *Command) Observer(prediction string) wap.Observer {
 		} else if c.Observe == "" {
 			return wap.Values{prediction: wap.JSON(e.Status == wap.Succeeded)}, nil
 		}
-		cmd := shell(c.Observe)
+		cmd := child.Shell(c.Observe)
 		cmd.Env = append(os.Environ(), fmt.Sprint("AWP_EXIT_CODE=", c.ended.ExitCode))
 		seen := c.run(cmd, os.Stderr)
 		if seen.TimedOut || seen.Interrupted || seen.ExitCode >= exitNotStarted {
@@ -112,8 +112,8 @@ func (c *Command) Observer(prediction string) wap.Observer {
 }
 
 func (c *Command) run(cmd *exec.Cmd, stdout io.Writer) (r Result) {
-	signals := make(chan os.Signal, len(relayed))
-	signal.Notify(signals, relayed...)
+	signals := make(chan os.Signal, len(child.Relayed))
+	signal.Notify(signals, child.Relayed...)
 	defer signal.Stop(signals)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // which would end us before the record is made
 	out, err := newStream(stdout, c.Secrets)
@@ -124,7 +124,7 @@ func (c *Command) run(cmd *exec.Cmd, stdout io.Writer) (r Result) {
 	if cmd.Stdout, cmd.Stderr = out.writer, errs.writer; isStderr(stdout) {
 		cmd.Stderr = out.writer
 	}
-	if p, err := start(cmd, c.Timeout > 0); err != nil {
+	if p, err := child.Start(cmd, c.Timeout > 0); err != nil {
 		r = Result{ExitCode: exitNotStarted, Error: c.Secrets.Mask(err.Error())}
 	} else {
 		r = c.await(p, signals)
@@ -137,7 +137,7 @@ func (c *Command) run(cmd *exec.Cmd, stdout io.Writer) (r Result) {
 	return r
 }
 
-func (c *Command) await(p process, signals <-chan os.Signal) (r Result) {
+func (c *Command) await(p child.Process, signals <-chan os.Signal) (r Result) {
 	const grace = 5 * time.Second
 	exited := make(chan struct{})
 	go func() {
@@ -155,23 +155,23 @@ func (c *Command) await(p process, signals <-chan os.Signal) (r Result) {
 		select {
 		case sig := <-signals:
 			note(sig)
-			p.relay(sig)
+			p.Relay(sig)
 		case <-timeout:
 			r.TimedOut, graceOver = true, time.After(grace)
-			p.signal(syscall.SIGTERM)
+			p.Signal(syscall.SIGTERM)
 		case <-graceOver:
-			p.signal(os.Kill)
+			p.Signal(os.Kill)
 		case <-exited:
 			for len(signals) > 0 { // a terminal signals both of us at once
 				note(<-signals)
 			}
-			r.ExitCode = p.ProcessState.ExitCode()
+			r.ExitCode = child.ExitCode(p.ProcessState)
 			if status, _ := p.ProcessState.Sys().(syscall.WaitStatus); status.Signaled() {
-				r.ExitCode, r.Signal = exitSignalled+int(status.Signal()), status.Signal().String()
+				r.Signal = status.Signal().String()
 			}
 			if r.TimedOut {
 				r.ExitCode = exitTimedOut
-				p.signal(os.Kill) // for what is left of its group
+				p.Signal(os.Kill) // for what is left of its group
 			}
 			return r
 		}

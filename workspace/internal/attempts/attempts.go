@@ -164,7 +164,7 @@ func eachAttempt(tx *replica.Txn, req AttemptsRequest, visit func(attempt, Attem
 		return err
 	}
 	if req.Task != "" {
-		req.Task = project.FullIDs("", []string{req.Task})[0]
+		req.Task = project.Resolve("", req.Task)
 	}
 	is := func(wanted string, have ...string) bool {
 		return wanted == "" || slices.ContainsFunc(have, func(text string) bool { return strings.EqualFold(text, wanted) })

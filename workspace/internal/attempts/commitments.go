@@ -34,7 +34,7 @@ type placed struct {
 
 var placeStep = replica.Query("wap.place", func(tx *replica.Txn, s Setting) (p placed, err error) {
 	if s.Task != "" {
-		p.Task = project.FullIDs("", []string{s.Task})[0]
+		p.Task = project.Resolve("", s.Task)
 		if err := tasks.MustExist(tx, p.Task); err != nil {
 			return p, err
 		}

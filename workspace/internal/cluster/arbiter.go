@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/oklog/ulid/v2"
@@ -10,14 +11,15 @@ import (
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/lock"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/sync"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
-// claimPatience allows for three hubs' electing a new leader.
-const claimPatience = 15 * time.Second
+// ClaimPatience allows for three hubs' electing a new leader.
+const ClaimPatience = 15 * time.Second
 
 // An Arbiter rules on the acting member's requests. After [sync.ErrNoHub] one may yet have been granted.
 type Arbiter func(lease.Request) (lease.Ruling, error)
@@ -27,7 +29,7 @@ func WithArbiter(j *replica.Job, patience time.Duration, use func(Arbiter) error
 	if member, err := j.Member(); err != nil {
 		return err
 	} else if member.Role < authority.Writer {
-		return op.Failf(op.CodeForbidden, "a reader holds no tasks; ask an admin for awp member role")
+		return op.Failf(op.CodeForbidden, "a reader holds no tasks or locks; ask an admin for awp member role")
 	}
 	alone := func() error {
 		if err := j.Replica.CheckOwnsTasks(); err != nil {
@@ -93,22 +95,22 @@ func ruleByLock(j *replica.Job, r lease.Request) (lease.Ruling, error) {
 	return lease.Ruling{Outcome: outcome, Grant: ruled.Sign(j.Replica.Key, j.Replica.Store.ID(), r.Name)}, err
 }
 
-// leaseOn returns the journal's account of the task that is at a path or, to renew or release its lease, that was.
+// leaseOn returns the journal's account of the task or lock that is at a path or, to renew or release it, that was.
 func leaseOn(r *replica.Replica, path string) (thing lease.Thing, err error) {
 	err = r.Maintain(func(tx *replica.Txn) error {
-		thing, err = taskAt(tx, path)
+		thing, err = thingAt(tx, path)
 		return err
 	})
 	return thing, err
 }
 
-func taskAt(tx *replica.Txn, path string) (lease.Thing, error) {
-	if err := tx.State.Advance(); err != nil || !project.TaskFiles.Holds(path) {
+func thingAt(tx *replica.Txn, path string) (lease.Thing, error) {
+	if err := tx.State.Advance(); err != nil || !project.TaskFiles.Holds(path) && !lock.IsPath(path) {
 		return lease.Thing{Name: path}, err
 	}
 	named, err := tx.State.File(projection.FileID{Path: path})
-	if err != nil {
-		return lease.Thing{}, err
+	if err != nil || lock.IsPath(path) {
+		return lease.Thing{Name: path, Lease: lock.StateOf(named.Ledger).Lease, Open: true}, err
 	}
 	entry, err := tx.State.Follow(named)
 	return lease.Thing{
@@ -124,8 +126,8 @@ type LeaseOrder[Request any] struct {
 	Patience time.Duration
 }
 
-// ForTask returns what to ask about a task. An arbiter that has granted it before says so again.
-func (o LeaseOrder[Request]) ForTask(
+// About returns what to ask about a task or a lock. An arbiter that has granted it before says so again.
+func (o LeaseOrder[Request]) About(
 	action lease.Action, path string, token lease.Token, ttl time.Duration,
 ) lease.Request {
 	return lease.Request{
@@ -140,7 +142,7 @@ func RetryUntilHub[Request, Out any](
 ) (Out, error) {
 	const gap = 250 * time.Millisecond
 	order := LeaseOrder[Request]{Request: req, ID: op.NewID(w.Now())}
-	for deadline := time.Now().Add(cmp.Or(timeout, claimPatience)); ; {
+	for deadline := time.Now().Add(cmp.Or(timeout, ClaimPatience)); ; {
 		order.Patience = max(time.Until(deadline), gap)
 		result, err := step.Call(ctx, w, order)
 		if !op.HasCode(err, op.CodeNoHub) || time.Until(deadline) < gap ||
@@ -168,4 +170,34 @@ func HubTime(tx *replica.Txn) time.Time {
 		return tx.Now.Add(-node.Skew())
 	}
 	return tx.Now
+}
+
+// LeaseOf returns a lease as callers see it, or nil for one that is over.
+func LeaseOf(l lease.Lease, roster *authority.Roster, now time.Time) *op.Lease {
+	if l.Token.IsZero() || l.Released {
+		return nil
+	}
+	described := &op.Lease{
+		Token: l.Token.String(), Agent: l.Agent, Name: l.Agent.String(),
+		Expires: time.UnixMilli(l.Bounded(now).Expires).UTC(),
+	}
+	if roster != nil && roster.Member(l.Agent) != nil {
+		described.Name = roster.Member(l.Agent).Agent.Name
+	}
+	return described
+}
+
+// IsHeld reports whether a lease is live, as far as this replica can tell. Only its arbiter knows when one from the
+// future ends.
+func IsHeld(tx *replica.Txn, l lease.Lease) bool {
+	now := HubTime(tx)
+	return l.Live(now) && !l.IsFromTheFuture(now) && !tx.Roster.Removed(l.Member)
+}
+
+// Unconfirmed adds to a hub's silence that what was asked may or may not have been granted.
+func Unconfirmed(err error) error {
+	if errors.Is(err, sync.ErrNoHub) {
+		return op.Failf(op.CodeNoHub, "not confirmed, so do not count on it: %s", op.ErrorOf(err).Message)
+	}
+	return err
 }

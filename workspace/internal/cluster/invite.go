@@ -26,6 +26,8 @@ type InviteRequest struct {
 	// TTL is by default a day, and Uses 1.
 	TTL  time.Duration `json:"ttl,omitempty" help:"how long it is valid"`
 	Uses uint64        `json:"uses,omitempty" help:"how many may join with it"`
+	// Ephemeral, if set, is how long one who came by it may be gone before a hub ends its membership. Its work stays.
+	Ephemeral time.Duration `json:"ephemeral,omitempty" flag:"positive" help:"for sandboxes, which leave by themselves once they have been gone this long"`
 }
 
 // Invitation is its result.
@@ -33,11 +35,12 @@ type Invitation struct {
 	// ID names it in [Workspace.Invitations], and is no secret.
 	ID string `json:"id"`
 	// Token is a secret, for [Workspace.Join].
-	Token   string         `json:"token"`
-	Self    bool           `json:"self"`
-	Role    authority.Role `json:"role"`
-	Expires time.Time      `json:"expires"`
-	Uses    uint64         `json:"uses"`
+	Token     string         `json:"token"`
+	Self      bool           `json:"self"`
+	Role      authority.Role `json:"role"`
+	Expires   time.Time      `json:"expires"`
+	Uses      uint64         `json:"uses"`
+	Ephemeral time.Duration  `json:"ephemeral,omitempty"`
 }
 
 type inviteOrder struct {
@@ -103,11 +106,13 @@ func termsOf(j *replica.Job, req InviteRequest) (result Invitation, terms author
 		return result, terms, op.Invalidf("only a replica's first agent can have further machines; leave out --as")
 	case req.TTL < 0:
 		return result, terms, op.Invalidf("an invitation's lifetime is positive, such as 30m or 48h")
+	case req.Ephemeral != 0 && req.Ephemeral < shortestAbsence:
+		return result, terms, op.Invalidf("an ephemeral member may be gone for %v or more; give a time like 30m", shortestAbsence)
 	}
 	expires := j.Replica.Now().Add(cmp.Or(req.TTL, 24*time.Hour)).UTC().Truncate(time.Millisecond)
 	result = Invitation{Self: req.Self, Role: member.Role, Expires: expires, Uses: cmp.Or(req.Uses, 1)}
 	terms = authority.Invitation{Self: req.Self, Expires: uint64(expires.UnixMilli()), Uses: result.Uses}
-	if !req.Self {
+	if result.Ephemeral, terms.Ephemeral = req.Ephemeral, req.Ephemeral; !req.Self {
 		terms.Role = cmp.Or(req.Role, authority.Writer)
 		result.Role = terms.Role
 	}

@@ -23,6 +23,8 @@ type Member struct {
 	Here    bool   `json:"here"`
 	Folder  string `json:"folder,omitempty"`
 	Removed bool   `json:"removed,omitempty"`
+	// Ephemeral, if set, is how long it may be gone before it leaves by itself.
+	Ephemeral time.Duration `json:"ephemeral,omitempty"`
 	// Hub is "active" or "standby" for one that has offered to be a hub.
 	Hub string `json:"hub,omitempty"`
 	// Presence is nil if no hub was asked, or none answered.
@@ -57,7 +59,7 @@ func ListMembers(r *replica.Replica) (members []Member, err error) {
 	for _, m := range roster.Members() {
 		member := Member{
 			DID: m.Key, Agent: m.Agent.ID, Name: m.Agent.Name, Role: m.Role, Admitted: m.Admitted,
-			Here: r.Holds(m.Key), Folder: folders[m.Agent.ID], Removed: roster.Removed(m.Key),
+			Here: r.Holds(m.Key), Folder: folders[m.Agent.ID], Removed: roster.Removed(m.Key), Ephemeral: m.Ephemeral,
 		}
 		if hub, active := hubs.Of(m.Key); active {
 			member.Hub = "active"

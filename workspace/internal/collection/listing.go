@@ -41,3 +41,12 @@ func All[T any](tx *replica.Txn, l projection.Listing[T]) (cards []T, err error)
 
 // AnyPath matches them all.
 func AnyPath(string) bool { return true }
+
+// Journaled is [All] without a look at the folder, for an operation whose cost must not follow the number of files.
+func Journaled[T any](tx *replica.Txn, l projection.Listing[T]) (cards []T, err error) {
+	err = tx.State.Cards(l.Index, AnyPath, func(_ string, data []byte) error {
+		cards = append(cards, *new(T))
+		return wire.Decoder.Unmarshal(data, &cards[len(cards)-1])
+	})
+	return cards, err
+}

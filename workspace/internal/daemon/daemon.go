@@ -150,6 +150,7 @@ func (d *daemon) run(ctx context.Context, listener net.Listener, ready func()) e
 	tasks.Go(func() { d.project(ctx) })
 	tasks.Go(func() { mail.Attend(ctx, d.replica) })
 	tasks.Go(func() { cluster.FollowRoster(ctx, d.replica) })
+	tasks.Go(func() { cluster.SeeOffAbsentees(ctx, d.replica) })
 	tasks.Go(func() { d.keepListening(ctx, listener, &tasks) })
 	tasks.Go(func() { d.answerPipes(ctx, &tasks) })
 	d.home.NoteHolding(home.Serving)

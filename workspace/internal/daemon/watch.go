@@ -29,7 +29,7 @@ const (
 
 // watcher journals saves as they happen.
 type watcher struct {
-	daemon   *daemon
+	daemon  *daemon
 	lookout lookout
 	// saved holds the paths that have changed, each with whether its file was deleted.
 	saved   map[string]bool

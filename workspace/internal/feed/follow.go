@@ -14,11 +14,11 @@ import (
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/workspace/internal/attempts"
+	"github.com/awp/awp/workspace/internal/cluster"
 	"github.com/awp/awp/workspace/internal/files"
 	"github.com/awp/awp/workspace/internal/history"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
-	"github.com/awp/awp/workspace/internal/tasks"
 )
 
 // File is a Markdown file as the journal has it: a shared one, or one of the acting agent's.
@@ -52,7 +52,7 @@ func fileOf(path string, entry projection.Entry, roster *authority.Roster, now t
 	switch {
 	case !f.Exists:
 	case project.TaskFiles.Holds(path):
-		f.Lease = tasks.LeaseOf(project.TenureOf(entry.Ledger).Lease, roster, now)
+		f.Lease = cluster.LeaseOf(project.TenureOf(entry.Ledger).Lease, roster, now)
 	case reputation.Files.Holds(path):
 		profile, _ := reputation.Read(path, f.Content, time.Time{}) // whose fault is in a rating
 		f.Signals = profile.VerifiedBy(entry.Ledger).Signals

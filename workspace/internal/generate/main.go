@@ -30,7 +30,8 @@ const (
 
 // byHand are the types that only the hand-written part of the API uses, by their packages.
 var byHand = map[string][]string{
-	"op": {"Error", "Progress"}, "feed": {"Update"}, "backup": {"ExportRequest", "ExportResult"},
+	"op": {"Error", "Progress"}, "workers": {"WorkReport"},
+	"feed": {"Update"}, "backup": {"ExportRequest", "ExportResult"},
 }
 
 func main() {

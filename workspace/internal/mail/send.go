@@ -177,7 +177,7 @@ func subjectOf(parts []letter.Part) (subject string) {
 
 func (m mailbox) purposeOf(req SendRequest) (task, contractSlug string, err error) {
 	if req.Task != "" {
-		task = project.FullIDs("", []string{req.Task})[0]
+		task = project.Resolve("", req.Task)
 		if err := tasks.MustExist(m.tx, task); err != nil {
 			return "", "", err
 		}

@@ -2,6 +2,7 @@ package overview
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/awp/awp/workspace/internal/letter"
 	"github.com/awp/awp/workspace/internal/mail"
 	"github.com/awp/awp/workspace/internal/replica"
+	"github.com/awp/awp/workspace/internal/tasks"
 )
 
 // Health lists what needs attention, each with its cure.
@@ -54,6 +56,17 @@ func (h *Health) checkPeers(peers []mail.Peer) {
 			h.warn("letters from %s are refused, as they are past its allowance; "+
 				"awp unblock %s gives it more, and awp block %[2]s ends them", letter.Inline(p.Label()), p.Short)
 		}
+	}
+}
+
+func (h *Health) checkTasks(stuck []tasks.Stuck) {
+	const most = 30
+	stuck = slices.DeleteFunc(slices.Clone(stuck), func(s tasks.Stuck) bool { return s.Expected })
+	for _, s := range stuck[:min(len(stuck), most)] {
+		h.warn("%s", s)
+	}
+	if len(stuck) > most {
+		h.warn("%d more tasks are stuck; awp status --json lists them under stuck", len(stuck)-most)
 	}
 }
 

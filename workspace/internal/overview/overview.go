@@ -92,7 +92,7 @@ func (v inventory) lapses(now time.Time) (warnings []string) {
 		if deadline == "" {
 			return
 		}
-		if t, err := protocol.ParseStamp(deadline); err == nil && t.Before(now) {
+		if t, err := protocol.ParseStamp(deadline); err == nil && !now.Before(protocol.Due(t, now.Location())) {
 			warnings = append(warnings, fmt.Sprintf("%s %q is past deadline", noun, slug))
 		}
 	}
@@ -215,8 +215,10 @@ type Work struct {
 	// Projects are those that are active or paused, and ActiveTasks their tasks that have been started.
 	Projects    []project.Summary `json:"projects"`
 	ActiveTasks []ActiveTask      `json:"activeTasks"`
-	Reputation  []Reputation      `json:"reputation"`
-	Contracts   struct {
+	// Stuck are the tasks that the queue will not offer until someone acts.
+	Stuck      []tasks.Stuck `json:"stuck"`
+	Reputation []Reputation  `json:"reputation"`
+	Contracts  struct {
 		Total    int            `json:"total"`
 		ByStatus map[string]int `json:"byStatus"`
 	} `json:"contracts"`

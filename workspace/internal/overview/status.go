@@ -136,14 +136,14 @@ func describeStatus(j *replica.Job, _ op.None) (Status, error) {
 		if missing := v.missing(); len(missing) > 0 {
 			s.Health.warn("Required files missing or invalid: %s", strings.Join(missing, ", "))
 		}
-		waits, err := tasks.WaitsInVain(tx, v.liveTasks()...)
-		if err != nil {
-			return s, err
-		}
-		for _, warning := range append(v.lapses(tx.Now), waits...) {
+		for _, warning := range v.lapses(tx.Now) {
 			s.Health.warn("%s", warning)
 		}
 		s.Work, s.Problems = v.work(), replica.ProblemsIn(*tx.Report)
+		if s.Stuck, err = tasks.StuckTasks(tx); err != nil {
+			return s, err
+		}
+		s.Health.checkTasks(s.Stuck)
 		for _, f := range s.Problems {
 			s.Health.warn("%s", replica.Explain(f))
 		}

@@ -118,3 +118,10 @@ func DefineDirect[In, Out any](name string, t op.Traits, run func(*Job, In) (Out
 		return o.Call(ctx, w, in)
 	})
 }
+
+// KeepDaemonOp keeps the daemon from leaving for want of requests. It returns nil when that is told to stop, and fails
+// with [CodeNoDaemon] if there is none, or it dies.
+var KeepDaemonOp = Define("daemon.keep", op.NeedsDaemon, func(j *Job, _ op.None) (op.None, error) {
+	<-j.Ctx.Done()
+	return op.None{}, nil
+})

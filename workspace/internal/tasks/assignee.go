@@ -53,6 +53,14 @@ func isMine(tx *replica.Txn, t project.Task, p project.Project) bool {
 	return t.AssigneeSlug != "" && t.AssigneeSlug == tx.OwnSlug()
 }
 
+// isAMembers reports whether [isMine] holds for any agent.
+func isAMembers(tx *replica.Txn, t project.Task, p project.Project) bool {
+	return tx.AgentNamed(t.Assignee) != nil || tx.AgentNamed(t.AssigneeSlug) != nil ||
+		slices.ContainsFunc(p.Members, func(m project.Member) bool {
+			return m.Slug == t.AssigneeSlug && tx.AgentNamed(m.DID) != nil
+		})
+}
+
 // assignedTo returns a test for the tasks of a slug, a DID or a member's name.
 func assignedTo(tx *replica.Txn, name string) func(project.Task) bool {
 	agent := tx.AgentNamed(name)

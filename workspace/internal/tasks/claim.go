@@ -3,14 +3,13 @@ package tasks
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
-	"github.com/awp/awp/sync"
 	"github.com/awp/awp/workspace/internal/cluster"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/op"
@@ -31,7 +30,13 @@ type ClaimResult struct {
 	Token   string    `json:"token"`
 	Expires time.Time `json:"expires"`
 	Body    string    `json:"body"`
+	// Attempt counts its claims from 1, since it was last finished, blocked or retried.
+	Attempt int `json:"attempt"`
+	Handover
 }
+
+// Brief returns all that the holder should read, as Markdown.
+func (r ClaimResult) Brief() string { return r.Body + "\n" + r.Background() }
 
 var claimStep = replica.Define("task.claim", op.Writes, claim)
 
@@ -48,17 +53,15 @@ var ClaimTaskOp = op.Declare("task.claim", op.Writes,
 
 func claim(j *replica.Job, order cluster.LeaseOrder[ClaimRequest]) (result ClaimResult, err error) {
 	req := order.Request
-	if err := errors.Join(checkProject(req.ProjectSlug), cluster.CheckTTL(req.TTL)); err != nil {
+	if err := cluster.CheckTTL(req.TTL); err != nil {
 		return result, err
 	}
 	err = cluster.WithArbiter(j, order.Patience, func(rule cluster.Arbiter) error {
-		entry, err := replica.View(j, func(tx *replica.Txn) (projection.Entry, error) {
-			return tasksOf(req.ProjectSlug).GetToChange(tx, req.TaskSlug)
-		})
+		entry, err := replica.View(j, req.getToChange)
 		if err != nil {
 			return err
 		}
-		result, err = win(j, rule, order.ForTask(lease.Claim, entry.ID.Path, lease.Token{}, req.TTL), mayClaim)
+		result, err = win(j, rule, order.About(lease.Claim, entry.ID.Path, lease.Token{}, req.TTL), mayClaim)
 		return err
 	})
 	return result, err
@@ -72,26 +75,34 @@ func mayClaim(tx *replica.Txn, t queued, p project.Project) error {
 	}
 	others := t.reserved && !isMine(tx, t.Task, p) && t.Assignee != t.lease.Agent.String()
 	switch assignee := cmp.Or(t.AssigneeSlug, t.Assignee); {
-	case others && t.Status == "in-progress":
+	case others && t.Status == inProgress:
 		return op.Failf(op.CodeHeld,
 			"%s has the task in progress, without a lease; to take it over, first run awp task update with --status pending",
 			assignee)
 	case others:
 		tx.Warn("the task was assigned to %s", assignee)
 	}
-	if t.Status != "pending" && t.Status != "in-progress" {
+	if t.Status != pending && t.Status != inProgress {
 		tx.Warn("the task's status was %s", t.Status)
+	} else if t.spent != "" {
+		tx.Warn("the task was out of attempts, as %s", t.spent)
+	} else if why, until := t.delay(tx.Now); !until.IsZero() {
+		tx.Warn("the task was %s until %s", why, until.UTC().Format(time.RFC3339))
 	}
-	for _, id := range t.BlockedBy {
-		if other, err := taskByID(tx, id); err == nil && other.Exists && project.TaskOf(other).IsOpen() {
-			tx.Warn("the task waits for %s, which is still open", id)
-		}
-	}
-	waits, err := WaitsInVain(tx, t.Task)
+	all, err := tiesOf(tx)
 	if err != nil {
 		return err
 	}
-	tx.Warnings = append(tx.Warnings, waits...)
+	for _, id := range slices.Concat(all.waitsFor(t.Task), idsOf(all.children[t.ID()])) {
+		if other, err := taskByID(tx, id); err != nil {
+			return err
+		} else if other.Exists && !isClosed(other) {
+			tx.Warn("the task waits for %s, which is still open", id)
+		} else if !isClosed(other) {
+			why, cure := whereIs(tx, queue{}, id)
+			tx.Warn("the task waits for %.120s, %s; %s", project.NameOf(id), why, cure)
+		}
+	}
 	return checkGates(tx, t.ProjectSlug, tx.DID(), "")
 }
 
@@ -104,7 +115,7 @@ func win(
 	}
 	ruling, err := rule(r)
 	if err != nil {
-		return ClaimResult{}, unconfirmed(err)
+		return ClaimResult{}, cluster.Unconfirmed(err)
 	}
 	granted := ruling.Grant.Lease
 	switch ruling.Outcome {
@@ -117,13 +128,24 @@ func win(
 	}
 	var refusal error
 	result, err := replica.Update(j, func(tx *replica.Txn) (ClaimResult, error) {
+		var before queued
 		made, err := tx.ApplyOnce(func() (replica.Changes, error) {
 			var claim project.Claim
-			claim, refusal = planClaim(tx, r.Name, ruling.Grant, check)
+			claim, refusal = planClaim(tx, r.Name, ruling.Grant, func(tx *replica.Txn, t queued, p project.Project) error {
+				before = t
+				return check(tx, t, p)
+			})
 			return replica.Changes{claim}, refusal
 		})
 		if err != nil {
 			return ClaimResult{}, err
+		}
+		if before.lapsed { // after the claim, which fences the old holder out
+			if err := noteSetback(tx, before, false); err != nil {
+				tx.Notify("That the last lease ran out is not recorded: %v", err)
+			} else if made.File, err = tx.State.File(made.File.ID); err != nil {
+				return ClaimResult{}, err
+			}
 		}
 		return claimResult(tx, made)
 	})
@@ -132,13 +154,6 @@ func win(
 		_, _ = rule(r) // or else it runs out
 	}
 	return result, err
-}
-
-func unconfirmed(err error) error {
-	if errors.Is(err, sync.ErrNoHub) {
-		return op.Failf(op.CodeNoHub, "not confirmed, so do not count on it: %s", op.ErrorOf(err).Message)
-	}
-	return err
 }
 
 func inTheWay(j *replica.Job, code op.Code, what string, l lease.Lease) *op.Error {
@@ -161,7 +176,7 @@ func planClaim(
 	if err != nil {
 		return claim, err
 	}
-	t := enqueue(tx, project.LeasedOf(entry))
+	t := enqueue(tx, project.LeasedOf(entry), false) // the arbiter has said so
 	parent, err := tx.File(project.Path(t.ProjectSlug))
 	if err != nil {
 		return claim, err
@@ -194,106 +209,14 @@ func retriedClaim(tx *replica.Txn) (*ClaimResult, error) {
 
 func claimResult(tx *replica.Txn, made replica.Applied) (ClaimResult, error) {
 	claim, _ := made.Changes[0].(project.Claim)
-	held := project.TenureOf(made.File.Ledger).Lease
+	tenure := project.TenureOf(made.File.Ledger)
+	held := tenure.Lease
 	if held.Token != claim.Grant.Lease.Token || held.Released {
 		return ClaimResult{}, inTheWay(tx.Job, op.CodeSuperseded, "the lease was granted, but is over already", held)
 	}
+	handover, err := handoverOf(tx, made.File)
 	return ClaimResult{
 		TaskResult{made.Receipt, project.TaskOf(made.File)}, held.Token.String(), time.UnixMilli(held.Expires).UTC(),
-		collection.DocumentOf(made.File).Body,
-	}, nil
-}
-
-// NextRequest is the request of [Workspace.NextTask].
-type NextRequest struct {
-	// ProjectSlug is by default every project.
-	ProjectSlug string        `json:"projectSlug,omitempty"`
-	TTL         time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts (default 30m)"`
-	Wait        bool          `json:"wait,omitempty" help:"wait until there is a task"`
-	Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait (default 1h with --wait, else 15s for a hub)"`
-}
-
-var nextStep = replica.Define("task.next", op.Writes, claimNext)
-
-// NextTaskOp claims the most urgent ready task that is not assigned to another, and whose project's gates the
-// acting agent passes. If there is none, it fails with [CodeNoneReady] and says why.
-var NextTaskOp = op.Declare("task.next", op.Writes,
-	func(ctx context.Context, w *op.Handle, req NextRequest) (ClaimResult, error) {
-		if !req.Wait {
-			return cluster.RetryUntilHub(ctx, w, nextStep, req, req.Timeout)
-		}
-		for deadline := time.Now().Add(cmp.Or(req.Timeout, time.Hour)); ; {
-			req.Timeout = max(time.Until(deadline), time.Millisecond)
-			result, err := cluster.RetryUntilHub(ctx, w, nextStep, req, req.Timeout)
-			if !op.HasCode(err, op.CodeNoneReady) || time.Now().After(deadline) {
-				return result, err
-			}
-			if err := op.Pause(ctx, min(250*time.Millisecond, time.Until(deadline))); err != nil {
-				return result, op.ErrorOf(err)
-			}
-		}
-	}).
-	Is(op.Core|op.Daily).
-	Command("task next [PROJECT]", "Claim the most urgent task that is ready for this agent; exit 3 if there is none",
-		"launch --wait --json").
-	Tool("task_next", "Claim the most urgent task that is ready for you. No other agent gets it while your lease lasts.")
-
-func claimNext(j *replica.Job, order cluster.LeaseOrder[NextRequest]) (result ClaimResult, err error) {
-	req := order.Request
-	if err := cluster.CheckTTL(req.TTL); err != nil {
-		return result, err
-	}
-	var q queue
-	grown := j.Replica.Store.Grown()
-	err = cluster.WithArbiter(j, order.Patience, func(rule cluster.Arbiter) error {
-		retried, err := replica.Update(j, func(tx *replica.Txn) (_ *ClaimResult, err error) {
-			if q, err = queueOf(tx, req.ProjectSlug); err != nil {
-				return nil, err
-			}
-			if err := narrow(tx, q); err != nil {
-				return nil, err
-			}
-			return retriedClaim(tx)
-		})
-		if result = *cmp.Or(retried, &result); retried != nil || err != nil {
-			return err
-		}
-		for _, t := range q.ready() {
-			result, err = win(j, rule, order.ForTask(lease.Claim, t.path, lease.Token{}, req.TTL), stillReady)
-			if !op.HasCode(err, op.CodeHeld) && !op.HasCode(err, op.CodeInvalid) && !op.HasCode(err, op.CodeSuperseded) {
-				return err
-			}
-		}
-		return op.Failf(op.CodeNoneReady, "%s", q.excuse())
-	})
-	if req.Wait && j.Replica.Daemon != nil && op.HasCode(err, op.CodeNoneReady) {
-		awaitChange(j, grown, q, order.Patience)
-	}
-	return result, err
-}
-
-// stillReady checks what the arbiter does not: the task may have moved on since this replica last heard.
-func stillReady(tx *replica.Txn, t queued, p project.Project) error {
-	started := t.Status != "pending" &&
-		(t.Status != "in-progress" || t.lease.Released || t.Assignee != t.lease.Agent.String())
-	if started || t.Status == "pending" && t.reserved && !isMine(tx, t.Task, p) &&
-		(t.lease.Released || t.Assignee != t.lease.Agent.String()) {
-		return op.Failf(op.CodeHeld, "the task is no longer ready")
-	}
-	return nil
-}
-
-// awaitChange returns when an event comes or a lease runs out.
-func awaitChange(j *replica.Job, grown <-chan struct{}, q queue, longest time.Duration) {
-	longest = min(longest, 5*time.Second) // the arbiter may know of a lease that the journal does not
-	for _, t := range q.tasks {
-		if t.held {
-			longest = min(longest, time.UnixMilli(t.lease.Expires).Sub(j.Replica.Now()))
-		}
-	}
-	select {
-	case <-grown:
-	case <-time.After(longest):
-	case <-j.Ctx.Done():
-	}
+		collection.DocumentOf(made.File).Body, tenure.Claims, handover,
+	}, err
 }

@@ -1,9 +1,7 @@
 package tasks
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
@@ -38,49 +36,10 @@ func (g goneTasks) follow(ids []string) []string {
 	return ids
 }
 
-// relinked returns tasks with their references as those are now.
-func (g goneTasks) relinked(tasks []project.Task) []project.Task {
-	for i, t := range tasks {
-		tasks[i].BlockedBy, tasks[i].Blocks = g.follow(t.BlockedBy), g.follow(t.Blocks)
+// relinked returns a task with its references as those are now.
+func (g goneTasks) relinked(t project.Task) project.Task {
+	if len(g) > 0 {
+		t.BlockedBy, t.Blocks, t.Parent = g.follow(t.BlockedBy), g.follow(t.Blocks), g.follow([]string{t.Parent})[0]
 	}
-	return tasks
-}
-
-// deletedBlockers returns, by the id of each of some tasks, the paths of the deleted ones that it waits for.
-func (g goneTasks) deletedBlockers(tasks []project.Task) map[string][]string {
-	blockers := map[string][]string{}
-	for _, t := range g {
-		for _, id := range g.follow(t.Blocks) {
-			if t.MovedTo == "" {
-				blockers[id] = append(blockers[id], t.Path)
-			}
-		}
-	}
-	for _, t := range tasks {
-		for _, id := range g.follow(t.BlockedBy) {
-			if other, isGone := g[id]; isGone && other.MovedTo == "" {
-				blockers[t.ID()] = append(blockers[t.ID()], other.Path)
-			}
-		}
-	}
-	return blockers
-}
-
-// WaitsInVain says, for each of some open tasks that waits for a deleted one, what frees it.
-func WaitsInVain(tx *replica.Txn, tasks ...project.Task) (warnings []string, err error) {
-	gone, err := listGone(tx)
-	blockers := gone.deletedBlockers(tasks)
-	for _, t := range tasks {
-		for _, path := range slices.Compact(slices.Sorted(slices.Values(blockers[t.ID()]))) {
-			name := strings.TrimPrefix(projection.IDOf(path), "task:")
-			cure := "it can then be cancelled"
-			if slices.Contains(t.BlockedBy, "task:"+name) {
-				cure = fmt.Sprintf("awp task update %s %s --remove-blocked-by %s ends the wait", t.ProjectSlug, t.Slug, name)
-			}
-			warnings = append(warnings,
-				fmt.Sprintf("the task %s/%s waits for %s, which was deleted; awp restore %s brings that back, and %s",
-					t.ProjectSlug, t.Slug, name, path, cure))
-		}
-	}
-	return warnings, err
+	return t
 }

@@ -7,13 +7,21 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/cluster"
+	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
+
+// describeLease returns a lease as callers see it, or nil for one that is over.
+func describeLease(r *replica.Replica, l lease.Lease) *op.Lease {
+	roster, _ := r.Roster() // without it, the holder goes by its key
+	return cluster.LeaseOf(l, roster, r.Now())
+}
 
 // LeaseRequest is the request of [Workspace.RenewTask] and [Workspace.ReleaseTask].
 type LeaseRequest struct {
@@ -28,10 +36,10 @@ type LeaseRequest struct {
 // leaseNamed returns a task, and the token that a request means. That is zero if the agent has none.
 func leaseNamed(tx *replica.Txn, req LeaseRequest) (entry projection.Entry, token lease.Token, err error) {
 	token, fault := lease.ParseToken(req.Token)
-	if err := errors.Join(checkProject(req.ProjectSlug), op.Invalid(fault), cluster.CheckTTL(req.TTL)); err != nil {
+	if err := errors.Join(op.Invalid(fault), cluster.CheckTTL(req.TTL)); err != nil {
 		return entry, token, err
 	}
-	entry, err = tasksOf(req.ProjectSlug).Get(tx, req.TaskSlug)
+	entry, err = req.get(tx)
 	return entry, cmp.Or(token, project.TenureOf(entry.Ledger).LastOf(tx.Me.Agent.ID)), err
 }
 
@@ -62,14 +70,14 @@ func renew(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result Claim
 				err = inTheWay(tx.Job, op.CodeSuperseded, "this agent has no lease on the task",
 					project.TenureOf(entry.Ledger).Lease)
 			}
-			return order.ForTask(lease.Renew, entry.ID.Path, token, order.Request.TTL), err
+			return order.About(lease.Renew, entry.ID.Path, token, order.Request.TTL), err
 		})
 		if err != nil {
 			return err
 		}
 		ruling, err := rule(r)
 		if err != nil {
-			return unconfirmed(err)
+			return cluster.Unconfirmed(err)
 		} else if ruling.Outcome != lease.Granted {
 			return superseded(j, r.Token, ruling.Grant.Lease)
 		}
@@ -123,7 +131,7 @@ func release(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result Rel
 		silence := err
 		// Only a hub can say for sure who holds it.
 		if result, err = releaseWith(j, cluster.LockArbiter(j), order); op.HasCode(err, op.CodeSuperseded) {
-			return result, unconfirmed(silence)
+			return result, cluster.Unconfirmed(silence)
 		} else if result.Confirmed = false; err == nil {
 			j.Notify("No hub answered, so the task is free only once this replica has synced, or the lease has run out.")
 		}
@@ -139,7 +147,7 @@ func releaseWith(j *replica.Job, rule cluster.Arbiter, order cluster.LeaseOrder[
 			failure := inTheWay(tx.Job, op.CodeHeld, "the lease is another agent's", held)
 			failure.Message, err = failure.Message+"; an admin releases it by giving that with --token", failure
 		}
-		return order.ForTask(lease.Release, entry.ID.Path, token, 0), err
+		return order.About(lease.Release, entry.ID.Path, token, 0), err
 	})
 	ruling := lease.Ruling{Outcome: lease.Granted}
 	if err == nil && !r.Token.IsZero() {
@@ -165,25 +173,43 @@ func releaseWith(j *replica.Job, rule cluster.Arbiter, order cluster.LeaseOrder[
 			}
 			return replica.Changes{release}, err
 		})
+		if err == nil && ruling.Outcome == lease.Granted && made.Event != (journal.Hash{}) {
+			made.File, err = afterRelease(tx, made.File)
+		}
 		return ReleaseResult{TaskResult{made.Receipt, project.TaskOf(made.File)}, true}, errors.Join(err, refusal)
 	})
 }
 
-// fenceUpdate returns the token that an update is made under, or refuses one whose lease has been superseded.
-// Without a token, only a change of status or assignee counts as a holder's.
-func fenceUpdate(
-	tx *replica.Txn, entry projection.Entry, given string, update project.TaskUpdate,
-) (lease.Token, error) {
+// afterRelease blocks a task that has had its last claim, and requeues one that was given to another meanwhile.
+func afterRelease(tx *replica.Txn, entry projection.Entry) (_ projection.Entry, err error) {
+	switch t := enqueue(tx, project.LeasedOf(entry), false); {
+	case !t.lease.Released:
+	case t.spent != "":
+		err = noteSetback(tx, t, true)
+	case t.Status == inProgress:
+		status := collection.FieldsOf(entry).Change("status", new(pending), collection.AsTyped)
+		err = commitBeside(tx, project.TaskUpdate{Path: t.path, Status: status})
+	}
+	if err != nil {
+		return entry, err
+	}
+	return tx.State.File(entry.ID)
+}
+
+const heldWarning = "the task is held"
+
+// fence returns the token that a change is made under, or refuses one whose lease has been superseded.
+// Without a token, only a change that hands the task over counts as a holder's.
+func fence(tx *replica.Txn, entry projection.Entry, given string, handsOver bool) (lease.Token, error) {
 	token, fault := lease.ParseToken(given)
-	tenure, handsOver := project.TenureOf(entry.Ledger), update.HandsOver()
+	tenure := project.TenureOf(entry.Ledger)
 	if token.IsZero() && handsOver {
 		token = tenure.LastOf(tx.Me.Agent.ID)
 	}
-	update.Token = token
 	switch held := tenure.Lease; {
 	case fault != nil:
 		return token, op.Invalid(fault)
-	case tenure.Supersedes(update):
+	case tenure.Fences(token, handsOver):
 		failure := superseded(tx.Job, token, held)
 		if given == "" {
 			failure.Message += ". To change the task all the same, first give up that lease with awp task release"
@@ -194,8 +220,8 @@ func fenceUpdate(
 			"this replica knows of no lease %s on the task; check the token, or run awp sync", token)
 	case !token.IsZero() && held.Agent != tx.Me.Agent.ID:
 		return token, inTheWay(tx.Job, op.CodeHeld, "the lease is another agent's", held)
-	case token.IsZero() && handsOver && enqueue(tx, project.LeasedOf(entry)).held:
-		tx.Warn("%v", inTheWay(tx.Job, op.CodeHeld, "the task is held", held))
+	case token.IsZero() && handsOver && cluster.IsHeld(tx, held):
+		tx.Warn("%v", inTheWay(tx.Job, op.CodeHeld, heldWarning, held))
 	}
 	return token, nil
 }

@@ -8,36 +8,20 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/cluster"
 	"github.com/awp/awp/workspace/internal/collection"
-	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
-// describeLease returns a lease as callers see it, or nil for one that is over.
-func describeLease(r *replica.Replica, l lease.Lease) *op.Lease {
-	roster, _ := r.Roster() // without it, the holder goes by its key
-	return LeaseOf(l, roster, r.Now())
-}
-
-// LeaseOf returns a lease as callers see it, or nil for one that is over.
-func LeaseOf(l lease.Lease, roster *authority.Roster, now time.Time) *op.Lease {
-	if l.Token.IsZero() || l.Released {
-		return nil
-	}
-	described := &op.Lease{
-		Token: l.Token.String(), Agent: l.Agent, Name: l.Agent.String(),
-		Expires: time.UnixMilli(l.Bounded(now).Expires).UTC(),
-	}
-	if roster != nil && roster.Member(l.Agent) != nil {
-		described.Name = roster.Member(l.Agent).Agent.Name
-	}
-	return described
-}
+const (
+	pending    = "pending"
+	inProgress = "in-progress"
+	blocked    = "blocked"
+	completed  = "completed"
+)
 
 // A queued task is one that is open, with what the queue makes of it.
 type queued struct {
@@ -48,93 +32,176 @@ type queued struct {
 	held, lapsed bool
 	// reserved is set if it is assigned, other than by a claim that has run out or to an agent that is gone.
 	reserved bool
-	// waiting says why it is not ready, or is empty.
+	// failures counts a lapse too. spent says why it has had all its attempts, or is empty.
+	failures int
+	spent    string
+	// awaited are the open tasks that it waits for, its children included, and lost the blockers that are no tasks.
+	awaited, lost []string
+	// waiting says why it is not ready, or is empty. If time alone ends that, until says when.
 	waiting string
+	until   time.Time
 }
 
 // The reasons why a task is not for the acting agent now, as they read after a count.
 const (
 	whyHeld     = "held"
 	whyBlocked  = "waiting for other tasks"
-	whyDeleted  = "waiting for a task that was deleted, as awp status says"
+	whyRetry    = "waiting for a retry"
+	whyDeferred = "deferred"
+	whyLost     = "waiting for a task that was deleted or does not exist, as awp status says"
+	whySpent    = "out of attempts, as awp status says"
 	whyMissing  = "missing from this folder, as awp status says"
+	whyUnread   = "not readable, as awp status says"
 	whyStarted  = "in progress, blocked or in review"
-	whyInactive = "in projects that are not active"
 	whyAssigned = "assigned to others"
+	whyUntagged = "without the tags"
 	whyGated    = "behind a reputation gate"
+	whyInactive = "in projects that are not active"
 )
 
-func enqueue(tx *replica.Txn, t project.Leased) queued {
-	q := queued{Task: t.Task, path: t.Path, lease: t.Lease}
-	// Only its arbiter knows when a lease from the future ends.
-	q.held = q.lease.Live(cluster.HubTime(tx)) && !q.lease.IsFromTheFuture(cluster.HubTime(tx)) &&
-		!tx.Roster.Removed(q.lease.Member)
-	abandoned := !q.held && !q.lease.Released && !q.lease.Token.IsZero() && q.Assignee == q.lease.Agent.String()
-	q.reserved = q.Assignee+q.AssigneeSlug != "" && !abandoned && !tx.IsGone(q.Assignee)
-	if q.lapsed = abandoned && q.Status == "in-progress"; q.held {
-		q.waiting = whyHeld
-	} else if q.Status != "pending" && !q.lapsed {
+var whys = []string{
+	whyHeld, whyBlocked, whyRetry, whyDeferred, whyLost, whySpent, whyMissing, whyUnread, whyStarted, whyAssigned,
+	whyUntagged, whyGated, whyInactive,
+}
+
+// enqueue judges a task by itself, whatever others it waits for.
+func enqueue(tx *replica.Txn, t project.Leased, held bool) queued {
+	q := queued{Task: t.Task, path: t.Path, lease: t.Lease, held: held, failures: t.Failures}
+	ranOut := !q.held && !q.lease.Released && !q.lease.Token.IsZero()
+	abandoned, isGone := ranOut && q.Assignee == q.lease.Agent.String(), tx.IsGone(q.Assignee)
+	q.reserved = q.Assignee+q.AssigneeSlug != "" && !abandoned && !isGone
+	if q.lapsed = abandoned && q.Status == inProgress; q.lapsed {
+		q.failures++
+	}
+	switch {
+	case q.held:
+		q.waiting, q.until = whyHeld, time.UnixMilli(q.lease.Expires).Add(tx.Now.Sub(cluster.HubTime(tx)))
+	case q.Status != pending && (q.Status != inProgress || !ranOut && !isGone):
 		q.waiting = whyStarted
+	default:
+		if q.spent = spentAt(t.Task, q.failures, t.Claims); q.spent != "" {
+			q.waiting = whySpent
+		} else {
+			q.waiting, q.until = q.delay(tx.Now)
+		}
 	}
 	return q
 }
 
-// A queue is the open tasks, most urgent first, and the projects by slug.
+func (t queued) delay(now time.Time) (why string, until time.Time) {
+	for _, field := range [][2]string{{t.DeferUntil, whyDeferred}, {t.RetryAfter, whyRetry}} {
+		if field[0] == "" {
+			continue
+		} else if until, err := protocol.ParseStamp(field[0]); err != nil {
+			return whyUnread, time.Time{}
+		} else if until.After(now) {
+			return field[1], until
+		}
+	}
+	return "", time.Time{}
+}
+
+// A queue is all the open tasks, most urgent first, and the projects by slug.
 type queue struct {
-	tasks    []queued
+	tasks    []*queued
+	byID     map[string]*queued
 	projects map[string]project.Project
 }
 
-// queueOf returns that of one project or, for "", of all. A task may wait for another project's.
-func queueOf(tx *replica.Txn, projectSlug string) (q queue, err error) {
-	if projectSlug != "" {
-		if _, err := projects.Get(tx, projectSlug); err != nil {
-			return q, err
-		}
-	}
+func queueOf(tx *replica.Txn) (q queue, err error) {
 	known, err := collection.All(tx, project.Projects)
 	if err != nil {
 		return q, err
-	}
-	q.projects = map[string]project.Project{}
-	for _, p := range known {
-		q.projects[strings.ToLower(p.Slug)] = p
 	}
 	open, err := collection.All(tx, project.OpenTasks) // a task that is closed holds none back
 	if err != nil {
 		return q, err
 	}
-	tasks := make([]project.Task, len(open))
-	for i, t := range open {
-		q.tasks, tasks[i] = append(q.tasks, enqueue(tx, t)), t.Task
-	}
 	gone, err := listGone(tx)
 	if err != nil {
 		return q, err
 	}
-	deleted := gone.deletedBlockers(tasks)
-	for i, unblocked := range project.Unblocked(gone.relinked(tasks)) {
-		switch t := &q.tasks[i]; {
-		case projectOf(tx, q, t.ProjectSlug).Status != "active":
-			t.waiting = whyInactive
-		case t.waiting != "":
-		case tx.Findings[t.path].Condition == projection.Missing:
-			t.waiting = whyMissing
-		case len(deleted) > 0 && len(deleted[t.ID()]) > 0:
-			t.waiting = whyDeleted
-		case !unblocked:
-			t.waiting = whyBlocked
+	q.projects, q.byID = map[string]project.Project{}, make(map[string]*queued, len(open))
+	for _, p := range known {
+		q.projects[strings.ToLower(p.Slug)] = p
+	}
+	for _, t := range open {
+		t.Task = gone.relinked(t.Task)
+		q.tasks = append(q.tasks, new(enqueue(tx, t, cluster.IsHeld(tx, t.Lease))))
+		q.byID[t.Task.ID()] = q.tasks[len(q.tasks)-1]
+	}
+	if err := q.link(tx, gone); err != nil {
+		return q, err
+	}
+	for _, t := range q.tasks {
+		if err := q.judge(tx, t); err != nil {
+			return q, err
 		}
 	}
-	q.tasks = slices.DeleteFunc(q.tasks, func(t queued) bool {
-		return projectSlug != "" && !strings.EqualFold(t.ProjectSlug, projectSlug)
-	})
-	slices.SortStableFunc(q.tasks, func(a, b queued) int { return byUrgency(a.Task, b.Task) })
+	slices.SortStableFunc(q.tasks, func(a, b *queued) int { return byUrgency(a.Task, b.Task) })
 	return q, nil
 }
 
+// link finds what each task waits for.
+func (q queue) link(tx *replica.Txn, gone goneTasks) error {
+	closed := map[string]bool{}
+	for _, t := range q.tasks {
+		for _, id := range t.BlockedBy {
+			if _, isKnown := closed[id]; q.byID[id] == nil && !isKnown {
+				entry, err := journaled(tx, id)
+				if err != nil {
+					return err
+				}
+				closed[id] = entry.Exists || isClosed(entry)
+			}
+			if q.byID[id] != nil {
+				t.awaited = append(t.awaited, id)
+			} else if !closed[id] {
+				t.lost = append(t.lost, id)
+			}
+		}
+		for _, id := range append(slices.Clip(t.Blocks), t.Parent) {
+			if waiter := q.byID[id]; waiter != nil {
+				waiter.awaited = append(waiter.awaited, t.ID())
+			}
+		}
+	}
+	for id, deleted := range gone {
+		for _, waiter := range gone.follow(deleted.Blocks) {
+			if q.byID[waiter] != nil && deleted.MovedTo == "" {
+				q.byID[waiter].lost = append(q.byID[waiter].lost, id)
+			}
+		}
+	}
+	return nil
+}
+
+func (q queue) judge(tx *replica.Txn, t *queued) error {
+	if t.Status == blocked && t.BlockedReason == "" && !t.held && len(t.awaited)+len(t.lost) == 0 {
+		if isFree, err := hasWaitedOut(tx, t.Task, t.path, ""); err != nil {
+			return err
+		} else if isFree {
+			t.waiting, t.until = t.delay(tx.Now)
+		}
+	}
+	switch condition := tx.Findings[t.path].Condition; {
+	case q.projectOf(tx, t.ProjectSlug).Status != "active":
+		t.waiting = whyInactive
+	case t.waiting != "" && t.waiting != whyRetry && t.waiting != whyDeferred:
+	case condition == projection.Missing:
+		t.waiting = whyMissing
+	case condition == projection.Held:
+		t.waiting = whyUnread
+	case len(t.lost) > 0:
+		t.waiting = whyLost
+	case len(t.awaited) > 0:
+		t.waiting = whyBlocked
+	}
+	return nil
+}
+
 // projectOf returns the project of the tasks in a folder, even if its file has been renamed without them.
-func projectOf(tx *replica.Txn, q queue, slug string) project.Project {
+func (q queue) projectOf(tx *replica.Txn, slug string) project.Project {
 	p, known := q.projects[slug]
 	if !known {
 		file, _ := tx.State.File(projection.FileID{Path: project.Path(slug)}) // without it, the tasks are not offered
@@ -148,14 +215,48 @@ func projectOf(tx *replica.Txn, q queue, slug string) project.Project {
 // byUrgency puts a higher priority first, then an earlier deadline.
 func byUrgency(a, b project.Task) int {
 	rank := func(t project.Task) int { return slices.Index(protocol.Priority.Values, t.Priority) }
-	return cmp.Or(rank(b)-rank(a), strings.Compare(cmp.Or(a.Deadline, "~"), cmp.Or(b.Deadline, "~")))
+	due := func(t project.Task) string {
+		if day, isDate := strings.CutSuffix(t.Deadline, "T00:00:00.000Z"); isDate {
+			return day + "T24"
+		}
+		return cmp.Or(t.Deadline, "~")
+	}
+	if a.Priority != b.Priority || a.Deadline == b.Deadline {
+		return rank(b) - rank(a)
+	}
+	return strings.Compare(due(a), due(b))
 }
 
-// narrow marks the ready tasks that are not the acting agent's to take.
-func narrow(tx *replica.Txn, q queue) error {
-	gated := map[string]bool{}
+// queueFor returns the tasks of one project or, for "", of all. Those without all of some tags are not ready.
+func queueFor(tx *replica.Txn, projectSlug string, tags []string) (queue, error) {
+	if projectSlug != "" {
+		if _, err := projects.Get(tx, projectSlug); err != nil {
+			return queue{}, err
+		}
+	}
+	q, err := queueOf(tx)
+	q.tasks = slices.DeleteFunc(q.tasks, func(t *queued) bool {
+		return projectSlug != "" && !strings.EqualFold(t.ProjectSlug, projectSlug)
+	})
 	for i, t := range q.tasks {
-		if t.waiting != "" {
+		if !hasTags(t.Task, tags) {
+			q.tasks[i] = &queued{Task: t.Task, waiting: whyUntagged} // a copy, as others may wait for it
+		}
+	}
+	return q, err
+}
+
+func hasTags(t project.Task, wanted []string) bool {
+	return !slices.ContainsFunc(wanted, func(tag string) bool {
+		return !slices.ContainsFunc(t.Tags, func(has string) bool { return strings.EqualFold(has, strings.TrimSpace(tag)) })
+	})
+}
+
+// narrow marks the tasks that are not the acting agent's to take, now or at their retry.
+func (q queue) narrow(tx *replica.Txn) error {
+	gated := map[string]bool{}
+	for _, t := range q.tasks {
+		if t.waiting != "" && t.waiting != whyRetry {
 			continue
 		}
 		p := q.projects[t.ProjectSlug]
@@ -167,17 +268,19 @@ func narrow(tx *replica.Txn, q queue) error {
 			gated[p.Slug] = len(shortfalls) > 0
 		}
 		if t.reserved && !isMine(tx, t.Task, p) {
-			q.tasks[i].waiting = whyAssigned
+			t.waiting = whyAssigned
 		} else if gated[p.Slug] {
-			q.tasks[i].waiting = whyGated
+			t.waiting = whyGated
 		}
 	}
 	return nil
 }
 
-func (q queue) ready() []queued {
-	return slices.DeleteFunc(slices.Clone(q.tasks), func(t queued) bool { return t.waiting != "" })
+func (q queue) with(why string) []*queued {
+	return slices.DeleteFunc(slices.Clone(q.tasks), func(t *queued) bool { return t.waiting != why })
 }
+
+func (q queue) ready() []*queued { return q.with("") }
 
 // excuse says why no task is ready.
 func (q queue) excuse() string {
@@ -186,9 +289,7 @@ func (q queue) excuse() string {
 		counts[cmp.Or(t.waiting, whyHeld)]++ // one that looked ready went to another
 	}
 	var parts []string
-	for _, why := range []string{
-		whyHeld, whyBlocked, whyDeleted, whyMissing, whyStarted, whyAssigned, whyGated, whyInactive,
-	} {
+	for _, why := range whys {
 		if counts[why] > 0 {
 			parts = append(parts, fmt.Sprint(counts[why], " ", why))
 		}
@@ -197,61 +298,4 @@ func (q queue) excuse() string {
 		return "there is no open task"
 	}
 	return "no task is ready; of the open ones: " + strings.Join(parts, "; ")
-}
-
-// ReadyRequest is the request of [Workspace.ReadyTasks].
-type ReadyRequest struct {
-	ProjectSlug string `json:"projectSlug,omitempty" jsonschema:"by default every project"`
-}
-
-// ReadyResult is its result.
-type ReadyResult struct {
-	Tasks []project.Task `json:"tasks"`
-	// Reason says why there is none.
-	Reason string `json:"reason,omitempty"`
-}
-
-// ReadyTasksOp lists, most urgent first, the tasks of active projects that wait for no other and that nobody holds.
-// Each is pending, or in progress under a lease that has run out.
-var ReadyTasksOp = replica.Query("task.ready", func(tx *replica.Txn, req ReadyRequest) (result ReadyResult, err error) {
-	q, err := queueOf(tx, req.ProjectSlug)
-	for _, t := range q.ready() {
-		result.Tasks = append(result.Tasks, t.Task)
-	}
-	if len(result.Tasks) == 0 {
-		result.Reason = q.excuse()
-	}
-	return result, err
-}).
-	Command("task ready [PROJECT]", "List the tasks that can be claimed, most urgent first", "launch").
-	Tool("task_ready", "List the tasks that can be claimed, most urgent first.", "tasks")
-
-// Agenda returns a line for each of the acting agent's open tasks, and for each that it could take.
-func Agenda(tx *replica.Txn) (mine, ready []string, err error) {
-	q, err := queueOf(tx, "")
-	if err != nil {
-		return nil, nil, err
-	} else if err := narrow(tx, q); err != nil {
-		return nil, nil, err
-	}
-	for _, t := range q.tasks {
-		if p := q.projects[t.ProjectSlug]; isMine(tx, t.Task, p) && IsLive(p) {
-			mine = append(mine, t.line())
-		} else if t.waiting == "" {
-			ready = append(ready, t.line())
-		}
-	}
-	return mine, ready, nil
-}
-
-func (t queued) line() string {
-	terms := fmt.Sprintf("%.20s, %.20s", t.Status, t.Priority)
-	if t.Deadline != "" {
-		terms += fmt.Sprintf(", due %.10s", t.Deadline)
-	}
-	if t.held {
-		until := time.UnixMilli(t.lease.Expires).UTC().Format("2006-01-02 15:04Z")
-		terms += fmt.Sprintf(", token %s until %s", t.lease.Token, until)
-	}
-	return fmt.Sprintf("%s/%s (%s): %.100q", t.ProjectSlug, t.Slug, terms, t.Title)
 }

@@ -2,6 +2,7 @@ package validation
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,6 +49,7 @@ func checkReferences(all []*candidate) {
 			c.expect("project:"+t.ProjectSlug, "by the file's folder", "projectId")
 			refers("project:"+t.ProjectSlug, "projectId")
 			refers("contract:"+t.ContractSlug, "contractSlug")
+			refers(t.Parent, "parent")
 			for key, ids := range map[string][]string{"blockedBy": t.BlockedBy, "blocks": t.Blocks} {
 				for i, id := range ids {
 					refers(id, key, strconv.Itoa(i))
@@ -55,11 +57,11 @@ func checkReferences(all []*candidate) {
 			}
 		}
 	}
-	for _, group := range tasks {
-		for _, cycle := range project.Analyse(group).Cycles {
-			byID[cycle[0]].note(Warn, []string{"blockedBy"}, "it waits for itself, by way of "+cycle[1],
-				"awp task graph shows the cycle")
-		}
+	every := slices.Concat(slices.Collect(maps.Values(tasks))...)
+	slices.SortFunc(every, func(a, b project.Task) int { return strings.Compare(a.ID(), b.ID()) })
+	for _, cycle := range project.Analyse(every).Cycles {
+		byID[cycle[0]].note(Warn, []string{"blockedBy"}, "it waits for itself, by way of "+cycle[1],
+			"awp task graph shows the cycle")
 	}
 }
 

@@ -1,0 +1,175 @@
+package tasks
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/awp/awp/journal/lease"
+	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/workspace/internal/cluster"
+	"github.com/awp/awp/workspace/internal/holding"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// NextRequest is the request of [Workspace.NextTask].
+type NextRequest struct {
+	// ProjectSlug is by default every project.
+	ProjectSlug string        `json:"projectSlug,omitempty"`
+	TTL         time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts (default 30m)"`
+	Wait        bool          `json:"wait,omitempty" help:"wait until there is a task"`
+	Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait (default 1h with --wait, else 15s for a hub)"`
+	Tags        []string      `json:"tags,omitempty" help:"only a task with all of these tags"`
+	// Drain ends a wait once no task waits for a retry, or for a worker that may yet fail or free one.
+	Drain bool `json:"drain,omitempty" flag:"-"`
+}
+
+// An offer is a claim or, without one, why there is none.
+type offer struct {
+	Claim  *ClaimResult
+	Excuse string
+	// Wait is for what could change that, unless IsDrained says that nothing will.
+	Wait      holding.Wait
+	IsDrained bool
+}
+
+var nextStep = replica.Define("task.next", op.Writes, claimNext)
+
+// NextTaskOp claims the most urgent ready task that is not assigned to another, and whose project's gates the
+// acting agent passes. If there is none, it fails with [CodeNoneReady] and says why.
+var NextTaskOp = op.Declare("task.next", op.Writes, nextTask).
+	Is(op.Core|op.Daily).
+	Command("task next [PROJECT]", "Claim the most urgent task that is ready for this agent; exit 3 if there is none",
+		"launch --wait --json", "--tag backend").
+	Tool("task_next", "Claim the most urgent task that is ready for you. No other agent gets it while your lease lasts.")
+
+func nextTask(ctx context.Context, w *op.Handle, req NextRequest) (ClaimResult, error) {
+	asking, cancel := holding.Lingering(ctx)
+	defer cancel()
+	for deadline, isTold := time.Now().Add(cmp.Or(req.Timeout, time.Hour)), false; ; {
+		asked, patience := time.Now(), req.Timeout
+		if req.Wait {
+			patience = min(max(time.Until(deadline), time.Millisecond), cluster.ClaimPatience)
+		}
+		o, err := cluster.RetryUntilHub(asking, w, nextStep, req, patience)
+		if req.Wait && op.HasCode(err, op.CodeNoHub) && time.Since(asked) > patience/2 && time.Until(deadline) > time.Second {
+			if w.Notify != nil && !isTold {
+				w.Notify("No hub answers; waiting for one.")
+			}
+			isTold = true
+			continue
+		} else if err != nil || o.Claim != nil {
+			return *cmp.Or(o.Claim, &ClaimResult{}), err
+		} else if !req.Wait || o.IsDrained || time.Now().After(deadline) {
+			return ClaimResult{}, op.Failf(op.CodeNoneReady, "%s", o.Excuse)
+		}
+		o.Wait.Longest = min(o.Wait.Longest, time.Until(deadline))
+		if err := o.Wait.Do(ctx, w); err != nil {
+			return ClaimResult{}, err
+		}
+	}
+}
+
+func claimNext(j *replica.Job, order cluster.LeaseOrder[NextRequest]) (o offer, err error) {
+	req := order.Request
+	if err := cluster.CheckTTL(req.TTL); err != nil {
+		return o, err
+	}
+	var q queue
+	isContested := false
+	err = cluster.WithArbiter(j, order.Patience, func(rule cluster.Arbiter) (err error) {
+		o.Claim, err = replica.Update(j, func(tx *replica.Txn) (_ *ClaimResult, err error) {
+			o.Wait.Events = tx.Store.End()
+			if q, err = queueFor(tx, req.ProjectSlug, req.Tags); err != nil {
+				return nil, err
+			} else if err := q.narrow(tx); err != nil {
+				return nil, err
+			}
+			return retriedClaim(tx)
+		})
+		// One that is out of attempts is claimed only to be sure that nobody holds it, and is then blocked.
+		for _, t := range slices.Concat(q.with(whySpent), q.ready()) {
+			if o.Claim != nil || err != nil {
+				break
+			}
+			o.Claim, err = tryFor(j, rule, order, t, &isContested)
+		}
+		return err
+	})
+	if o.Claim != nil || err != nil {
+		return o, err
+	}
+	o.Excuse, o.Wait.Longest = q.excuse(), q.quietFor(j.Replica.Now(), isContested)
+	if req.Drain && !isContested && !q.mayMove(req.TTL) {
+		err = cluster.Exchange(j, cluster.HubPatience) // this replica may be behind
+		o.IsDrained = j.Replica.Store.End() == o.Wait.Events
+		o.Wait.Longest = 0
+	}
+	return o, err
+}
+
+// tryFor returns nil if the task cannot be had, and notes if that is because another has just had it.
+func tryFor(
+	j *replica.Job, rule cluster.Arbiter, order cluster.LeaseOrder[NextRequest], t *queued, isContested *bool,
+) (*ClaimResult, error) {
+	result, err := win(j, rule, order.About(lease.Claim, t.path, lease.Token{}, order.Request.TTL), t.isStillReady)
+	switch {
+	case op.HasCode(err, op.CodeHeld), op.HasCode(err, op.CodeSuperseded):
+		*isContested = *isContested || t.spent == ""
+	case !op.HasCode(err, op.CodeInvalid):
+		return &result, err
+	}
+	return nil, nil
+}
+
+// isStillReady checks what the arbiter does not: the task may have moved on since this replica last heard.
+func (t *queued) isStillReady(tx *replica.Txn, now queued, p project.Project) error {
+	isFreed := t.Status == blocked && now.Status == blocked && now.BlockedReason == "" && now.lease == t.lease
+	if now.spent != "" {
+		if err := noteSetback(tx, now, true); err != nil {
+			return err
+		}
+	}
+	if now.waiting != "" && !isFreed || now.reserved && !isMine(tx, now.Task, p) || len(now.BlockedBy) > len(t.BlockedBy) {
+		return op.Failf(op.CodeHeld, "the task is no longer ready")
+	}
+	return nil
+}
+
+// workersLease is the longest that is taken for a worker's, whose task soon ends or comes back.
+const workersLease = 5 * time.Minute
+
+// mayMove reports whether one of its tasks, or one that such a task waits for, is with a worker or waits for a retry.
+func (q queue) mayMove(ownTTL time.Duration) bool {
+	seen := map[*queued]bool{}
+	for rest := slices.Clone(q.tasks); len(rest) > 0; rest = rest[1:] {
+		t := rest[0]
+		if t.waiting == whyRetry || t.waiting == whyHeld && t.lease.Expires-t.lease.Since <= max(ownTTL, workersLease).Milliseconds() {
+			return true
+		} else if t.waiting == whyBlocked && !seen[t] {
+			for _, id := range t.awaited {
+				rest = append(rest, q.byID[id])
+			}
+		}
+		seen[t] = true
+	}
+	return false
+}
+
+// quietFor returns how long the queue stays as it is, unless an event comes.
+func (q queue) quietFor(now time.Time, isContested bool) time.Duration {
+	const recheck = 2 * time.Second
+	longest := time.Hour
+	for _, t := range q.byID {
+		if !t.until.IsZero() {
+			longest = min(longest, max(t.until.Sub(now), 0)+time.Millisecond)
+		}
+		// No event tells when a file is put back, or when a lease ends that only the arbiter knows of.
+		if isContested || t.waiting == whyMissing || t.waiting == whyUnread || t.waiting == whySpent {
+			longest = min(longest, recheck)
+		}
+	}
+	return longest
+}

@@ -1,0 +1,48 @@
+package tasks
+
+import (
+	"slices"
+
+	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/workspace/internal/holding"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// Standing is what has become of one lease on a task, and the task's status.
+type Standing struct {
+	Outcome        TaskOutcome
+	Status, Reason string
+}
+
+func standingOf(tx *replica.Txn, req LeaseRequest) (Standing, error) {
+	entry, token, err := leaseNamed(tx, req)
+	t := project.LeasedOf(entry)
+	if op.HasCode(err, op.CodeNotFound) {
+		return Standing{Outcome: TaskCancelled, Reason: err.Error()}, nil
+	} else if err != nil || t.Lease.Token == token && !t.Lease.Released && t.Task.IsOpen() {
+		return Standing{Outcome: TaskHeld, Status: t.Task.Status}, err
+	}
+	history, err := HistoryOf(tx, entry)
+	s := Standing{Outcome: TaskExpired, Status: t.Task.Status}
+	if at := slices.IndexFunc(history.Attempts, func(a TaskAttempt) bool { return a.Token == token.String() }); at >= 0 {
+		s.Outcome, s.Reason = history.Attempts[at].Outcome, history.Attempts[at].Reason
+	}
+	return s, err
+}
+
+// StandingStep returns that of a lease.
+var StandingStep = replica.Query("task.standing", standingOf)
+
+// AwaitEndStep returns once a lease is over, other than by running out.
+var AwaitEndStep = replica.Define("task.await", op.NeedsDaemon, func(j *replica.Job, req LeaseRequest) (op.None, error) {
+	name, err := req.split()
+	if err != nil {
+		return op.None{}, err
+	}
+	return op.None{}, holding.Until(j, func(tx *replica.Txn) (bool, error) {
+		entry, err := journaled(tx, project.Task{ProjectSlug: name.ProjectSlug, Slug: name.TaskSlug}.ID())
+		t := project.LeasedOf(entry)
+		return !entry.Exists || !t.Task.IsOpen() || t.Lease.Released || t.Lease.Token.String() != req.Token, err
+	})
+})

@@ -1,0 +1,203 @@
+package tasks
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/workspace/internal/cluster"
+	"github.com/awp/awp/workspace/internal/collection"
+	"github.com/awp/awp/workspace/internal/input"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// TaskUpdate is the request of [Workspace.UpdateTask]. What is nil stays, and an empty text removes an optional field.
+type TaskUpdate struct {
+	ProjectSlug     string    `json:"projectSlug,omitempty"`
+	TaskSlug        string    `json:"taskSlug"`
+	Status          *string   `json:"status,omitempty" jsonschema:"pending, in-progress, blocked, review, completed or cancelled"`
+	Assignee        *string   `json:"assignee,omitempty" jsonschema:"a DID or a name; empty unassigns" flag:"NAME"`
+	AssigneeSlug    *string   `json:"assigneeSlug,omitempty" help:"the slug of the assignee's reputation profile"`
+	Title           *string   `json:"title,omitempty" flag:"-t"`
+	Priority        *string   `json:"priority,omitempty"`
+	Deadline        *string   `json:"deadline,omitempty" help:"a date or a time"`
+	OutputArtifact  *string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
+	ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
+	Tags            *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
+	BlockedBy       *[]string `json:"blockedBy,omitempty" jsonschema:"replaces what it waits for"`
+	AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"further tasks to wait for"`
+	RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty" help:"tasks to wait for no longer"`
+	Token           string    `json:"token,omitempty" jsonschema:"your claim's, so that the update is refused once the task is another's"`
+	Summary         *string   `json:"summary,omitempty" jsonschema:"what came of it, for the tasks that wait for it" flag:"TEXT"`
+	BlockedReason   *string   `json:"blockedReason,omitempty" jsonschema:"why it is blocked" flag:"--reason TEXT" help:"why it is blocked; it then stays so until awp task retry"`
+	AddTags         []string  `json:"addTags,omitempty" flag:"--add-tag" help:"further tags"`
+	RemoveTags      []string  `json:"removeTags,omitempty" flag:"--remove-tag" help:"tags to take off"`
+	Parent          *string   `json:"parent,omitempty" flag:"TASK" help:"the task that it is a part of, which waits for it"`
+	DiscoveredFrom  *string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which it was found"`
+	AddCriteria     []string  `json:"addCriteria,omitempty" flag:"--criterion repeated TEXT" help:"a further acceptance criterion; repeat it for more"`
+	DeferUntil      *string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
+	MaxAttempts     *int      `json:"maxAttempts,omitempty" help:"how many failures make it blocked"`
+}
+
+// UpdateTaskOp changes a task's fields, and no other line of its file. One that is given to another agent or to none
+// while it is in progress goes back in the queue.
+var UpdateTaskOp = replica.Mutation("task.update", updateTask, afterUpdate).
+	Is(op.Core|op.Daily).
+	Command("task update PROJECT SLUG", "Change a task's fields; '' removes an optional one",
+		"launch research --status in-progress", "launch positioning --add-blocked-by pricing").
+	Choice("status", protocol.TaskStatus).
+	Choice("priority", protocol.Priority).
+	Tool("task_update", "Change a task's fields.")
+
+func updateTask(tx *replica.Txn, req TaskUpdate) (replica.Changes, error) {
+	err := errors.Join(
+		input.Tidy(req.Status, protocol.TaskStatus.Parse), input.Tidy(req.Priority, protocol.Priority.Parse),
+		input.Tidy(req.Deadline, protocol.NormaliseDate), input.Tidy(req.Assignee, tx.DIDOf),
+		tidyDeferral(tx, req.DeferUntil), checkAttempts(req.MaxAttempts),
+	)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := TaskName{req.ProjectSlug, req.TaskSlug}.getToChange(tx)
+	if err != nil {
+		return nil, err
+	}
+	t := project.TaskOf(entry)
+	update, err := req.update(tx, entry)
+	if err != nil {
+		return nil, err
+	} else if update.Token, err = fence(tx, entry, req.Token, update.HandsOver()); err != nil {
+		return nil, err
+	}
+	amendment, err := req.amendment(tx, entry, update)
+	if err != nil {
+		return nil, err
+	}
+	others, err := req.consequences(tx, entry, update)
+	if err != nil {
+		return nil, err
+	}
+	before := t.BlockedBy
+	t.BlockedBy, t.Parent = req.blockers(t), *cmp.Or(req.Parent, &t.Parent)
+	err = checkDependencies(tx, t, collection.ListChange(before, &t.BlockedBy).Add, amendment.Parent != nil)
+	if !amendment.IsEmpty() {
+		return slices.Concat(replica.Changes{amendment, update}, others), err
+	} else if len(others) > 0 {
+		return append(replica.Changes{update}, others...), err
+	}
+	return collection.UnlessIdle(update, project.TaskUpdate{Path: entry.ID.Path}), err
+}
+
+// blockers returns those that a task is to have.
+func (req *TaskUpdate) blockers(t project.Task) []string {
+	wanted := t.BlockedBy
+	if req.BlockedBy != nil {
+		wanted = project.ResolveAll(t.ProjectSlug, *req.BlockedBy)
+	}
+	unwanted := project.ResolveAll(t.ProjectSlug, req.RemoveBlockedBy)
+	return slices.DeleteFunc(input.Distinct(slices.Concat(wanted, project.ResolveAll(t.ProjectSlug, req.AddBlockedBy))),
+		func(id string) bool { return slices.Contains(unwanted, id) })
+}
+
+func (req *TaskUpdate) update(tx *replica.Txn, entry projection.Entry) (update project.TaskUpdate, err error) {
+	now, t := collection.FieldsOf(entry), project.TaskOf(entry)
+	if req.Assignee != nil && req.AssigneeSlug == nil {
+		if req.AssigneeSlug, err = slugAfter(tx, t, *req.Assignee); err != nil {
+			return update, err
+		}
+	}
+	if len(req.AddTags)+len(req.RemoveTags) > 0 {
+		req.Tags = new(slices.DeleteFunc(slices.Concat(*cmp.Or(req.Tags, &t.Tags), req.AddTags), func(tag string) bool {
+			return hasTags(project.Task{Tags: req.RemoveTags}, []string{tag})
+		}))
+	}
+	update = project.TaskUpdate{
+		Path: entry.ID.Path, Title: now.Change("title", req.Title, collection.AsTyped),
+		Status:         now.Change("status", req.Status, protocol.TaskStatus.Read),
+		Priority:       now.Change("priority", req.Priority, protocol.Priority.Read),
+		Assignee:       now.Change("assignee", req.Assignee, collection.AsTyped),
+		AssigneeSlug:   now.Change("assigneeSlug", req.AssigneeSlug, collection.AsTyped),
+		Deadline:       now.Change("deadline", req.Deadline, protocol.ReadDate),
+		OutputArtifact: now.Change("outputArtifact", req.OutputArtifact, collection.AsTyped),
+		ContractSlug:   now.Change("contractSlug", req.ContractSlug, collection.AsTyped),
+		Tags:           collection.TagChange(t.Tags, req.Tags),
+	}
+	if update.AssigneeSlug != nil && req.Assignee == nil && t.Assignee != "" && t.AssigneeSlug != "" {
+		tx.Warn("the task's assignee is still %s; change that too, with --assignee", t.Assignee)
+	}
+	if isTakenAway := update.Assignee != nil && t.Assignee != "" || update.AssigneeSlug != nil && t.Assignee == "" &&
+		t.AssigneeSlug != ""; isTakenAway && t.Status == inProgress && req.Status == nil {
+		update.Status = now.Change("status", new(pending), protocol.TaskStatus.Read)
+	}
+	update.BlockedBy, err = blockersAfter(entry, req.blockers(t))
+	return update, err
+}
+
+func (req *TaskUpdate) amendment(
+	tx *replica.Txn, entry projection.Entry, update project.TaskUpdate,
+) (a project.Amendment, err error) {
+	now, t := collection.FieldsOf(entry), project.TaskOf(entry)
+	if err := cmp.Or(tidyRelative(tx, t.ProjectSlug, req.Parent), tidyRelative(tx, t.ProjectSlug, req.DiscoveredFrom)); err != nil {
+		return a, err
+	}
+	if req.BlockedReason == nil && update.Status != nil {
+		req.BlockedReason = new("") // which was that of an earlier time
+	} else if req.BlockedReason != nil && *req.BlockedReason != "" && *cmp.Or(req.Status, &t.Status) != blocked {
+		return a, op.Invalidf("a reason is for a task that is blocked; add --status blocked, or give it as --summary")
+	}
+	if req.MaxAttempts != nil && *req.MaxAttempts == t.MaxAttempts {
+		req.MaxAttempts = nil
+	}
+	asID := func(text string) string { return project.Resolve(t.ProjectSlug, text) }
+	return project.Amendment{
+		Path: entry.ID.Path, Token: update.Token, HandsOver: update.HandsOver(),
+		Parent: now.Change("parent", req.Parent, asID), DiscoveredFrom: now.Change("discoveredFrom", req.DiscoveredFrom, asID),
+		DeferUntil:    now.Change("deferUntil", req.DeferUntil, protocol.ReadDate),
+		Summary:       now.Change("summary", req.Summary, collection.AsTyped),
+		BlockedReason: now.Change("blockedReason", req.BlockedReason, collection.AsTyped),
+		MaxAttempts:   req.MaxAttempts, Criteria: input.Distinct(req.AddCriteria),
+	}, nil
+}
+
+// consequences warns of what an update leaves undone, and returns its changes to other tasks.
+func (req *TaskUpdate) consequences(
+	tx *replica.Txn, entry projection.Entry, update project.TaskUpdate,
+) (replica.Changes, error) {
+	t := project.TaskOf(entry)
+	if cmp.Or(update.Assignee, update.AssigneeSlug) != nil {
+		err := checkGates(tx, t.ProjectSlug, *cmp.Or(req.Assignee, new("")), *cmp.Or(req.AssigneeSlug, new("")))
+		if err != nil {
+			return nil, err
+		}
+	}
+	others, err := unblock(tx, t, project.ResolveAll(t.ProjectSlug, req.RemoveBlockedBy))
+	if err != nil || update.Status == nil || !t.IsOpen() || (project.Task{Status: update.Status.To}).IsOpen() {
+		return others, err
+	}
+	unmet := slices.DeleteFunc(project.CriteriaIn(entry.Version.Content), func(c project.Criterion) bool { return c.Done })
+	if len(unmet) > 0 && update.Status.To == completed {
+		tx.Warn("criteria that are not ticked: %d, such as %.60q", len(unmet), unmet[0].Text)
+	}
+	freed, err := freedBy(tx, t)
+	return append(others, freed...), err
+}
+
+// afterUpdate ends the lease of an agent whose task an admin has given to another, so that the other can claim it.
+func afterUpdate(tx *replica.Txn, made replica.Applied) (TaskResult, error) {
+	t := project.LeasedOf(made.File)
+	isReassigned := slices.ContainsFunc(made.Changes, func(c projection.Change) bool {
+		update, isUpdate := c.(project.TaskUpdate)
+		return isUpdate && update.Assignee != nil && update.Assignee.From == t.Lease.Agent.String()
+	})
+	if isReassigned && t.Task.Status == pending && cluster.IsHeld(tx, t.Lease) && tx.Me.Role >= authority.Admin {
+		made.Warnings = slices.DeleteFunc(made.Warnings, func(w string) bool { return strings.HasPrefix(w, heldWarning) })
+		return TaskResult{made.Receipt, t.Task}, commitBeside(tx, project.Release{Path: t.Path, Token: t.Lease.Token})
+	}
+	return TaskResult{made.Receipt, t.Task}, nil
+}
