@@ -147,6 +147,7 @@ func TestTheSkillsCommandsWork(t *testing.T) {
 	t.Parallel()
 	m, other := initialised(t).withTasks("t"), stranger(t, "Other")
 	m.awp("agent", "add", "Peer")
+	m.awp("task", "update", "p/t", "--criterion", "It works.")
 	m.connect(other)
 	m.save("file.txt", "text")
 	thread := m.send("peer", "hello").Thread

@@ -204,6 +204,26 @@ var readers = map[string]func(*page){
 		p.fill("keys.age", "keys.age <<<'a passphrase of some length'")
 		p.rest(initialised(p))
 	},
+	"fleet.md": func(p *page) {
+		needs(p.T, "make")
+		hub, sandbox := initialised(p), newMachine(p)
+		hub.save(".beads/issues.jsonl", `{"id":"app-1","title":"Crash","issue_type":"bug"}
+			{"id":"app-2","title":"Export","dependencies":[{"depends_on_id":"app-1","type":"blocks"}]}
+			{"id":"app-3","title":"Impossible"}`)
+		_, script, _ := strings.Cut(string(must(os.ReadFile("../../../docs/fleet.md"))), "```bash\n")
+		script, _, _ = strings.Cut(script, "```")
+		for _, m := range []*machine{hub, sandbox} {
+			m.save("do-task.sh", strings.Replace(script, "claude -p", `cat >".${AWP_TASK#app/}"`, 1))
+			m.save("Makefile", "test:\n\t@test $(AWP_TASK) != app/app-3\ndeploy:\n\t@echo deployed\n")
+		}
+		contains(p, "the import", p.run(hub, 3), "Imported 3 tasks", "Crash")
+		hub.awp("task", "update", "app/app-3", "--max-attempts", "1")
+		p.run(hub, 2)
+		p.fill("TOKEN", p.run(hub, 1))
+		contains(p, "the sandbox", p.run(sandbox, 3), "deployed")
+		contains(p, "a task's input", sandbox.read(".app-2"), "app/app-1 (completed): The tests pass.")
+		contains(p, "the morning", p.rest(hub), "2 done, 1 failed, 1 blocked", "sandbox-1", "The tests still fail.", "Freed")
+	},
 	"queue.md": func(p *page) {
 		needs(p.T, "jq")
 		m := initialised(p).withTasks("a", "b")

@@ -49,6 +49,7 @@ func TestEveryToolWorks(t *testing.T) {
 	}
 	m.awp("validate", "--fix")
 	m.awp("agent", "add", "Scout")
+	m.save(".beads/issues.jsonl", `{"id":"bd-1","title":"Old"}`)
 	m.saveForeignSociety("a", 0.8, 0.9, 0.85)
 	m.saveForeignSociety("b", 0.1, 0.2, 0.3)
 	tools, call := m.typeScriptClient()
@@ -108,6 +109,19 @@ func TestEveryToolWorks(t *testing.T) {
 		{"task_renew", `{"projectSlug":"p","taskSlug":"three"}`, `You hold task "three" until`},
 		{"task_release", `{"projectSlug":"p","taskSlug":"three"}`, `Released task "three" (status: pending)`},
 		{"task_claim", `{"projectSlug":"p","taskSlug":"three"}`, `with the token 0.`},
+		{"task_note", `{"taskSlug":"p/three","text":"Half way."}`, `Noted in projects/p/tasks/three.md`},
+		{"task_update", `{"taskSlug":"p/three","addCriteria":["Counts."],"addTags":["n"]}`, `tags → ["n"]`},
+		{"task_tick", `{"taskSlug":"p/three","criteria":[1]}`, `"done": true`},
+		{"task_fail", `{"taskSlug":"p/three","reason":"Lost count."}`, `is offered again from`},
+		{"task_retry", `{"projectSlug":"p","taskSlug":"three"}`, `"status": "pending"`},
+		{"task_next", `{"tags":["n"]}`, "— Half way.\n\n## Acceptance criteria\n\n- [x] Counts.\n\n## Earlier failures"},
+		{"task_history", `{"taskSlug":"p/three"}`, `"reason": "Lost count."`},
+		{"digest", `{"since":"1h"}`, `"outcome": "failed"`},
+		{"task_import", `{"path":".beads/issues.jsonl","projectSlug":"old"}`, `"imported": 1`},
+		{"task_export", `{"projectSlug":"old"}`, `"id": "bd-1"`},
+		{"lock", `{"name":"deploy","ttlSeconds":60}`, `"lock": "deploy"`},
+		{"unlock", `{"name":"deploy","token":"$TOKEN"}`, `{}`},
+		{"locks", `{}`, `"locks": []`},
 		{"wap_commit", `{"action":"deploy","probability":0.75,"input":{"to":"staging"},"task":"p/three"}`, `Act once, and then call wap_resolve`},
 		{"wap_resolve", `{"id":"$ID","status":"failed","result":"two alerts"}`, `"brier":0.5625`},
 		{"wap_list", `{"status":"failed"}`, `"task": "task:p/three"`},
@@ -126,7 +140,7 @@ func TestEveryToolWorks(t *testing.T) {
 		{"validate", `{}`, `"files": []`},
 	} {
 		before := m.files()
-		result := call(c[0], strings.NewReplacer("$ID", last.Get("id").Str, "$TH", last.Get("th").Str).Replace(c[1]))
+		result := call(c[0], strings.NewReplacer("$ID", last.Get("id").Str, "$TH", last.Get("th").Str, "$TOKEN", last.Get("token").Str).Replace(c[1]))
 		last, called["awp_"+c[0]] = structureOf(result), true
 		if contains(t, c[0], textOf(result), c[2]); result.IsError || !asJSON(result.StructuredContent).IsObject() {
 			t.Fatalf("%s: %s", c[0], asJSON(result))

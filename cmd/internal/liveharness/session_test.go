@@ -142,12 +142,11 @@ func (v seen) has(parts ...string) seen {
 	return v
 }
 
-func (v seen) lacks(part string) seen {
+func (v seen) lacks(part string) {
 	v.t.Helper()
 	if strings.Contains(v.text, part) {
 		v.t.Fatalf("the model was shown %q:\n%s", part, tail(v.text))
 	}
-	return v
 }
 
 // take returns the lines that the next request has and the last one had not.

@@ -71,6 +71,11 @@ func fitted(schema *jsonschema.Schema, given gjson.Result) string {
 		}
 		return fittedList(schema.Items, given)
 	}
+	return fittedOther(schema, given)
+}
+
+// fittedOther is for the types that a model may have written out inside a text.
+func fittedOther(schema *jsonschema.Schema, given gjson.Result) string {
 	value := given
 	if text := strings.TrimSpace(given.Str); given.Type == gjson.String && text == "" {
 		return ""

@@ -96,11 +96,12 @@ func (s *server) pass(ctx context.Context, gateway *tool, arguments json.RawMess
 		return nil, invalidArguments(err)
 	}
 	t, err := s.find(req.Tool)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, err
-	} else if t.isGateway {
+	case t.isGateway:
 		return nil, invalidArguments(fmt.Errorf("%s%s cannot call a gateway", prefix, gateway.name))
-	} else if t.traits.Has(table.Outward) && !gateway.traits.Has(table.Outward) {
+	case t.traits.Has(table.Outward) && !gateway.traits.Has(table.Outward):
 		return nil, &workspace.Error{Code: workspace.CodeForbidden, Message: fmt.Sprintf(
 			"%s%s reaches beyond the swarm; call it with %[1]s%[3]s", prefix, t.name, outerGateway)}
 	}

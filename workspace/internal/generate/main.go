@@ -178,17 +178,18 @@ func (g *generator) alias(name *types.TypeName) {
 			listing = strings.ReplaceAll(listing, other, public)
 		}
 	}
-	text := comment(source.Doc+"\n\t"+strings.ReplaceAll(strings.TrimSpace(listing), "\n", "\n\t")) +
-		fmt.Sprintf("type %s = %s.%[1]s\n", name.Name(), from)
+	var text strings.Builder
+	text.WriteString(comment(source.Doc + "\n\t" + strings.ReplaceAll(strings.TrimSpace(listing), "\n", "\n\t")))
+	fmt.Fprintf(&text, "type %s = %s.%[1]s\n", name.Name(), from)
 	for _, group := range source.Consts {
-		text += "\n" + comment(group.Doc) + "const (\n"
+		fmt.Fprintf(&text, "\n%sconst (\n", comment(group.Doc))
 		for _, constant := range group.Names {
 			value := name.Pkg().Scope().Lookup(constant).(*types.Const).Val()
-			text += fmt.Sprintf("%s %s = %s\n", constant, name.Name(), value.ExactString())
+			fmt.Fprintf(&text, "%s %s = %s\n", constant, name.Name(), value.ExactString())
 		}
-		text += ")\n"
+		text.WriteString(")\n")
 	}
-	g.declarations[name.Name()] += text // so that two of one name do not compile
+	g.declarations[name.Name()] += text.String() // so that two of one name do not compile
 }
 
 func (g *generator) source(node ast.Node) string {

@@ -92,6 +92,7 @@ func (h Dir) holding() Holding {
 	return Holding(data)
 }
 
+// PID returns the id of the process that has it.
 func (t Holding) PID() string {
 	pid, _, _ := strings.Cut(string(t), " ")
 	return pid

@@ -88,7 +88,8 @@ func perform(ctx context.Context, w *op.Handle, req socket.Request, t op.Traits)
 		lock, err := home.Of(w).TryLock()
 		if op.HasCode(err, op.CodeReadOnly) {
 			return withoutWriting(ctx, w, req, t, err)
-		} else if lock != nil && t.Has(op.NeedsDaemon) {
+		}
+		if lock != nil && t.Has(op.NeedsDaemon) {
 			return res, errors.Join(socket.ErrNoDaemon, lock.Unlock())
 		} else if lock != nil {
 			res, err = runHere(ctx, w, req, t)
