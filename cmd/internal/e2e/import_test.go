@@ -83,8 +83,8 @@ func TestImportFromBeads(t *testing.T) {
 	again := ask[workspace.ImportTasksResult](m, "task", "import", ".beads", "--project", "p")
 	equal(t, "a second run", []int{again.Imported, again.Known}, []int{0, 6})
 	equal(t, "events", ask[workspace.Status](m, "status").Journal.Events, events)
-	m.save("more.jsonl", `{"id":"new","dependencies":[{"depends_on_id":"zz-11","type":"blocks"}]}`)
-	m.awp("task", "import", "more.jsonl", "--project", "p")
+	m.save(".more.jsonl", `{"id":"new","dependencies":[{"depends_on_id":"zz-11","type":"blocks"}]}`)
+	m.awp("task", "import", ".more.jsonl", "--project", "p")
 	equal(t, "a later item's blockers", m.shown("p/new").BlockedBy, []string{"task:p/renamed"})
 	m.passOriginalSchemas()
 }

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"strconv"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -22,11 +24,11 @@ type running struct {
 }
 
 func (m *machine) begin(args ...string) running {
-	cmd, stderr := m.command("awp", args...), must(os.CreateTemp(m.home, "stderr"))
+	plain, stderr := m.command("awp", args...), must(os.CreateTemp(m.home, "stderr"))
 	defer stderr.Close()
-	cmd.Stderr, cmd.Env = stderr, append(cmd.Env, "PATH="+binDir+":"+os.Getenv("PATH"))
+	cmd := exec.CommandContext(m.t.Context(), plain.Path, args...) // which ends with the test
+	cmd.Dir, cmd.Stderr, cmd.Env = plain.Dir, stderr, append(plain.Env, "PATH="+binDir+":"+os.Getenv("PATH"))
 	check(cmd.Start())
-	m.t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	return running{cmd, m.t, stderr.Name()}
 }
 
@@ -190,29 +192,33 @@ func TestAFleetDrainsABacklogWhileItIsKilled(t *testing.T) {
 	hub.awp("task", "import", ".issues.jsonl", "--project", "p")
 	machines := []*machine{hub, hub.admit("Second"), hub.admit("Third")}
 	hub.save(".runs", "")
-	start := func(i int) running {
-		return machines[i%3].begin("work", "p", "--drain", "--ttl", "10s", "--backoff", "50ms", "--", "sh", "-c",
-			`echo "$AWP_TASK" >>"$0"; ! grep -q "bad is true"`, hub.path(".runs"))
-	}
-	var workers []running
+	// The first run of every 37th task kills its worker, which is then started again.
+	const script = `echo "$AWP_TASK" >>"$0"; [ $((${AWP_TASK#p/t-} % 37))/$AWP_ATTEMPT != 5/1 ] || kill -9 $PPID
+		! grep -q "bad is true"`
+	var workers sync.WaitGroup
+	var kills atomic.Int64
 	for i := range 10 {
-		workers = append(workers, start(i))
+		workers.Go(func() {
+			for exit := -1; exit != 0 && t.Context().Err() == nil; {
+				w := machines[i%3].begin("work", "p", "--drain", "--ttl", "10s", "--backoff", "50ms", "--", "sh", "-c", script, hub.path(".runs"))
+				_ = w.Wait()
+				if exit = w.ProcessState.ExitCode(); exit > 0 {
+					t.Error(w.said())
+					return
+				}
+				kills.Add(int64(-exit))
+			}
+		})
 	}
-	for round := 1; round <= 5; round++ {
-		for runs := 0; runs < round**fleetTasks/8; {
+	for _, share := range []int{4, 2} {
+		for runs := 0; runs < *fleetTasks/share; runs = strings.Count(hub.read(".runs"), "\n") {
 			await(t, "the work goes on", func() bool { return strings.Count(hub.read(".runs"), "\n") > runs })
-			runs = strings.Count(hub.read(".runs"), "\n")
 		}
-		victim := random.IntN(len(workers))
-		signal(workers[victim].Process.Pid, syscall.SIGKILL)
-		if workers[victim] = start(victim); round%2 == 0 {
-			signal(hub.daemonPID(), syscall.SIGKILL)
-			hub.awp("up")
-		}
+		signal(hub.daemonPID(), syscall.SIGKILL)
+		hub.awp("up")
 	}
-	for _, w := range workers {
-		w.ends(0)
-	}
+	workers.Wait()
+	equal(t, "workers were killed", kills.Load() >= int64(*fleetTasks/37), true)
 	agree(machines...)
 	digest, completions := ask[workspace.Digest](hub, "digest"), map[string]int{}
 	for _, done := range digest.Done {
@@ -228,6 +234,6 @@ func TestAFleetDrainsABacklogWhileItIsKilled(t *testing.T) {
 	equal(t, "what is open", len(ask[workspace.TasksResult](hub, "task", "list", "--status", "completed").Tasks), len(completions))
 	equal(t, "what is reported as blocked", len(digest.Blocked), *fleetTasks/25)
 	contains(t, "the audit", hub.run("awp-replay", "verify"), "Nothing is altered")
-	t.Logf("%d runs, %d failures, %d conflicts", strings.Count(hub.read(".runs"), "\n"), len(digest.Failed),
+	t.Logf("%d kills, %d runs, %d failures, %d conflicts", kills.Load(), strings.Count(hub.read(".runs"), "\n"), len(digest.Failed),
 		ask[workspace.Status](hub, "status").Conflicts)
 }
