@@ -80,6 +80,9 @@ func (a Amendment) Apply(f *projection.File, step projection.Step) {
 		} else if a.MaxAttempts != nil {
 			e.Put(frontmatter.Number(*a.MaxAttempts), "maxAttempts")
 		}
+		for _, name := range a.misspelt(form.Parse(f.Content).Node) {
+			e.Drop(name)
+		}
 		return a.fields().Edit(e)
 	}
 	if TenureOf(f.Ledger).Fences(a.Token, a.HandsOver) {
@@ -95,6 +98,22 @@ func (a Amendment) Apply(f *projection.File, step projection.Step) {
 	}
 	*f = before
 	f.Refuse(step, form.ErrTooLarge)
+}
+
+// misspelt returns the keys that give one of its fields in another way than as plain text under its own name.
+func (a Amendment) misspelt(fields frontmatter.Node) (names []string) {
+	changed := map[string]bool{
+		"parent": a.Parent != nil, "discoveredFrom": a.DiscoveredFrom != nil, "deferUntil": a.DeferUntil != nil,
+		"maxAttempts": a.MaxAttempts != nil,
+	}
+	for name, value := range fields.Fields() {
+		for key, isChanged := range changed {
+			if isChanged && strings.EqualFold(keySeparators.Replace(name), key) && (name != key || len(textsIn(value)) > 0 && value.Text() == "") {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // Unticked returns criteria with these texts.

@@ -241,7 +241,8 @@ func DescriptionIn(content []byte) string {
 	var text strings.Builder
 	isFirst := true
 	for _, l := range linesOf(content) {
-		if l.section == "" && (!isFirst || !strings.HasPrefix(l.text, "# ")) {
+		isAside := l.section == criteriaHeading && !l.isHeading && l.text != "" && !checkbox().MatchString(l.text)
+		if isAside || l.section == "" && (!isFirst || !strings.HasPrefix(l.text, "# ")) {
 			text.Write(content[l.start:l.end])
 		}
 		isFirst = isFirst && l.text == ""

@@ -26,6 +26,9 @@ func Run(ctx context.Context, cmd *exec.Cmd, isAttended bool, grace time.Duratio
 	}()
 	select {
 	case <-exited:
+		if !isAttended {
+			p.Signal(os.Kill) // what it has left running would outlive its lease
+		}
 		return p.ProcessState, nil
 	case <-ctx.Done():
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -75,6 +76,9 @@ func failCommand(c *console.Console) *cobra.Command {
 	var reason string
 	cmd := console.Handled(c, "task fail", func(ctx context.Context, w *ws, req workspace.FailRequest) error {
 		req.Reason = strings.TrimSpace(reason + " " + req.Reason)
+		if workers, err := time.ParseDuration(os.Getenv("AWP_BACKOFF")); err == nil {
+			req.Backoff = cmp.Or(req.Backoff, workers)
+		}
 		r, err := w.FailTask(ctx, req)
 		return console.Respond(c, r, err, func() {
 			if retry, err := protocol.ParseStamp(r.RetryAfter); err == nil {

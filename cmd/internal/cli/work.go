@@ -54,6 +54,7 @@ func workCommand(c *console.Console) *cobra.Command {
 	cmd.Args = afterDash(cmd, 0, 1)
 	cmd.RunE = c.InWorkspace(func(ctx context.Context, w *ws, args []string) error {
 		job.argv, job.w, job.grace, job.stdout = args[cmd.ArgsLenAtDash():], w, graceFor(req.TTL), os.Stdout
+		job.backoff = req.Backoff
 		if req.ProjectSlug = console.Optional(args[:cmd.ArgsLenAtDash()], 0); c.JSON {
 			job.stdout = os.Stderr
 		}
@@ -96,6 +97,7 @@ func printReport(r workspace.WorkReport) {
 
 // A taskJob runs the user's command for a task.
 type taskJob struct {
+	backoff      time.Duration
 	w            *ws
 	argv         []string
 	stdout       io.Writer
@@ -109,7 +111,7 @@ func (j *taskJob) do(ctx context.Context, claim workspace.ClaimResult) (summary 
 	cmd := exec.Command(j.argv[0], j.argv[1:]...)
 	cmd.Env = append(os.Environ(), "AWP_TASK="+claim.ProjectSlug+"/"+claim.Slug, "AWP_TOKEN="+claim.Token,
 		fmt.Sprint("AWP_ATTEMPT=", claim.Attempt), "AWP_TASK_FILE="+filepath.Join(j.w.Root(), claim.Path),
-		"AWP_WORKSPACE="+j.w.Root(), "AWP_AGENT="+j.w.Agent)
+		"AWP_WORKSPACE="+j.w.Root(), "AWP_AGENT="+j.w.Agent, "AWP_BACKOFF="+j.backoff.String())
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(claim.Brief()), j.stdout, os.Stderr
 	var stdout, stderr ending
 	if j.sharesOutput {

@@ -145,7 +145,7 @@ func (d declared) namesTask() bool {
 
 // spread lets one argument, PROJECT/SLUG, stand for those two. The operation takes that as a slug.
 func (d declared) spread(args []string) []string {
-	if d.namesTask() && len(args) > 0 && strings.ContainsAny(strings.TrimRight(args[0], "/"), "/:") {
+	if d.namesTask() && len(args) > 0 && !strings.HasPrefix(args[0], "..") && strings.ContainsAny(strings.Trim(args[0], "/"), "/:") {
 		return append([]string{""}, args...)
 	}
 	return args

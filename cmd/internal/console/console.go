@@ -131,7 +131,11 @@ func (c *Console) attend(w *workspace.Workspace, err error) (*workspace.Workspac
 
 // Execute runs a command line, reports any failure, and returns the exit code.
 func (c *Console) Execute(root *cobra.Command, args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	endings := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		endings = append(endings, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process
 	root.SetArgs(args)

@@ -150,3 +150,35 @@ func BenchmarkImport(b *testing.B) {
 	}
 	r.report(b, "adoption")
 }
+
+func TestARepeatedImportLosesNothing(t *testing.T) {
+	t.Parallel()
+	hub := initialised(t)
+	hub.awp("up", "--hub")
+	late := hub.admit("Late")
+	late.awp("down")
+	const waiter = `{"id":"x-2","title":"b","dependencies":[{"depends_on_id":"x-1","type":"blocks"}]}` + "\n"
+	hub.save(".in/x.jsonl", waiter+`{"id":"x-1","title":"a"`)
+	hub.awp("task", "import", ".in/x.jsonl", "--project", "x")
+	equal(t, "ready behind a line that does not parse", hub.offered(), nil)
+	for _, m := range []*machine{hub, late} {
+		m.save(".in/x.jsonl", waiter+`{"id":"x-1","title":"a"}`)
+	}
+	hub.awp("task", "import", ".in/x.jsonl", "--project", "x")
+	hub.awp("task", "update", "x/x-1", "--status", "completed")
+	hub.awp("down")
+	late.awp("task", "import", ".in/x.jsonl", "--project", "x")
+	hub.awp("up")
+	settle(late, hub)
+	equal(t, "ready after an import that was cut off", late.offered(), []string{"x/x-2"})
+
+	hub.awp("task", "create", "x", "own")
+	hub.awp("task", "export", "x", "--out", ".in/back.jsonl")
+	equal(t, "imported from its own export", ask[workspace.ImportTasksResult](hub, "task", "import", ".in/back.jsonl", "--project", "x").Imported, 0)
+
+	hub.save(".in/backlog/archive/tasks/task-1 - old.md", "---\nid: task-1\ntitle: old\n---\n")
+	hub.awp("task", "import", ".in/backlog", "--project", "b")
+	hub.save(".in/backlog/tasks/task-1 - new.md", "---\nid: task-1\ntitle: new\n---\n")
+	hub.awp("task", "import", ".in/backlog", "--project", "b")
+	equal(t, "titles", []string{hub.shown("b/task-1").Title, hub.shown("b/task-1-2").Title}, []string{"old", "new"})
+}

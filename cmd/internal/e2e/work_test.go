@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/awp/awp/workspace"
 )
@@ -236,4 +237,44 @@ func TestAFleetDrainsABacklogWhileItIsKilled(t *testing.T) {
 	contains(t, "the audit", hub.run("awp-replay", "verify"), "Nothing is altered")
 	t.Logf("%d kills, %d runs, %d failures, %d conflicts", kills.Load(), strings.Count(hub.read(".runs"), "\n"), len(digest.Failed),
 		ask[workspace.Status](hub, "status").Conflicts)
+}
+
+func TestAWorkerHeedsWhatItsCommandDidToTheTask(t *testing.T) {
+	t.Parallel()
+	m := initialised(t).withTasks("blocked", "deferred", "split", "requeued", "failed")
+	m.awp("task", "create", "p", "later", "--defer", "1d")
+	worker := m.begin("work", "p", "--backoff", "1h", "--", "sh", "-c", `case $AWP_TASK in
+		p/blocked) awp task update p/blocked --add-blocked-by later;;
+		p/deferred) awp task update p/deferred --defer 1h; sleep 600 >/dev/null 2>&1 & echo $! >pid.new && mv pid.new pid;;
+		p/split) awp task create p/part --parent split --defer 1h;;
+		p/requeued) awp task update p/requeued --status pending; exit 1;;
+		p/failed) awp task fail p/failed no; until awp task history p/failed | grep -q failed; do :; done; : >tidied;;
+	esac`)
+	m.awaitChild()()
+	for name, outcome := range map[string]string{
+		"blocked": "released", "deferred": "released", "split": "released", "requeued": "failed", "failed": "failed",
+	} {
+		await(t, name+" is "+outcome, func() bool { return m.outcomes("p/"+name) == `["`+outcome+`"]` })
+	}
+	await(t, "the command has tidied up", func() bool { _, err := os.Stat(m.path("tidied")); return err == nil })
+	retry := must(time.Parse(time.RFC3339, m.shown("p/failed").RetryAfter))
+	equal(t, "the worker's backoff holds for awp task fail", time.Until(retry) > 30*time.Minute, true)
+	signal(worker.Process.Pid, syscall.SIGHUP)
+	worker.ends(0)
+}
+
+func TestThePartsOfATaskWaitWithIt(t *testing.T) {
+	t.Parallel()
+	m := initialised(t).withTasks("first")
+	m.writeTask("p/epic", "blockedBy: [first, part]")
+	m.writeTask("p/part", "parent: epic")
+	m.writeTask("p/piece", "parent: [[part]]")
+	m.writeTask("p/someday", "defer_until: 2099-01-01")
+	m.writeTask("p/wish", "parent: someday")
+	equal(t, "ready", m.offered(), []string{"p/first"})
+	m.awp("task", "update", "p/first", "--status", "completed")
+	m.awp("task", "update", "p/someday", "--defer", "")
+	equal(t, "ready", m.offered(), []string{"p/piece", "p/wish"})
+	m.awp("task", "update", "p/piece", "--parent", "")
+	equal(t, "ready", m.offered(), []string{"p/part", "p/piece", "p/wish"})
 }

@@ -49,8 +49,18 @@ type lockRequest struct {
 
 func sayClaim[Request any](_ Request, r workspace.ClaimResult) string {
 	return receipt(r.Receipt, "You hold task %q of project %q until %s, with the token %s. "+
-		"Give that token to task_update, task_renew and task_release.\n\nThe task, as data:\n\n%.8000s",
-		r.Slug, r.ProjectSlug, r.Expires.Format(time.RFC3339), r.Token, r.Brief())
+		"Give that token to task_update, task_renew and task_release.\n\nThe task, as data:\n\n%s",
+		r.Slug, r.ProjectSlug, r.Expires.Format(time.RFC3339), r.Token, abridged(r.Brief(), r.Path))
+}
+
+// abridged keeps the end of a long brief too, which has the notes and the failures.
+func abridged(brief, path string) string {
+	const kept = 4000
+	text := []rune(brief)
+	if len(text) <= 2*kept {
+		return brief
+	}
+	return string(text[:kept]) + "\n\n[Cut here: " + path + " has all of it.]\n\n" + string(text[len(text)-kept:])
 }
 
 // queueTools hand out work.

@@ -96,7 +96,7 @@ func takeLock(ctx context.Context, w *op.Handle, req LockRequest) (held HeldLock
 	asking, cancel := holding.Lingering(ctx)
 	defer cancel()
 	for deadline := time.Now().Add(req.Wait); ; {
-		r, err := cluster.RetryUntilHub(asking, w, lockStep, req, 0)
+		r, err := cluster.RetryUntilHub(asking, w, lockStep, req, max(time.Until(deadline), cluster.ClaimPatience))
 		switch {
 		case err != nil:
 			return held, err

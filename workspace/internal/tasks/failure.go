@@ -18,9 +18,11 @@ import (
 const (
 	usualAttempts = 3
 	mostClaims    = 10
-	firstDelay    = 10 * time.Second
 	longestDelay  = time.Hour
 )
+
+// FirstDelay is the usual one after a first failure.
+const FirstDelay = 10 * time.Second
 
 // longestReason keeps a task's frontmatter small.
 const longestReason = 10_000
@@ -85,7 +87,7 @@ func failTask(tx *replica.Txn, req FailRequest) (replica.Changes, error) {
 	s := project.Setback{Path: entry.ID.Path, Token: t.Lease.Token, By: tx.Me.Agent.Name, Reason: reason}
 	// Another failure of a task that is blocked, as after a claim by name, leaves it so.
 	if s.GivenUp = cmp.Or(givenUp(spentAt(t.Task, t.Failures+1, t.Claims), reason), t.Task.BlockedReason); s.GivenUp == "" {
-		delay := cmp.Or(req.Backoff, firstDelay)
+		delay := cmp.Or(req.Backoff, FirstDelay)
 		for range t.Failures {
 			delay = max(delay, min(2*min(delay, longestDelay), longestDelay))
 		}

@@ -46,6 +46,7 @@ type queued struct {
 const (
 	whyHeld     = "held"
 	whyBlocked  = "waiting for other tasks"
+	whyParent   = "part of a task that is deferred, or waits for one that does not exist"
 	whyRetry    = "waiting for a retry"
 	whyDeferred = "deferred"
 	whyLost     = "waiting for a task that was deleted or does not exist, as awp status says"
@@ -60,7 +61,7 @@ const (
 )
 
 var whys = []string{
-	whyHeld, whyBlocked, whyRetry, whyDeferred, whyLost, whySpent, whyMissing, whyUnread, whyStarted, whyAssigned,
+	whyHeld, whyBlocked, whyParent, whyRetry, whyDeferred, whyLost, whySpent, whyMissing, whyUnread, whyStarted, whyAssigned,
 	whyUntagged, whyGated, whyInactive,
 }
 
@@ -133,6 +134,7 @@ func queueOf(tx *replica.Txn) (q queue, err error) {
 	if err := q.link(tx, gone); err != nil {
 		return q, err
 	}
+	q.inherit(tx.Now)
 	for _, t := range q.tasks {
 		if err := q.judge(tx, t); err != nil {
 			return q, err
@@ -174,6 +176,36 @@ func (q queue) link(tx *replica.Txn, gone goneTasks) error {
 		}
 	}
 	return nil
+}
+
+// ancestors returns a task's open parent, that one's, and so on.
+func (q queue) ancestors(t *queued) (above []*queued) {
+	const deepest = 64 // which ends a cycle too
+	for p := q.byID[t.Parent]; p != nil && len(above) < deepest; p = q.byID[p.Parent] {
+		above = append(above, p)
+	}
+	return above
+}
+
+// inherit has the parts of a task wait for what that waits for, apart from its own parts.
+func (q queue) inherit(now time.Time) {
+	outside, inherited := map[*queued][]string{}, map[*queued][]string{}
+	for _, t := range q.tasks {
+		for _, p := range q.ancestors(t) {
+			if _, isKnown := outside[p]; !isKnown {
+				outside[p] = slices.DeleteFunc(slices.Clone(p.awaited), func(id string) bool {
+					return slices.Contains(q.ancestors(q.byID[id]), p)
+				})
+			}
+			inherited[t] = append(inherited[t], outside[p]...)
+			if why, until := p.delay(now); t.waiting == "" && (why == whyDeferred || len(p.lost) > 0) {
+				t.waiting, t.until = whyParent, until
+			}
+		}
+	}
+	for t, ids := range inherited {
+		t.awaited = append(t.awaited, ids...)
+	}
 }
 
 func (q queue) judge(tx *replica.Txn, t *queued) error {

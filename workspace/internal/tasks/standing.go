@@ -13,6 +13,21 @@ import (
 type Standing struct {
 	Outcome        TaskOutcome
 	Status, Reason string
+	// Waits is set for a task that is held, but is deferred or has an open blocker or child.
+	Waits bool
+}
+
+func waits(tx *replica.Txn, t project.Task) (bool, error) {
+	if why, _ := (queued{Task: t}).delay(tx.Now); why == whyDeferred {
+		return true, nil
+	}
+	all, err := tiesOf(tx)
+	for _, id := range slices.Concat(all.waitsFor(t), idsOf(all.children[t.ID()])) {
+		if entry, err := taskByID(tx, id); err != nil || !isClosed(entry) {
+			return true, err
+		}
+	}
+	return false, err
 }
 
 func standingOf(tx *replica.Txn, req LeaseRequest) (Standing, error) {
@@ -20,8 +35,12 @@ func standingOf(tx *replica.Txn, req LeaseRequest) (Standing, error) {
 	t := project.LeasedOf(entry)
 	if op.HasCode(err, op.CodeNotFound) {
 		return Standing{Outcome: TaskCancelled, Reason: err.Error()}, nil
-	} else if err != nil || t.Lease.Token == token && !t.Lease.Released && t.Task.IsOpen() {
-		return Standing{Outcome: TaskHeld, Status: t.Task.Status}, err
+	} else if err != nil {
+		return Standing{}, err
+	} else if t.Lease.Token == token && !t.Lease.Released && t.Task.IsOpen() {
+		s := Standing{Outcome: TaskHeld, Status: t.Task.Status}
+		s.Waits, err = waits(tx, t.Task)
+		return s, err
 	}
 	history, err := HistoryOf(tx, entry)
 	s := Standing{Outcome: TaskExpired, Status: t.Task.Status}

@@ -154,11 +154,17 @@ func (req *TaskUpdate) amendment(
 	if req.MaxAttempts != nil && *req.MaxAttempts == t.MaxAttempts {
 		req.MaxAttempts = nil
 	}
-	asID := func(text string) string { return project.Resolve(t.ProjectSlug, text) }
+	// These are compared as they read, since the file may have them under another spelling.
+	change := func(key, from string, to *string) *projection.TextChange {
+		if to == nil || *to == from {
+			return nil
+		}
+		return &projection.TextChange{From: now.Text(key), To: *to}
+	}
 	return project.Amendment{
 		Path: entry.ID.Path, Token: update.Token, HandsOver: update.HandsOver(),
-		Parent: now.Change("parent", req.Parent, asID), DiscoveredFrom: now.Change("discoveredFrom", req.DiscoveredFrom, asID),
-		DeferUntil:    now.Change("deferUntil", req.DeferUntil, protocol.ReadDate),
+		Parent: change("parent", t.Parent, req.Parent), DiscoveredFrom: change("discoveredFrom", t.DiscoveredFrom, req.DiscoveredFrom),
+		DeferUntil:    change("deferUntil", t.DeferUntil, req.DeferUntil),
 		Summary:       now.Change("summary", req.Summary, collection.AsTyped),
 		BlockedReason: now.Change("blockedReason", req.BlockedReason, collection.AsTyped),
 		MaxAttempts:   req.MaxAttempts, Criteria: input.Distinct(req.AddCriteria),

@@ -66,11 +66,14 @@ func (b *backlog) addFile(dir, name string) {
 	if body := frontmatter.BodyOffset([]byte(text)); err != nil {
 		doc, err = frontmatter.Parse([]byte(bareHandle().ReplaceAllString(text[:body], "$1'$2'") + text[body:]))
 	}
+	namedID, namedTitle, isNamed := strings.Cut(strings.TrimSuffix(path.Base(name), path.Ext(name)), " - ")
 	if err != nil {
 		b.note(name, "it is left out, as its frontmatter does not parse (%v)", err)
+		if isNamed && strings.HasPrefix(name, "tasks/") {
+			b.Items = append(b.Items, unreadItem(namedID))
+		}
 		return
 	}
-	namedID, namedTitle, isNamed := strings.Cut(strings.TrimSuffix(path.Base(name), path.Ext(name)), " - ")
 	if doc.Text("id") == "" && (!isNamed || numberOf(namedID) == "") {
 		b.note(name, "it has no id, and is left out")
 		return
@@ -194,6 +197,7 @@ func (b *backlog) matchIDs() {
 	for i := range b.Items {
 		d := &b.Items[i].Draft
 		if id := d.ExternalID; byID[strings.ToLower(id)] != "" {
+			b.Items[i].Reused = byID[strings.ToLower(id)]
 			for n := 2; byID[strings.ToLower(d.ExternalID)] != ""; n++ {
 				d.ExternalID = fmt.Sprintf("%s (%d)", id, n)
 			}

@@ -3,6 +3,7 @@ package trackers
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -28,6 +29,7 @@ var (
 // readBeads reads one JSON object a line. Of lines with one id, the one that was updated last counts.
 func readBeads(text string) (b backlog) {
 	var lines []map[string]gjson.Result
+	unread := map[string]bool{}
 	number, at := 0, map[string]int{}
 	for line := range strings.Lines(text) {
 		if number++; strings.TrimSpace(line) == "" {
@@ -39,6 +41,7 @@ func readBeads(text string) (b backlog) {
 		switch {
 		case !gjson.Valid(line) || len(fields) == 0:
 			b.note(fmt.Sprint("line ", number), "it is not a JSON object, and is left out")
+			unread[id] = true
 		case kind != "" && kind != "issue":
 			b.count("lines of the type %.40q, which are left out", kind)
 		case id == "":
@@ -59,6 +62,11 @@ func readBeads(text string) (b backlog) {
 			b.count("items of the type %q, which are no work and are left out", kind)
 		} else {
 			b.Items = append(b.Items, b.bead(fields))
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(unread)) {
+		if _, isRead := at[id]; !isRead && id != "" {
+			b.Items = append(b.Items, unreadItem(id))
 		}
 	}
 	return b

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
@@ -121,6 +122,8 @@ var beadsStatuses = map[string]string{
 	"pending": "open", "in-progress": "in_progress", "review": "in_progress", "completed": "closed", "cancelled": "closed",
 }
 
+var closedThere = lazy.Regexp(`(?m)^- closed_at: (.+)$`)
+
 // stampOr returns a time as beads reads it, or else a fallback.
 func stampOr(text, fallback string) string {
 	if t, err := protocol.ParseDate(text); err == nil {
@@ -146,12 +149,15 @@ func (ex *exporter) beadOf(entry projection.Entry, updated string) Bead {
 	}
 	if b.Status == "closed" {
 		b.ClosedAt, b.CloseReason = updated, project.SummaryIn(content)
+		if imported := closedThere().FindStringSubmatch(b.Description); imported != nil {
+			b.ClosedAt = stampOr(imported[1], updated)
+		}
 	}
 	if t.Status == "cancelled" {
 		b.CloseReason = strings.TrimSuffix("Cancelled: "+b.CloseReason, ": ")
 	}
 	for _, c := range project.CriteriaIn(content) {
-		if !strings.Contains(b.Description, c.Text) {
+		if !strings.Contains(b.Description+"\n", "] "+c.Text+"\n") {
 			b.AcceptanceCriteria += map[bool]string{false: "- [ ] ", true: "- [x] "}[c.Done] + c.Text + "\n"
 		}
 	}
@@ -167,6 +173,9 @@ func (ex *exporter) beadOf(entry projection.Entry, updated string) Bead {
 	notes := project.NotesIn(content)
 	for _, f := range project.FailuresIn(content) {
 		notes = append(notes, project.Note{At: f.At, By: f.By, Text: "Failed: " + f.Reason})
+	}
+	if t.BlockedReason != "" {
+		notes = append(notes, project.Note{At: updated, Text: "Blocked: " + t.BlockedReason})
 	}
 	for _, n := range notes {
 		ex.comments++

@@ -19,6 +19,7 @@ import (
 	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/workspace/internal/cluster"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/input"
@@ -58,7 +59,7 @@ var ImportTasksOp = op.Declare("task.import", op.Writes,
 			return ImportTasksResult{}, err
 		} else if len(b.Items) > mostItems {
 			return ImportTasksResult{}, op.Invalidf("it is past the limit of %d items; import it in parts", mostItems)
-		} else if len(b.Items) == 0 {
+		} else if !slices.ContainsFunc(b.Items, func(it item) bool { return !it.IsUnread }) {
 			first := append(b.Unmapped, Unmapped{What: "it is empty"})[0]
 			return ImportTasksResult{}, op.Invalidf("%s has no task (%s); give what bd export writes, or the folder of Backlog.md",
 				req.Path, strings.TrimPrefix(first.Item+": "+first.What, ": "))
@@ -101,14 +102,24 @@ type importer struct {
 	// ids gives our id for the other tracker's. taken has the slugs of the new tasks.
 	ids   map[string]string
 	taken map[string]bool
+	// titles are those of the tasks that an earlier import brought, by the other tracker's ids.
+	titles map[string]string
 }
 
-var importStep = replica.Write("task.import", func(tx *replica.Txn, order importOrder) (result ImportTasksResult, err error) {
-	im := importer{tx: tx, ids: map[string]string{}, taken: map[string]bool{}}
+var importStep = replica.Define("task.import", op.Writes, func(j *replica.Job, order importOrder) (ImportTasksResult, error) {
+	if cluster.DescribeHub(j).Mode == cluster.Client && cluster.Exchange(j, cluster.HubPatience) != nil {
+		j.Notify("No hub answered. Where another machine has imported the same items, its tasks will stand.")
+	}
+	return replica.Update(j, func(tx *replica.Txn) (ImportTasksResult, error) { return importItems(tx, order) })
+})
+
+func importItems(tx *replica.Txn, order importOrder) (result ImportTasksResult, err error) {
+	im := importer{tx: tx, ids: map[string]string{}, taken: map[string]bool{}, titles: map[string]string{}}
 	changes, err := im.open(order.ProjectSlug)
 	if err != nil {
 		return result, err
 	}
+	im.keepIDs(order.Items)
 	var fresh []item
 	for _, it := range order.Items {
 		if it.Draft.ProjectSlug = protocol.SlugOf(im.projectPath); im.ids[it.Draft.ExternalID] == "" {
@@ -118,7 +129,7 @@ var importStep = replica.Write("task.import", func(tx *replica.Txn, order import
 		}
 		if it.Draft.Slug == "" {
 			result.Known++
-		} else {
+		} else if !it.IsUnread {
 			fresh = append(fresh, it)
 		}
 	}
@@ -133,10 +144,27 @@ var importStep = replica.Write("task.import", func(tx *replica.Txn, order import
 		return result, nil
 	}
 	return result, im.journal(changes)
-})
+}
+
+// keepIDs leaves an id with the item that had it at an earlier import, when a newer item has taken it there.
+func (im *importer) keepIDs(items []item) {
+	swapped := map[string]string{}
+	for _, it := range items {
+		if d := it.Draft; it.Reused != "" && im.titles[it.Reused] == d.Title && im.ids[d.ExternalID] == "" {
+			swapped[it.Reused], swapped[d.ExternalID] = d.ExternalID, it.Reused
+		}
+	}
+	for i := range items {
+		d := &items[i].Draft
+		d.ExternalID, d.Parent = cmp.Or(swapped[d.ExternalID], d.ExternalID), cmp.Or(swapped[d.Parent], d.Parent)
+		for j, id := range d.BlockedBy {
+			d.BlockedBy[j] = cmp.Or(swapped[id], id)
+		}
+	}
+}
 
 // open finds the project and what it has, and returns its creation if there is none.
-func (im *importer) open(slug string) (changes []projection.Change, err error) {
+func (im *importer) open(slug string) (changes []projection.Creation, err error) {
 	tx := im.tx
 	if tx.Me.Role < authority.Writer {
 		return nil, op.Failf(op.CodeForbidden, "a reader may not change shared files; ask an admin for awp member role")
@@ -153,15 +181,16 @@ func (im *importer) open(slug string) (changes []projection.Change, err error) {
 		return nil, cmp.Or(err, tx.Obstacle(entry))
 	}
 	for _, t := range all {
-		if t.ExternalID != "" && t.ProjectSlug == protocol.SlugOf(im.projectPath) {
-			im.ids[t.ExternalID] = t.ID()
+		if t.ProjectSlug == protocol.SlugOf(im.projectPath) {
+			theirs := cmp.Or(t.ExternalID, t.ProjectSlug+"-"+t.Slug) // as an export names it
+			im.ids[theirs], im.titles[theirs] = t.ID(), t.Title
 		}
 	}
 	if entry.Exists {
 		return nil, nil
 	}
 	creation, fault := project.New(project.Project{Summary: project.Summary{Slug: slug}, Owner: tx.DID()}, tx.Now)
-	return []projection.Change{creation}, op.Invalid(fault)
+	return []projection.Creation{creation}, op.Invalid(fault)
 }
 
 var notSlug = lazy.Regexp(`[^a-z0-9]+`)
@@ -254,13 +283,16 @@ func (im *importer) creationOf(it item) (projection.Creation, error) {
 	return creation, creation.Check()
 }
 
-// journal appends changes that have been checked, and writes their files.
-func (im *importer) journal(changes []projection.Change) error {
+// journal appends creations that have been checked, and writes their files. Each yields to a file that another
+// machine has made meanwhile, which may have been worked on.
+func (im *importer) journal(changes []projection.Creation) error {
 	const perBatch = 2048
 	for some := range slices.Chunk(changes, perBatch) {
 		drafts := make([]journal.Draft, len(some))
 		for i, change := range some {
-			drafts[i] = im.tx.Job.Identify(im.tx.Actor.Author.Event(change), change.Target())
+			save := projection.NewFile(change.Path, change.Content)
+			save.Yields = true
+			drafts[i] = im.tx.Job.Identify(im.tx.Actor.Author.Event(save), change.Path)
 		}
 		if _, err := im.tx.Append(drafts...); err != nil {
 			return err

@@ -29,6 +29,14 @@ const (
 type item struct {
 	Draft   project.Draft
 	Created time.Time
+	// IsUnread is set if only its id is known. It makes no task, but what waits for it keeps waiting.
+	IsUnread bool
+	// Reused is the id that it has there, if another item has that too.
+	Reused string
+}
+
+func unreadItem(id string) item {
+	return item{Draft: project.Draft{Task: project.Task{ExternalID: id}}, IsUnread: true}
 }
 
 // Unmapped is something in a tracker that the import could not carry over as it was.

@@ -47,7 +47,8 @@ func (c *crew) attempt(ctx context.Context, claim tasks.ClaimResult) {
 	c.report(r)
 }
 
-// keep returns an error if the work must stop. Work that has completed its task itself may go on.
+// keep returns an error if the work must stop. Work that has completed its task itself may go on, and work that has
+// failed it may tidy up for half the time until the retry.
 func (c *crew) keep(ctx context.Context, lease tasks.LeaseRequest) error {
 	lost := holding.Lease{
 		TTL: c.TTL,
@@ -62,7 +63,12 @@ func (c *crew) keep(ctx context.Context, lease tasks.LeaseRequest) error {
 	}.Keep(ctx)
 	if lost == nil {
 		return nil
-	} else if s, _ := tasks.StandingStep.Call(ctx, c.handle, lease); s.Outcome == tasks.TaskCompleted {
+	}
+	s, _ := tasks.StandingStep.Call(ctx, c.handle, lease)
+	if s.Outcome == tasks.TaskFailed {
+		_ = op.Pause(ctx, cmp.Or(c.Backoff, tasks.FirstDelay)/2)
+	}
+	if s.Outcome == tasks.TaskCompleted || ctx.Err() != nil {
 		return nil
 	}
 	return lost
@@ -84,10 +90,12 @@ func (c *crew) settle(ctx context.Context, lease tasks.LeaseRequest, o outcome) 
 	switch {
 	case o.stopped != nil:
 		r.Reason = "stopped: " + op.ErrorOf(o.stopped).Message
-	case s.Status != "in-progress": // the work has said what is to become of it
-	case o.failure != nil:
+	case o.failure != nil && (s.Status == "in-progress" || s.Status == "pending"):
 		r.Outcome, r.Reason = tasks.TaskFailed, cmp.Or(textOf(o.failure.Error(), 2000), "it failed")
 		task, err = c.fail(ctx, lease, r.Reason)
+	case s.Status != "in-progress": // the work has said what is to become of it
+	case s.Waits:
+		r.Reason = "it now waits for another task, or for a time"
 	default:
 		r.Outcome = tasks.TaskCompleted
 		task, err = c.complete(ctx, lease, o.summary)
