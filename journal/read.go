@@ -78,6 +78,12 @@ func (s *Store) Scan(from uint64) iter.Seq2[*Event, error] {
 	}
 }
 
+// CameWhole reports whether an event had its parts when it was first stored.
+func (s *Store) CameWhole(e *Event) bool {
+	indexes, _ := s.indexes(hashKey(prefixHash, e.Hash))
+	return len(indexes) == 1 && e.Complete()
+}
+
 // Twins returns the other complete events with e's author and ID. Only the first in the fold order counts.
 func (s *Store) Twins(e *Event) ([]*Event, error) {
 	indexes, err := s.indexes(idKey(e.Author, e.ID))

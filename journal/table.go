@@ -19,6 +19,9 @@ func (s *Store) Table(name string) Table {
 	return Table{s.engine, string(prefixLocal) + name + "\x00"}
 }
 
+// Within returns the part of the table whose keys start with a prefix, as a table without that.
+func (t Table) Within(prefix string) Table { return Table{t.engine, t.prefix + prefix} }
+
 func (t Table) key(key string) []byte { return []byte(t.prefix + key) }
 
 // Get returns the value at key, or nil.

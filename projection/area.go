@@ -6,12 +6,16 @@ import (
 
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/schema"
+	"github.com/awp/awp/journal"
 )
 
 // An Area gives meaning to some of the files. No two have rules for one file, so their order does not matter.
 type Area struct {
 	Kinds  []Kind
 	Places []Place
+	Common *Common
+	// Private are the folders, with their last slash, of the private files that only its operations make.
+	Private []string
 	// Schemas is YAML that has a JSON Schema for each of its types. It may use the parts in package schema.
 	Schemas string
 	Indexes []Index
@@ -35,6 +39,29 @@ type Place struct {
 	Type, Noun string
 	// Usual is set if a new workspace starts with the folder.
 	Usual bool
+}
+
+// A Common is a folder whose Markdown files all members read, and that each writes a part of. Its changes state their
+// scope, so a private file may have a path in it too.
+type Common struct {
+	Folder string
+	// Keeps reports whether a file there is an agent's to write. An admin may delete any.
+	Keeps func(agent journal.Key, path string) bool
+}
+
+// commonOf returns the one that a path is within, or nil.
+func commonOf(path string) *Common {
+	top, _, _ := strings.Cut(path, "/")
+	for _, a := range areas {
+		if a.Common != nil && strings.EqualFold(top, a.Common.Folder) {
+			return a.Common
+		}
+	}
+	return nil
+}
+
+func isCommon(path string) bool {
+	return commonOf(path) != nil && isMarkdown(strings.ToLower(path[strings.LastIndex(path, "/")+1:]))
 }
 
 // Top returns the name of its folder at the top of the workspace.
@@ -70,6 +97,8 @@ func init() {
 	Register(Area{Kinds: []Kind{
 		KindOf[Edit](), KindOf[Creation](), KindOf[Removal](), KindOf[Resolution](), KindOf[Draft](), KindOf[Aside](),
 		KindOf[Save]().Since(2), CompoundKind[Move, Relink]().Since(2), KindOf[Relink]().Since(2),
+		KindOf[Deletion]().Since(2), KindOf[Closure]().Since(2), KindOf[Chunk]().Since(2),
+		KindOf[Follow]().Since(2), KindOf[Share]().Since(2),
 	}})
 }
 

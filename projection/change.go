@@ -120,6 +120,7 @@ func (a *Author) SealTo(agent journal.SealingKey) error {
 // Event returns the event that makes a change, and with it any others that its kind allows.
 func (a *Author) Event(first Change, rest ...Change) journal.Draft {
 	draft := journal.Draft{Signer: a.signer, Kind: first.Kind()}
+	_, draft.Critical = first.(Share)
 	for _, c := range append([]Change{first}, rest...) {
 		part := journal.Part{Body: codec.Encode(c)}
 		if mustBeSealed(c) {

@@ -41,7 +41,7 @@ func (r Removal) Apply(f *File, step Step) {
 	if f.Exists && !r.Covers(f, step) {
 		f.addConflict(r.Path, RemovedChanged, step.Event, Passage{Line: 1, Lost: f.Content})
 	}
-	if f.Exists && ScopeOf(r.Path) == Shared {
+	if f.Exists && step.Owner == (journal.Key{}) {
 		f.Removed = f.Content
 	}
 	f.Clear()

@@ -48,7 +48,7 @@ func (r reach) Confined() bool { return len(r.Files) > 0 }
 
 func (r reach) covers(id FileID) bool {
 	return (!r.Confined() || slices.Contains(r.Files, DigestOf([]byte(id.Path)))) &&
-		(ScopeOf(id.Path) != Private && r.Open || ScopeOf(id.Path) == Private && id.Owner == r.Agent)
+		(id.Scope() != Private && r.Open || id.Scope() == Private && id.Owner == r.Agent)
 }
 
 // Enforce applies the valid redactions that have arrived. [State.Advance] does so too.
@@ -144,6 +144,14 @@ func (p plainPart) path() string {
 	return ""
 }
 
+// file returns the one that it changes, or zero.
+func (p plainPart) file(author *authority.Member) FileID {
+	if change, err := p.decode(p.text); err == nil && author != nil && change.Target() != "" {
+		return FileOf(author, change)
+	}
+	return FileID{}
+}
+
 // breaks says why the part would no longer be valid with some ranges masked.
 func (p plainPart) breaks(ranges []journal.Range) error {
 	before, err := p.decode(p.text)
@@ -200,11 +208,8 @@ func (s *State) occurrences(x Erasure, e *journal.Event) (found []Occurrence, un
 		if len(ranges) == 0 || authority.IsRedaction(e) {
 			continue
 		}
-		var file, becomes FileID
-		if author := s.judged.Member(e.Author); author != nil && part.path() != "" {
-			masked := plainPart{text: erased.Mask(part.text, part.offset, ranges), decode: part.decode}
-			file, becomes = fileOf(author, part.path()), fileOf(author, masked.path())
-		}
+		author, masked := s.judged.Member(e.Author), plainPart{text: erased.Mask(part.text, part.offset, ranges), decode: part.decode}
+		file, becomes := part.file(author), masked.file(author)
 		paths, _ := s.pathsOf(file)
 		if !x.Confined() || slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(x.Files, DigestOf([]byte(path))) }) {
 			breaks := cmp.Or(part.breaks(ranges), s.breaksSave(x, e, i, part))

@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -147,7 +148,7 @@ func needsFile(c Change) bool {
 	switch c := c.(type) {
 	case Edit:
 		return !c.creates()
-	case Removal, Resolution, Relink, Move:
+	case Removal, Deletion, Resolution, Closure, Relink, Move:
 		return true
 	}
 	return false
@@ -169,7 +170,10 @@ func (f *family) applyAt(path string, c Placed) {
 			} else if _, failed := errors.AsType[storeError](err); failed {
 				f.err = err
 			}
-			return base, saved.text, err
+			base, baseErr := state.withMasks(f.owner, c.event, base)
+			content, contentErr := state.withMasks(f.owner, c.event, saved.text)
+			f.err, s.File.Redacted = errors.Join(f.err, baseErr, contentErr), s.File.Redacted || !bytes.Equal(content, saved.text)
+			return base, content, err
 		},
 	}
 	existed := s.File.Exists
@@ -220,7 +224,7 @@ func (f *family) carry(path string, m Move, c Placed) {
 	file := &moved.File
 	file.Conflicts, file.Refused = slices.Concat(there.Conflicts, file.Conflicts), slices.Concat(there.Refused, file.Refused)
 	file.Retired, file.Redacted = slices.Concat(there.Retired, file.Retired), file.Redacted || there.Redacted
-	if there.Exists && m.Scope == Shared {
+	if there.Exists && (m.Scope == Shared || !canUnite(m.To, there.Content, file.Content)) {
 		file.addConflict(m.To, CreatedTwice, c.event, Passage{1, file.Content, there.Content})
 	} else if there.Exists {
 		both, clashes := merge.Combine(nil, there.Content, file.Content)

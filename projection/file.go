@@ -50,6 +50,9 @@ type File struct {
 	Redacted bool
 	// Final is set by an area for a record. Nobody can then remove it, or go back past what [Area.Forbids].
 	Final bool
+	// HasLeft is set if it was removed from the journal, but not from the disks.
+	HasLeft      bool
+	IsExecutable bool
 	// Retired holds earlier contents that have left the folder, but can still be searched.
 	Retired [][]byte
 	// Ledger is what an area records about the file, outside its text. It outlasts a removal.
@@ -65,7 +68,7 @@ type File struct {
 
 // Set replaces the file's content.
 func (f *File) Set(content []byte) {
-	f.Exists, f.Content, f.Removed, f.Hint, f.Newest = true, content, nil, nil, nil
+	f.Exists, f.Content, f.Removed, f.Hint, f.Newest, f.HasLeft = true, content, nil, nil, nil, false
 }
 
 // Revive brings back a file that was removed, and reports whether it now exists.
@@ -140,7 +143,9 @@ func (f *File) addConflict(path string, reason Reason, e *journal.Event, passage
 // Reinstate returns content with the conflict's lost text back: in place of the text that won,
 // or, if both is set, before it.
 func (c Conflict) Reinstate(content []byte, both bool) ([]byte, error) {
-	if c.Reason == CreatedTwice { // two whole files, each with its frontmatter
+	if _, isWhole := c.Rival(FileID{}); isWhole {
+		return c.Passages[0].Lost, nil
+	} else if c.Reason == CreatedTwice { // two whole files, each with its frontmatter
 		base, earlier, later := c.Passages[0].Kept, content, c.Passages[0].Lost // so what has changed since stays
 		if both {
 			base, earlier, later = nil, later, earlier

@@ -15,6 +15,8 @@ const (
 	Held Condition = "held"
 	// Unwritten is a file whose newest version could not be written.
 	Unwritten Condition = "unwritten"
+	// Unaccepted is another agent's version of a file that tools run unasked. It is written once the user accepts its path.
+	Unaccepted Condition = "unaccepted"
 	// Skipped is a new file that looks meant for the journal, but cannot go in.
 	Skipped Condition = "skipped"
 	// Unrelated is a file or folder that is left alone.
@@ -30,7 +32,7 @@ func (c Condition) IsDamage() bool { return c == Missing || c == Emptied || c ==
 
 // IsProblem reports whether the file needs someone's attention.
 func (c Condition) IsProblem() bool {
-	return c.IsDamage() || c == Held || c == Unwritten || c == Skipped
+	return c.IsDamage() || c == Held || c == Unwritten || c == Unaccepted || c == Skipped
 }
 
 // Finding is something to tell about a file.

@@ -80,6 +80,9 @@ func (p page) commit(next progress) error {
 			}
 		}
 	}
+	if err := p.addRivals(files); err != nil {
+		return err
+	}
 	if err := p.unplace(files); err != nil {
 		return err
 	}
@@ -91,6 +94,11 @@ func (p page) commit(next progress) error {
 		return err
 	}
 	p.progress = next
+	for id := range files {
+		if id.Path == followsPath {
+			p.view.follows = nil
+		}
+	}
 	return nil
 }
 
@@ -98,6 +106,11 @@ func (p page) take(e *journal.Event) error {
 	v, err := p.Judge(e)
 	if err != nil {
 		return err
+	}
+	if e.Kind == (Chunk{}).Kind() {
+		if err := p.noteChunk(e); err != nil {
+			return err
+		}
 	}
 	p.noteVoid(e, v.Void)
 	for _, id := range p.awaited[e.Hash] {
@@ -132,7 +145,8 @@ func (p page) noteVoid(e *journal.Event, reason error) {
 }
 
 func (p page) note(c Placed, counts bool) {
-	if _, isDraft := c.Change.(Draft); isDraft {
+	switch c.Change.(type) {
+	case Draft, Chunk, Share:
 		return
 	}
 	order := c.order()
@@ -164,9 +178,9 @@ func (p page) noteDisowned(e *journal.Event) {
 		if err != nil {
 			continue
 		}
-		p.batch.Set(p.table, keyDisowned+fileOf(author, change.Target()).key(), e.Hash[:])
+		p.batch.Set(p.table, keyDisowned+FileOf(author, change).key(), e.Hash[:])
 		if m, isMove := change.(Move); isMove {
-			p.batch.Set(p.table, keyDisowned+fileOf(author, m.To).key(), e.Hash[:])
+			p.batch.Set(p.table, keyDisowned+FileID{FileOf(author, m).Owner, m.To}.key(), e.Hash[:])
 		}
 	}
 }

@@ -29,7 +29,9 @@ type Listing[T any] struct{ Index }
 // NewListing returns one for the shared files of a place. A file has the card that read returns, unless that is nil.
 func NewListing[T any](name string, p Place, read func(Entry) *T) Listing[T] {
 	return Listing[T]{Index{Name: name, Within: []string{p.Top()}, Covers: p.Holds, Card: func(file Entry) (data []byte) {
-		if card := read(file); card != nil {
+		if file.ID.IsStray() && p.Type != "" {
+			return nil
+		} else if card := read(file); card != nil {
 			data, _ = wire.Encoder.Marshal(card) // fails only for a type that CBOR cannot hold
 		}
 		return data
@@ -88,4 +90,21 @@ func (s *State) cardAt(c Index, path string) ([]byte, error) {
 		return nil, err
 	}
 	return c.Card(entry), nil
+}
+
+// Space returns the table of an index that has no cards, but keys of its own. It is emptied with the state.
+func (s *State) Space(c Index) journal.Table { return s.table.Within(keyIndexed + c.Name + "\x00") }
+
+// Pending returns the paths whose files have changed since [State.Indexed] was last told of them.
+func (s *State) Pending(c Index) (paths []string, err error) {
+	err = s.table.Scan(c.prefix(), "", func(key string, _ []byte) error {
+		paths = append(paths, key[len(c.prefix()):])
+		return nil
+	})
+	return paths, err
+}
+
+// Indexed notes that an index without cards has a path's file as it is.
+func (s *State) Indexed(batch *journal.Batch, c Index, path string) {
+	batch.Delete(s.table, c.prefix()+path)
 }

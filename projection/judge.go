@@ -124,16 +124,20 @@ func (s *State) readPart(e *journal.Event, i int, kind Kind, member *authority.M
 		return p, errors.New("private files are sealed, and no others")
 	}
 	id, err := Permit(member, change)
+	if _, isShare := change.(Share); isShare && !e.Critical {
+		err = errors.New("it shares a path, but is not critical")
+	} else if err == nil {
+		err = s.view.checkShared(id, change, e)
+	}
 	return Placed{change, id, e, i, member}, err
 }
 
 // Permit returns the file that a member's change is to, or why the change would be void.
 func Permit(member *authority.Member, c Change) (FileID, error) {
-	id := FileID{member.Agent.ID, c.Target()}
-	if scopeOfChange(c) == Shared {
-		id.Owner = journal.Key{}
-	}
-	if _, isDraft := c.(Draft); isDraft {
+	id := FileOf(member, c)
+	if part, isChunk := c.(Chunk); isChunk && part.Scope == Private { // as of a draft, which may have any path
+		return id, nil
+	} else if _, isDraft := c.(Draft); isDraft {
 		return id, nil
 	}
 	if err := checkPath(id.Path); err != nil {
@@ -142,12 +146,24 @@ func Permit(member *authority.Member, c Change) (FileID, error) {
 	if id.Scope() == Shared && member.Role < authority.Writer {
 		return id, fmt.Errorf("%w: a reader may not change shared files", ErrForbidden)
 	}
+	if common := commonOf(id.Path); common != nil && id.Scope() == Shared && !common.permits(member, c) {
+		return id, fmt.Errorf("%w: it is in another agent's part of %s/", ErrForbidden, common.Folder)
+	}
 	return id, c.Check()
 }
 
-func fileOf(member *authority.Member, path string) FileID {
-	if ScopeOf(path) == Shared {
-		return FileID{Path: path}
+func (common *Common) permits(member *authority.Member, c Change) bool {
+	if _, deletes := c.(Deletion); deletes && member.Role >= authority.Admin {
+		return true
 	}
-	return FileID{member.Agent.ID, path}
+	m, isMove := c.(Move)
+	return common.Keeps(member.Agent.ID, c.Target()) && (!isMove || common.Keeps(member.Agent.ID, m.To))
+}
+
+// FileOf returns the file that a member's change is to.
+func FileOf(member *authority.Member, c Change) FileID {
+	if scopeOfChange(c) == Shared {
+		return FileID{Path: c.Target()}
+	}
+	return FileID{member.Agent.ID, c.Target()}
 }

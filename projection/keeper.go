@@ -23,6 +23,15 @@ func (s *State) Own() journal.Key { return s.view.own() }
 // IDAt returns the file that a new one at a path would be.
 func (s *State) IDAt(path string) FileID { return s.view.idOf(path) }
 
+// PrivateIDAt is [State.IDAt] for a file that is private wherever it is.
+func (s *State) PrivateIDAt(path string) FileID { return s.view.inFolder(path) }
+
+// IsLocal reports whether a member is of an agent that this replica has.
+func (s *State) IsLocal(member journal.Key) bool {
+	m := s.judged.Member(member)
+	return m != nil && s.view.isLocal(m.Agent.ID)
+}
+
 // HoldsStandardFiles reports whether a folder, or one below it, can hold files that are journaled unasked.
 func (s *State) HoldsStandardFiles(folder string) bool { return s.view.holdsStandardFiles(folder) }
 

@@ -2,6 +2,7 @@ package projection
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -43,8 +44,8 @@ func (m Move) Check() error {
 	switch {
 	case m.Path == m.To:
 		return errors.New("the file has that path already")
-	case m.Scope == Shared && TypeOf(m.Path) != TypeOf(m.To):
-		return fmt.Errorf("%s is no place for a file of the type %s", m.To, TypeOf(m.Path))
+	case m.Scope == Shared && (TypeOf(m.Path) != TypeOf(m.To) || commonOf(m.Path) != commonOf(m.To)):
+		return fmt.Errorf("%s is no place for a file of the type %s", m.To, cmp.Or(TypeOf(m.Path), "plain"))
 	}
 	return errors.Join(checkScope(m.Scope, m.Path), checkScope(m.Scope, m.To))
 }
@@ -77,7 +78,10 @@ func (r Relink) Describe() string { return "pointed " + r.Path + " to " + r.To }
 
 // Check implements [Change].
 func (r Relink) Check() error {
-	return errors.Join(checkScope(Shared, r.Path), Move{Path: r.From, Scope: Shared, To: r.To}.Check())
+	if TypeOf(r.Path) == "" {
+		return fmt.Errorf("%s refers to no file", r.Path)
+	}
+	return Move{Path: r.From, Scope: Shared, To: r.To}.Check()
 }
 
 // Apply implements [Change].
@@ -89,7 +93,7 @@ func (r Relink) Apply(f *File, step Step) {
 
 func relinked(file string, content []byte, from, to string) []byte {
 	for _, area := range areas {
-		if area.Relink == nil {
+		if area.Relink == nil || TypeOf(file) == "" {
 			continue
 		}
 		if changed := area.Relink(file, content, from, to); len(changed) <= MaxFileSize {
@@ -128,7 +132,7 @@ func (s *State) WithRelinks(moves []Move) (events [][]Change, err error) {
 // referrers returns shared files by the paths, in lower case, that they refer to. It has at least those of some moves.
 func (s *State) referrers(moves []Move) (map[string][]string, error) {
 	referrers := map[string][]string{}
-	if !slices.ContainsFunc(moves, func(m Move) bool { return m.Scope == Shared }) {
+	if !slices.ContainsFunc(moves, func(m Move) bool { return m.Scope == Shared && TypeOf(m.Path) != "" }) {
 		return referrers, nil
 	}
 	const few = 16 // for which looking for their slugs is quicker than reading every file's YAML

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
@@ -72,7 +73,7 @@ func (s *State) ErasureOfEvent(e *journal.Event) (Erasure, error) {
 		}
 		path, known := part.path(), map[string]bool{}
 		if x.Files = append(x.Files, DigestOf([]byte(path))); author != nil {
-			before, err := s.FileBefore(fileOf(author, path), e)
+			before, err := s.FileBefore(part.file(author), e)
 			if err != nil {
 				return x, err
 			}
@@ -82,7 +83,9 @@ func (s *State) ErasureOfEvent(e *journal.Event) (Erasure, error) {
 			}
 		}
 		if _, base, text, isSave := s.savedTexts(e, i, part); isSave {
-			x.addNew(text[frontmatter.BodyOffset(text):], known, base)
+			if !chunk.IsList(text) {
+				x.addNew(text[frontmatter.BodyOffset(text):], known, base)
+			}
 			continue
 		}
 		for start, text := range codec.Strings(part.text) {

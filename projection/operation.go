@@ -155,7 +155,7 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 			return fmt.Errorf("%s: %w", creation.Path, err)
 		}
 	}
-	id, err := Permit(member, c)
+	id, err := s.Permit(member, c)
 	if err != nil {
 		return err
 	}
@@ -165,7 +165,7 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 	}
 	before := f.File.last()
 	c.Apply(&f.File, Step{
-		Event: &journal.Event{Header: journal.Header{Journal: s.store.ID(), Time: uint64(now.UnixMilli())}}, Member: member, path: id.Path,
+		Event: &journal.Event{Header: journal.Header{Journal: s.store.ID(), Time: uint64(now.UnixMilli())}}, Member: member, Owner: id.Owner, path: id.Path,
 		roster: s.judged, sawLast: func() bool { return true },
 		roleOf: func(key journal.Key) authority.Role { return s.judged.RoleAt(key, nil) },
 		textsOf: func(save Save) (base, content []byte, err error) {

@@ -1,9 +1,11 @@
 package projection
 
 import (
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -81,19 +83,21 @@ func ScopeOf(path string) Scope {
 	return Private
 }
 
-// checkScope lets a private file have any path, so that a new shared place voids no event. What others read needs a place that is for that.
+// checkScope lets a private file have any path, so that a new shared place voids no event. A shared one cannot take
+// the path of one of an agent's own.
 func checkScope(scope Scope, path string) error {
-	if scope != ScopeOf(path) && (scope != Private || ScopeOf(path) == Public) {
-		return fmt.Errorf("%s is no place for a file with those readers", path)
+	switch usual := ScopeOf(path); {
+	case scope == usual, scope == Private && usual != Public, scope == Shared && (!IsStandard(path) || isCommon(path)):
+		return nil
 	}
-	return nil
+	return fmt.Errorf("%s is no place for a file with those readers", path)
 }
 
 // IsStandard reports whether a file at path is journaled without being asked for.
 func IsStandard(path string) bool {
 	names := FoldedNames(path)
 	return ScopeOf(path) != Private || slices.Contains(privateFiles, FoldCase(path)) ||
-		isPrivatePlace(names[0]) && isMarkdown(names[len(names)-1])
+		(isPrivatePlace(names[0]) || commonOf(path) != nil) && isMarkdown(names[len(names)-1])
 }
 
 // IsRootFile reports whether a path is that of one of the files that make up an agent.
@@ -104,12 +108,9 @@ func IsRootFile(path string) bool {
 // holdsStandardFiles reports whether a folder, or one below it, can hold such files.
 func holdsStandardFiles(folder string) bool {
 	names := FoldedNames(folder)
-	if strings.HasPrefix(names[len(names)-1], ".") {
-		return false
-	}
-	return isPrivatePlace(names[0]) || slices.ContainsFunc(places, func(p Place) bool {
+	return isPrivatePlace(names[0]) || commonOf(folder) != nil || slices.ContainsFunc(places, func(p Place) bool {
 		_, leads := p.below(names)
-		return leads
+		return leads && !strings.HasPrefix(names[len(names)-1], ".")
 	})
 }
 
@@ -133,9 +134,25 @@ func checkPath(path string) error {
 		return errors.New("the path is past the limit of 1024 bytes")
 	case !utf8.ValidString(path) || strings.ContainsFunc(path, func(r rune) bool { return unicode.IsControl(r) || r == '\\' }):
 		return errors.New("the path has a control character or a backslash")
-	case strings.Contains(path, "~") && collisionSuffix().MatchString(path):
+	case hasSuffix(path):
 		return errors.New("a name that ends in ~ and 16 hex digits is reserved for names that collide")
+	case isReserved(path):
+		return errors.New("agents/, threads/, .awp/ and .git/ are reserved")
 	}
+	return nil
+}
+
+// suffixed returns a path with a mark before its extension that follows from some bytes.
+func suffixed(name string, from []byte) string {
+	sum, extension := DigestOf(from), path.Ext(name)
+	return strings.TrimSuffix(name, extension) + "~" + hex.EncodeToString(sum[:8]) + extension
+}
+
+func hasSuffix(path string) bool {
+	return strings.Contains(path, "~") && collisionSuffix().MatchString(path)
+}
+
+func isReserved(path string) bool {
 	visible := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1
@@ -143,10 +160,7 @@ func checkPath(path string) error {
 		return r
 	}, path)
 	names := FoldedNames(visible)
-	if names[0] == AgentsFolder || names[0] == ViewsFolder || slices.ContainsFunc(names, IsToolFolder) {
-		return errors.New("agents/, threads/, .awp/ and .git/ are reserved")
-	}
-	return nil
+	return names[0] == AgentsFolder || names[0] == ViewsFolder || slices.ContainsFunc(names, IsToolFolder)
 }
 
 // Qualifies reports whether content can be the file at a path: a shared one must have that place's type.

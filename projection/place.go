@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection/internal/stored"
@@ -14,9 +15,17 @@ type Placement struct {
 	File   FileID
 	Digest Digest
 	Event  journal.Hash
-	Size   int
+	// Size is that of the file on disk.
+	Size int
 	// After is for a [Save] of this version.
 	After journal.Hash
+
+	IsChunked, IsExecutable bool
+}
+
+// PlacementOf returns that of a version of a file, without what only the fold knows.
+func PlacementOf(id FileID, sum Digest, content []byte) Placement {
+	return Placement{File: id, Digest: sum, Size: chunk.SizeOf(content), IsChunked: chunk.IsList(content)}
 }
 
 // Exists reports whether any file belongs there.
@@ -50,31 +59,32 @@ func (p page) unplace(files map[FileID]*folded) error {
 
 // place gives the page's files their paths, and stores them.
 func (p page) place(files map[FileID]*folded) error {
-	groups := map[string][]*folded{}
+	groups := map[FileID][]*folded{}
 	for id, f := range files {
 		if f.Path != "" {
 			p.MarkStale(p.batch, f.Path)
 		} else if !f.File.Exists && !p.config.Folderless {
 			p.blankCards(p.batch, p.view.pathOf(id, false))
 		}
-		groups[id.group()] = append(groups[id.group()], f)
+		spot := FileID{id.Owner, FoldCase(id.Path)}
+		if id.Owner == p.view.own() {
+			spot.Owner = journal.Key{}
+		}
+		groups[spot] = append(groups[spot], f)
 	}
-	for prefix, group := range groups {
+	for spot, group := range groups {
 		if slices.ContainsFunc(group, func(f *folded) bool { return f.moved }) {
-			err := stored.Each(p.table, keyFile+prefix, func(_ string, f folded) error {
-				if files[f.ID] == nil {
-					group = append(group, &f)
-				}
-				return nil
-			})
-			if err != nil {
+			others, err := p.othersAt(spot, files)
+			if group = append(group, others...); err != nil {
 				return err
 			}
 			p.rename(group)
 		}
 		for _, f := range group {
 			if f.Path != "" {
-				p.batch.Set(p.table, keyPlacement+f.Path, codec.Encode(Placement{f.ID, f.Digest, eventOfOrder(string(f.Last)), len(f.content()), f.lastDeparture()}))
+				placed := PlacementOf(f.ID, f.Digest, f.content())
+				placed.Event, placed.After, placed.IsExecutable = eventOfOrder(string(f.Last)), f.lastDeparture(), f.File.IsExecutable
+				p.batch.Set(p.table, keyPlacement+f.Path, codec.Encode(placed))
 			}
 			p.batch.Set(p.table, keyFile+f.ID.key(), codec.Encode(f))
 		}
@@ -82,9 +92,35 @@ func (p page) place(files map[FileID]*folded) error {
 	return nil
 }
 
-// rename gives the plain name to the oldest of the files whose names collide.
+// othersAt returns the stored files, apart from some, that would have one path in some letter case.
+// The top of the folder has both the shared files and those of its own agent.
+func (p page) othersAt(spot FileID, except map[FileID]*folded) (others []*folded, err error) {
+	owners := []journal.Key{spot.Owner}
+	if spot.Scope() == Shared {
+		owners = slices.Compact(append(owners, p.view.own()))
+	}
+	for _, owner := range owners {
+		err = cmp.Or(err, stored.Each(p.table, keyFile+FileID{owner, spot.Path}.group(), func(_ string, f folded) error {
+			if except[f.ID] == nil {
+				others = append(others, &f)
+			}
+			return nil
+		}))
+	}
+	return others, err
+}
+
+// rank is lower for the file that keeps its name. Another member's plain file never takes the name of an agent's own.
+func (f *folded) rank() string {
+	if (f.ID.Scope() == Shared) == IsStandard(f.ID.Path) {
+		return "0" + string(f.Created)
+	}
+	return "1" + string(f.Created)
+}
+
+// rename gives the plain name to the first of the files whose names collide.
 func (p page) rename(group []*folded) {
-	slices.SortFunc(group, func(a, b *folded) int { return cmp.Compare(string(a.Created), string(b.Created)) })
+	slices.SortFunc(group, func(a, b *folded) int { return cmp.Compare(a.rank(), b.rank()) })
 	taken := false
 	for _, f := range group {
 		if f.Path != "" {

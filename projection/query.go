@@ -26,6 +26,9 @@ type Entry struct {
 	Removed []byte
 	// Origin is a name for the file that stays when it moves, and that no later file at its old path has.
 	Origin string
+	// These are as in a [File].
+	HasLeft, IsExecutable bool
+	Retired               [][]byte
 
 	folded    []byte // the content without a [Rollup]'s counts
 	MovedFrom string
@@ -50,6 +53,7 @@ func (s *State) entry(id FileID, f snapshot, path string) Entry {
 	e := Entry{
 		ID: id, Path: path, Exists: f.File.Exists, Conflicts: f.File.Conflicts, Ledger: f.File.Ledger, Redacted: f.File.Redacted,
 		MovedTo: f.MovedTo, Removed: f.File.Removed, Origin: f.origin(id.Path),
+		HasLeft: f.File.HasLeft, IsExecutable: f.File.IsExecutable, Retired: f.File.Retired,
 		folded: f.File.Content, MovedFrom: f.MovedFrom, After: f.lastDeparture(), saved: f.Saved, Arrived: f.Arrived, Authors: f.Authors,
 	}
 	if e.Exists {
@@ -106,11 +110,11 @@ func (s *State) FileAt(path string) (Entry, error) {
 	return s.File(placed.File)
 }
 
-// Retired visits the contents that an agent's files had when they were retired.
-func (s *State) Retired(agent journal.Key, visit func(id FileID, content []byte)) error {
+// Retired visits those of an agent's files that have been retired.
+func (s *State) Retired(agent journal.Key, visit func(Entry)) error {
 	return stored.Each(s.table, keyFile+string(agent[:]), func(_ string, f folded) error {
-		for _, content := range f.File.Retired {
-			visit(f.ID, content)
+		if len(f.File.Retired) > 0 {
+			visit(s.entry(f.ID, f.snapshot, f.Path))
 		}
 		return nil
 	})
@@ -124,7 +128,7 @@ func (s *State) HasWithin(folder string) (bool, error) {
 // RemovedWithin returns the paths on this replica of the files that have been removed from a folder.
 func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
 	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+FoldCase(folder.Path)+"/", func(_ string, f folded) error {
-		if !f.File.Exists && f.MovedTo == "" && len(f.File.Retired) == 0 && f.Saved != (Link{}) {
+		if !f.File.Exists && f.MovedTo == "" && len(f.File.Retired) == 0 && !f.File.HasLeft && f.Saved != (Link{}) {
 			paths = append(paths, s.view.pathOf(f.ID, false))
 		}
 		return nil
@@ -166,6 +170,24 @@ func (s *State) Paths() (paths []string, err error) {
 		return nil
 	})
 	return paths, err
+}
+
+// Strays returns the paths of the private files that lie in places of shared ones.
+func (s *State) Strays() (map[string]bool, error) {
+	paths, own := map[string]bool{}, s.view.own()
+	for _, p := range places {
+		if p.Type == "" || p.Folder != p.Top() {
+			continue
+		}
+		err := stored.Each(s.table, keyFile+string(own[:])+p.Folder+"/", func(_ string, f struct{ Path string }) error {
+			paths[f.Path] = TypeOf(f.Path) != ""
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return paths, nil
 }
 
 // Conflicted returns the files that have open conflicts, in path order.

@@ -23,6 +23,8 @@ type folded struct {
 	Path string
 
 	moved bool // it came, went, or changed rank among the names that it collides with
+	// hadConflicts are those from before the page.
+	hadConflicts []Conflict
 }
 
 // checkpoint is a family after the change of some order.
@@ -211,7 +213,7 @@ func (p page) update(f *folded, now snapshot) {
 		p.batch.Delete(p.table, keyConflicted+f.ID.key())
 	}
 	f.moved = f.File.Exists != now.File.Exists || !bytes.Equal(f.Created, now.Created)
-	f.snapshot, f.Digest = now, DigestOf(now.File.Content)
+	f.hadConflicts, f.snapshot, f.Digest = f.File.Conflicts, now, DigestOf(now.File.Content)
 }
 
 func versionKey(id FileID, sum Digest) string { return keyVersion + id.key() + string(sum[:]) }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
@@ -33,6 +34,8 @@ type Save struct {
 	After journal.Hash `cbor:"10,keyasint,omitzero"`
 	// Yields is set for text that is older than its event, as from a pull. Where that clashes with the file, it loses.
 	Yields bool `cbor:"11,keyasint,omitempty"`
+	// Executable, if set, says whether a plain file is a program from now on.
+	Executable *bool `cbor:"12,keyasint,omitempty"`
 }
 
 // NewFile returns the save that adds a file, with the scope that goes with its path.
@@ -88,6 +91,9 @@ func (s Save) Apply(f *File, step Step) {
 	if err == nil {
 		err = s.CheckText(content)
 	}
+	if err == nil && s.Executable != nil && !IsStandard(s.Path) {
+		f.IsExecutable = *s.Executable
+	}
 	switch {
 	case err != nil:
 		f.Refuse(step, err)
@@ -97,16 +103,32 @@ func (s Save) Apply(f *File, step Step) {
 		if !bytes.Equal(f.Content, content) {
 			f.KeepRival(step, content)
 		}
-	case s.Creates() && !s.Union && s.Scope == Shared:
+	case s.Creates() && (!s.Union && s.Scope == Shared || !canUnite(s.Path, f.Content, content)):
 		f.overrule(step, CreatedTwice, content, true)
+	case slices.ContainsFunc([][]byte{base, f.Content, content}, chunk.IsList):
+		if bytes.Equal(f.Content, base) {
+			f.Set(content)
+		} else if !bytes.Equal(content, base) {
+			f.overrule(step, ChangedTwice, content, false)
+		}
 	default:
 		s.merge(f, step, base, content)
 	}
 }
 
+// canUnite reports whether two files that were made apart can become one, with the lines of both.
+func canUnite(path string, a, b []byte) bool {
+	return IsMarkdown(path) && !chunk.IsList(a) && !chunk.IsList(b)
+}
+
 // CheckText reports why content cannot be its file.
 func (s Save) CheckText(content []byte) error {
-	if s.Scope == Shared {
+	if chunk.IsList(content) && !IsStandard(s.Path) {
+		_, err := chunk.Parse(content)
+		return err
+	} else if chunk.IsList(content) {
+		return errors.New("only a plain file can be in chunks")
+	} else if s.Scope == Shared {
 		return checkContent(s.Path, content)
 	} else if len(content) > MaxFileSize {
 		return ErrFileTooLarge
@@ -119,7 +141,11 @@ func (s Save) merge(f *File, step Step, base, content []byte) {
 	if s.Yields && !s.Creates() {
 		earlier, later = later, earlier
 	}
-	merged, clashes := merge.Combine(base, earlier, later)
+	combine := merge.Combine
+	if !IsMarkdown(s.Path) { // in a script, a change of style is a change
+		combine = merge.ThreeWay
+	}
+	merged, clashes := combine(base, earlier, later)
 	if !bytes.Equal(merged, content) && (CheckFrontmatter(s.Path, f.Content, merged) != nil || s.CheckText(merged) != nil) {
 		if !s.overruleBody(f, step, merged, content, clashes) {
 			f.overrule(step, ChangedTwice, content, s.Creates())

@@ -13,7 +13,7 @@ import (
 )
 
 // foldVersion goes up whenever the same events could give another state, or it is stored differently.
-const foldVersion = 11
+const foldVersion = 12
 
 // ErrPaused is returned by [State.Advance] when the journal has a later format, or a critical event of an unknown kind.
 var ErrPaused = errors.New("this journal needs a newer release of awp")
@@ -23,6 +23,9 @@ const (
 	keyProgress    = "!"
 	keyTerms       = "?"
 	keyCard        = "a" // index, path → card
+	keyChunk       = "b" // owner, name → index in the log
+	keyMasked      = "d" // owner, event → maskedChunk
+	keyIndexed     = "i" // index, its own key → its own value
 	keyChange      = "c" // file, order → changeRef
 	keyConflicted  = "f" // file → FileID
 	keyCheckpoints = "k" // family's first file → []checkpoint
@@ -163,6 +166,9 @@ func (s *State) Advance() error {
 		if end-start > pageEvents {
 			s.Report("Folding events", int(s.progress.Cursor-start), int(end-start))
 		}
+	}
+	if s.view.follows == nil {
+		return s.loadFollows()
 	}
 	return nil
 }

@@ -24,6 +24,8 @@ type terms struct {
 	// Basis has, for each member, the events that its standing depends on.
 	Basis   map[journal.Key][]journal.Hash
 	Folders map[journal.Key]string
+	// Shares are the valid events that share a path, or end that.
+	Shares []journal.Hash
 }
 
 func (s *State) termsOf(roster *authority.Roster, v view) terms {
@@ -42,6 +44,9 @@ func (s *State) termsOf(roster *authority.Roster, v view) terms {
 	for _, m := range roster.Members() {
 		t.Basis[m.Key] = roster.Basis(m)
 	}
+	for _, shared := range v.sharings {
+		t.Shares = append(t.Shares, shared.event.Hash)
+	}
 	return t
 }
 
@@ -52,6 +57,7 @@ func (s *State) adopt(roster *authority.Roster, critical []*journal.Event) error
 	}
 	s.texts.Purge() // a mask may have changed them
 	s.judged, s.view, s.maskings = roster, newView(roster, s.config.Members), s.store.Maskings()
+	s.view.sharings = s.sharingsAmong(critical)
 	s.lacksSecret = slices.ContainsFunc(s.view.local, func(agent journal.Key) bool {
 		current := roster.Member(agent).Agent.Sealing
 		return !slices.ContainsFunc(s.config.Secrets, func(own journal.SealingSecret) bool { return own.Key() == current })
@@ -122,6 +128,9 @@ func (s *State) mayKeep(was, next terms, critical []*journal.Event) bool {
 	for _, e := range critical {
 		isFolded[e.Hash] = e.Index() < s.progress.Cursor
 	}
+	if !s.keepsShares(was, next) {
+		return false
+	}
 	for member, basis := range next.Basis {
 		// A further machine has its agent's earlier promotions, but no folded event has its admission.
 		isNew := was.Basis[member] == nil && !isFolded[basis[0]]
@@ -137,6 +146,17 @@ func (s *State) mayKeep(was, next terms, critical []*journal.Event) bool {
 		}
 	}
 	return true
+}
+
+// keepsShares reports whether the folded events had the same shares before them. One whose parts came late has a later
+// place in the log than some events that it bears on.
+func (s *State) keepsShares(was, next terms) bool {
+	for _, shared := range s.view.sharings {
+		if !slices.Contains(was.Shares, shared.event.Hash) && !s.store.CameWhole(shared.event) {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(was.Shares, func(event journal.Hash) bool { return !slices.Contains(next.Shares, event) })
 }
 
 func (s *State) startAnew(next terms) error {

@@ -2,7 +2,6 @@ package projection
 
 import (
 	"encoding/hex"
-	"path"
 	"slices"
 	"strings"
 	"unicode"
@@ -16,6 +15,10 @@ type view struct {
 	// local are the agents whose private files it has. The first one's are at the top.
 	local   []journal.Key
 	folders map[journal.Key]string
+	// follows has each local agent's rules. It is nil until they have been read.
+	follows  map[journal.Key][]Rule
+	followed []Following
+	sharings []sharing
 }
 
 func newView(roster *authority.Roster, members []journal.Key) view {
@@ -38,17 +41,24 @@ func (v view) own() journal.Key {
 	return v.local[0]
 }
 
-// idOf returns the file that a new one at path would be. Below a further local agent's folder, it is that agent's.
-func (v view) idOf(path string) FileID {
-	for _, agent := range v.local {
-		if inner, isBelow := strings.CutPrefix(path, v.folders[agent]+"/"); isBelow && agent != v.own() && ScopeOf(inner) != Shared {
+// inFolder returns the private file that a path would be. Below a further local agent's folder, it is that agent's.
+func (v view) inFolder(path string) FileID {
+	for _, agent := range v.local[min(1, len(v.local)):] {
+		if inner, isBelow := strings.CutPrefix(path, v.folders[agent]+"/"); isBelow {
 			return FileID{agent, inner}
+		} else if path == v.folders[agent] {
+			return FileID{agent, "."}
 		}
 	}
-	if ScopeOf(path) == Shared {
+	return FileID{v.own(), path}
+}
+
+// idOf returns the file that a new one at path would be.
+func (v view) idOf(path string) FileID {
+	if ScopeOf(path) == Shared || isCommon(path) || len(v.sharings) > 0 && !IsStandard(path) && v.followingOf(path).Share != nil {
 		return FileID{Path: path}
 	}
-	return FileID{v.own(), path}
+	return v.inFolder(path)
 }
 
 // holdsStandardFiles is the function of that name, for a replica that may have further agents.
@@ -63,13 +73,11 @@ func (v view) holdsStandardFiles(folder string) bool {
 	return holdsStandardFiles(folder)
 }
 
-// pathOf returns where a file goes. One that collides with an older file, or is private in a shared place, takes a suffix.
+// pathOf returns where a file goes. One that collides with another takes a suffix.
 func (v view) pathOf(id FileID, collides bool) string {
 	name := id.Path
-	if collides || id.Owner != (journal.Key{}) && ScopeOf(name) == Shared {
-		sum := DigestOf([]byte(name))
-		extension := path.Ext(name)
-		name = strings.TrimSuffix(name, extension) + "~" + hex.EncodeToString(sum[:8]) + extension
+	if collides {
+		name = suffixed(name, []byte(name))
 	}
 	if id.Owner == (journal.Key{}) || id.Owner == v.own() {
 		return name

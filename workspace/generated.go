@@ -39,6 +39,14 @@ import (
 	"github.com/awp/awp/workspace/internal/workers"
 )
 
+// AcceptRequest is the request of [Workspace.Accept].
+//
+//	type AcceptRequest struct {
+//		Paths  []string `json:"paths" flag:"path"`
+//		Revoke bool     `json:"revoke,omitempty" help:"hold their next versions back again"`
+//	}
+type AcceptRequest = files.AcceptRequest
+
 // ActiveTask is a task that is in progress, blocked or in review.
 //
 //	type ActiveTask struct {
@@ -302,8 +310,17 @@ type BlockRequest = mail.BlockRequest
 //		Identity   Section `json:"identity"`
 //		Boundaries Section `json:"boundaries"`
 //		Pinned     Section `json:"pinned"`
-//		Tasks      Section `json:"tasks"`
-//		Ready      Section `json:"ready"`
+//		// LongTerm is the rest of MEMORY.md, and Recent the last days' logs, the newest first.
+//		LongTerm Section `json:"longTerm,omitzero"`
+//		Recent   Section `json:"recent,omitzero"`
+//		// Team has the pinned entries of the team's memory, and then the newest.
+//		Team    Section `json:"team,omitzero"`
+//		Tasks   Section `json:"tasks"`
+//		Ready   Section `json:"ready"`
+//		Letters Section `json:"letters,omitzero"`
+//		// Related is what a search finds for the task that was named.
+//		Related Section `json:"related,omitzero"`
+//		ReadOn  Section `json:"readOn"`
 //	}
 //
 //	// Text returns the briefing as Markdown, for a model.
@@ -825,6 +842,8 @@ type Fault = validation.Fault
 //		Path    string
 //		Exists  bool
 //		Content []byte
+//		// Ledger is, for memory, what tells a corrected entry from its old text.
+//		Ledger []byte
 //		// Lease is a task's last, unless it was released. It may have run out.
 //		Lease *Lease
 //		// Attempt is set for a file of WAP records. Forecasts are then those that count towards calibration.
@@ -855,6 +874,9 @@ type FileCount = overview.FileCount
 //
 //	type FilesRequest struct {
 //		Paths []string `json:"paths" flag:"path"`
+//		// Shared and DryRun are for [Workspace.Add].
+//		Shared bool `json:"shared,omitempty" help:"for every member to read, and any writer to change; an admin shares a new path"`
+//		DryRun bool `json:"dryRun,omitempty" help:"only say what would happen"`
 //	}
 type FilesRequest = files.FilesRequest
 
@@ -862,8 +884,37 @@ type FilesRequest = files.FilesRequest
 //
 //	type FilesResult struct {
 //		Paths []string `json:"paths"`
+//		// Followed are the folders that [Workspace.Add] follows, and Skipped what it has passed over in them.
+//		Followed []string             `json:"followed,omitempty"`
+//		Skipped  []projection.Finding `json:"skipped,omitempty"`
 //	}
 type FilesResult = files.FilesResult
+
+// FollowMemoryRequest is the request of [Workspace.FollowMemory].
+//
+//	type FollowMemoryRequest struct {
+//		// Harness names the folder below memory/. Only for claude is From not needed.
+//		Harness string `json:"harness"`
+//		From    string `json:"from,omitempty" flag:"DIR" help:"the harness's memory folder (default for claude: this project's)"`
+//	}
+type FollowMemoryRequest = memories.FollowMemoryRequest
+
+// FollowMemoryResult is its result.
+//
+//	type FollowMemoryResult struct {
+//		// Path is the link in the workspace, and Folder where it leads.
+//		Path   string `json:"path"`
+//		Folder string `json:"folder"`
+//	}
+type FollowMemoryResult = memories.FollowMemoryResult
+
+// FollowedPath is a file or a folder that [Workspace.Add] was given.
+//
+//	type FollowedPath struct {
+//		Path   string `json:"path"`
+//		Shared bool   `json:"shared"`
+//	}
+type FollowedPath = overview.FollowedPath
 
 // GenerateResult is the result of [Workspace.GenerateIdentity].
 //
@@ -949,7 +1000,7 @@ type Health = overview.Health
 //	}
 type HeldLock = locks.HeldLock
 
-// Hit is a memory entry, an artifact or a task that has some of a query's words.
+// Hit is a memory entry, an artifact, a task or a plain file that has some of a query's words.
 //
 //	type Hit struct {
 //		Kind string `json:"kind"`
@@ -959,6 +1010,10 @@ type HeldLock = locks.HeldLock
 //		Snippet string  `json:"snippet"`
 //		Score   float64 `json:"score"`
 //		Retired bool    `json:"retired,omitempty"`
+//		// ID is an entry's, and Author the name of the agent that wrote one of the team's.
+//		ID         string `json:"id,omitempty"`
+//		Author     string `json:"author,omitempty"`
+//		Superseded bool   `json:"superseded,omitempty"`
 //	}
 type Hit = fulltext.Hit
 
@@ -1098,6 +1153,8 @@ type InitRequest = setup.InitRequest
 //		Created []string             `json:"created"`
 //		Adopted []string             `json:"adopted"`
 //		Skipped []projection.Finding `json:"skipped"`
+//		// Unjournaled counts the files in all that, up to 5,000.
+//		Unjournaled int `json:"unjournaled,omitempty"`
 //	}
 type InitResult = setup.InitResult
 
@@ -1367,6 +1424,9 @@ type LocksResult = locks.LocksResult
 //		Content string   `json:"content" flag:"words stdin"`
 //		Tags    []string `json:"tags,omitempty" flag:"-t"`
 //		Pinned  bool     `json:"pinned,omitempty" jsonschema:"keep it through compaction, and in every briefing" flag:"--pin"`
+//		Shared  bool     `json:"shared,omitempty" jsonschema:"for every member to find"`
+//		// Supersedes is an entry's id, or text that only one entry has.
+//		Supersedes string `json:"supersedes,omitempty" jsonschema:"the id of an entry that it replaces" flag:"ENTRY" help:"an entry that it replaces, by its id or by text that no other has"`
 //	}
 type LogRequest = memories.LogRequest
 
@@ -1377,6 +1437,7 @@ type LogRequest = memories.LogRequest
 //		Date  string       `json:"date"`
 //		Time  string       `json:"time"`
 //		Event journal.Hash `json:"event"`
+//		ID    string       `json:"id"`
 //	}
 type LogResult = memories.LogResult
 
@@ -1388,6 +1449,11 @@ type LogResult = memories.LogResult
 //		memory.Entry
 //		// Retired is set if only the journal still has its file.
 //		Retired bool `json:"retired,omitempty"`
+//		// ID names it for [LogRequest.Supersedes], and Superseded is set once another entry has done so.
+//		ID         string `json:"id"`
+//		Superseded bool   `json:"superseded,omitempty"`
+//		// Author is, for an entry of the team's, the name of the agent that wrote it.
+//		Author string `json:"author,omitempty"`
 //	}
 type Match = memories.Match
 
@@ -1453,7 +1519,7 @@ type MemoryMatches = memories.MemoryMatches
 //		From  string `json:"from,omitempty" flag:"DAY" help:"the first day"`
 //		To    string `json:"to,omitempty" flag:"DAY" help:"the last day"`
 //		Fuzzy bool   `json:"fuzzy,omitempty" help:"also what is spelled a little differently, closest first"`
-//		All   bool   `json:"all,omitempty" help:"also the files that were compacted"`
+//		All   bool   `json:"all,omitempty" help:"also what was compacted or superseded"`
 //		Limit int    `json:"limit,omitempty" help:"at most this many matches"`
 //	}
 type MemoryQuery = memories.MemoryQuery
@@ -1680,6 +1746,13 @@ type Presence = cluster.Presence
 //		Rotate bool
 //	}
 type PresentRequest = mail.PresentRequest
+
+// PrimeRequest is the request of [Workspace.PrimeFor].
+//
+//	type PrimeRequest struct {
+//		Task string `json:"task,omitempty" jsonschema:"PROJECT/SLUG; adds what a search finds for it" flag:"TASK"`
+//	}
+type PrimeRequest = overview.PrimeRequest
 
 // PrivateRequest is the request of [Workspace.MakePrivate].
 //
@@ -2112,9 +2185,9 @@ type RoleRequest = swarms.RoleRequest
 // SearchRequest is the request of [Workspace.Search].
 //
 //	type SearchRequest struct {
-//		Query string `json:"query" jsonschema:"words, or a phrase in double quotes" flag:"words"`
-//		Kind  string `json:"kind,omitempty" jsonschema:"only memory, artifact or task"`
-//		All   bool   `json:"all,omitempty" jsonschema:"also the memory that was compacted"`
+//		Query string `json:"query" jsonschema:"words, a question, or a phrase in double quotes" flag:"words"`
+//		Kind  string `json:"kind,omitempty" jsonschema:"only memory, artifact, task or file"`
+//		All   bool   `json:"all,omitempty" jsonschema:"also compacted and superseded memory"`
 //		Limit int    `json:"limit,omitempty" help:"at most this many results; 0 for all"`
 //	}
 type SearchRequest = fulltext.SearchRequest
@@ -2299,7 +2372,10 @@ type StateRequest = mail.StateRequest
 //		// Conflicts counts those that are open, and Problems are the files that need attention.
 //		Conflicts int                  `json:"conflicts"`
 //		Problems  []projection.Finding `json:"problems"`
-//		Health    Health               `json:"health"`
+//		// Followed are the paths whose plain files are journaled, and Unjournaled is what lies outside the journal.
+//		Followed    []FollowedPath     `json:"followed,omitempty"`
+//		Unjournaled folder.Unjournaled `json:"unjournaled,omitzero"`
+//		Health      Health             `json:"health"`
 //		Self
 //		Peers []Peer `json:"peers"`
 //	}
@@ -2658,6 +2734,14 @@ type Touch = redaction.Touch
 //	}
 type UnblockRequest = mail.UnblockRequest
 
+// UnfollowRequest is the request of [Workspace.Unfollow].
+//
+//	type UnfollowRequest struct {
+//		Paths  []string `json:"paths" flag:"path"`
+//		Shared bool     `json:"shared,omitempty" help:"end the sharing, for every member; an admin may"`
+//	}
+type UnfollowRequest = files.UnfollowRequest
+
 // UnlockRequest is the request of [Workspace.Unlock].
 //
 //	type UnlockRequest struct {
@@ -2818,7 +2902,14 @@ type WorkRequest = workers.WorkRequest
 //	}
 type WorkResult = workers.WorkResult
 
-// Add journals files as they are, even ones that look damaged. One that is not an AWP file is private to its agent.
+// Accept lets this replica write, from now on, other agents' versions of the shared files that tools run unasked:
+// those in a dot folder, dot files, and a harness's instructions.
+func (w *Workspace) Accept(ctx context.Context, req AcceptRequest) (FilesResult, error) {
+	return files.AcceptOp.Call(ctx, w.handle(), req)
+}
+
+// Add journals files as they are, even ones that look damaged, and follows a folder from then on. A file that is not
+// an AWP file is private to its agent, unless it is shared. What cannot be taken is named, and the rest goes in.
 func (w *Workspace) Add(ctx context.Context, req FilesRequest) (FilesResult, error) {
 	return files.AddOp.Call(ctx, w.handle(), req)
 }
@@ -3059,6 +3150,12 @@ func (w *Workspace) Flush(ctx context.Context) error {
 	return err
 }
 
+// FollowMemory makes a harness's own memory folder a part of the agent's memory, through a link. The Markdown files
+// of each machine that does so become the same.
+func (w *Workspace) FollowMemory(ctx context.Context, req FollowMemoryRequest) (FollowMemoryResult, error) {
+	return memories.FollowMemoryOp.Call(ctx, w.handle(), req)
+}
+
 // GenerateIdentity writes the acting agent's DID into the manifest and IDENTITY.md, where they have none.
 // The key is made with the journal, and is never replaced.
 func (w *Workspace) GenerateIdentity(ctx context.Context) (GenerateResult, error) {
@@ -3244,6 +3341,11 @@ func (w *Workspace) Prime(ctx context.Context) (Briefing, error) {
 	return overview.PrimeOp.Call(ctx, w.handle(), op.None{})
 }
 
+// PrimeFor is [Workspace.Prime] for an agent that is about to work on a task.
+func (w *Workspace) PrimeFor(ctx context.Context, req PrimeRequest) (Briefing, error) {
+	return overview.PrimeForOp.Call(ctx, w.handle(), req)
+}
+
 // Profile returns a profile, with its scores as they are stored and as they have decayed.
 func (w *Workspace) Profile(ctx context.Context, req ProfileRequest) (ProfileView, error) {
 	return profiles.ProfileOp.Call(ctx, w.handle(), req)
@@ -3318,7 +3420,7 @@ func (w *Workspace) ReleaseTask(ctx context.Context, req LeaseRequest) (ReleaseR
 	return tasks.ReleaseTaskOp.Call(ctx, w.handle(), req)
 }
 
-// Remove deletes files on every replica. The journal keeps their history.
+// Remove deletes files on every replica, and for a folder those that are missing from it. The journal keeps their history.
 func (w *Workspace) Remove(ctx context.Context, req FilesRequest) (FilesResult, error) {
 	return files.RemoveOp.Call(ctx, w.handle(), req)
 }
@@ -3388,7 +3490,7 @@ func (w *Workspace) RevokeInvitation(ctx context.Context, req RevokeInvitationRe
 	return cluster.RevokeInvitationOp.Call(ctx, w.handle(), req)
 }
 
-// Search ranks the acting agent's memory, the artifacts and the tasks by some words, in any script.
+// Search ranks the acting agent's and the team's memory, the artifacts, the tasks and the plain files by some words, in any script.
 func (w *Workspace) Search(ctx context.Context, req SearchRequest) (SearchResult, error) {
 	return fulltext.SearchOp.Call(ctx, w.handle(), req)
 }
@@ -3398,7 +3500,7 @@ func (w *Workspace) SearchArtifacts(ctx context.Context, req QueryRequest) (Arti
 	return artifacts.SearchArtifactsOp.Call(ctx, w.handle(), req)
 }
 
-// SearchMemory searches MEMORY.md and the files under memory/.
+// SearchMemory searches MEMORY.md, the files under memory/ and the team's memory.
 func (w *Workspace) SearchMemory(ctx context.Context, req MemoryQuery) (MemoryMatches, error) {
 	return memories.SearchMemoryOp.Call(ctx, w.handle(), req)
 }
@@ -3525,6 +3627,12 @@ func (w *Workspace) TickTask(ctx context.Context, made TickRequest) (TickResult,
 // Unblock takes a peer's letters again, those that it has queued too, and gives it a new allowance.
 func (w *Workspace) Unblock(ctx context.Context, req UnblockRequest) (Peer, error) {
 	return mail.UnblockOp.Call(ctx, w.handle(), req)
+}
+
+// Unfollow undoes [Workspace.Add] for some files or folders. They stay on every disk that has them, and the journal
+// keeps their history.
+func (w *Workspace) Unfollow(ctx context.Context, req UnfollowRequest) (FilesResult, error) {
+	return files.UnfollowOp.Call(ctx, w.handle(), req)
 }
 
 // Unlock ends a lock's lease. An admin may end another's. Without a hub, the lock is free once this replica has synced.

@@ -11,13 +11,22 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Fold returns the form in which texts are compared.
+// Fold returns the form in which texts are compared: in one letter case, and without accents.
 func Fold(text string) string {
 	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
 		return strings.ToLower(text)
 	}
-	return cases.Fold().String(norm.NFC.String(text))
+	bare := strings.Map(func(r rune) rune {
+		if r >= 0x300 && r <= 0x36f { // those of other scripts tell words apart
+			return -1
+		}
+		return r
+	}, norm.NFKD.String(text))
+	return plainLetters.Replace(norm.NFC.String(cases.Fold().String(bare)))
 }
+
+// plainLetters has those that Unicode does not take apart.
+var plainLetters = strings.NewReplacer("ø", "o", "đ", "d", "ð", "d", "ł", "l", "ħ", "h", "ı", "i", "æ", "ae", "œ", "oe", "þ", "th")
 
 // Finder returns a test for a substring.
 func Finder(wanted string) func(text string) bool {
@@ -69,6 +78,11 @@ func Snippet(text string, terms ...string) string {
 			break
 		}
 	}
+	return around(text, start, length)
+}
+
+// around returns, as one line, so many characters from an offset on, and some on each side.
+func around(text string, start, length int) string {
 	end := start
 	for n := 0; n < min(length, 2*snippetReach)+snippetReach && end < len(text); n++ {
 		_, size := utf8.DecodeRuneInString(text[end:])

@@ -1,113 +1,189 @@
 package search
 
 import (
-	"bytes"
 	"cmp"
-	"iter"
 	"math"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
-// Text is something to be found. A match in its Heading, such as a title or tags, counts for more.
-type Text struct{ Heading, Body string }
+// A passage scores by BM25 among all passages, with a little for its neighbours' terms and for terms that are near each
+// other. The best passage of a file also has that file's BM25 among all files, and what its day is worth.
 
-// MaxTerms bounds a query, as each term is a pass over all the text.
-const MaxTerms = 64
+// bm25 has the parameters of that.
+type bm25 struct{ saturation, lengthEffect float64 }
 
-// The parameters of BM25, and the weights of a match in a heading and of one inside a longer word.
+var (
+	forFiles    = bm25{1.2, 0.75}
+	forPassages = bm25{1, 0.4} // a longer one mostly says more, and not the same at length
+)
+
 const (
-	saturation    = 1.2
-	lengthEffect  = 0.75
-	headingWeight = 3
-	partialWeight = 0.3
+	passageWeight   = 0.5 // as a term is about twice as rare among passages as among files
+	neighbourWeight = 0.4
+	nearWeight      = 0.4
+	dateWeight      = 2.5
+	// nearness is how many words apart two terms may be, and count as near.
+	nearness = 4
 )
 
-// unspaced reports whether a character is of a script that puts no spaces between words.
-func unspaced(r rune) bool {
-	return r >= 0x0e00 && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai, unicode.Lao, unicode.Khmer, unicode.Myanmar)
+// of weighs a term's count in a text whose length is so many times the mean.
+func (b bm25) of(count, length float64) float64 {
+	return count * (b.saturation + 1) / (count + b.saturation*(1-b.lengthEffect+b.lengthEffect*length))
 }
 
-// Terms splits a query at its spaces. A phrase in double quotes is one term. A run of a script without
-// spaces may be several words, so each pair of its characters is a term as well.
-func Terms(query string) (terms []string) {
-	seen := map[string]bool{"": true}
-	add := func(term string) {
-		if !seen[term] {
-			seen[term], terms = true, append(terms, term)
+func rarity(texts, holders int) float64 {
+	return math.Log(1 + (float64(texts-holders)+0.5)/(float64(holders)+0.5))
+}
+
+// Hit is a passage that has some of a query's terms, or is from a day that it names.
+type Hit struct {
+	File    string
+	Passage int
+	Score   float64
+	// IsReplaced is set if another passage replaces it.
+	IsReplaced bool
+
+	day    Day
+	shares []share
+}
+
+// Rank returns all the hits, the best first. Of equal ones, the newest day's come first.
+func (q Query) Rank(index Index, totals Totals, withReplaced bool) (hits []Hit, err error) {
+	l := &lookup{index, map[string]*file{}, map[uint64]bool{}}
+	if err := l.readReplaced(); err != nil {
+		return nil, err
+	}
+	replaced := l.replaced
+	if withReplaced {
+		l.replaced = nil
+	}
+	if err := q.scoreTerms(l, totals); err != nil {
+		return nil, err
+	}
+	dated, err := q.scoreDays(l, totals)
+	for _, f := range l.files {
+		for _, p := range f.ranked(dated[f]) {
+			hits = append(hits, Hit{f.name, p.index, p.score, replaced[p.id], f.day, p.shares})
 		}
 	}
-	for i, piece := range strings.Split(Fold(query), `"`) {
-		if i%2 == 1 {
-			add(strings.TrimSpace(piece))
-			continue
+	slices.SortFunc(hits, func(a, b Hit) int {
+		return cmp.Or(cmp.Compare(b.Score, a.Score), int(b.day-a.day), strings.Compare(a.File, b.File), a.Passage-b.Passage)
+	})
+	return hits, err
+}
+
+func (q Query) scoreTerms(l *lookup, totals Totals) error {
+	var before occurrences
+	var worthBefore float64
+	for i, t := range q.terms {
+		found, holders, err := l.term(t)
+		if err != nil {
+			return err
 		}
-		for word := range strings.FieldsSeq(piece) {
-			word = cmp.Or(strings.Trim(word, ",.;:!?()，。、；：！？"), word)
-			add(word)
-			for runes := []rune(word); len(runes) > 1; runes = runes[1:] {
-				if unspaced(runes[0]) && unspaced(runes[1]) {
-					add(string(runes[:2]))
+		for f, count := range found.byFile() {
+			f.score += t.weight * rarity(totals.Files, holders.Files) * forFiles.of(count, float64(f.words*totals.Files)/float64(totals.Words))
+		}
+		worth := t.weight * rarity(totals.Passages, holders.Passages)
+		for p, o := range found {
+			p.shares = append(p.shares, share{i, worth * forPassages.of(o.count, float64(p.words*totals.Passages)/float64(totals.Words))})
+			if areNear(before[p].places, o.places) {
+				p.closeness += nearWeight * min(worth, worthBefore)
+			}
+		}
+		before, worthBefore = found, worth
+	}
+	return nil
+}
+
+func areNear(these, those []uint64) bool {
+	return slices.ContainsFunc(these, func(place uint64) bool {
+		at, _ := slices.BinarySearch(those, place-min(place, 2*nearness))
+		return at < len(those) && those[at] <= place+2*nearness
+	})
+}
+
+// scoreDays adds to each file what its day is worth. It returns the first passages of those within a period.
+func (q Query) scoreDays(l *lookup, totals Totals) (map[*file]*passage, error) {
+	if len(q.periods) == 0 {
+		return nil, nil
+	}
+	dated, within, closeness := occurrences{}, map[*file]*passage{}, map[*file]float64{}
+	err := l.word(dayTerm, 1, dated)
+	for p := range dated {
+		for _, period := range q.periods {
+			closeness[p.file] = max(closeness[p.file], period.closeness(p.file.day))
+		}
+		if closeness[p.file] == 1 {
+			within[p.file] = p
+		}
+	}
+	for f, share := range closeness {
+		f.score += dateWeight * share * rarity(totals.Files, max(len(within), 1))
+	}
+	return within, err
+}
+
+// ranked returns a file's hits with their scores. One that has no term has a fallback, if that is not nil.
+func (f *file) ranked(fallback *passage) (hits []*passage) {
+	for _, p := range f.passages {
+		if len(p.shares) > 0 {
+			p.score, hits = passageWeight*p.worth(), append(hits, p)
+		}
+	}
+	if len(hits) == 0 && fallback == nil {
+		return nil
+	} else if len(hits) == 0 {
+		hits = append(hits, fallback)
+	}
+	best := slices.MaxFunc(hits, func(a, b *passage) int { return cmp.Or(cmp.Compare(a.score, b.score), b.index-a.index) })
+	if best.score += f.score; f.isWhole {
+		return []*passage{best}
+	}
+	return hits
+}
+
+// worth is that of its own terms, and of those that only the passages beside it have, as an answer's are in the question.
+func (p *passage) worth() float64 {
+	var worths [MaxTerms + 1]float64
+	for _, index := range []int{p.index - 1, p.index + 1} {
+		if beside := p.file.passages[index]; beside != nil {
+			for _, s := range beside.shares {
+				worths[s.term] = max(worths[s.term], neighbourWeight*s.worth)
+			}
+		}
+	}
+	for _, s := range p.shares {
+		worths[s.term] = s.worth
+	}
+	sum := p.closeness
+	for _, worth := range worths {
+		sum += worth
+	}
+	return sum
+}
+
+// Snippet returns, as one line, the part of a hit's text that has its weightiest term, or else its start.
+func (q Query) Snippet(s Stemmer, hit Hit, text string) string {
+	text = norm.NFC.String(text)
+	var offsets []int
+	var words, terms []string
+	for offset, word := range tokens(text) {
+		offsets, words, terms = append(offsets, offset), append(words, word), append(terms, s.termOf(word))
+	}
+	shares := slices.SortedStableFunc(slices.Values(hit.shares), func(a, b share) int { return cmp.Compare(b.worth, a.worth) })
+	for _, matches := range []func(term, wanted string) bool{strings.EqualFold, strings.Contains} {
+		for _, share := range shares {
+			wanted := q.terms[share.term].words
+			for first, last := 0, len(wanted)-1; last < len(terms); first, last = first+1, last+1 {
+				if slices.EqualFunc(terms[first:last+1], wanted, matches) {
+					return around(text, offsets[first], utf8.RuneCountInString(text[offsets[first]:offsets[last]]+words[last]))
 				}
 			}
 		}
 	}
-	return terms
-}
-
-func rarity(texts int, holders float64) float64 {
-	return math.Log(1 + (float64(texts)-holders+0.5)/(holders+0.5))
-}
-
-// saturated weighs a term's count in a text whose length is so many times the mean.
-func saturated(count, length float64) float64 {
-	return count * (saturation + 1) / (count + saturation*(1-lengthEffect+lengthEffect*length))
-}
-
-func occurrences(text, term []byte) (count float32) {
-	continues := func(r rune, size int) bool { return size > 0 && isWordRune(r) && !unspaced(r) }
-	for offset := 0; ; {
-		at := bytes.Index(text[offset:], term)
-		if at < 0 {
-			return count
-		}
-		start := offset + at
-		if offset = start + len(term); continues(utf8.DecodeLastRune(text[:start])) || continues(utf8.DecodeRune(text[offset:])) {
-			count += partialWeight
-		} else {
-			count++
-		}
-	}
-}
-
-// folded is a [Text] as it is compared.
-type folded struct{ heading, body []byte }
-
-func (t Text) folded() folded { return folded{[]byte(Fold(t.Heading)), []byte(Fold(t.Body))} }
-
-func (f folded) size() int { return len(f.heading) + len(f.body) }
-
-func (f folded) count(term []byte) float32 {
-	return headingWeight*occurrences(f.heading, term) + occurrences(f.body, term)
-}
-
-// first returns the first so many of some numbers, in order, without sorting them all.
-func first(numbers iter.Seq[int], limit int, order func(a, b int) int) (top []int, total int) {
-	worst := -1
-	trim := func() {
-		if slices.SortFunc(top, order); len(top) > limit {
-			top, worst = top[:limit], top[limit]
-		}
-	}
-	for i := range numbers {
-		if total++; worst < 0 || order(i, worst) < 0 {
-			if top = append(top, i); len(top)/2 > limit {
-				trim()
-			}
-		}
-	}
-	trim()
-	return top, total
+	return around(text, 0, snippetReach)
 }

@@ -1,37 +1,67 @@
 package search_test
 
 import (
-	"slices"
+	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/awp/awp/internal/search"
 )
 
+// memoryIndex has postings by term and file.
+type memoryIndex map[string]map[string][]byte
+
+func (x memoryIndex) Postings(term string, visit func(string, []byte)) error {
+	for file, data := range x[term] {
+		visit(file, data)
+	}
+	return nil
+}
+
+func (x memoryIndex) Terms(prefix string, visit func(string)) error {
+	for term := range x {
+		if strings.HasPrefix(term, prefix) {
+			visit(term)
+		}
+	}
+	return nil
+}
+
 func TestRank(t *testing.T) {
-	texts := []search.Text{
+	index, now := memoryIndex{}, time.Date(2026, 3, 11, 9, 0, 0, 0, time.UTC)
+	var totals search.Totals
+	for i, p := range []search.Passage{
 		{Body: "The window of the shed is broken."},
 		{Body: "A longer context window costs more."},
 		{Heading: "Context window", Body: "Notes."},
-		{Body: "Open windows, without context."},
+		{Body: "Open windows, which we may have to shut again, without context."},
 		{Body: "我们比较了上下文窗口的大小。"},
-		{Body: "Die STRASSE ist gesperrt, sagt das Cafe\u0301."},
-	}
-	for query, want := range map[string][]int{
-		"context window":   {2, 1, 3, 0},
-		`"context window"`: {2, 1},
-		"窗口":               {4},
-		"窗口大小":             {4},
-		"straße":           {5},
-		"café?":            {5},
-		"absent":           nil,
+		{Body: "Die STRASSE ist gesperrt, sagt das Cafe\u0301 in Tromsø."},
+		{Body: "She bought C++ books 📚, see docs/read-me.md on authentication"},
 	} {
-		var got []int
-		for _, hit := range rank(search.Terms(query), texts) {
-			got = append(got, hit.Index)
+		postings, added := search.Stemmer{}.Postings(search.Document{Passages: []search.Passage{p}, Day: search.DayOf(now.AddDate(0, -i, -1))})
+		for term, data := range postings {
+			if index[term] == nil {
+				index[term] = map[string][]byte{}
+			}
+			index[term][strconv.Itoa(i)] = data
 		}
-		if !slices.Equal(got, want) {
-			t.Errorf("%s finds %v, want %v", query, got, want)
+		totals = totals.Plus(added, 1)
+	}
+	for query, want := range map[string]string{
+		"context window": "2130", `"context window"`: "21", "窗口": "4", "窗口大小": "4", "straße": "5", "cafe?": "5", "tromso": "5",
+		"What did she buy?": "6", "c++": "6", "c#": "", "📚": "6", "docs/read-me.md": "6", "docs/other.md": "", "auth": "6", "sperrt": "5",
+		"which": "3", "absent": "", "yesterday": "0", "2026-02-10": "1", "2025年11月": "4", "the 10th of October": "5",
+		"windows in December 2025": "3201", "window last month": "1203",
+	} {
+		hits, err := search.Parse(query, now).Rank(index, totals, false)
+		got := ""
+		for _, hit := range hits {
+			got += hit.File
+		}
+		if got != want || err != nil {
+			t.Errorf("%s finds %s, want %s: %v", query, got, want, err)
 		}
 	}
 }
@@ -48,11 +78,4 @@ func TestDistance(t *testing.T) {
 	if exact, slip, other := search.Distance("AUTH", text), search.Distance("authentcation", text), search.Distance("database", text); exact != 0 || slip == 0 || slip > 0.1 || other < 0.5 {
 		t.Errorf("got %v, %v and %v", exact, slip, other)
 	}
-}
-
-func rank(terms []string, texts []search.Text) []search.Hit {
-	ranking := search.NewRanking(terms)
-	ranking.Add("all", 0, search.Pack(texts...))
-	hits, _ := ranking.Best(len(texts))
-	return hits
 }

@@ -23,8 +23,9 @@ import (
 
 func init() {
 	projection.Register(projection.Area{
-		Kinds:  []projection.Kind{projection.KindOf[Filing]()},
-		Places: []projection.Place{{Folder: "experiences", Type: fileType, Noun: "experience"}}, Forbids: forbids,
+		Private: []string{PrivateFolder, OutputFolder},
+		Kinds:   []projection.Kind{projection.KindOf[Filing]()},
+		Places:  []projection.Place{{Folder: "experiences", Type: fileType, Noun: "experience"}}, Forbids: forbids,
 	})
 }
 

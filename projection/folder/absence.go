@@ -189,7 +189,9 @@ func (d *Folder) isCleaned(gone []*sighting) bool {
 func (d *Folder) whyNotDeleted(s *sighting) string {
 	if projection.IsRootFile(s.file.Path) {
 		return "an agent needs it"
-	} else if !d.mayMake(s.file, projection.Removal{Path: s.file.Path}) {
+	} else if s.file.IsRival() {
+		return detailRival
+	} else if !d.mayMake(s.file, projection.RemovalOf(s.file, projection.Digest{})) {
 		return "it may not be deleted from here"
 	}
 	return ""
@@ -197,7 +199,7 @@ func (d *Folder) whyNotDeleted(s *sighting) string {
 
 // mayMake reports whether a change by hand would stand, and be one to a file.
 func (d *Folder) mayMake(id projection.FileID, c projection.Change) bool {
-	member, err := d.state.Judged().Present(d.authorOf(id).Key())
+	member, err := d.state.Judged().Present(d.AuthorOf(id).Key())
 	if err != nil {
 		return false
 	}
@@ -211,9 +213,9 @@ func (d *Folder) judgeAbsence(s *sighting, mode Mode) error {
 	case !s.record.Exists() || !s.want.Exists():
 	case st.Condition == projection.Deleted && mode&KeepMissing == 0:
 		file, err := d.state.File(s.file)
-		removal := projection.Removal{Path: s.file.Path, Seen: s.record.Digest}
+		removal := projection.RemovalOf(s.file, s.record.Digest)
 		if s.want.Digest == s.record.Digest { // which may have a rollup's counts
-			removal = file.Removal()
+			removal = file.Deletion()
 		}
 		s.Condition, s.change = projection.Deleted, removal
 		return err

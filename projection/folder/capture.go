@@ -34,6 +34,8 @@ const (
 	KeepMissing
 	// AllowSecrets journals a save that gives a secret to other members.
 	AllowSecrets
+	// Share lets Force give other members a plain file that they would not get unasked.
+	Share
 )
 
 // Report is what [Folder.Scan] found.
@@ -41,6 +43,10 @@ type Report struct {
 	Findings []projection.Finding
 	// Folders are those in which a save would matter.
 	Folders []string
+
+	folder     *Folder
+	unwalked   []string
+	isRecorded map[string]bool
 }
 
 // Scan captures every save in the folder or, given names in lower case, in those of its own entries.
@@ -135,7 +141,7 @@ func (d *Folder) inspectGroup(mode Mode, paths []string) (group []*sighting, err
 			}
 		}
 		s.steps = nil
-		group, size = append(group, s), size+max(len(s.content), s.want.Size)
+		group, size = append(group, s), size+max(len(s.content), min(s.want.Size, projection.MaxFileSize))
 	}
 	return group, nil
 }
@@ -145,10 +151,12 @@ func (d *Folder) journal(group []*sighting) error {
 	batch := d.store.NewBatch()
 	var drafts []journal.Draft
 	for _, s := range group {
-		if s.change == nil {
+		if err := d.storeChunks(s); err != nil {
+			return err
+		} else if s.change == nil {
 			continue
 		}
-		draft := d.authorOf(s.file).Event(s.change)
+		draft := d.AuthorOf(s.file).Event(s.change)
 		if _, isSave := s.change.(projection.Save); isSave {
 			if draft.ID = s.id; draft.ID.IsZero() {
 				draft.ID = ulid.MustNew(ulid.Now(), rand.Reader)
@@ -189,12 +197,19 @@ func (d *Folder) account(batch *journal.Batch, s *sighting, event journal.Hash) 
 		s.Draft = event
 		batch.Set(d.table, keyDraft+s.Path, codec.Encode(keptDraft{event, s.digest}))
 		return nil
-	case projection.Removal:
+	case projection.Removal, projection.Deletion:
 		old := s.record
 		s.record = record{}
 		return d.bury(batch, s.Path, old, false)
 	case projection.Save:
-		return d.accountSave(batch, s, projection.Placement{File: s.file, Digest: s.digest, Event: event, Size: len(s.content), After: change.After})
+		saved := projection.PlacementOf(s.file, s.digest, s.content)
+		saved.Event, saved.After, saved.IsExecutable = event, change.After, *cmp.Or(change.Executable, &s.record.IsExecutable)
+		return d.accountSave(batch, s, saved)
+	}
+	if s.Condition == accounted && s.want.Exists() && s.digest == s.want.Digest {
+		if err := d.passOnExecutable(s); err != nil {
+			return err
+		}
 	}
 	switch old := s.record; {
 	case s.stands:
@@ -233,12 +248,15 @@ func (d *Folder) accountSave(batch *journal.Batch, s *sighting, saved projection
 	if d.settle(batch, s, saved); !s.want.Exists() { // the save may go to a file that has moved, and then this one goes
 		d.state.MarkStale(batch, s.Path)
 	}
-	return d.remember(batch, s.Path, old, s.newest, arrival{content: s.content, arrived: s.basis.Arrived, authors: []journal.Key{d.authorOf(s.file).Key()}})
+	return d.remember(batch, s.Path, old, s.newest, arrival{content: s.content, arrived: s.basis.Arrived, authors: []journal.Key{d.AuthorOf(s.file).Key()}})
 }
 
 // settle makes a version, which the file has, the one on record.
 func (d *Folder) settle(batch *journal.Batch, s *sighting, version projection.Placement) {
-	next := record{Placement: version}
+	next := record{Placement: version, LookedExecutable: isExecutable(s.info.Perm)}
+	if !s.record.Exists() && next.Exists() && next.File.IsPlain() {
+		batch.Delete(d.table, keyApart+s.Path)
+	}
 	if s.present && s.info.Stamp.Settled() {
 		next.Stamp = s.info.Stamp
 	}

@@ -78,7 +78,7 @@ func (d *Folder) copyFault(s *sighting, newest []byte) (fault, err error) {
 		return errConflictName, nil
 	case hasMarkers(s.content) && !hasMarkers(newest) && (isShared || !d.adopting): // an agent's own old notes are taken as they are
 		return errConflictMarkers, nil
-	case s.known() || !isShared || !projection.Qualifies(s.Path, s.content):
+	case s.known() || !isShared || s.file.IsPlain() || !projection.Qualifies(s.Path, s.content):
 		return nil, nil
 	}
 	id := idIn(s.content)

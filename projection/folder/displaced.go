@@ -1,6 +1,7 @@
 package folder
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -46,7 +47,7 @@ func (d *Folder) finish(batch *journal.Batch, swaps []*swap) error {
 		}
 		if !s.New.Exists() {
 			d.pruneAgentFolder(path.Dir(s.Path))
-			d.pruneNestedFolder(s.Path)
+			d.pruneFolders(s.Path, s.Old.File)
 		}
 	}
 	return nil
@@ -69,6 +70,11 @@ func (d *Folder) land(batch *journal.Batch, s *swap) error {
 		if s.file, err = d.state.File(s.New.File); err != nil {
 			return err
 		}
+	}
+	if s.New.File.IsPlain() {
+		info, _ := filesys.Stat(d.absolute(s.Path)) // it may have gone again
+		s.New.LookedExecutable = isExecutable(info.Perm)
+		batch.Delete(d.table, keyApart+s.Path)
 	}
 	d.setRecord(batch, s.Path, s.Old, s.New)
 	return d.remember(batch, s.Path, s.Old, older.Content, arrival{content: newer.Content, arrived: s.file.Arrived, file: s.file})
@@ -105,10 +111,12 @@ func (d *Folder) captureDisplaced(s swap) (swap, error) {
 			return s, err
 		}
 	}
-	if err := d.examine(found, s.Base); err != nil || found.change == nil {
+	if err := d.examine(found, s.Base); err != nil {
+		return s, err
+	} else if err := d.storeChunks(found); err != nil || found.change == nil {
 		return s, err
 	}
-	draft := d.authorOf(found.file).Event(found.change)
+	draft := d.AuthorOf(found.file).Event(found.change)
 	id := projection.DigestOf(append([]byte(s.ID), found.digest[:]...)) // the same again after a crash
 	draft.ID = ulid.ULID(id[:len(draft.ID)])
 	events, err := d.store.Append(draft)
@@ -117,7 +125,7 @@ func (d *Folder) captureDisplaced(s swap) (swap, error) {
 	}
 	s.Base = projection.Version{Event: events[0].Hash, Content: found.content}
 	if !wasLingering && s.Old.Exists() {
-		err = d.rememberAside(s.Path, s.Old, found.newest, found.content, d.authorOf(found.file).Key())
+		err = d.rememberAside(s.Path, s.Old, found.newest, found.content, d.AuthorOf(found.file).Key())
 	}
 	return s, err
 }
@@ -157,9 +165,9 @@ func (d *Folder) pruneAgentFolder(folder string) {
 	}
 }
 
-// pruneNestedFolder removes the folder of a file's files once the last of those has gone.
-func (d *Folder) pruneNestedFolder(file string) {
-	for folder := path.Dir(file); projection.IsNested(file) && path.Dir(folder) != "."; folder = path.Dir(folder) {
+// pruneFolders removes the folder of a file's files, or of some plain ones, once the last of those has gone.
+func (d *Folder) pruneFolders(file string, id projection.FileID) {
+	for folder := path.Dir(file); (projection.IsNested(file) || id.Path == file && id.IsPlain()) && path.Dir(folder) != "."; folder = path.Dir(folder) {
 		if info, err := d.root.Lstat(folder); err != nil || !info.IsDir() || d.root.Remove(folder) != nil {
 			return
 		}
@@ -208,9 +216,19 @@ func (d *Folder) tookPlace(s *swap) bool {
 	} else {
 		_ = os.Remove(temporary + filesys.AsideSuffix)
 	}
-	if content, err := os.ReadFile(temporary); err == nil {
-		return !s.New.Exists() || projection.DigestOf(content) != s.New.Digest
+	if sum, err := s.digestOf(temporary); !errors.Is(err, fs.ErrNotExist) {
+		return !s.New.Exists() || sum != s.New.Digest
 	}
-	content, err := os.ReadFile(d.absolute(s.Path))
-	return s.New.Exists() && err == nil && projection.DigestOf(content) != s.Seen
+	sum, err := s.digestOf(d.absolute(s.Path))
+	return s.New.Exists() && err == nil && sum != s.Seen
+}
+
+func (s *swap) digestOf(file string) (projection.Digest, error) {
+	f, err := os.Open(file)
+	if err != nil {
+		return projection.Digest{}, err
+	}
+	found := sighting{record: s.Old, want: s.New.Placement, file: cmp.Or(s.New.File, s.Old.File)}
+	err = errors.Join(found.readFrom(f), f.Close())
+	return found.digest, err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/oklog/ulid/v2"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"
@@ -18,7 +19,10 @@ import (
 	"github.com/awp/awp/projection/internal/stored"
 )
 
-const detailReverted = "it is back at an earlier version"
+const (
+	detailReverted = "it is back at an earlier version"
+	detailRival    = "it is the other side of a conflict, and goes with awp resolve"
+)
 
 // pendingEdit is noted before an edit is journaled, so that a crash cannot journal it twice.
 type pendingEdit struct {
@@ -33,7 +37,7 @@ type keptDraft struct {
 
 // examine decides about content that differs from the newest version that was at its path.
 func (d *Folder) examine(s *sighting, newest projection.Version) error {
-	member, err := d.state.Judged().Present(d.authorOf(s.file).Key())
+	member, err := d.state.Judged().Present(d.AuthorOf(s.file).Key())
 	if err != nil {
 		s.refuse(errors.New("this machine is no longer a member"))
 		return nil
@@ -109,24 +113,31 @@ func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 	if err != nil {
 		return err
 	}
+	if s.file.IsStray() && file.Exists && projection.Qualifies(s.file.Path, s.content) { // the next look shares it
+		s.change = file.Departure()
+		return nil
+	}
 	save := d.saveFrom(file, b, s.content)
+	save.Executable = s.newExecutable()
 	save.Union, save.Yields, s.basis = save.Creates() && s.record.Exists(), b.isPulled, b.mark
 
-	permitted, reason := projection.Permit(member, save)
+	permitted, reason := d.state.Permit(member, save)
 	if reason == nil {
 		reason = save.CheckText(s.content)
 	}
 	switch {
+	case s.file.IsRival():
+		reason = errors.New(detailRival)
 	case permitted != s.file:
 		reason = errors.New("it is another agent's file")
 	case !s.forced && len(s.newest) > 0 && hasHole(s.content) && !hasHole(s.newest):
 		reason = errors.New("it has a run of zero bytes, as a crash leaves")
-	case reason == nil && s.known():
+	case reason == nil && s.known() && !s.file.IsStray():
 		if reason = projection.CheckRevision(projection.Revision{Path: s.file.Path, Before: b.content, After: s.content, Member: member, Separate: false}); reason != nil && b.isUndo {
 			s.is(projection.Reverted, detailReverted) // it has nothing that the journal lacks
 			return nil
 		}
-	case reason == nil:
+	case reason == nil && !s.known():
 		if other, err := d.state.Namesake(s.file); err != nil {
 			return err
 		} else if other != "" {
@@ -134,21 +145,27 @@ func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 		}
 	}
 	if reason == nil {
-		reason = s.leak(s.newest, b.content, file.Version.Content)
+		reason = d.leak(s, s.newest, b.content, file.Version.Content)
 		s.Secret = reason != nil
 	}
 	return d.conclude(s, save, reason)
 }
 
 // leak reports a secret that a save would give to other members, who have the known texts already.
-func (s *sighting) leak(known ...[]byte) error {
+func (d *Folder) leak(s *sighting, known ...[]byte) error {
 	if s.allowsSecrets || s.file.Scope() == projection.Private {
 		return nil
 	}
 	if secret, found := screen.First([]byte(s.file.Path)); found && !s.known() {
 		return fmt.Errorf("its name has a secret (%s)", secret.Kind)
 	}
-	if secret, found := screen.First(s.content, known...); found {
+	if chunk.IsList(s.content) {
+		return d.secretInChunks(s)
+	}
+	for i := range known {
+		known[i] = frontmatter.UTF8(known[i])
+	}
+	if secret, found := screen.First(frontmatter.UTF8(s.content), known...); found {
 		return errors.New(secret.String())
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
@@ -17,6 +19,7 @@ import (
 
 // The keys of a directory's table. Unlike the state, it cannot be rebuilt from events.
 const (
+	keyAccepted = "a" // path in lower case → nothing
 	keyBase     = "b" // path, digest → content
 	keyPending  = "c" // path → pendingEdit
 	keyRecord   = "d" // path → record
@@ -24,6 +27,8 @@ const (
 	keyGit      = "g" // → gitMark, from the first look at the whole folder on
 	keyDraft    = "h" // path → keptDraft
 	keyStanding = "j" // path → standing
+	keyShare    = "k" // event → nothing, once the files that it found are apart
+	keyApart    = "l" // path → nothing, for a file that is shared only on request
 	keySpared   = "o" // path → the last void event whose text has been left there
 	keyStep     = "q" // path, number → trailStep
 	keyTrail    = "r" // path → trail
@@ -59,6 +64,8 @@ type Folder struct {
 	git    gitView
 	sorted bool
 	ids    map[string]string
+	// gitPatterns has each folder's .gitignore.
+	gitPatterns map[string][]gitignore.Pattern
 }
 
 // record is the version of a file that was last written to a path, or captured from it.
@@ -66,6 +73,8 @@ type record struct {
 	projection.Placement
 	// Stamp, if set, is the file's while it has this version.
 	Stamp filesys.Stamp
+	// LookedExecutable is what the file system said of it.
+	LookedExecutable bool
 }
 
 // Open returns the directory at dir, whose hand edits author signs. Files are prepared in spool,
@@ -104,8 +113,8 @@ func (d *Folder) loadMarks() error {
 // AddAuthor gives the directory a further local member, who signs the edits in its agent's folder.
 func (d *Folder) AddAuthor(author *projection.Author) { d.authors = append(d.authors, author) }
 
-// authorOf returns who signs the edits of a file: its agent if that is local, and otherwise the first.
-func (d *Folder) authorOf(id projection.FileID) *projection.Author {
+// AuthorOf returns who signs the edits of a file: its agent if that is local, and otherwise the first.
+func (d *Folder) AuthorOf(id projection.FileID) *projection.Author {
 	for _, author := range d.authors {
 		if m := d.state.Judged().Member(author.Key()); m != nil && m.Agent.ID == id.Owner {
 			return author
@@ -129,9 +138,11 @@ func (d *Folder) absolute(path string) string { return filepath.Join(d.dir, path
 
 // catchUp comes before any look at the files, so that they are judged by all that is known.
 func (d *Folder) catchUp() error {
-	d.sorted, d.ids = false, nil
+	d.sorted, d.ids, d.gitPatterns = false, nil, map[string][]gitignore.Pattern{}
 	d.lookAtGit()
-	if err := errors.Join(d.state.Advance(), d.ignore.refresh(d.dir)); err != nil || len(d.swaps) == 0 {
+	if err := errors.Join(d.state.Advance(), d.ignore.refresh(d.dir)); err != nil {
+		return err
+	} else if err := d.noteShares(); err != nil || len(d.swaps) == 0 {
 		return err
 	}
 	if err := d.recoverSwaps(); err != nil {

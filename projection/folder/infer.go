@@ -3,6 +3,7 @@ package folder
 import (
 	"slices"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
@@ -37,10 +38,10 @@ func (d *Folder) infer(s *sighting, newest []byte) basis {
 	switch {
 	case !s.record.Exists():
 		return basisOf(nil, s.content, versionMark{})
-	case s.forced:
+	case s.forced, chunk.IsList(s.content), chunk.IsList(newest):
 		return basisOf(append([]byte{}, newest...), s.content, mark)
 	}
-	h := d.historyOf(s.trail, s.steps, append([]byte{}, newest...), d.authorOf(s.file).Key())
+	h := d.historyOf(s.trail, s.steps, append([]byte{}, newest...), d.AuthorOf(s.file).Key())
 	if age := ageOf(s.steps, s.digest); s.isEarlier {
 		if age == 0 {
 			age = len(s.steps) + 1
@@ -48,8 +49,13 @@ func (d *Folder) infer(s *sighting, newest []byte) basis {
 		c := h.Undo(s.content, age)
 		return basis{c.Base, mark, c.Hunks, c.Doubts, true, false}
 	}
+	// What a program or a script holds is as it was last saved here. It only gains what came from elsewhere since.
+	isProse := projection.IsMarkdown(s.Path)
+	if own := slices.IndexFunc(h.Steps, func(step closest.Step) bool { return !step.Foreign }); own >= 0 && !isProse {
+		h.Steps = h.Steps[:own]
+	}
 	c := h.Choose(s.content)
-	if h.IsFresh(s.content, c, s.gap()) {
+	if isProse && h.IsFresh(s.content, c, s.gap()) {
 		return basisOf(nil, s.content, versionMark{})
 	} else if c.Age > 0 {
 		mark = s.steps[c.Age-1].Older

@@ -3,7 +3,6 @@ package folder
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,6 +32,8 @@ type sighting struct {
 	info    filesys.Info
 	digest  projection.Digest
 	content []byte // not read if the stamp is the record's
+	// source is where that was read from.
+	source string
 
 	// standing is what earlier looks found. It is to be stored if stands is set, and hadStanding says that one is.
 	standing            standing
@@ -95,7 +96,7 @@ func (s *sighting) gap() closest.Gap {
 // needsWholeView reports whether it may be one end of a move, or one of many deletions.
 func (s *sighting) needsWholeView() bool {
 	if s.present && s.record.Exists() {
-		return s.file.Scope() == projection.Shared && s.gap() != closest.Overwritten && s.newest != nil && !isSameThing(s.newest, s.content)
+		return projection.TypeOf(s.file.Path) != "" && !s.file.IsStray() && s.gap() != closest.Overwritten && s.newest != nil && !isSameThing(s.newest, s.content)
 	} else if s.present {
 		return s.Condition != accounted && s.Condition != projection.Unrelated
 	}
@@ -110,15 +111,22 @@ func (d *Folder) inspect(path string, mode Mode) (*sighting, error) {
 		return nil, err
 	case !s.present && s.Condition == accounted:
 		return s, d.judgeAbsence(s, mode)
+	case !differs && s.Condition == accounted && s.content != nil && s.digest == s.record.Digest && s.newExecutable() != nil:
+		return s, d.proposeExecutable(s)
 	case !differs:
 		return s, nil
 	case st.Condition != accounted && st.Digest == s.digest && !s.forced:
 		s.is(st.Condition, st.Detail)
 		s.Restorable = st.Condition == projection.Held
 		return s, nil
-	case !s.record.Exists() && mode&(Force|Union) == 0 && !projection.IsStandard(s.file.Path):
-		s.refuse(errors.New("another machine added a different file of this name; move this one away, or merge the two with awp add"))
-		return s, nil
+	case !s.record.Exists() && s.want.Exists() && isOptional(s.file):
+		if s.refuseNamesake(mode); s.Condition != accounted {
+			return s, nil
+		}
+	case !s.known() && projection.TypeOf(s.Path) != "":
+		if err := d.takeAsStray(s, mode); err != nil {
+			return nil, err
+		}
 	}
 	s.identity, s.wasRemoved = filesys.IdentityOf(d.absolute(path)), d.removed[path]
 	newest, err := d.base(path, s.record)
@@ -131,6 +139,28 @@ func (d *Folder) inspect(path string, mode Mode) (*sighting, error) {
 		return nil, err
 	}
 	return s, d.examine(s, newest)
+}
+
+// refuseNamesake keeps a file that awp does not manage from being replaced by another machine's, or mixed with it unasked.
+func (s *sighting) refuseNamesake(mode Mode) {
+	const fault = "another machine added a different file of this name; move this one away, or merge the two with awp add"
+	if s.file.Scope() == projection.Shared && mode&(Share|Union) == 0 {
+		s.refuse(errors.New(fault + " --shared"))
+	} else if mode&(Force|Union) == 0 {
+		s.refuse(errors.New(fault))
+	}
+}
+
+// takeAsStray makes a new file in a shared place a private one, if it was never meant for that place and is asked for.
+func (d *Folder) takeAsStray(s *sighting, mode Mode) error {
+	if mode&Share != 0 || mentionsType(s.content, projection.TypeOf(s.Path)) || projection.Qualifies(s.Path, s.content) {
+		return nil
+	}
+	why, err := d.whyLeftOut(s.Path)
+	if s.forced || why == "" && d.state.FollowingOf(s.Path).Share == nil {
+		s.file = d.state.PrivateIDAt(s.Path)
+	}
+	return err
 }
 
 func (d *Folder) loadTrail(s *sighting) (err error) {
@@ -149,14 +179,21 @@ func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err
 	if s.want, err = d.state.PlacedAt(path); err != nil {
 		return s, false, err
 	}
+	if s.record.Exists() && s.want.File != s.record.File {
+		if err := d.letGo(s); err != nil {
+			return s, false, err
+		}
+	}
 	s.identify(d.state)
 	if d.ignore.matches(path, false) {
 		s.is(projection.Unrelated, detailIgnored)
 		return s, false, nil
 	}
-	if !s.known() && !s.forced && !projection.IsStandard(s.file.Path) {
-		s.is(projection.Unrelated, detailUnrelated)
-		return s, false, nil
+	if isAsked := s.forced && (mode&Share != 0 || s.file.Scope() != projection.Shared); !s.known() && !isAsked && isOptional(s.file) {
+		if why, err := d.whyLeftOut(path); why != "" || err != nil {
+			s.is(projection.Unrelated, why)
+			return s, false, err
+		}
 	}
 	if s.standing, s.hadStanding, err = stored.Get[standing](d.table, keyStanding+path); err != nil {
 		return s, false, err
@@ -181,11 +218,8 @@ func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err
 }
 
 func (d *Folder) read(s *sighting) error {
-	switch {
-	case !s.info.Regular:
+	if !s.info.Regular {
 		return errors.New("it is not a regular file")
-	case s.info.Stamp.Size > s.sizeLimit():
-		return projection.ErrFileTooLarge
 	}
 	target, err := filepath.EvalSymlinks(d.absolute(s.Path))
 	if err != nil {
@@ -201,16 +235,15 @@ func (d *Folder) read(s *sighting) error {
 	return errors.Join(s.readFrom(f), f.Close())
 }
 
-// sizeLimit lets a file be recognised that concurrent operations have grown past the limit.
-func (s *sighting) sizeLimit() int64 {
-	return int64(max(projection.MaxFileSize, s.record.Size, s.want.Size))
-}
-
-func (s *sighting) readFrom(r io.Reader) (err error) {
-	if s.content, err = io.ReadAll(io.LimitReader(r, s.sizeLimit()+1)); err == nil && int64(len(s.content)) > s.sizeLimit() {
-		return projection.ErrFileTooLarge
+func (s *sighting) readFrom(f *os.File) error {
+	info, err := f.Stat()
+	if err != nil {
+		return err
 	}
-	s.digest = projection.DigestOf(s.content)
+	s.source, s.info.Perm = f.Name(), info.Mode().Perm()
+	if s.content, err = projection.ReadContent(s.file.Path, f, info.Size(), s.record.Placement, s.want); err == nil {
+		s.digest = projection.DigestOf(s.content)
+	}
 	return err
 }
 

@@ -145,7 +145,7 @@ func (d *Folder) pairUp(sources, fresh []*candidate) (pairs []pair) {
 func (d *Folder) mayMove(from, to *candidate) bool {
 	file, err := d.state.File(from.file)
 	switch {
-	case err != nil, from.file.Owner != to.file.Owner, !projection.IsStandard(to.file.Path) && projection.IsStandard(from.file.Path):
+	case err != nil, from.file.Owner != to.file.Owner, from.file.IsRival(), !projection.IsStandard(to.file.Path) && projection.IsStandard(from.file.Path):
 		return false
 	case projection.IsRootFile(from.file.Path) && projection.FoldCase(from.Path) != projection.FoldCase(to.Path):
 		return false
@@ -165,7 +165,7 @@ func (c *candidate) moveTo(to *candidate) projection.Move {
 func (d *Folder) journalPairs(pairs []pair) error {
 	batch, moves := d.store.NewBatch(), map[*projection.Author][]projection.Move{}
 	for _, p := range pairs {
-		if author := d.authorOf(p.from.file); !p.isMade {
+		if author := d.AuthorOf(p.from.file); !p.isMade {
 			moves[author] = append(moves[author], p.from.moveTo(p.to))
 		}
 		if err := d.handOn(batch, p.from.sighting, p.to.sighting); err != nil {
@@ -204,7 +204,7 @@ func (d *Folder) handOn(batch *journal.Batch, from, to *sighting) error {
 	if err != nil {
 		return err
 	}
-	next := record{Placement: from.record.Placement}
+	next := record{Placement: from.record.Placement, LookedExecutable: from.record.LookedExecutable}
 	next.File, next.After, file.MovedFrom = to.file, file.After, from.file.Path
 	if err := d.remember(batch, to.Path, record{}, nil, arrival{content: base.Content, arrived: t.Arrived, file: file}); err != nil {
 		return err

@@ -61,7 +61,7 @@ func (d *Folder) survey(within extent) (suspects []string, report Report, err er
 	suspects = append(suspects, slices.DeleteFunc(l.files, func(file string) bool { return isRecorded[file] })...)
 	slices.Sort(suspects)
 
-	report.Findings = l.findings
+	report = Report{Findings: l.findings, folder: d, unwalked: l.unwalked, isRecorded: isRecorded}
 	for _, folder := range l.unwalked {
 		if !folders[folder] {
 			report.Findings = append(report.Findings, projection.Finding{Path: folder + "/", Condition: projection.Unrelated, Detail: "it is not an AWP folder"})

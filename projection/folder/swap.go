@@ -76,8 +76,11 @@ func (d *Folder) planWrite(s *sighting, restoring bool) (*fileWrite, error) {
 	if !s.want.Exists() {
 		return w, nil
 	}
-	if w.perm == 0 && !projection.IsStandard(s.want.File.Path) { // what awp add took may well be a secret
+	if w.perm == 0 && isOptional(s.want.File) && s.want.File.Scope() != projection.Shared { // it may well be a secret
 		w.perm = 0o600
+	}
+	if !s.present || s.want.IsExecutable != s.record.IsExecutable {
+		w.perm = withExecutable(w.perm, s.want.IsExecutable)
 	}
 	entry, err := d.state.File(s.want.File)
 	w.content, w.file = entry.Version.Content, entry
@@ -143,14 +146,14 @@ func (d *Folder) swapAll(writes []*fileWrite) error {
 }
 
 func (d *Folder) fill(w *fileWrite) error {
-	f, err := os.OpenFile(d.temporary(w.swap), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	f, err := os.OpenFile(d.temporary(w.swap), os.O_WRONLY|os.O_CREATE|os.O_EXCL, withExecutable(0o666, w.New.IsExecutable))
 	if err != nil {
 		return err
 	}
 	if w.perm != 0 {
 		err = f.Chmod(w.perm)
 	}
-	return errors.Join(err, durable.Fill(f, w.content))
+	return errors.Join(err, d.state.CopyContent(f, w.New.File.Owner, w.content), f.Sync(), f.Close())
 }
 
 func (d *Folder) exchange(w *fileWrite) error {
@@ -213,8 +216,6 @@ func (d *Folder) locate(w *fileWrite) (filesys.Name, error) {
 	dir, err := root.Open(path.Dir(name))
 	return filesys.Name{Dir: dir, Base: path.Base(name)}, err
 }
-
-const gitIgnore = ".gitignore"
 
 func isAgentFolder(folder string) bool { return path.Dir(folder) == projection.AgentsFolder }
 

@@ -8,55 +8,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/awp/awp/internal/filesys"
-	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/projection"
 )
-
-// IgnoreFile names, in the syntax of .gitignore, the files that are neither journaled nor written.
-const IgnoreFile = ".awpignore"
-
-const (
-	detailIgnored   = IgnoreFile + " matches it"
-	detailUnrelated = "it is not an AWP file"
-)
-
-type ignoreFile struct {
-	text    string
-	matcher gitignore.Matcher
-}
-
-func (f *ignoreFile) refresh(dir string) error {
-	data, err := filesys.ReadRegular(filepath.Join(dir, IgnoreFile), projection.MaxFileSize)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w; mend or remove it", err)
-	}
-	if string(data) == f.text {
-		return nil
-	}
-	var patterns []gitignore.Pattern
-	for line := range strings.Lines(strings.TrimPrefix(string(data), frontmatter.BOM)) {
-		if line = strings.TrimRight(line, "\r\n"); strings.TrimSpace(line) != "" && line[0] != '#' {
-			patterns = append(patterns, gitignore.ParsePattern(line, nil))
-		}
-	}
-	*f = ignoreFile{string(data), gitignore.NewMatcher(patterns)}
-	return nil
-}
-
-func (f *ignoreFile) matches(path string, isFolder bool) bool {
-	return f.matcher != nil && f.matcher.Match(strings.Split(path, "/"), isFolder)
-}
 
 // listing is what a walk finds, in no order.
 type listing struct {
 	within extent
 	files  []string
-	// walked are the folders that can hold standard files, and unwalked the others in those.
+	// walked are the folders that can hold journaled files, and unwalked the others in those.
 	walked, unwalked []string
 	findings         []projection.Finding
 	// inside holds the folders being walked, without links, so that a loop ends.
@@ -80,18 +41,23 @@ func (d *Folder) walk(l *listing, folder, resolved string) error {
 	}
 	for _, entry := range entries {
 		name := prefix + entry.Name()
-		if projection.IsToolFolder(entry.Name()) || name == IgnoreFile || entry.Name() == gitIgnore && isAgentFolder(folder) || folder == "." && !l.within.has(name) {
+		if projection.IsToolFolder(entry.Name()) || name == IgnoreFile && len(d.state.Followed()) == 0 || entry.Name() == gitIgnore && isAgentFolder(folder) || folder == "." && !l.within.has(name) {
 			continue
 		}
-		switch target := folderAt(resolved, entry); {
-		case target == "":
+		target := folderAt(resolved, entry)
+		if target == "" {
 			l.files = append(l.files, name)
+			continue
+		}
+		switch isFollowed, why := d.isFollowed(name, !entry.IsDir()); {
 		case d.ignore.matches(name, true):
 			l.findings = append(l.findings, projection.Finding{Path: name + "/", Condition: projection.Unrelated, Detail: detailIgnored})
-		case d.state.HoldsStandardFiles(name):
+		case isFollowed, d.state.HoldsStandardFiles(name):
 			if err := d.walk(l, name, target); err != nil && !errors.Is(err, fs.ErrNotExist) {
 				l.findings = append(l.findings, projection.Finding{Path: name + "/", Condition: projection.Skipped, Detail: fmt.Sprint("it cannot be read: ", errors.Unwrap(err))})
 			}
+		case why != "":
+			l.findings = append(l.findings, projection.Finding{Path: name + "/", Condition: projection.Unrelated, Detail: why})
 		default:
 			l.unwalked = append(l.unwalked, name)
 		}

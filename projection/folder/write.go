@@ -2,6 +2,7 @@ package folder
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"slices"
 
@@ -28,6 +29,8 @@ func (d *Folder) Restore(paths ...string) ([]projection.Finding, error) {
 	}
 	return d.write(restore)
 }
+
+const detailUnaccepted = "another agent has written it, and tools may run it unasked"
 
 // writeRounds bounds how often one call merges a save that raced with it.
 const writeRounds = 4
@@ -68,8 +71,14 @@ func (d *Folder) writeGroup(group []*sighting, restore map[string]bool) (failure
 		if err := d.spare(batch, s); err != nil {
 			return nil, err
 		}
+		waits, err := d.isUnaccepted(s.Path, cmp.Or(s.want.File, s.record.File))
 		switch {
-		case restore[s.Path] && s.IsReplaceable():
+		case err != nil:
+			return nil, err
+		case waits && (s.isOutdated() || restore[s.Path]) && !s.mustStay():
+			failures = append(failures, projection.Finding{Path: s.Path, Condition: projection.Unaccepted, Detail: detailUnaccepted})
+			continue
+		case restore[s.Path] && s.IsReplaceable() && !waits:
 		case !s.isOutdated():
 			current = append(current, s.Path)
 			continue
@@ -143,7 +152,7 @@ func (d *Folder) spare(batch *journal.Batch, s *sighting) error {
 
 // setAside journals how a torn or reverted file differs from its base, before it is replaced unasked.
 func (d *Folder) setAside(s *sighting) error {
-	member, err := d.state.Judged().Present(d.authorOf(s.file).Key())
+	member, err := d.state.Judged().Present(d.AuthorOf(s.file).Key())
 	if err != nil || !s.record.Exists() || s.Condition != projection.Torn && s.Condition != projection.Reverted {
 		return nil
 	}
@@ -156,7 +165,7 @@ func (d *Folder) setAside(s *sighting) error {
 	if id, refusal := projection.Permit(member, change); refusal != nil || id != s.record.File {
 		change = projection.Draft{Path: s.Path, Content: s.content}
 	}
-	draft := d.authorOf(s.file).Event(change)
+	draft := d.AuthorOf(s.file).Event(change)
 	id := projection.DigestOf(slices.Concat([]byte(s.Path), s.digest[:], base.Event[:])) // the same again if the write fails
 	draft.ID = ulid.ULID(id[:len(draft.ID)])
 	_, err = d.store.Append(draft)

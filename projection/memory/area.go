@@ -10,19 +10,25 @@ import (
 //go:embed schemas.yaml
 var schemas string
 
-// Listing has the entries of each file, for each of the replica's agents.
-var Listing = projection.NewListing("entries", projection.Place{}, func(file projection.Entry) *[]Entry {
-	return new(Entries(file.Version.Content))
+// Listing has the entries of each file: the team's, and those of each of the replica's agents.
+var Listing = projection.NewListing("memory", projection.Place{}, func(file projection.Entry) *[]Entry {
+	if !IsMemory(file.ID) {
+		return nil
+	}
+	return new(Read(file.Version.Content, file.Ledger))
 })
 
 func init() {
-	Listing.Within = []string{"memory.md", "memory", "agents"}
+	Listing.Within = []string{"memory.md", "memory", TeamFolder, "agents"}
 	Listing.Covers = func(path string) bool {
 		names := strings.SplitN(path, "/", 3)
-		return Holds(path) || len(names) == 3 && names[0] == "agents" && Holds(names[2])
+		return Holds(path) || IsTeam(path) || len(names) == 3 && names[0] == "agents" && Holds(names[2])
 	}
 	projection.Register(projection.Area{
-		Kinds:  []projection.Kind{projection.KindOf[Log](), projection.CompoundKind[Compaction, Retirement]()},
+		Kinds: []projection.Kind{
+			projection.KindOf[Log](), projection.CompoundKind[Compaction, Retirement](), projection.KindOf[TeamLog]().Since(2),
+		},
+		Common: &projection.Common{Folder: TeamFolder, Keeps: IsBy},
 		Places: []projection.Place{{Folder: "memory", Usual: true}}, Schemas: schemas,
 		Indexes: []projection.Index{Listing.Index}, Drops: drops,
 	})

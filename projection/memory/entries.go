@@ -51,7 +51,7 @@ var (
 )
 
 // Entries returns a file's logged entries, then the rest of its body. A bullet that only repeats an
-// entry of the frontmatter is left out.
+// entry of the frontmatter is left out. The fold uses this, and whoever shows memory uses [Read].
 func Entries(content []byte) (entries []Entry) {
 	for _, e := range locate(content) {
 		entries = append(entries, e.Entry)
@@ -63,6 +63,9 @@ func Entries(content []byte) (entries []Entry) {
 type located struct {
 	Entry
 	item, end int
+	// text is its bullet. isBare is set for an entry of the frontmatter whose bullet the body lacks.
+	text   string
+	isBare bool
 }
 
 func locate(content []byte) (entries []located) {
@@ -70,8 +73,8 @@ func locate(content []byte) (entries []located) {
 	if d, err := frontmatter.Parse(content); err == nil {
 		for i, item := range d.Items(entriesKey) {
 			e := Entry{item.Text("time"), cmp.Or(item.Text("content"), item.Text()), item.Texts("tags"), item.Bool("pinned")}
-			repeats[bulletOf(e.Time, e.Content, e.Tags)]++
-			entries = append(entries, located{Entry: e, item: i})
+			entries = append(entries, located{Entry: e, item: i, text: bulletOf(e.Time, e.Content, e.Tags)})
+			repeats[entries[i].text]++
 		}
 	}
 	for b := range blocks(content) {
@@ -81,7 +84,13 @@ func locate(content []byte) (entries []located) {
 			text, marked := strings.CutSuffix(b.text, pinMark)
 			e := entryOf(text)
 			e.Pinned = marked || b.inPinned && !b.isHeading
-			entries = append(entries, located{Entry: e, end: b.end})
+			entries = append(entries, located{Entry: e, end: b.end, text: b.text})
+		}
+	}
+	for i, e := range slices.Backward(entries) {
+		if e.end == 0 && repeats[e.text] > 0 {
+			repeats[e.text]--
+			entries[i].isBare = true
 		}
 	}
 	return entries
@@ -140,3 +149,8 @@ func drops(file string, base, edited []byte) bool {
 
 // IsDaily reports whether a path is that of a day's file.
 func IsDaily(path string) bool { return Holds(path) && DayOf(path) != "" }
+
+var logPath = lazy.Regexp(`(?i)^memory/(?:(?:daily|days|logs?|journal|archive|[\d-]+)/)*\d{4}-\d\d-\d\d(?:[-_ T]\d\d[-.:]?\d\d(?:[-.:]?\d\d)?)?\.md$`)
+
+// IsLog reports whether a path is that of a day's log, and not of a note on a topic that has a date in its name.
+func IsLog(path string) bool { return IsDaily(path) && logPath().MatchString(path) }

@@ -79,6 +79,7 @@ func (l Log) Apply(f *projection.File, _ projection.Step) {
 	}
 	text := bulletOf(l.Time, l.Content, l.Tags)
 	bullet := asLine(content, text)
+	f.Ledger = append(f.Ledger, markOf(text)...)
 
 	// Parsing a day's file again for each entry would make the day quadratic.
 	end, err := codec.Decode[frontmatter.ListEnd](f.Hint)

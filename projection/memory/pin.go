@@ -9,9 +9,9 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 )
 
-// SetPinned returns a file with one entry pinned or unpinned, by its position in [Entries].
-func SetPinned(content []byte, position int, pinned bool) ([]byte, error) {
-	e := locate(content)[position]
+// SetPinned returns a file with one entry pinned or unpinned, by its position in [Read]. The file is in UTF-8.
+func SetPinned(content, ledger []byte, position int, pinned bool) ([]byte, error) {
+	e := corrected(content, ledger)[position]
 	switch {
 	case e.Pinned == pinned:
 		return content, nil

@@ -29,7 +29,7 @@ func (v View) Rebuild(dir string) (paths []string, err error) {
 	paths = []string{}
 	var failures []error
 	err = v.Files(func(file projection.Entry) error {
-		if err := cmp.Or(root.MkdirAll(path.Dir(file.Path), 0o777), root.WriteFile(file.Path, file.Version.Content, 0o666)); err != nil {
+		if err := cmp.Or(root.MkdirAll(path.Dir(file.Path), 0o777), v.write(root, file)); err != nil {
 			failures = append(failures, fmt.Errorf("%s is not written: %w", file.Path, err))
 		} else {
 			paths = append(paths, file.Path)
@@ -37,4 +37,16 @@ func (v View) Rebuild(dir string) (paths []string, err error) {
 		return nil
 	})
 	return paths, errors.Join(append(failures, err)...)
+}
+
+func (v View) write(root *os.Root, file projection.Entry) error {
+	perm := os.FileMode(0o666)
+	if file.IsExecutable {
+		perm = 0o777
+	}
+	f, err := root.OpenFile(file.Path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, perm)
+	if err != nil {
+		return err
+	}
+	return errors.Join(v.state.CopyContent(f, file.ID.Owner, file.Version.Content), f.Close())
 }

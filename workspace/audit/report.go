@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"time"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -212,12 +215,8 @@ func (r *Replay) compareFolder(report *Report, paths []string) error {
 	if r.source.Dir == "" {
 		return nil
 	}
-	read := func(path string) ([]byte, error) {
-		resolved, _ := filepath.EvalSymlinks(filepath.Join(r.source.Dir, path))
-		return filesys.ReadRegular(resolved, 2*projection.MaxFileSize)
-	}
 	err := r.state.Files(everyPath, func(file projection.Entry) error {
-		if content, err := read(file.Path); errors.Is(err, fs.ErrNotExist) {
+		if content, err := r.readFile(file.Path, file.Version.Content); errors.Is(err, fs.ErrNotExist) {
 			report.Differing = append(report.Differing, Difference{file.Path, "missing"})
 		} else if err != nil || !bytes.Equal(content, file.Version.Content) {
 			report.Differing = append(report.Differing, Difference{file.Path, "changed"})
@@ -227,10 +226,24 @@ func (r *Replay) compareFolder(report *Report, paths []string) error {
 	onDisk, listErr := folder.StandardFiles(r.source.Dir)
 	for _, path := range onDisk {
 		if _, journaled := slices.BinarySearch(paths, path); !journaled {
-			if content, _ := read(path); projection.Qualifies(path, content) {
+			if content, _ := r.readFile(path, nil); projection.Qualifies(path, content) {
 				report.Differing = append(report.Differing, Difference{path, "unjournaled"})
 			}
 		}
 	}
 	return cmp.Or(err, listErr)
+}
+
+// readFile returns a file in the folder as the state would have it, where that expects some content.
+func (r *Replay) readFile(path string, expected []byte) ([]byte, error) {
+	resolved, _ := filepath.EvalSymlinks(filepath.Join(r.source.Dir, path))
+	if !chunk.IsList(expected) {
+		return filesys.ReadRegular(resolved, 2*projection.MaxFileSize)
+	}
+	f, err := os.OpenFile(resolved, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	list, err := chunk.Cut(f, func(chunk.Name, []byte) error { return nil })
+	return list.Bytes(), errors.Join(err, f.Close())
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
@@ -71,11 +72,13 @@ func compare(before, after projection.Entry) (d FileDiff, differs bool) {
 	case !after.Exists:
 		d.Path, d.How, to = before.Path, "removed", "/dev/null"
 	}
-	if utf8.Valid(before.Version.Content) && utf8.Valid(after.Version.Content) {
+	if isText(before.Version.Content) && isText(after.Version.Content) {
 		d.Diff = udiff.Unified(from, to, string(before.Version.Content), string(after.Version.Content))
 	}
 	return d, true
 }
+
+func isText(content []byte) bool { return utf8.Valid(content) && !chunk.IsList(content) }
 
 // Diff compares the files within a path, which may be ".", with those of a later view.
 func (v View) Diff(later View, within string) (diffs []FileDiff, err error) {

@@ -13,13 +13,10 @@ func initCommand(c *console.Console) *cobra.Command {
 		if result.DryRun {
 			created, adopted = "Would create:", "Would journal, unchanged:"
 		}
-		var skipped []string
-		for _, f := range result.Skipped {
-			skipped = append(skipped, f.Path+": "+f.Detail)
-		}
 		c.List(created, result.Created)
 		c.List(adopted, result.Adopted)
-		c.List("Skipped (awp add journals a file on request):", skipped)
+		c.List("Skipped:", withReasons(result.Skipped))
+		printUnjournaled(c, result.Unjournaled)
 		switch {
 		case result.Existed:
 			c.Line("%s was already a workspace.", result.Root)

@@ -10,11 +10,14 @@ import (
 )
 
 func memoryCommand(c *console.Console) *cobra.Command {
-	return c.Group("memory", "Log to, search and compact the agent's private memory",
+	return c.Group("memory", "Log to, search and compact the agent's memory, and the team's",
 		console.Printed(c, "memory log", func(r workspace.LogResult) { c.Line("Logged to %s at %s", r.Path, r.Time) }),
 		console.Printed(c, "memory search", func(result workspace.MemoryMatches) { printMatches(c, result) }),
 		console.Printed(c, "memory pin", func(r workspace.Receipt) { saved(c, r, "Pinned the entry in %s.", r.Path) }),
 		console.Printed(c, "memory unpin", func(r workspace.Receipt) { saved(c, r, "Unpinned the entry in %s.", r.Path) }),
+		console.Printed(c, "memory follow", func(r workspace.FollowMemoryResult) {
+			c.Line("%s now leads to %s. Run this on each machine; removing the link ends it.", r.Path, r.Folder)
+		}),
 		console.Printed(c, "memory compact", func(r workspace.CompactResult) {
 			retired, moved := "Retired:", "moved"
 			if r.DryRun {
@@ -45,8 +48,19 @@ func printMatches(c *console.Console, result workspace.MemoryMatches) {
 		if m.Pinned {
 			text += " (pinned)"
 		}
+		text += entryNote(m.Author, m.Superseded)
 		c.Block("  ", "    ", text)
 	}
+}
+
+func entryNote(author string, isSuperseded bool) (note string) {
+	if author != "" {
+		note = " (by " + author + ")"
+	}
+	if isSuperseded {
+		note += " (superseded)"
+	}
+	return note
 }
 
 func retiredNote(retired bool) string {
@@ -59,7 +73,7 @@ func retiredNote(retired bool) string {
 func searchCommand(c *console.Console) *cobra.Command {
 	return console.Printed(c, "search", func(r workspace.SearchResult) {
 		for _, hit := range r.Results {
-			c.Heading(strings.TrimSpace(hit.Path + retiredNote(hit.Retired) + "  " + hit.Title))
+			c.Heading(strings.TrimSpace(hit.Path + retiredNote(hit.Retired) + "  " + hit.Title + entryNote(hit.Author, hit.Superseded) + "  " + hit.ID))
 			c.Line("  %s", hit.Snippet)
 		}
 		if r.Total == 0 {

@@ -59,6 +59,13 @@ func statusCommand(c *console.Console) *cobra.Command {
 		console.ListOf(c, "Waiting for someone:", slices.DeleteFunc(s.Stuck, func(t workspace.Stuck) bool {
 			return !t.Expected // those are warnings
 		}), stuckLine)
+		var followed []string
+		for _, f := range s.Followed {
+			followed = append(followed, f.Path+map[bool]string{false: " (private)", true: " (shared)"}[f.Shared])
+		}
+		c.List("Following:", followed)
+		c.List("Left out of journaled folders:", withReasons(s.Unjournaled.Named))
+		printUnjournaled(c, s.Unjournaled.Files)
 		c.List("Warnings:", s.Health.Warnings)
 	}))
 }

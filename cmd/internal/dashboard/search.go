@@ -2,85 +2,58 @@ package dashboard
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
-	"slices"
-	"strings"
-	"sync"
+	"time"
 
+	"github.com/awp/awp/internal/lazy"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/search"
-	"github.com/awp/awp/projection/artifact"
+	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace"
 )
 
-// A finder searches what awp search does, by the same ranking.
-type finder struct {
-	mu    sync.RWMutex
-	index search.Index[hit]
-}
-
 type hit struct{ Kind, Title, Address, Snippet string }
 
-func item(h hit, body string, heading ...string) search.Item[hit] {
-	return search.Item[hit]{Text: search.Text{Heading: strings.Join(heading, "\n"), Body: body}, Value: h}
+// hitOf has no address for a plain file, which has no page.
+func hitOf(h workspace.Hit) hit {
+	shown := hit{Kind: h.Kind, Title: cmp.Or(h.Title, h.Path), Snippet: h.Snippet}
+	switch {
+	case h.Kind == "artifact":
+		shown.Address = "artifacts/" + url.PathEscape(protocol.SlugOf(h.Path))
+	case h.Kind == "task":
+		shown.Address = (&task{Task: project.ReadTask(h.Path, nil)}).Address()
+	case h.Kind == "memory":
+		shown.Address = "memory?file=" + url.QueryEscape(ownPath().ReplaceAllString(h.Path, ""))
+	default:
+		shown.Title = h.Path
+	}
+	return shown
 }
 
-func (f *finder) replace(group string, items ...search.Item[hit]) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.index.Put(group, items...)
-}
-
-func (f *finder) put(artifacts changes[artifact.Artifact], tasks changes[task], days changes[day]) {
-	for slug, a := range artifacts {
-		if address := "artifacts/" + url.PathEscape(slug); a == nil {
-			f.replace(address)
-		} else {
-			f.replace(address, item(hit{Kind: "artifact", Title: a.Title, Address: address}, a.Body, slices.Concat([]string{a.Title, slug}, a.Tags)...))
-		}
-	}
-	for id, t := range tasks {
-		if t == nil {
-			f.replace(id)
-		} else {
-			f.replace(id, item(hit{Kind: "task", Title: t.Title, Address: t.Address()}, t.Body, slices.Concat([]string{t.Title, t.Slug}, t.Tags)...))
-		}
-	}
-	for path, d := range days {
-		f.putMemory(path, cmp.Or(d, &day{}))
-	}
-}
-
-func (f *finder) putMemory(path string, d *day) {
-	var items []search.Item[hit]
-	address := "memory?file=" + url.QueryEscape(path)
-	for _, e := range d.Entries {
-		items = append(items, item(hit{Kind: "memory", Title: cmp.Or(d.Date, path) + " " + e.Time, Address: address}, e.Content, e.Tags...))
-	}
-	f.replace(path, items...)
-}
+// ownPath matches what a further agent's paths start with.
+var ownPath = lazy.Regexp(`^agents/[^/]+/`)
 
 func searchPage(v *visit) (view, error) {
 	const size, deepest = 20, 50
-	terms, kind := search.Terms(v.Param("q")), v.Param("kind")
-	if len(terms) > search.MaxTerms {
-		return view{}, &workspace.Error{Code: workspace.CodeInvalid, Message: fmt.Sprintf("search for %d words at most", search.MaxTerms)}
+	var found workspace.SearchResult
+	req := workspace.SearchRequest{Query: v.Param("q"), Kind: v.Param("kind"), Limit: size * min(max(v.number("page"), 1), deepest)}
+	if search.Parse(req.Query, time.Time{}).Len() > 0 {
+		var err error
+		if found, err = v.w.Search(v.r.Context(), req); err != nil {
+			return view{}, err
+		}
 	}
-	v.finder.mu.RLock()
-	found, total := v.finder.index.Search(terms, func(h *hit) bool { return kind == "" || h.Kind == kind }, size*min(max(v.number("page"), 1), deepest))
-	v.finder.mu.RUnlock()
-	hits := paged[hit]{pager: v.pagerOf("page", min(total, size*deepest), size)}
-	for _, f := range found[hits.From-1 : hits.To] {
-		f.Value.Snippet = search.Snippet(f.Body, f.Terms...)
-		hits.Items = append(hits.Items, f.Value)
+	hits := paged[hit]{pager: v.pagerOf("page", min(found.Total, size*deepest), size)}
+	for _, h := range found.Results[min(hits.From-1, len(found.Results)):min(hits.To, len(found.Results))] {
+		hits.Items = append(hits.Items, hitOf(h))
 	}
-	tabs := []tab{{Label: "all", Address: v.With("kind", ""), IsCurrent: kind == ""}}
-	for _, name := range []string{"artifact", "task", "memory"} {
-		tabs = append(tabs, tab{Label: name, Address: v.With("kind", name), IsCurrent: kind == name})
+	tabs := []tab{{Label: "all", Address: v.With("kind", ""), IsCurrent: req.Kind == ""}}
+	for _, name := range []string{"artifact", "task", "memory", "file"} {
+		tabs = append(tabs, tab{Label: name, Address: v.With("kind", name), IsCurrent: req.Kind == name})
 	}
 	return view{template: "search", Data: struct {
 		Tabs  []tab
 		Hits  paged[hit]
 		Total int
-	}{tabs, hits, total}}, nil
+	}{tabs, hits, found.Total}}, nil
 }

@@ -35,8 +35,6 @@ type snapshot struct {
 	contractsByStatus map[string][]*contract.Contract
 	work
 	record
-	// finder is shared with the snapshots that follow.
-	finder *finder
 }
 
 type document struct {
@@ -58,7 +56,7 @@ func (s *snapshot) ownFile(name workspace.AgentFile) *document {
 	return cmp.Or(s.own.byKey[strings.ToLower(string(name))], &document{})
 }
 
-func newSnapshot() *snapshot { return &snapshot{finder: &finder{}} }
+func newSnapshot() *snapshot { return &snapshot{} }
 
 // with returns the snapshot that some changed files give. It parses only those.
 func (s snapshot) with(changed []workspace.File) *snapshot {
@@ -86,10 +84,7 @@ func (s snapshot) with(changed []workspace.File) *snapshot {
 			threads.note(path.Base(f.Path), f.Exists, func() document { return documentOf(f) })
 		case path.Dir(f.Path) == ".":
 			own.note(strings.ToLower(f.Path), f.Exists, func() document { return documentOf(f) })
-			if memory.Holds(f.Path) {
-				s.finder.putMemory(f.Path, new(dayOf(f)))
-			}
-		case memory.Holds(f.Path):
+		case memory.Holds(f.Path), memory.IsTeam(f.Path):
 			days.note(f.Path, f.Exists, func() day { return dayOf(f) })
 		}
 	}
@@ -115,7 +110,6 @@ func (s snapshot) with(changed []workspace.File) *snapshot {
 	if len(attempts) > 0 {
 		s.record = recordOf(s.attempts.sorted)
 	}
-	s.finder.put(artifacts, tasks, days)
 	return &s
 }
 

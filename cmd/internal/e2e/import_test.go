@@ -154,7 +154,7 @@ func BenchmarkImport(b *testing.B) {
 func TestARepeatedImportLosesNothing(t *testing.T) {
 	t.Parallel()
 	hub := initialised(t)
-	hub.awp("up", "--hub")
+	hub.awp("up")
 	late := hub.admit("Late")
 	late.awp("down")
 	const waiter = `{"id":"x-2","title":"b","dependencies":[{"depends_on_id":"x-1","type":"blocks"}]}` + "\n"

@@ -24,7 +24,7 @@ func fileTool(name, description string, file workspace.AgentFile) tool {
 // agentTools are about the acting agent, its memory and the workspace as a whole.
 func agentTools() []tool {
 	return []tool{
-		worded("prime", func(_ table.None, b workspace.Briefing) string { return b.Text() }),
+		worded("prime", func(_ workspace.PrimeRequest, b workspace.Briefing) string { return b.Text() }),
 		fileTool("read_identity", "who you are.", workspace.IdentityFile),
 		fileTool("read_soul", "your values and boundaries.", workspace.SoulFile),
 		fileTool("read_user", "notes on the person you work for.", workspace.UserFile),

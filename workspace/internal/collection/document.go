@@ -18,10 +18,11 @@ type Document struct {
 
 // Split reads one of the journal's files. An agent's own may have frontmatter that is broken, and is then all body.
 func Split(content []byte) (fields frontmatter.Node, body string) {
+	content = frontmatter.UTF8(content)
 	if d, err := frontmatter.Parse(content); err == nil {
 		fields, content = d.Node, d.Body()
 	}
-	return fields, strings.TrimPrefix(string(content), frontmatter.BOM)
+	return fields, string(content)
 }
 
 // DocumentOf splits a file into its frontmatter and body.

@@ -7,9 +7,11 @@ import (
 	"iter"
 	"time"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/experience"
+	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/wap"
@@ -27,6 +29,8 @@ type File struct {
 	Path    string
 	Exists  bool
 	Content []byte
+	// Ledger is, for memory, what tells a corrected entry from its old text.
+	Ledger []byte
 	// Lease is a task's last, unless it was released. It may have run out.
 	Lease *op.Lease
 	// Attempt is set for a file of WAP records. Forecasts are then those that count towards calibration.
@@ -51,6 +55,8 @@ func fileOf(path string, entry projection.Entry, roster *authority.Roster, now t
 	f := File{Path: path, Exists: entry.Exists, Content: entry.Version.Content}
 	switch {
 	case !f.Exists:
+	case memory.IsMemory(entry.ID):
+		f.Ledger = entry.Ledger
 	case project.TaskFiles.Holds(path):
 		f.Lease = cluster.LeaseOf(project.TenureOf(entry.Ledger).Lease, roster, now)
 	case reputation.Files.Holds(path):
@@ -60,6 +66,11 @@ func fileOf(path string, entry projection.Entry, roster *authority.Roster, now t
 		f.Attempt, f.Forecasts = attempts.Summarise(roster, entry)
 	}
 	return f
+}
+
+// isText leaves out a file in chunks, and one that would pass for a shared file of its place.
+func isText(entry projection.Entry) bool {
+	return !entry.ID.IsStray() && !chunk.IsList(entry.Version.Content)
 }
 
 // position is how far a follower has come.
@@ -116,7 +127,7 @@ var FollowedStep = replica.Query("follow.files", func(tx *replica.Txn, paths []s
 		if path, seen := from.Sees(paths[page.Done]); seen {
 			var entry projection.Entry
 			entry, err = tx.State.FileAt(paths[page.Done])
-			entry.Exists = entry.Exists && entry.Path == paths[page.Done]
+			entry.Exists = entry.Exists && entry.Path == paths[page.Done] && isText(entry)
 			page.Files, size = append(page.Files, fileOf(path, entry, tx.Roster, tx.Now)), size+len(entry.Version.Content)
 		}
 	}
@@ -168,7 +179,7 @@ var FilesAsOfOp = op.Declare("files.asof", op.Reads,
 			return nil, err
 		}
 		err = view.Files(func(entry projection.Entry) error {
-			if path, seen := from.Sees(entry.Path); seen {
+			if path, seen := from.Sees(entry.Path); seen && isText(entry) {
 				files = append(files, fileOf(path, entry, roster, w.Now()))
 			}
 			return nil

@@ -1,10 +1,14 @@
 package files
 
 import (
+	"bytes"
+	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/op"
@@ -81,6 +85,10 @@ func OpenConflicts(tx *replica.Txn) (conflicts []Conflict, err error) {
 				if c.Reason == projection.CreatedTwice {
 					p.Kept = file.Version.Content
 				}
+				if rival, isWhole := c.Rival(file.ID); isWhole {
+					p.Kept = fmt.Appendf(nil, "%d bytes\n", chunk.SizeOf(file.Version.Content))
+					p.Lost = fmt.Appendf(nil, "%d bytes, in %s\n", chunk.SizeOf(p.Lost), tx.State.PlainPath(rival))
+				}
 				conflict.Passages = append(conflict.Passages, Passage{p.Line, string(p.Kept), string(p.Lost)})
 			}
 			conflicts = append(conflicts, conflict)
@@ -147,7 +155,9 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 	content := file.Version.Content
 	for _, c := range slices.Backward(file.Conflicts) { // a later one may have replaced an earlier one's text
 		var err error
-		if keep != Current {
+		if _, isWhole := c.Rival(file.ID); isWhole && keep == Both && file.Exists {
+			changes = append(changes, copyBeside(tx, file, c))
+		} else if keep != Current {
 			content, err = c.Reinstate(content, keep == Both)
 		}
 		if err != nil {
@@ -155,12 +165,18 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 				c.ID, err, file.Path)
 		}
 		result.Resolved = append(result.Resolved, c.ID)
-		changes = append(changes, projection.Resolution{Path: file.ID.Path, Conflict: c.ID, Event: c.Event})
+		changes = append(changes, projection.ClosureOf(file.ID, c))
 	}
-	if keep != Current {
-		first, _ := changes[0].(projection.Resolution)
+	if first, isResolution := changes[0].(projection.Resolution); keep != Current && isResolution && !file.ID.IsPlain() {
 		first.Edit = new(projection.NewEdit(file.ID.Path, file.Version, content))
 		changes[0] = first
+	} else if !bytes.Equal(content, file.Version.Content) {
+		then := file
+		then.Version.Content = content
+		changes = slices.Insert(changes, 0, tx.State.Reinstatement(file, then))
+	}
+	if _, err := tx.State.Permit(tx.Me, changes[0]); file.ID.IsPlain() && err != nil {
+		return result, op.Failf(op.CodeForbidden, "%v; keep one side", err)
 	}
 	if err := changes[0].Check(); err != nil {
 		return result, op.Invalidf("%s would then be broken (%v); keep one side, or edit it by hand and keep current",
@@ -171,4 +187,13 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 	}
 	tx.WriteFiles(file.Path)
 	return result, nil
+}
+
+// copyBeside returns the change that makes the other side of a conflict a file of its own.
+func copyBeside(tx *replica.Txn, file projection.Entry, c projection.Conflict) projection.Change {
+	extension := path.Ext(file.ID.Path)
+	save := projection.NewFile(strings.TrimSuffix(file.ID.Path, extension)+"-"+c.ID+extension, c.Passages[0].Lost)
+	save.Scope = file.ID.Scope()
+	tx.Notify("The other side is now %s.", tx.State.PlainPath(projection.FileID{Owner: file.ID.Owner, Path: save.Path}))
+	return save
 }

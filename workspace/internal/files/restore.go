@@ -2,11 +2,11 @@ package files
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 
-	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/folder"
@@ -52,7 +52,7 @@ func restoreFiles(tx *replica.Txn, req RestoreRequest) (result FilesResult, err 
 		if err != nil {
 			return result, err
 		}
-		isStray := f.Condition == projection.Skipped || f.Condition == projection.Held && !f.IsReplaceable() && !file.Exists
+		isStray := f.Condition == projection.Skipped || f.Condition == projection.Unaccepted && !named || f.Condition == projection.Held && !f.IsReplaceable() && !file.Exists
 		if !isStray && (named || len(req.Paths) == 0 && req.At == "") {
 			changed = append(changed, f.Path)
 		}
@@ -177,8 +177,7 @@ func reinstate(
 		case isOthers(tx, now.ID):
 			return nil, errOthers(path)
 		}
-		edit := projection.NewEdit(now.ID.Path, now.Version, then.Version.Content)
-		changed, changes = append(changed, path), append(changes, projection.Resolution{Path: now.ID.Path, Edit: &edit})
+		changed, changes = append(changed, path), append(changes, tx.State.Reinstatement(now, then))
 	}
 	if len(changes) > 0 {
 		err = tx.AppendValid(changes)
@@ -199,5 +198,5 @@ func putBack(tx *replica.Txn, draft projection.Draft) error {
 		return op.Failf(op.CodeFailed, "the draft cannot be written: %v; move that file away", err)
 	}
 	tx.Notify("The draft of %s is now in %s, which is not journaled.", draft.Path, path)
-	return durable.Fill(f, draft.Content)
+	return errors.Join(tx.State.CopyContent(f, tx.Me.Agent.ID, draft.Content), f.Sync(), f.Close())
 }

@@ -126,6 +126,14 @@ var readStep = replica.Define("mail.read", op.Letters,
 		return atMailbox(j, func(m mailbox) (ReadResult, error) { return m.read(req, result.TimedOut) })
 	})
 
+// Unread returns the acting agent's oldest unread letters, with their texts cut short, and marks none.
+func Unread(tx *replica.Txn, limit int) (ReadResult, error) {
+	if err := TakeLetters(tx); err != nil {
+		return ReadResult{}, err
+	}
+	return mailboxOf(tx).read(ReadRequest{Limit: limit, PartLimit: 200}, false)
+}
+
 // ReadOp returns letters, and marks none: see [Workspace.MarkRead]. A wait that times out is no error.
 var ReadOp = op.Declare("mail.read", op.Writes|op.Letters,
 	func(ctx context.Context, w *op.Handle, req ReadRequest) (ReadResult, error) {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/search"
 	"github.com/awp/awp/journal"
@@ -48,7 +50,7 @@ func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
 	err := tx.EachOwnFile(func(path string) bool {
 		return memory.Holds(path) && (req.Date == "" || memory.DayOf(path) == req.Date)
 	}, func(file projection.Entry) {
-		for i, e := range memory.Entries(file.Version.Content) {
+		for i, e := range memory.Read(file.Version.Content, file.Ledger) {
 			if e.Content == req.Query {
 				wholly = append(wholly, spot{file, i})
 			} else if has(e.Content) {
@@ -69,9 +71,14 @@ func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
 		return nil, op.Invalidf("%d entries have %.60q; give more of the text, or the entry's date", len(found), req.Query)
 	}
 	file := found[0].file
-	content, err := memory.SetPinned(file.Version.Content, found[0].position, !req.Unpin)
-	if err != nil {
+	content, isUTF16 := file.Version.Content, frontmatter.IsUTF16(file.Version.Content)
+	if isUTF16 {
+		content = frontmatter.UTF8(content)
+	}
+	if content, err = memory.SetPinned(content, file.Ledger, found[0].position, !req.Unpin); err != nil {
 		return nil, op.Invalidf("%s: %v", file.Path, err)
+	} else if isUTF16 {
+		content = frontmatter.AsUTF16(content, file.Version.Content)
 	}
 	edit := tx.State.NewSave(file, file.Version.Content, content)
 	if bytes.Equal(content, file.Version.Content) {
@@ -109,7 +116,7 @@ func compact(tx *replica.Txn, req CompactRequest) (result CompactResult, err err
 	}
 	var old []projection.Entry
 	err = tx.EachOwnFile(func(path string) bool {
-		return memory.IsDaily(path) && memory.DayOf(path) < req.Before
+		return memory.IsLog(path) && memory.DayOf(path) < req.Before
 	}, func(file projection.Entry) {
 		if obstacle := tx.Obstacle(file); obstacle != nil {
 			tx.Notify("Not retired: %v", obstacle)
@@ -125,19 +132,27 @@ func compact(tx *replica.Txn, req CompactRequest) (result CompactResult, err err
 		return result, err
 	}
 	result = CompactResult{Path: longTerm.Path, DryRun: req.DryRun}
+	lasting, err := lastingIn(tx, old)
+	if err != nil {
+		return result, err
+	}
 	// An event has a bounded number of parts. Each of these is whole in itself, so a retry goes on from the last.
 	for batch := range slices.Chunk(old, journal.MaxParts-1) {
 		compaction, parts := memory.Compaction{Path: longTerm.ID.Path}, replica.Changes{nil}
 		for _, file := range batch {
-			for _, e := range memory.Entries(file.Version.Content) {
-				if e.Pinned {
-					compaction.Pinned = append(compaction.Pinned, memory.Carried(file.Path, e))
-				}
-			}
+			compaction.Pinned = append(compaction.Pinned, lasting[file.Path]...)
 			parts, result.Retired = append(parts, memory.Retirement{Removal: file.Removal()}), append(result.Retired, file.Path)
 		}
 		if parts[0], result.Pinned = compaction, result.Pinned+len(compaction.Pinned); req.DryRun {
 			continue
+		}
+		if longTerm, err = tx.State.File(longTerm.ID); err != nil {
+			return result, err
+		} else if frontmatter.IsUTF16(longTerm.Version.Content) {
+			if _, err := tx.Append(tx.Actor.Author.Event(inUTF16(tx, longTerm, compaction))); err != nil {
+				return result, err
+			}
+			parts[0] = memory.Compaction{Path: compaction.Path}
 		}
 		if _, err := tx.Commit(parts, tx.Job.IDFor(batch[0].Path+strconv.Itoa(len(batch)))); err != nil {
 			return result, err
@@ -145,4 +160,32 @@ func compact(tx *replica.Txn, req CompactRequest) (result CompactResult, err err
 		tx.WriteFiles(append(result.Retired, result.Path)...)
 	}
 	return result, nil
+}
+
+// lastingIn returns, by path, the entries of some files that must outlast them: those that are pinned and still hold,
+// and those that supersede an entry which stays.
+func lastingIn(tx *replica.Txn, files []projection.Entry) (map[string][]memory.Log, error) {
+	all, err := Entries(tx, false)
+	lasting, stays := map[string][]memory.Log{}, map[string]bool{}
+	for _, file := range files {
+		lasting[file.Path] = nil
+	}
+	for _, m := range all {
+		if _, goes := lasting[m.Path]; !goes {
+			stays[m.ID] = true
+		}
+	}
+	oldestFirst := slices.SortedStableFunc(slices.Values(all), func(a, b Match) int { return strings.Compare(a.Date, b.Date) })
+	for _, m := range oldestFirst { // an entry that is carried stays too, and may itself be superseded
+		_, replaced := m.SplitTags()
+		if m.Pinned && !m.Superseded || slices.ContainsFunc(replaced, func(id string) bool { return stays[id] }) {
+			stays[m.ID] = true
+		}
+	}
+	for _, m := range all {
+		if carried, goes := lasting[m.Path]; goes && stays[m.ID] {
+			lasting[m.Path] = append(carried, memory.Carried(m.Path, m.Entry))
+		}
+	}
+	return lasting, err
 }

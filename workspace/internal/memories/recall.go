@@ -26,7 +26,7 @@ type MemoryQuery struct {
 	From  string `json:"from,omitempty" flag:"DAY" help:"the first day"`
 	To    string `json:"to,omitempty" flag:"DAY" help:"the last day"`
 	Fuzzy bool   `json:"fuzzy,omitempty" help:"also what is spelled a little differently, closest first"`
-	All   bool   `json:"all,omitempty" help:"also the files that were compacted"`
+	All   bool   `json:"all,omitempty" help:"also what was compacted or superseded"`
 	Limit int    `json:"limit,omitempty" help:"at most this many matches"`
 }
 
@@ -42,38 +42,54 @@ type Match struct {
 	memory.Entry
 	// Retired is set if only the journal still has its file.
 	Retired bool `json:"retired,omitempty"`
+	// ID names it for [LogRequest.Supersedes], and Superseded is set once another entry has done so.
+	ID         string `json:"id"`
+	Superseded bool   `json:"superseded,omitempty"`
+	// Author is, for an entry of the team's, the name of the agent that wrote it.
+	Author string `json:"author,omitempty"`
 }
 
-// Entries returns the acting agent's entries, the newest day first.
+// AuthorOf returns the name of the agent whose part of the team's memory a path is in, or "".
+func AuthorOf(tx *replica.Txn, path string) string {
+	if !memory.IsTeam(path) {
+		return ""
+	}
+	for _, m := range tx.Roster.Members() {
+		if memory.IsBy(m.Agent.ID, path) {
+			return m.Agent.Name
+		}
+	}
+	return ""
+}
+
+// Entries returns the acting agent's entries and the team's, the newest day first.
 func Entries(tx *replica.Txn, withRetired bool) (all []Match, err error) {
-	type identity struct{ path, time, content string }
-	seen := map[identity]bool{}
-	err = collection.Each(tx, memory.Listing, tx.Viewpoint().Owns(memory.Holds),
-		func(path string, entries []memory.Entry) {
-			for _, e := range entries {
-				all = append(all, Match{path, memory.DayOf(path), e, false})
-				if withRetired {
-					seen[identity{path, e.Time, e.Content}] = true
-				}
+	replaced, isOwn := map[string]bool{}, tx.Viewpoint().Owns(memory.Holds)
+	add := func(path string, entries []memory.Entry, isRetired bool) {
+		day, author := memory.DayOf(path), AuthorOf(tx, path)
+		for _, e := range entries {
+			all = append(all, Match{Path: path, Date: day, Entry: e, Retired: isRetired, ID: e.ID(day), Author: author})
+			_, ids := e.SplitTags()
+			for _, id := range ids {
+				replaced[id] = true
 			}
-		})
+		}
+	}
+	err = collection.Each(tx, memory.Listing, func(path string) bool { return isOwn(path) || memory.IsTeam(path) },
+		func(path string, entries []memory.Entry) { add(path, entries, false) })
 	if err == nil && withRetired {
-		err = tx.State.Retired(tx.Me.Agent.ID, func(id projection.FileID, content []byte) {
-			path := tx.PathOf(id.Path)
-			for _, e := range memory.Entries(content) {
-				if key := (identity{path, e.Time, e.Content}); !seen[key] { // an edit can bring a retired file back
-					seen[key], all = true, append(all, Match{path, memory.DayOf(path), e, true})
-				}
-			}
-		})
+		err = tx.State.Retired(tx.Me.Agent.ID, func(file projection.Entry) { add(file.Path, memory.RetiredOf(file), true) })
+	}
+	for i := range all {
+		all[i].Superseded = replaced[all[i].ID]
 	}
 	slices.SortStableFunc(all, func(a, b Match) int { return strings.Compare(b.Date, a.Date) })
 	return all, err
 }
 
-// SearchMemoryOp searches MEMORY.md and the files under memory/.
+// SearchMemoryOp searches MEMORY.md, the files under memory/ and the team's memory.
 var SearchMemoryOp = replica.Query("memory.search", searchMemory).
-	Command("memory search QUERY", "Find text in MEMORY.md and under memory/, newest day first", "auth --from 2026-01-01")
+	Command("memory search QUERY", "Find text in the agent's and the team's memory, newest day first", "auth --from 2026-01-01")
 
 func searchMemory(tx *replica.Txn, req MemoryQuery) (result MemoryMatches, err error) {
 	if err := errors.Join(input.Tidy(&req.From, parseDay), input.Tidy(&req.To, parseDay),
@@ -84,7 +100,7 @@ func searchMemory(tx *replica.Txn, req MemoryQuery) (result MemoryMatches, err e
 	has, hasTag := search.Finder(req.Query), search.Finder(req.Tag)
 	all = slices.DeleteFunc(all, func(m Match) bool {
 		outside := req.From+req.To != "" && (m.Date == "" || m.Date < req.From || req.To != "" && m.Date > req.To)
-		return outside || req.Tag != "" && !slices.ContainsFunc(m.Tags, hasTag) ||
+		return outside || m.Superseded && !req.All || req.Tag != "" && !slices.ContainsFunc(m.Tags, hasTag) ||
 			!req.Fuzzy && !has(m.Content) && !slices.ContainsFunc(m.Tags, has)
 	})
 	if req.Fuzzy {

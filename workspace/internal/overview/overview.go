@@ -59,8 +59,12 @@ func takeInventory(tx *replica.Txn) (v inventory, err error) {
 		return v, err
 	}
 	own := string(tx.Viewpoint())
+	strays, err := tx.State.Strays()
+	if err != nil {
+		return v, err
+	}
 	for _, local := range paths {
-		if fileType := projection.TypeOf(local); fileType != "" {
+		if fileType := projection.TypeOf(local); fileType != "" && !strays[local] {
 			v.counts[fileType]++
 		} else if file, isOwn := strings.CutPrefix(local, own); isOwn && memory.IsDaily(file) {
 			v.logs = append(v.logs, file)

@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/workspace/internal/cluster"
 	"github.com/awp/awp/workspace/internal/feed"
 	"github.com/awp/awp/workspace/internal/files"
@@ -34,9 +35,18 @@ type Status struct {
 	// Conflicts counts those that are open, and Problems are the files that need attention.
 	Conflicts int                  `json:"conflicts"`
 	Problems  []projection.Finding `json:"problems"`
-	Health    Health               `json:"health"`
+	// Followed are the paths whose plain files are journaled, and Unjournaled is what lies outside the journal.
+	Followed    []FollowedPath     `json:"followed,omitempty"`
+	Unjournaled folder.Unjournaled `json:"unjournaled,omitzero"`
+	Health      Health             `json:"health"`
 	mail.Self
 	Peers []mail.Peer `json:"peers"`
+}
+
+// FollowedPath is a file or a folder that [Workspace.Add] was given.
+type FollowedPath struct {
+	Path   string `json:"path"`
+	Shared bool   `json:"shared"`
 }
 
 // Summary says which workspace this is, and who acts in it.
@@ -76,6 +86,8 @@ var OwnStatusOp = op.Declare("status.own", op.Reads,
 			}
 			return isOthers
 		})
+		s.Followed = slices.DeleteFunc(s.Followed, func(f FollowedPath) bool { return !f.Shared && !from.Covers(f.Path+"/") })
+		s.Unjournaled.Named = slices.DeleteFunc(s.Unjournaled.Named, func(f projection.Finding) bool { return !from.Covers(f.Path) })
 		if len(s.Health.Warnings) == 0 {
 			s.Health.Status = "healthy"
 		}
@@ -165,6 +177,10 @@ func describeJournal(tx *replica.Txn, s *Status, total int) error {
 			s.Journal.Members++
 		}
 	}
+	for _, f := range tx.State.Followed() {
+		s.Followed = append(s.Followed, FollowedPath{f.Root, f.Share != nil})
+	}
+	s.Unjournaled = tx.Report.Unjournaled()
 	conflicts, err := files.OpenConflicts(tx)
 	if s.Conflicts = len(conflicts); s.Conflicts > 0 {
 		s.Health.warn("open conflicts: %d; awp conflicts shows them", s.Conflicts)

@@ -120,8 +120,10 @@ func (tx *Txn) EachFile(match func(path string) bool, visit func(projection.Entr
 		return err
 	}
 	return tx.State.Files(match, func(entry projection.Entry) error {
-		tx.MentionListed(entry.Path)
-		visit(entry)
+		if !entry.ID.IsStray() {
+			tx.MentionListed(entry.Path)
+			visit(entry)
+		}
 		return nil
 	})
 }

@@ -133,6 +133,9 @@ func Explain(f projection.Finding) string {
 		return fmt.Sprintf(
 			"%s is held back: %s; awp add takes it as it is, and awp restore gives it up for the journal's version",
 			f.Path, f.Detail)
+	case f.Condition == projection.Unaccepted:
+		return fmt.Sprintf("%s is not written here, as %s; read it with awp-replay blame %s, "+
+			"then run awp accept %[3]s or name it in .awpignore", f.Path, f.Detail, shellescape.Quote(f.Path))
 	case f.Condition == projection.Unwritten:
 		return fmt.Sprintf("%s is out of date, as it cannot be written: %s", f.Path, f.Detail)
 	}

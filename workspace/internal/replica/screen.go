@@ -50,7 +50,7 @@ func (tx *Txn) ScreenChange(c projection.Change) error {
 	if tx.Job.ScreenTexts("", texts) == nil { // as nearly always, which spares reading the file
 		return nil
 	}
-	file, err := tx.State.File(tx.IDOf(c.Target()))
+	file, err := tx.State.File(projection.FileOf(tx.Me, c))
 	if err != nil {
 		return err
 	}

@@ -37,6 +37,8 @@ type InitResult struct {
 	Created []string             `json:"created"`
 	Adopted []string             `json:"adopted"`
 	Skipped []projection.Finding `json:"skipped"`
+	// Unjournaled counts the files in all that, up to 5,000.
+	Unjournaled int `json:"unjournaled,omitempty"`
 }
 
 const (
@@ -137,6 +139,7 @@ func planScaffolds(w *op.Handle, agentName string, result *InitResult) ([]scaffo
 }
 
 func (r *InitResult) note(report folder.Report, scaffolds map[string]journal.Hash) {
+	r.Unjournaled = report.Unjournaled().Files
 	for _, f := range report.Findings {
 		switch _, created := scaffolds[f.Path]; {
 		case f.Condition == projection.Added && !created:

@@ -275,11 +275,11 @@ func (j joining) fetch(ctx context.Context, result *JoinResult) (err error) {
 		return j.judge(report.Findings, result, func(path string) bool {
 			file, _ := tx.State.FileAt(path)
 			return file.Exists
-		})
+		}, func(path string) bool { return tx.State.IDAt(path).Scope() == projection.Shared })
 	})
 }
 
-func (j joining) judge(findings []projection.Finding, result *JoinResult, isInSwarm func(path string) bool) error {
+func (j joining) judge(findings []projection.Finding, result *JoinResult, isInSwarm, isShared func(path string) bool) error {
 	var list strings.Builder
 	dropped := j.droppedScaffolds()
 	for _, f := range findings {
@@ -288,7 +288,7 @@ func (j joining) judge(findings []projection.Finding, result *JoinResult, isInSw
 			continue
 		case f.Condition == projection.Edited, f.Condition == projection.Held && isInSwarm(f.Path):
 			list.WriteString("\n  " + f.Path + " differs from the swarm's")
-		case f.Condition == projection.Added && projection.ScopeOf(f.Path) == projection.Shared:
+		case f.Condition == projection.Added && isShared(f.Path):
 			list.WriteString("\n  " + f.Path + " would be shared with every member")
 		default:
 			continue

@@ -20,7 +20,7 @@ type TaskName struct {
 
 // split returns the name with each slug in its place.
 func (n TaskName) split() (TaskName, error) {
-	if strings.ContainsAny(n.TaskSlug, "/:") {
+	if strings.ContainsAny(n.TaskSlug, "/:") && !strings.HasPrefix(n.TaskSlug, "..") {
 		given := n.ProjectSlug
 		n.ProjectSlug, n.TaskSlug, _ = strings.Cut(project.NameOf(project.Resolve(given, n.TaskSlug)), "/")
 		if given != "" && !strings.EqualFold(given, n.ProjectSlug) {
@@ -32,6 +32,11 @@ func (n TaskName) split() (TaskName, error) {
 		return n, op.Invalidf("the task %.100q lacks its project; name it as PROJECT/SLUG", n.TaskSlug)
 	}
 	return n, checkProject(n.ProjectSlug)
+}
+
+// Named returns the file of the task PROJECT/SLUG.
+func Named(tx *replica.Txn, name string) (projection.Entry, error) {
+	return TaskName{TaskSlug: name}.get(tx)
 }
 
 func (n TaskName) get(tx *replica.Txn) (projection.Entry, error) {

@@ -102,7 +102,7 @@ func exportTasks(tx *replica.Txn, req ExportTasksRequest) (result ExportTasksRes
 		}
 	}
 	err = tx.State.Files(project.TaskFiles.Holds, func(entry projection.Entry) error {
-		if !isWanted(project.ReadTask(entry.ID.Path, nil)) {
+		if entry.ID.IsStray() || !isWanted(project.ReadTask(entry.ID.Path, nil)) {
 			return nil
 		}
 		last, err := tx.Store.Get(entry.Version.Event)

@@ -1,0 +1,97 @@
+package folder
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"syscall"
+
+	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/internal/screen"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+)
+
+// chunksPerAppend share an fsync, and bound the memory in use.
+const chunksPerAppend = 2
+
+var errChanging = errors.New("it changed while it was being read")
+
+// eachChunk reads a sighting's file again.
+func (s *sighting) eachChunk(visit func(chunk.Name, []byte) error) error {
+	f, err := os.OpenFile(s.source, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return errChanging
+	}
+	defer f.Close()
+	var failure error
+	list, err := chunk.Cut(f, func(name chunk.Name, data []byte) error {
+		failure = visit(name, data)
+		return failure
+	})
+	if failure == nil && (err != nil || !bytes.Equal(list.Bytes(), s.content)) {
+		return errChanging
+	}
+	return failure
+}
+
+// secretInChunks reports one in the text that other members do not have yet.
+func (d *Folder) secretInChunks(s *sighting) error {
+	lines := 0
+	err := s.eachChunk(func(name chunk.Name, data []byte) error {
+		if isKnown, _ := d.state.HasChunk(s.file.Owner, name); !isKnown && bytes.IndexByte(data, 0) < 0 {
+			if secret, found := screen.First(data); found {
+				secret.Line += lines
+				return errors.New(secret.String())
+			}
+		}
+		lines += bytes.Count(data, []byte("\n"))
+		return nil
+	})
+	if errors.Is(err, errChanging) { // which storing it finds too
+		return nil
+	}
+	return err
+}
+
+// storeChunks journals those that a sighting's change needs. It gives the change up if the file is no longer as it was.
+func (d *Folder) storeChunks(s *sighting) error {
+	var id projection.FileID
+	author := d.AuthorOf(s.file)
+	switch s.change.(type) {
+	case projection.Save:
+		id = s.file
+	case projection.Draft:
+		id = projection.FileID{Owner: d.state.Judged().Member(author.Key()).Agent.ID, Path: s.file.Path}
+	}
+	if id.Path == "" || !chunk.IsList(s.content) {
+		return nil
+	}
+	// A chunk that the first reading did not have has not been screened.
+	wanted, _ := chunk.Parse(s.content)
+	isWanted := map[chunk.Name]bool{}
+	for _, name := range wanted.Names {
+		isWanted[name] = true
+	}
+	var drafts []journal.Draft
+	err := s.eachChunk(func(name chunk.Name, data []byte) error {
+		if isStored, err := d.state.HasChunk(id.Owner, name); isStored || !isWanted[name] || err != nil {
+			return err
+		}
+		isWanted[name] = false
+		if drafts = append(drafts, author.Event(projection.Chunk{Path: id.Path, Scope: id.Scope(), Name: name, Data: data})); len(drafts) < chunksPerAppend {
+			return nil
+		}
+		_, err := d.store.Append(drafts...)
+		drafts = nil
+		return err
+	})
+	if errors.Is(err, errChanging) {
+		s.change = nil
+		s.refuse(err)
+		return nil
+	} else if err == nil && len(drafts) > 0 {
+		_, err = d.store.Append(drafts...)
+	}
+	return err
+}

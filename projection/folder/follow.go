@@ -1,0 +1,213 @@
+package folder
+
+import (
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+)
+
+// The reasons why a file is left alone.
+const (
+	detailIgnored    = IgnoreFile + " matches it"
+	detailGitIgnored = gitIgnore + " matches it"
+	detailScratch    = "it is named like a scratch file"
+	detailLink       = "it is a link"
+	detailUnrelated  = "it is not an AWP file"
+	detailApart      = "it was here before its folder was shared; awp add --shared gives it to every member"
+	detailGuarded    = "tools may run it, so only awp add --shared gives it to every member"
+)
+
+// isOptional reports whether a file is journaled only if someone asks for it, or for its folder.
+func isOptional(id projection.FileID) bool { return !projection.IsStandard(id.Path) || id.IsStray() }
+
+// whyLeftOut says why a new plain file is not journaled unasked, or is empty.
+func (d *Folder) whyLeftOut(file string) (string, error) {
+	f := d.state.FollowingOf(file)
+	if f.Root == "" {
+		return detailUnrelated, nil
+	}
+	info, err := os.Lstat(d.absolute(file))
+	if why := d.whyPassedOver(f.Root, file, false, err == nil && info.Mode()&fs.ModeSymlink != 0); why != "" || f.Share == nil {
+		return why, nil
+	}
+	if mark, err := d.table.Get(keyApart + file); mark != nil || err != nil {
+		return detailApart, err
+	} else if isGuarded(file) && !d.state.IsLocal(f.Share.Author) && !d.isAccepted(file) {
+		return detailGuarded, nil
+	}
+	return "", nil
+}
+
+// whyPassedOver says why following a folder does not take something in it, or is empty.
+func (d *Folder) whyPassedOver(root, name string, isFolder, isLink bool) string {
+	switch {
+	case name == root:
+	case d.ignore.matches(name, isFolder):
+		return detailIgnored
+	case d.gitIgnores(root, name, isFolder):
+		return detailGitIgnored
+	case !isFolder && scratchName().MatchString(path.Base(name)):
+		return detailScratch
+	case isLink: // which may lead to anything
+		return detailLink
+	}
+	return ""
+}
+
+// isFollowed reports whether a folder can hold plain files that are journaled unasked or, if it is passed over, says why.
+func (d *Folder) isFollowed(folder string, isLink bool) (is bool, why string) {
+	if slices.ContainsFunc(d.state.Followed(), func(f projection.Following) bool {
+		return projection.IsWithin(f.Root, folder) && (!isLink || f.Share == nil || d.state.IsLocal(f.Share.Author))
+	}) {
+		return true, ""
+	}
+	root := d.state.FollowingOf(folder).Root
+	if root == "" {
+		return false, ""
+	} else if isLink {
+		return false, detailLink
+	}
+	why = d.whyPassedOver(root, folder, true, false)
+	return why == "", why
+}
+
+// noteShares sets apart the files that a folder has when this replica learns that it is shared. Nobody here has said
+// that others may read those.
+func (d *Folder) noteShares() error {
+	fresh := map[journal.Hash]bool{}
+	for _, f := range d.state.Followed() {
+		if f.Share == nil || f.Share.Local() {
+			continue
+		} else if seen, err := d.table.Get(keyShare + string(f.Share.Hash[:])); err != nil {
+			return err
+		} else if seen == nil {
+			fresh[f.Share.Hash] = true
+		}
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	var l listing
+	if err := d.walk(&l, ".", d.dir); err != nil {
+		return err
+	}
+	batch := d.store.NewBatch()
+	for _, file := range l.files {
+		if f := d.state.FollowingOf(file); f.Share != nil && fresh[f.Share.Hash] {
+			batch.Set(d.table, keyApart+file, nil)
+		}
+	}
+	for share := range fresh {
+		batch.Set(d.table, keyShare+string(share[:]), nil)
+	}
+	return batch.Commit(false)
+}
+
+// letGo ends the record of a file that has left the journal, and stays on disk.
+func (d *Folder) letGo(s *sighting) error {
+	file, err := d.state.File(s.record.File)
+	if err != nil || !file.HasLeft {
+		return err
+	}
+	if s.want.Exists() { // if its own agent has shared it, that is its next version
+		if next, err := d.state.File(s.want.File); err != nil || len(next.Authors) > 0 && d.state.IsLocal(next.Authors[0].Member) {
+			return err
+		}
+	}
+	t, err := d.trailAt(s.Path)
+	if err != nil {
+		return err
+	}
+	batch := d.store.NewBatch()
+	d.dropTrail(batch, s.Path, t)
+	d.setRecord(batch, s.Path, s.record, record{})
+	batch.Set(d.table, keyApart+s.Path, nil)
+	s.record = record{}
+	return batch.Commit(false)
+}
+
+// A Census is what following a folder would take.
+type Census struct {
+	Files []string
+	// Left are the files and folders that it would pass over.
+	Left []projection.Finding
+}
+
+// CensusOf returns that of a folder or a file, with so many files at most.
+func (d *Folder) CensusOf(root string, most int) (c Census, err error) {
+	if err := d.catchUp(); err != nil {
+		return c, err
+	}
+	d.count(&c, root, root, most)
+	return c, nil
+}
+
+func (d *Folder) count(c *Census, root, folder string, most int) {
+	_ = fs.WalkDir(os.DirFS(d.dir), folder, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			c.Left = append(c.Left, projection.Finding{Path: name, Condition: projection.Skipped, Detail: "it cannot be read: " + explain(err)})
+			return nil
+		} else if len(c.Files) >= most {
+			return fs.SkipAll
+		}
+		why := d.whyPassedOver(root, name, entry.IsDir(), entry.Type()&fs.ModeSymlink != 0)
+		isOurs := name != root && (projection.IsToolFolder(entry.Name()) || name == projection.AgentsFolder || name == projection.ViewsFolder)
+		switch {
+		case isOurs:
+		case why != "":
+			c.Left = append(c.Left, projection.Finding{Path: name, Condition: projection.Unrelated, Detail: why})
+		case !entry.IsDir():
+			c.Files = append(c.Files, name)
+		}
+		if entry.IsDir() && (isOurs || why != "") {
+			return fs.SkipDir
+		}
+		return nil
+	})
+}
+
+// Unjournaled is what a folder has that the journal lacks, and that nothing ignores.
+type Unjournaled struct {
+	// Files counts them, up to [MostCounted].
+	Files int `json:"files"`
+	// Named are the first of those that lie in a journaled folder, each with the reason.
+	Named []projection.Finding `json:"named,omitempty"`
+}
+
+// MostCounted bounds the work for a workspace at the top of a large repository.
+const MostCounted = 5000
+
+// Unjournaled returns that of a scan of the whole folder. It reads the folders that the scan has passed over.
+func (report Report) Unjournaled() (u Unjournaled) {
+	const mostNamed = 100
+	d := report.folder
+	for _, f := range report.Findings {
+		if f.Condition != projection.Unrelated || slices.Contains([]string{detailIgnored, detailGitIgnored, detailScratch}, f.Detail) {
+			continue
+		}
+		name, isFolder := strings.CutSuffix(f.Path, "/")
+		if f.Detail == detailLink || !isFolder && d.whyPassedOver(".", name, false, false) == "" {
+			u.Files++
+		}
+		isInside := strings.Contains(name, "/") && d.state.HoldsStandardFiles(path.Dir(name)) || d.state.FollowingOf(name).Root != ""
+		if isInside && len(u.Named) < mostNamed {
+			u.Named = append(u.Named, f)
+		}
+	}
+	var c Census
+	for _, folder := range report.unwalked {
+		d.count(&c, ".", folder, MostCounted)
+	}
+	for _, file := range c.Files {
+		if !report.isRecorded[file] {
+			u.Files++
+		}
+	}
+	u.Files = min(u.Files, MostCounted)
+	return u
+}

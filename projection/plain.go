@@ -1,0 +1,171 @@
+package projection
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/journal"
+)
+
+// A plain file is one that no area gives a meaning: a note, a script or a picture. It is private or shared as its
+// events state, whatever its path.
+
+// MaxPlainText is the largest plain file that is kept as text, and so merged and searched.
+const MaxPlainText = 1 << 20
+
+// IsPlain reports whether it is a plain file's.
+func (id FileID) IsPlain() bool {
+	isKept := func(a Area) bool {
+		return slices.ContainsFunc(a.Private, func(folder string) bool { return strings.HasPrefix(id.Path, folder) })
+	}
+	return id.IsStray() || !IsStandard(id.Path) && !id.IsView() && !slices.ContainsFunc(areas, isKept)
+}
+
+// IsStray reports whether it is a private file's in a place of shared ones.
+func (id FileID) IsStray() bool { return id.Owner != journal.Key{} && TypeOf(id.Path) != "" }
+
+// IsMarkdown reports whether a path is that of a Markdown file.
+func IsMarkdown(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".md") }
+
+// ReadContent returns what stands for a file of some size in the state: its bytes or, for a plain one that is large or
+// is no text, the list of its chunks. It knows a file that is one of some versions, however that was stored.
+func ReadContent(path string, file io.ReadSeeker, size int64, versions ...Placement) ([]byte, error) {
+	limit, mayCut := MaxPlainText, !IsStandard(path)
+	if !mayCut {
+		limit = MaxFileSize
+	}
+	for _, v := range versions { // which concurrent operations may have grown past the limit
+		if !v.IsChunked && (!mayCut || int64(v.Size) == size) {
+			limit = max(limit, v.Size)
+		}
+	}
+	if size <= int64(limit) {
+		content, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+		isKnown := func(v Placement) bool { return !v.IsChunked && v.Size == len(content) && v.Digest == DigestOf(content) }
+		if err != nil || len(content) <= limit && (!mayCut || isText(path, content) || slices.ContainsFunc(versions, isKnown)) {
+			return content, err
+		}
+	}
+	if !mayCut {
+		return nil, ErrFileTooLarge
+	} else if size > chunk.MaxFile {
+		return nil, chunk.ErrTooLarge
+	}
+	_, err := file.Seek(0, io.SeekStart)
+	list, cutErr := chunk.Cut(file, func(chunk.Name, []byte) error { return nil })
+	return list.Bytes(), errors.Join(err, cutErr)
+}
+
+func isText(path string, content []byte) bool {
+	return len(content) <= MaxPlainText && !chunk.IsList(content) &&
+		(IsMarkdown(path) || utf8.Valid(content) && bytes.IndexByte(content, 0) < 0)
+}
+
+// Deletion is a [Removal] that states its scope.
+type Deletion struct {
+	Removal Removal `cbor:"1,keyasint"`
+	Scope   Scope   `cbor:"2,keyasint"`
+	// Leaves is set if the file only goes from the journal, and stays on the disks that have it.
+	Leaves bool `cbor:"3,keyasint,omitempty"`
+}
+
+// RemovalOf returns the change that deletes a file with some digest.
+func RemovalOf(id FileID, seen Digest) Change {
+	if id.Scope() == ScopeOf(id.Path) {
+		return Removal{id.Path, seen}
+	}
+	return Deletion{Removal: Removal{id.Path, seen}, Scope: id.Scope()}
+}
+
+// Deletion returns the change that deletes the file as it is.
+func (e Entry) Deletion() Change { return RemovalOf(e.ID, DigestOf(e.folded)) }
+
+// Departure returns the change that takes the file out of the journal, and leaves it on disk.
+func (e Entry) Departure() Deletion { return Deletion{e.Removal(), e.ID.Scope(), true} }
+
+// Kind implements [Change].
+func (Deletion) Kind() string { return "file.remove.2" }
+
+// Target implements [Change].
+func (d Deletion) Target() string { return d.Removal.Path }
+
+// StatedScope implements [Scoped].
+func (d Deletion) StatedScope() Scope { return d.Scope }
+
+// Describe implements [Change].
+func (d Deletion) Describe() string {
+	if d.Leaves {
+		return "stopped journaling " + d.Target()
+	}
+	return d.Removal.Describe()
+}
+
+// Check implements [Change].
+func (d Deletion) Check() error {
+	if d.Leaves && IsStandard(d.Target()) && (d.Scope != Private || TypeOf(d.Target()) == "") {
+		return errors.New("only a plain file can leave the journal")
+	}
+	return checkScope(d.Scope, d.Target())
+}
+
+// Apply implements [Change].
+func (d Deletion) Apply(f *File, step Step) {
+	d.Removal.Apply(f, step)
+	f.HasLeft = d.Leaves && !f.Exists
+}
+
+// Closure is a [Resolution] that states its scope, and only closes a conflict.
+type Closure struct {
+	Resolution Resolution `cbor:"1,keyasint"`
+	Scope      Scope      `cbor:"2,keyasint"`
+}
+
+// ClosureOf returns the change that closes one of a file's conflicts.
+func ClosureOf(id FileID, c Conflict) Change {
+	r := Resolution{Path: id.Path, Conflict: c.ID, Event: c.Event}
+	if id.Scope() == ScopeOf(id.Path) {
+		return r
+	}
+	return Closure{r, id.Scope()}
+}
+
+// Kind implements [Change].
+func (Closure) Kind() string { return "file.resolve.2" }
+
+// Target implements [Change].
+func (c Closure) Target() string { return c.Resolution.Path }
+
+// StatedScope implements [Scoped].
+func (c Closure) StatedScope() Scope { return c.Scope }
+
+// Describe implements [Change].
+func (c Closure) Describe() string { return c.Resolution.Describe() }
+
+// Check implements [Change].
+func (c Closure) Check() error {
+	if c.Resolution.Edit != nil {
+		return errors.New("it edits its file")
+	}
+	return checkScope(c.Scope, c.Target())
+}
+
+// Apply implements [Change].
+func (c Closure) Apply(f *File, step Step) { c.Resolution.Apply(f, step) }
+
+// Reinstatement returns the change that gives a file the content of another version, on purpose.
+func (s *State) Reinstatement(now, then Entry) Change {
+	if !now.ID.IsPlain() && now.ID.Scope() == ScopeOf(now.ID.Path) {
+		return Resolution{Path: now.ID.Path, Edit: new(NewEdit(now.ID.Path, now.Version, then.Version.Content))}
+	}
+	save := NewFile(now.ID.Path, then.Version.Content)
+	if save.Scope = now.ID.Scope(); now.Exists {
+		save = s.NewSave(now, now.Version.Content, then.Version.Content)
+	}
+	save.Executable = &then.IsExecutable
+	return save
+}

@@ -1,0 +1,106 @@
+package files
+
+import (
+	"slices"
+
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/workspace/internal/input"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// UnfollowRequest is the request of [Workspace.Unfollow].
+type UnfollowRequest struct {
+	Paths  []string `json:"paths" flag:"path"`
+	Shared bool     `json:"shared,omitempty" help:"end the sharing, for every member; an admin may"`
+}
+
+// UnfollowOp undoes [Workspace.Add] for some files or folders. They stay on every disk that has them, and the journal
+// keeps their history.
+var UnfollowOp = replica.Write("unfollow", unfollow).
+	Command("unfollow PATH...", "Stop journaling what awp add took; the files stay on disk", "notes/", "--shared skills/")
+
+func unfollow(tx *replica.Txn, req UnfollowRequest) (result FilesResult, err error) {
+	if err := input.CheckInside(req.Paths); err != nil {
+		return result, err
+	} else if req.Shared && tx.Me.Role < authority.Admin {
+		return result, op.Failf(op.CodeForbidden, "only an admin ends the sharing of a path; .awpignore keeps it off this machine")
+	} else if err := tx.Scan(); err != nil {
+		return result, err
+	}
+	known, err := tx.State.Paths()
+	for i := 0; i < len(req.Paths) && err == nil; i++ {
+		var departed []string
+		departed, err = unfollowPath(tx, req.Paths[i], req.Shared, known)
+		result.Paths = append(result.Paths, departed...)
+	}
+	tx.WriteFiles()
+	return result, err
+}
+
+func unfollowPath(tx *replica.Txn, path string, isShared bool, known []string) (departed []string, err error) {
+	isMeant := func(f projection.Following) bool { return f.Root != "" && (f.Share != nil) == isShared }
+	isFollowed := isMeant(tx.State.FollowingOf(path)) || isShared && tx.State.IsShared(path) ||
+		slices.ContainsFunc(tx.State.Followed(), func(f projection.Following) bool {
+			return isMeant(f) && projection.IsWithin(f.Root, path)
+		})
+	// The rule ends first, so that no replica takes the files in again.
+	if isFollowed && isShared {
+		err = appendAll(tx, []projection.Change{projection.Share{Rule: projection.Rule{Path: path, Ends: true}}})
+	} else if isFollowed {
+		err = setRule(tx, path, true)
+	}
+	if err != nil {
+		return nil, err
+	}
+	within := slices.DeleteFunc(slices.Clone(known), func(file string) bool { return !projection.IsWithin(file, path) })
+	departed, err = depart(tx, within, func(file projection.Entry) bool {
+		return (file.ID.Scope() == projection.Shared) == isShared && !isOthers(tx, file.ID)
+	})
+	switch {
+	case err != nil, isFollowed, len(departed) > 0:
+	case tx.State.IsShared(path):
+		err = op.Invalidf("%s is shared; an admin ends that with --shared, and .awpignore keeps it off this machine", path)
+	default:
+		err = op.Failf(op.CodeNotFound, "%s is not followed that way; awp status lists what is", path)
+	}
+	return departed, err
+}
+
+// AcceptRequest is the request of [Workspace.Accept].
+type AcceptRequest struct {
+	Paths  []string `json:"paths" flag:"path"`
+	Revoke bool     `json:"revoke,omitempty" help:"hold their next versions back again"`
+}
+
+// AcceptOp lets this replica write, from now on, other agents' versions of the shared files that tools run unasked:
+// those in a dot folder, dot files, and a harness's instructions.
+var AcceptOp = replica.Write("accept", func(tx *replica.Txn, req AcceptRequest) (result FilesResult, err error) {
+	if err := input.CheckInside(req.Paths); err != nil {
+		return result, err
+	}
+	for _, path := range req.Paths {
+		if !req.Revoke && !tx.State.IsShared(path) && !slices.ContainsFunc(tx.State.Followed(), func(f projection.Following) bool {
+			return f.Share != nil && projection.IsWithin(f.Root, path)
+		}) {
+			return result, op.Failf(op.CodeNotFound, "nothing is shared at %s; awp status names the files that wait", path)
+		}
+	}
+	before, err := tx.Folder.Write()
+	if err != nil {
+		return result, err
+	} else if err := tx.Folder.Accept(!req.Revoke, req.Paths...); err != nil {
+		return result, err
+	}
+	after, err := tx.Folder.Write()
+	for _, f := range before {
+		if f.Condition == projection.Unaccepted && !slices.ContainsFunc(after, func(still projection.Finding) bool { return still.Path == f.Path }) {
+			result.Paths = append(result.Paths, f.Path)
+		}
+	}
+	return result, err
+}).
+	Is(op.Unsandboxed).
+	Command("accept PATH...", "Let other agents' versions of shared files that tools run unasked be written here",
+		".claude/settings.json")
