@@ -73,6 +73,9 @@ func (p page) noteChunk(e *journal.Event) error {
 }
 
 func (s *State) chunkIn(e *journal.Event) (c Chunk, isRead bool) {
+	if e.Parts[0].Size >= chunk.MaxSize/2 {
+		chunk.Thrift()
+	}
 	part, isRead := s.plain(e, 0)
 	c, err := codec.Decode[Chunk](part.text)
 	return c, isRead && err == nil && e.Parts[0].Sealed == mustBeSealed(c) && len(c.Data) > 0
@@ -111,13 +114,17 @@ func (s *State) CopyContent(w io.Writer, owner journal.Key, content []byte) erro
 	if err != nil {
 		return err
 	}
-	left := list.Size
-	for _, name := range list.Names {
+	indexes := make([]uint64, len(list.Names))
+	for i, name := range list.Names {
 		index, isStored, err := stored.Get[uint64](s.table, chunkKey(owner, name))
 		if err != nil || !isStored {
 			return cmp.Or(err, errChunks)
 		}
-		e, err := s.store.At(index)
+		indexes[i] = index
+	}
+	left := list.Size
+	for i, name := range list.Names {
+		e, err := s.store.At(indexes[i])
 		if err != nil {
 			return err
 		}

@@ -1,6 +1,7 @@
 package projection_test
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -39,7 +40,10 @@ func TestReplicasConverge(t *testing.T) {
 				equal(t, fmt.Sprint("conflicts of replica ", i), r.conflicts(), conflicts)
 				s.checkAreas(t, files)
 				fmt.Fprint(&retained, files)
-				r.check(r.state.Retired(journal.KeyOf(r.key), func(_ projection.FileID, content []byte) { retained.Write(content) }))
+				r.check(r.state.Retired(journal.KeyOf(r.key), func(file projection.Entry) {
+					content := bytes.Join(file.Retired, nil)
+					retained.Write(content)
+				}))
 				for _, c := range conflicts {
 					for _, p := range c.Passages {
 						retained.Write(p.Lost)

@@ -23,6 +23,10 @@ const (
 	keyConsumed  = "consumed"  // a streamCursor
 )
 
+// largestStreamed keeps the chunks of files out of the stream, which holds what is recent in memory. Replicas fetch
+// the parts of a larger event.
+const largestStreamed = 120 << 10
+
 type streamCursor struct {
 	Created  int64
 	Sequence uint64
@@ -80,7 +84,7 @@ func (s *session) nextBatch(from uint64) (b batch, next uint64, err error) {
 			return b, from, err
 		}
 		if e.Local() {
-			data := e.Brief(s.room())
+			data := e.Brief(min(s.room(), largestStreamed))
 			if size += len(data); size > s.room() && len(b.Events) > 0 {
 				break
 			}

@@ -93,6 +93,9 @@ func Cut(r io.Reader, visit func(name Name, data []byte) error) (l List, err err
 		return end, data[:end], nil
 	})
 	for pieces.Scan() {
+		if len(l.Names) > 0 {
+			Thrift()
+		}
 		name := NameOf(pieces.Bytes())
 		if l.Size, l.Names = l.Size+len(pieces.Bytes()), append(l.Names, name); l.Size > MaxFile {
 			return l, ErrTooLarge

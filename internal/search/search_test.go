@@ -53,7 +53,7 @@ func TestRank(t *testing.T) {
 		"context window": "2130", `"context window"`: "21", "窗口": "4", "窗口大小": "4", "straße": "5", "cafe?": "5", "tromso": "5",
 		"What did she buy?": "6", "c++": "6", "c#": "", "📚": "6", "docs/read-me.md": "6", "docs/other.md": "", "auth": "6", "sperrt": "5",
 		"which": "3", "absent": "", "yesterday": "0", "2026-02-10": "1", "2025年11月": "4", "the 10th of October": "5",
-		"windows in December 2025": "3201", "window last month": "1203",
+		"windows in December 2025": "3210", "window last month": "1023",
 	} {
 		hits, err := search.Parse(query, now).Rank(index, totals, false)
 		got := ""

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/frontmatter"
-	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/projection"
 )
 
@@ -54,7 +53,7 @@ func corrected(content, ledger []byte) []located {
 		bullet := all[at]
 		isOlder := !wasLogged && (marks[string(markOf(bullet.text))] || strings.HasPrefix(e.Content, bullet.Content+"\n"))
 		if gone[at] = true; !isOlder {
-			all[i].Content, all[i].Tags = strings.TrimPrefix(bullet.Content, "- "), bullet.Tags
+			all[i].Content, all[i].Tags = strings.TrimPrefix(strings.TrimPrefix(bullet.Content, "* "), "- "), bullet.Tags
 		}
 		if bullet.Pinned {
 			all[i].Pinned, all[i].end = true, bullet.end
@@ -75,7 +74,9 @@ func takeCounterpart(e located, all []located, spare map[string][]int) int {
 	const mostCompared = 64
 	alike := func(time string) int {
 		return slices.IndexFunc(spare[time][:min(len(spare[time]), mostCompared)], func(i int) bool {
-			return merge.Alike(e.Content, all[i].Content)
+			words := strings.Fields(e.Content)
+			lost := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.Contains(all[i].Content, word) })
+			return 2*len(lost) < len(words)
 		})
 	}
 	time, n := e.Time, -1

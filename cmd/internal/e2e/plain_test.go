@@ -29,11 +29,6 @@ func (m *machine) isExecutable(name string) bool {
 	return must(os.Stat(m.path(name))).Mode()&0o100 != 0
 }
 
-func (m *machine) has(name string) bool {
-	_, err := os.Stat(m.path(name))
-	return err == nil
-}
-
 func hubWithoutWatchers(t *testing.T, names ...string) (hub *machine, members []*machine) {
 	hub = initialised(t)
 	hub.awp("up")
@@ -94,7 +89,7 @@ func TestATeamSharesAFolder(t *testing.T) {
 	hub.save("skills/deploy/SKILL.md", skill)
 	hub.save("skills/deploy/run.sh", "#!/bin/sh\n")
 	hub.save("skills/logo.png", noise(1, 300<<10))
-	hub.save("skills/key.txt", "token ghp_"+strings.Repeat("aB3xK9", 6)+"\n")
+	hub.save("skills/key.txt", "token "+githubToken+"\n")
 	check(os.Chmod(hub.path("skills/deploy/run.sh"), 0o755)) //nolint:gosec // it is a program
 	check(os.Symlink(hub.path("USER.md"), hub.path("skills/link.md")))
 	cy.save("skills/diary.md", "Only Cy's.\n")

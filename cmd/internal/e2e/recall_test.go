@@ -98,7 +98,7 @@ func TestATeamRemembersTogether(t *testing.T) {
 	hub.awp("agent", "add", "Dee")
 	hub.awp("--as", "Dee", "memory", "log", "Releases, releases, releases go out")
 	equal(t, "beside another agent's private entries", ask[workspace.SearchResult](hub, "search", "when do releases go out?"), before)
-	equal(t, "a secret", bea.failure("memory", "log", "--shared", "ghp_"+strings.Repeat("aB3xK9", 6)).Code, workspace.CodeSecret)
+	equal(t, "a secret", bea.failure("memory", "log", "--shared", githubToken).Code, workspace.CodeSecret)
 
 	hub.save(old.Path, strings.ReplaceAll(hub.read(old.Path), "Tuesdays", "Sundays"))
 	contains(t, "warnings", hub.warnings(), "another agent's part")

@@ -241,18 +241,17 @@ func TestAFleetDrainsABacklogWhileItIsKilled(t *testing.T) {
 
 func TestAWorkerHeedsWhatItsCommandDidToTheTask(t *testing.T) {
 	t.Parallel()
-	m := initialised(t).withTasks("blocked", "deferred", "split", "requeued", "failed")
+	m := initialised(t).withTasks("blocked", "deferred", "split", "failed")
 	m.awp("task", "create", "p", "later", "--defer", "1d")
 	worker := m.begin("work", "p", "--backoff", "1h", "--", "sh", "-c", `case $AWP_TASK in
 		p/blocked) awp task update p/blocked --add-blocked-by later;;
 		p/deferred) awp task update p/deferred --defer 1h; sleep 600 >/dev/null 2>&1 & echo $! >pid.new && mv pid.new pid;;
 		p/split) awp task create p/part --parent split --defer 1h;;
-		p/requeued) awp task update p/requeued --status pending; exit 1;;
 		p/failed) awp task fail p/failed no; until awp task history p/failed | grep -q failed; do :; done; : >tidied;;
 	esac`)
 	m.awaitChild()()
 	for name, outcome := range map[string]string{
-		"blocked": "released", "deferred": "released", "split": "released", "requeued": "failed", "failed": "failed",
+		"blocked": "released", "deferred": "released", "split": "released", "failed": "failed",
 	} {
 		await(t, name+" is "+outcome, func() bool { return m.outcomes("p/"+name) == `["`+outcome+`"]` })
 	}

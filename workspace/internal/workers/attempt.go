@@ -90,10 +90,10 @@ func (c *crew) settle(ctx context.Context, lease tasks.LeaseRequest, o outcome) 
 	switch {
 	case o.stopped != nil:
 		r.Reason = "stopped: " + op.ErrorOf(o.stopped).Message
-	case o.failure != nil && (s.Status == "in-progress" || s.Status == "pending"):
+	case s.Status != "in-progress": // the work has said what is to become of it
+	case o.failure != nil:
 		r.Outcome, r.Reason = tasks.TaskFailed, cmp.Or(textOf(o.failure.Error(), 2000), "it failed")
 		task, err = c.fail(ctx, lease, r.Reason)
-	case s.Status != "in-progress": // the work has said what is to become of it
 	case s.Waits:
 		r.Reason = "it now waits for another task, or for a time"
 	default:
