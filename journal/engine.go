@@ -58,7 +58,7 @@ func openEngine(dir string, o Options) (*engine, error) {
 		ReadOnly:           o.ReadOnly,
 		DisableWAL:         o.Scratch,
 		DisableTableStats:  true,
-		CacheSize:          32 << 20,
+		CacheSize:          24 << 20,
 
 		DisableAutomaticCompactions: o.Snapshot,
 	}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/lease"
 )
@@ -111,9 +112,10 @@ func (s *session) chunk(q chunkQuestion) (answer, error) {
 	if q.N < 0 {
 		return answer{}, journal.ErrNotFound
 	}
-	chunk, count, err := s.Store.Chunk(q.Event, q.N/pieces)
-	start := min(q.N%pieces*size, len(chunk))
-	return answer{Chunk: chunk[start:min(start+size, len(chunk))], Chunks: count * pieces}, err
+	chunk.Thrift()
+	data, count, err := s.Store.Chunk(q.Event, q.N/pieces)
+	start := min(q.N%pieces*size, len(data))
+	return answer{Chunk: data[start:min(start+size, len(data))], Chunks: count * pieces}, err
 }
 
 // settleSlice bounds how long one question about a sync is worked on. The asker asks again.
