@@ -44,11 +44,11 @@ type document struct {
 }
 
 func documentOf(f workspace.File) document {
-	d, content := document{name: f.Path}, f.Content
+	d, content := document{name: f.Path}, frontmatter.UTF8(f.Content)
 	if parsed, err := frontmatter.Parse(content); err == nil {
 		d.fields, content = parsed.Node, parsed.Body()
 	}
-	d.Body = strings.TrimSpace(strings.TrimPrefix(string(content), frontmatter.BOM))
+	d.Body = strings.TrimSpace(string(content))
 	return d
 }
 

@@ -84,6 +84,8 @@ func TestEveryWriterKeepsAnEmoji(t *testing.T) {
 		}
 	}
 	contains(t, "IDENTITY.md", files["IDENTITY.md"], text)
+	m.save(".awp/workspace.json", strings.ReplaceAll(files[".awp/workspace.json"], "🦋", `\ud83e\udd8b`)) // as Python writes it
+	contains(t, "validate", m.try("awp", "validate").stdout, "[PASS] .awp/workspace.json")
 }
 
 func TestATeamRemembersTogether(t *testing.T) {

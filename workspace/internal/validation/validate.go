@@ -13,6 +13,7 @@ import (
 
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/schema"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/folder"
@@ -225,7 +226,7 @@ func (c *candidate) loadManifest(content []byte) {
 	var compact json.RawMessage
 	err := json.Unmarshal([]byte(text), &compact)
 	if err == nil {
-		c.document, err = frontmatter.Parse([]byte("---\n" + strings.ReplaceAll(text, `\/`, "/") + "\n---\n"))
+		c.document, err = frontmatter.Parse([]byte("---\n" + jsonEscape().ReplaceAllStringFunc(text, asYAMLEscape) + "\n---\n"))
 	}
 	if err != nil {
 		c.note(Fail, nil, err.Error(), "mend the JSON")
@@ -233,6 +234,18 @@ func (c *candidate) loadManifest(content []byte) {
 	if syntax, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
 		c.Faults[0].Line = 1 + strings.Count(text[:syntax.Offset], "\n")
 	}
+}
+
+// jsonEscape matches each of a JSON text's, and a pair of surrogates as one.
+var jsonEscape = lazy.Regexp(`(?i)\\ud[89ab]..\\ud[c-f]..|\\.`)
+
+// asYAMLEscape respells the two that YAML lacks.
+func asYAMLEscape(escape string) string {
+	var character string
+	if escape != `\/` && len(escape) == 2 || json.Unmarshal([]byte(`"`+escape+`"`), &character) != nil {
+		return escape
+	}
+	return character
 }
 
 func (c *candidate) isShared() bool { return projection.ScopeOf(c.Path) == projection.Shared }
