@@ -97,7 +97,7 @@ func (d *Folder) sortOut(suspects []string) error {
 // divide returns those of some paths whose files have gone, and the others.
 func (d *Folder) divide(paths []string) (gone []*sighting, others []string, err error) {
 	for _, path := range paths {
-		if _, err := filesys.Stat(d.absolute(path)); !isAbsence(err) {
+		if info, err := filesys.Stat(d.absolute(path)); !isAbsence(err) && !d.isFolderNow(path, info) {
 			others = append(others, path)
 			continue
 		}

@@ -248,7 +248,9 @@ func (d *Folder) accountSave(batch *journal.Batch, s *sighting, saved projection
 	if d.settle(batch, s, saved); !s.want.Exists() { // the save may go to a file that has moved, and then this one goes
 		d.state.MarkStale(batch, s.Path)
 	}
-	return d.remember(batch, s.Path, old, s.newest, arrival{content: s.content, arrived: s.basis.Arrived, authors: []journal.Key{d.AuthorOf(s.file).Key()}})
+	return d.remember(batch, s.Path, old, s.newest, arrival{
+		content: s.content, arrived: s.basis.Arrived, authors: []journal.Key{d.AuthorOf(s.file).Key()}, file: projection.Entry{ID: s.file},
+	})
 }
 
 // settle makes a version, which the file has, the one on record.

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
-
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
@@ -29,6 +27,7 @@ const (
 	keyStanding = "j" // path → standing
 	keyShare    = "k" // event → nothing, once the files that it found are apart
 	keyApart    = "l" // path → nothing, for a file that is shared only on request
+	keyPrivate  = "m" // identity → nothing, for such a file under any name
 	keySpared   = "o" // path → the last void event whose text has been left there
 	keyStep     = "q" // path, number → trailStep
 	keyTrail    = "r" // path → trail
@@ -64,8 +63,8 @@ type Folder struct {
 	git    gitView
 	sorted bool
 	ids    map[string]string
-	// gitPatterns has each folder's .gitignore.
-	gitPatterns map[string][]gitignore.Pattern
+	// gitLines has each folder's .gitignore.
+	gitLines map[string][]gitLine
 }
 
 // record is the version of a file that was last written to a path, or captured from it.
@@ -138,7 +137,7 @@ func (d *Folder) absolute(path string) string { return filepath.Join(d.dir, path
 
 // catchUp comes before any look at the files, so that they are judged by all that is known.
 func (d *Folder) catchUp() error {
-	d.sorted, d.ids, d.gitPatterns = false, nil, map[string][]gitignore.Pattern{}
+	d.sorted, d.ids, d.gitLines = false, nil, map[string][]gitLine{}
 	d.lookAtGit()
 	if err := errors.Join(d.state.Advance(), d.ignore.refresh(d.dir)); err != nil {
 		return err

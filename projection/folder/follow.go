@@ -1,12 +1,15 @@
 package folder
 
 import (
+	"cmp"
 	"io/fs"
 	"os"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )
@@ -18,7 +21,7 @@ const (
 	detailScratch    = "it is named like a scratch file"
 	detailLink       = "it is a link"
 	detailUnrelated  = "it is not an AWP file"
-	detailApart      = "it was here before its folder was shared; awp add --shared gives it to every member"
+	detailApart      = "it was here before its folder was shared, or was private; awp add --shared gives it to every member"
 	detailGuarded    = "tools may run it, so only awp add --shared gives it to every member"
 )
 
@@ -35,12 +38,46 @@ func (d *Folder) whyLeftOut(file string) (string, error) {
 	if why := d.whyPassedOver(f.Root, file, false, err == nil && info.Mode()&fs.ModeSymlink != 0); why != "" || f.Share == nil {
 		return why, nil
 	}
-	if mark, err := d.table.Get(keyApart + file); mark != nil || err != nil {
+	if isApart, err := d.isApart(file); isApart || err != nil {
 		return detailApart, err
 	} else if isGuarded(file) && !d.state.IsLocal(f.Share.Author) && !d.isAccepted(file) {
 		return detailGuarded, nil
 	}
 	return "", nil
+}
+
+func privateKey(id filesys.Identity) string { return keyPrivate + string(codec.Encode(id)) }
+
+// isApart reports whether a file is shared only on request. It is known by its path, which a save keeps, and by its
+// identity, which a rename keeps.
+func (d *Folder) isApart(file string) (bool, error) {
+	id := filesys.IdentityOf(d.absolute(file))
+	byPath, err := d.table.Get(keyApart + file)
+	byIdentity, identityErr := d.table.Get(privateKey(id))
+	if id == (filesys.Identity{}) || (byPath == nil) == (byIdentity == nil) {
+		return byPath != nil, cmp.Or(err, identityErr)
+	}
+	batch := d.store.NewBatch()
+	d.setApart(batch, file)
+	return true, batch.Commit(false)
+}
+
+func (d *Folder) setApart(batch *journal.Batch, file string) {
+	batch.Set(d.table, keyApart+file, nil)
+	batch.Set(d.table, privateKey(filesys.IdentityOf(d.absolute(file))), nil)
+}
+
+// noteReaders keeps a private file from being shared by a rename, once a version of it has some identity.
+func (d *Folder) noteReaders(batch *journal.Batch, file projection.FileID, was, now filesys.Identity) {
+	if !file.IsPlain() {
+		return
+	}
+	batch.Delete(d.table, privateKey(was))
+	if file.Scope() == projection.Private {
+		batch.Set(d.table, privateKey(now), nil)
+	} else {
+		batch.Delete(d.table, privateKey(now))
+	}
 }
 
 // whyPassedOver says why following a folder does not take something in it, or is empty.
@@ -99,7 +136,7 @@ func (d *Folder) noteShares() error {
 	batch := d.store.NewBatch()
 	for _, file := range l.files {
 		if f := d.state.FollowingOf(file); f.Share != nil && fresh[f.Share.Hash] {
-			batch.Set(d.table, keyApart+file, nil)
+			d.setApart(batch, file)
 		}
 	}
 	for share := range fresh {
@@ -126,7 +163,7 @@ func (d *Folder) letGo(s *sighting) error {
 	batch := d.store.NewBatch()
 	d.dropTrail(batch, s.Path, t)
 	d.setRecord(batch, s.Path, s.record, record{})
-	batch.Set(d.table, keyApart+s.Path, nil)
+	d.setApart(batch, s.Path)
 	s.record = record{}
 	return batch.Commit(false)
 }

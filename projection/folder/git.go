@@ -2,6 +2,8 @@ package folder
 
 import (
 	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
@@ -27,6 +29,8 @@ type gitView struct {
 	look *gitrepo.Look
 	// cleaned is set if the canary has gone since the mark.
 	cleaned bool
+	// inner has the names that lead from the top of the work tree to the workspace.
+	inner []string
 }
 
 func (g gitView) moved() bool { return g.look != nil && g.look.Head != g.Stamp }
@@ -38,6 +42,9 @@ func (d *Folder) lookAtGit() {
 	if d.git = (gitView{gitMark: d.git.gitMark}); found {
 		_, err := os.Lstat(d.absolute(Canary))
 		d.git.look, d.git.cleaned = repo.Look(d.dir), d.git.HasCanary && err != nil
+		if inner, err := filepath.Rel(repo.Top, d.dir); err == nil && inner != "." {
+			d.git.inner = strings.Split(filepath.ToSlash(inner), "/")
+		}
 	}
 }
 

@@ -200,6 +200,9 @@ func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err
 	}
 
 	s.info, err = filesys.Stat(d.absolute(path))
+	if err == nil && s.record.Exists() && d.isFolderNow(path, s.info) {
+		err = syscall.ENOTDIR
+	}
 	s.present = err == nil
 	switch {
 	case isAbsence(err):
@@ -215,6 +218,15 @@ func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err
 		return s, false, nil
 	}
 	return s, (!s.record.Exists() || s.digest != s.record.Digest) && (!s.want.Exists() || s.digest != s.want.Digest), nil
+}
+
+// isFolderNow reports whether a folder has the path of a plain file, which has then gone.
+func (d *Folder) isFolderNow(path string, info filesys.Info) bool {
+	if info.Regular || projection.IsStandard(path) {
+		return false
+	}
+	found, err := os.Stat(d.absolute(path))
+	return err == nil && found.IsDir()
 }
 
 func (d *Folder) read(s *sighting) error {

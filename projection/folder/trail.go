@@ -132,7 +132,11 @@ func (d *Folder) remember(batch *journal.Batch, path string, old record, older [
 	if old.Exists() && !slices.Equal(older, a.content) {
 		err = d.extend(batch, path, &t, versionMark{old.Digest, t.Arrived, old.After}, older, a.content, a.authors)
 	}
+	was := t.Identity
 	t.Arrived, t.Identity = a.arrived, filesys.IdentityOf(d.absolute(path))
+	if a.file.ID.Path != "" {
+		d.noteReaders(batch, a.file.ID, was, t.Identity)
+	}
 	batch.Set(d.table, keyTrail+path, codec.Encode(t))
 	batch.Delete(d.table, keyGhost+path)
 	return err

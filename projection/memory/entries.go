@@ -150,7 +150,7 @@ func drops(file string, base, edited []byte) bool {
 // IsDaily reports whether a path is that of a day's file.
 func IsDaily(path string) bool { return Holds(path) && DayOf(path) != "" }
 
-var logPath = lazy.Regexp(`(?i)^memory/(?:(?:daily|days|logs?|journal|archive|[\d-]+)/)*\d{4}-\d\d-\d\d(?:[-_ T]\d\d[-.:]?\d\d(?:[-.:]?\d\d)?)?\.md$`)
+var logPath = lazy.Regexp(`(?i)^memory/(?:(?:daily|days|logs?|journal|archive|[\d-]+)/)*\d{4}-\d\d-\d\d(?:[-_ T](?:[01]\d|2[0-3])(?:[-.:]?[0-5]\d){1,2})?\.md$`)
 
 // IsLog reports whether a path is that of a day's log, and not of a note on a topic that has a date in its name.
 func IsLog(path string) bool { return IsDaily(path) && logPath().MatchString(path) }

@@ -195,3 +195,34 @@ func TestAPrivateFileKeepsItsNameAndItsReaders(t *testing.T) {
 	settle(bea, hub)
 	contains(t, "once it has its type", hub.read("artifacts/notes.md"), "Loose notes.")
 }
+
+func TestSharingTakesNothingThatWasKeptOut(t *testing.T) {
+	t.Parallel()
+	hub, members := hubWithoutWatchers(t, "Bea")
+	bea := members[0]
+	hub.save(".gitignore", "*\n!*/\n!*.md\n!*.json\n!.gitignore\n")
+	hub.save("team/.gitignore", "local.json\n/gen/\n")
+	for _, name := range []string{"s/a.md", "s/.env", "dump.csv", "gen/b.md", "own/draft.md", "t.md"} {
+		hub.save("team/"+name, "the hub's "+name)
+	}
+	bea.save("team/mine.md", "Bea's")
+	hub.awp("add", "team/own")
+	equal(t, "a rehearsal", ask[workspace.FilesResult](hub, "add", "--shared", "--dry-run", "team/s").Paths, []string{"team/s/a.md"})
+	hub.awp("add", "--shared", "team")
+	settle(hub, bea)
+	check(os.Rename(hub.path("team/own"), hub.path("team/renamed")))
+	check(os.Rename(bea.path("team/mine.md"), bea.path("team/still-mine.md")))
+	bea.save("team/local.json", "{}")
+	check(os.Mkdir(bea.path("team/later"), 0o700))
+	bea.awp("add", "team/later")
+	bea.save("team/later/draft.md", "Bea's too")
+	check(os.Remove(hub.path("team/t.md")))
+	hub.save("team/t.md/in.md", "a folder now")
+	await(t, "the folder has replaced the file", func() bool {
+		settle(hub, bea)
+		return bea.within("team/t.md/")["team/t.md/in.md"] != ""
+	})
+	equal(t, "what Bea has", slices.Sorted(maps.Keys(bea.within("team/"))),
+		[]string{"team/later/draft.md", "team/local.json", "team/s/a.md", "team/still-mine.md", "team/t.md/in.md"})
+	equal(t, "what the hub has of Bea's", hub.has("team/later") || hub.has("team/local.json") || hub.has("team/still-mine.md"), false)
+}

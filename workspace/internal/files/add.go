@@ -25,7 +25,7 @@ var AddOp = op.Declare("add", op.Writes, func(ctx context.Context, w *op.Handle,
 	if err != nil {
 		return FilesResult{}, err
 	} else if size.HasFolder {
-		w.Notifyf("Files that are new to the journal: %d, with %s.", size.Files, humanize.IBytes(size.Bytes))
+		w.Notifyf("Files that are new to %s: %d, with %s.", map[bool]string{false: "the journal", true: "the team"}[req.Shared], size.Files, humanize.IBytes(size.Bytes))
 	}
 	return addStep.Call(ctx, w, req)
 }).
@@ -72,12 +72,29 @@ var measureStep = replica.Query("add.measure", func(tx *replica.Txn, req FilesRe
 		placed, err := tx.State.PlacedAt(path)
 		if err != nil {
 			return m, err
-		} else if info, absent := os.Stat(tx.Replica.Layout.Absolute(path)); absent == nil && !placed.Exists() {
+		} else if info, absent := os.Stat(tx.Replica.Layout.Absolute(path)); absent == nil && isNew(placed, req) {
 			m.Files, m.Bytes = m.Files+1, m.Bytes+uint64(info.Size())
 		}
 	}
 	return m, err
 })
+
+func isNew(placed projection.Placement, req FilesRequest) bool {
+	return !placed.Exists() || req.Shared && placed.File.IsPlain() && placed.File.Scope() == projection.Private
+}
+
+// rehearseShare lists all that other members would get, but for what turns out to have a secret.
+func rehearseShare(tx *replica.Txn, s selection, req FilesRequest) (FilesResult, error) {
+	result := FilesResult{Followed: s.folders, Skipped: s.Left}
+	for _, path := range s.Files {
+		if placed, err := tx.State.PlacedAt(path); err != nil {
+			return result, err
+		} else if isNew(placed, req) {
+			result.Paths = append(result.Paths, path)
+		}
+	}
+	return result, nil
+}
 
 var addStep = replica.Write("add", func(tx *replica.Txn, req FilesRequest) (result FilesResult, err error) {
 	s, err := selectFiles(tx, req.Paths)
@@ -89,6 +106,8 @@ var addStep = replica.Write("add", func(tx *replica.Txn, req FilesRequest) (resu
 		mode |= folder.AllowSecrets
 	}
 	switch {
+	case req.DryRun && req.Shared:
+		return rehearseShare(tx, s, req)
 	case req.DryRun:
 		mode |= folder.DryRun
 	case req.Shared:
@@ -105,6 +124,11 @@ var addStep = replica.Write("add", func(tx *replica.Txn, req FilesRequest) (resu
 		return result, err
 	}
 	tx.WriteFiles(s.Files...)
+	for _, path := range req.Paths {
+		if f := tx.State.FollowingOf(path); f.Share != nil && !req.Shared && !req.DryRun {
+			tx.Notify("%s is shared, so every member reads what is journaled there.", f.Root)
+		}
+	}
 	result.Followed = s.folders
 	return result, result.note(slices.Concat(findings, s.Left), req.Paths)
 })
@@ -135,10 +159,13 @@ func (r *FilesResult) note(findings []projection.Finding, named []string) error 
 	return op.Failf(code, "%s", strings.Join(faults, "\n"))
 }
 
-// follow makes folders private ones that are followed, apart from those that are shared.
+// follow makes folders private ones that are followed, apart from those that are shared and in use as such.
 func follow(tx *replica.Txn, folders []string) error {
 	for _, path := range folders {
-		if f := tx.State.FollowingOf(path); f.Share == nil && f.Root != path {
+		isInUse, err := tx.State.HasWithin(path)
+		if err != nil {
+			return err
+		} else if f := tx.State.FollowingOf(path); f.Root != path && (f.Share == nil || !isInUse) {
 			if err := setRule(tx, path, false); err != nil {
 				return err
 			}

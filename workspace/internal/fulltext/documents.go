@@ -100,9 +100,9 @@ var firstHeading = lazy.Regexp(`(?m)^# +(.{1,200}?)\s*$`)
 
 func ofPlain(file projection.Entry) document {
 	if chunk.IsList(file.Version.Content) || len(file.Version.Content) > projection.MaxPlainText {
-		return whole(fileKind, path.Base(file.ID.Path), []string{file.ID.Path}, "")
+		return whole(fileKind, "", []string{file.ID.Path}, "")
 	}
-	text, title := string(frontmatter.UTF8(file.Version.Content)), path.Base(file.ID.Path)
+	text, title := string(frontmatter.UTF8(file.Version.Content)), ""
 	if heading := firstHeading().FindStringSubmatch(text); heading != nil && projection.IsMarkdown(file.ID.Path) {
 		title = heading[1]
 	}
