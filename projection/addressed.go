@@ -88,8 +88,8 @@ func (p page) queue(e *journal.Event, isWanted bool) {
 	}
 }
 
-// Derived returns a table for what is made of the deliveries. It is emptied when they are to be taken anew.
-func (s *State) Derived() journal.Table { return s.store.Table("derived") }
+// Derived returns a table for what is made of the state, as of its deliveries. It is emptied when the fold starts anew.
+func Derived(store *journal.Store) journal.Table { return store.Table("derived") }
 
 // TakeDeliveries hands over, once, each delivery that has been folded, with the batch that records that. An author's
 // changes come in their order, so they wait behind one whose parts are missing.

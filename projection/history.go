@@ -124,3 +124,14 @@ func (s *State) pathsOf(id FileID) ([]string, error) {
 	}
 	return s.kin(id, f)
 }
+
+// NamedBy returns, for each part of an event, the file that it names, or zero. The event may be void.
+func (s *State) NamedBy(e *journal.Event) []FileID {
+	ids := make([]FileID, len(e.Parts))
+	for i := range ids {
+		if part, isReadable := s.plain(e, i); isReadable && checkPath(part.path()) == nil {
+			ids[i] = part.file(s.judged.Member(e.Author))
+		}
+	}
+	return ids
+}

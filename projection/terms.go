@@ -162,7 +162,7 @@ func (s *State) keepsShares(was, next terms) bool {
 func (s *State) startAnew(next terms) error {
 	batch := s.store.NewBatch()
 	batch.Clear(s.table)
-	batch.Clear(s.Derived())
+	batch.Clear(Derived(s.store))
 	err := s.table.Scan(keyPlacement, "", func(key string, _ []byte) error {
 		s.MarkStale(batch, key[len(keyPlacement):])
 		return nil

@@ -22,6 +22,7 @@ import (
 	_ "github.com/awp/awp/workspace/internal/setup"
 	_ "github.com/awp/awp/workspace/internal/swarms"
 	_ "github.com/awp/awp/workspace/internal/tasks"
+	_ "github.com/awp/awp/workspace/internal/tokens"
 	_ "github.com/awp/awp/workspace/internal/trackers"
 	_ "github.com/awp/awp/workspace/internal/validation"
 	_ "github.com/awp/awp/workspace/internal/workers"

@@ -34,6 +34,7 @@ import (
 	"github.com/awp/awp/workspace/internal/setup"
 	"github.com/awp/awp/workspace/internal/swarms"
 	"github.com/awp/awp/workspace/internal/tasks"
+	"github.com/awp/awp/workspace/internal/tokens"
 	"github.com/awp/awp/workspace/internal/trackers"
 	"github.com/awp/awp/workspace/internal/validation"
 	"github.com/awp/awp/workspace/internal/workers"
@@ -446,6 +447,59 @@ type CardSignature = identity.CardSignature
 //	}
 type CardSkill = identity.CardSkill
 
+// Change is one item of the change feed: an event, or an announcement about an earlier one.
+//
+//	type Change struct {
+//		// Cursor goes on after it. Of two cursors from one replica, the later is the greater text.
+//		Cursor string `json:"cursor"`
+//		// Kind is the event's. For an announcement it is event.void, event.valid or event.redacted, Of is the event's kind, and
+//		// the rest describes that event.
+//		Kind     string       `json:"kind"`
+//		Of       string       `json:"of,omitempty"`
+//		Agent    string       `json:"agent"`
+//		AgentDID string       `json:"agentDid"`
+//		Paths    []string     `json:"paths"`
+//		Event    journal.Hash `json:"event"`
+//		// Time is by its author's clock, and so may go back.
+//		Time    time.Time `json:"time"`
+//		Summary string    `json:"summary"`
+//		// Void is the rule that the event breaks, if it does.
+//		Void string `json:"void,omitempty"`
+//	}
+type Change = feed.Change
+
+// ChangeFilter chooses the changes that match one value of each list that it has.
+//
+//	type ChangeFilter struct {
+//		Paths  []string `json:"path,omitempty" flag:"--path PATH repeated" help:"only this file or folder; repeat it for more"`
+//		Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds, or their parts before a dot, such as task"`
+//		Agents []string `json:"agent,omitempty" flag:"--agent NAME repeated" help:"only what this agent did, by its name or DID; repeat it for more"`
+//	}
+//
+//	// Matches reports whether it chooses a change. An announcement also has its event's kind.
+//	func (f ChangeFilter) Matches(c Change) bool
+type ChangeFilter = feed.ChangeFilter
+
+// ChangePage is a stretch of the feed. It may be empty without being the last.
+//
+//	type ChangePage struct {
+//		Changes []Change `json:"changes"`
+//		// Cursor is at its end, past what was left out.
+//		Cursor string `json:"cursor"`
+//		// More is set unless it reaches the present.
+//		More bool `json:"more"`
+//	}
+type ChangePage = feed.ChangePage
+
+// ChangesRequest is the request of [Workspace.Changes] and [Workspace.Watch].
+//
+//	type ChangesRequest struct {
+//		// After is a cursor, or "now". Without it, the feed starts with the journal's first event.
+//		After string `json:"after,omitempty" flag:"CURSOR" help:"go on after this cursor, or give now to skip the past"`
+//		ChangeFilter
+//	}
+type ChangesRequest = feed.ChangesRequest
+
 // ChildTasks is the progress of a task's children.
 //
 //	type ChildTasks struct {
@@ -524,6 +578,11 @@ const (
 	CodeCorrupt      Code = "corrupt"
 	CodeNewerRelease Code = "newer-release"
 	CodeInterrupted  Code = "interrupted"
+	CodeUnauthorized Code = "unauthorized"
+	CodeKeyReused    Code = "key-reused"
+	CodeStaleCursor  Code = "stale-cursor"
+	CodeTooLarge     Code = "too-large"
+	CodeTooMany      Code = "too-many"
 )
 
 // CommitRequest is the request of [Workspace.CommitPrediction].
@@ -1572,6 +1631,15 @@ type MoveRequest = files.MoveRequest
 //		Moved []MoveRequest `json:"moved"`
 //	}
 type MoveResult = files.MoveResult
+
+// NewToken is the result of [Workspace.CreateToken].
+//
+//	type NewToken struct {
+//		TokenInfo
+//		// Token is the secret. Only its digest is stored.
+//		Token string `json:"token"`
+//	}
+type NewToken = tokens.NewToken
 
 // NextRequest is the request of [Workspace.NextTask].
 //
@@ -2711,6 +2779,40 @@ type TickRequest = tasks.TickRequest
 //	}
 type TickResult = tasks.TickResult
 
+// TokenInfo is all that is known of a token but its secret.
+//
+//	type TokenInfo struct {
+//		// ID names it, and is no secret.
+//		ID   string `json:"id"`
+//		Name string `json:"name,omitempty"`
+//		// Member is the key that it acts with, and Agent is that agent's name.
+//		Member   journal.Key `json:"member"`
+//		Agent    string      `json:"agent"`
+//		ReadOnly bool        `json:"readOnly"`
+//		Created  time.Time   `json:"created"`
+//		Expires  time.Time   `json:"expires,omitzero"`
+//	}
+//
+//	// IsExpired reports whether its time is up.
+//	func (t TokenInfo) IsExpired(now time.Time) bool
+type TokenInfo = tokens.TokenInfo
+
+// TokenRequest is the request of [Workspace.CreateToken].
+//
+//	type TokenRequest struct {
+//		ReadOnly bool          `json:"readOnly,omitempty" help:"it can read, but not write"`
+//		TTL      time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long it is valid (default: until it is revoked)"`
+//		Name     string        `json:"name,omitempty" help:"what it is for, to tell it from others in the list"`
+//	}
+type TokenRequest = tokens.TokenRequest
+
+// TokensResult is the result of [Workspace.Tokens].
+//
+//	type TokensResult struct {
+//		Tokens []TokenInfo `json:"tokens"`
+//	}
+type TokensResult = tokens.TokensResult
+
 // A Touch is a part of an event, or a file on disk, that has the text.
 //
 //	type Touch struct {
@@ -2998,6 +3100,17 @@ func (w *Workspace) Calibration(ctx context.Context, req CalibrationRequest) (Ca
 	return attempts.CalibrationOp.Call(ctx, w.handle(), req)
 }
 
+// Changes returns the next page of what the acting agent may read, in the order in which that reached this replica.
+// It fails with [CodeStaleCursor] for a cursor of another replica's.
+func (w *Workspace) Changes(ctx context.Context, req ChangesRequest) (ChangePage, error) {
+	return feed.ChangesOp.Call(ctx, w.handle(), req)
+}
+
+// CheckToken returns what a token is for. It fails with [CodeUnauthorized] unless that is valid now.
+func (w *Workspace) CheckToken(ctx context.Context, token string) (TokenInfo, error) {
+	return tokens.CheckTokenOp.Call(ctx, w.handle(), token)
+}
+
 // ClaimTask makes a task the acting agent's, and in progress, until its lease ends. Of all who try, on any
 // machine, one succeeds; the others get [CodeHeld] and the holder. Without a hub's word it fails with [CodeNoHub].
 func (w *Workspace) ClaimTask(ctx context.Context, req ClaimRequest) (ClaimResult, error) {
@@ -3070,6 +3183,11 @@ func (w *Workspace) CreateSwarm(ctx context.Context, req SwarmRequest) (SwarmRes
 // CreateTask adds a pending task to a project. It fails with [CodeExists] if the slug is taken.
 func (w *Workspace) CreateTask(ctx context.Context, req TaskRequest) (TaskResult, error) {
 	return tasks.CreateTaskOp.Call(ctx, w.handle(), req)
+}
+
+// CreateToken returns a token with which the acting agent is reached through awp serve.
+func (w *Workspace) CreateToken(ctx context.Context, req TokenRequest) (NewToken, error) {
+	return tokens.CreateTokenOp.Call(ctx, w.handle(), req)
 }
 
 // Daemon returns the workspace's daemon, or nil if none is running.
@@ -3490,6 +3608,11 @@ func (w *Workspace) RevokeInvitation(ctx context.Context, req RevokeInvitationRe
 	return cluster.RevokeInvitationOp.Call(ctx, w.handle(), req)
 }
 
+// RevokeToken ends a token, by its id or its secret. Requests and feeds that are open with it end within a second.
+func (w *Workspace) RevokeToken(ctx context.Context, name string) (TokenInfo, error) {
+	return tokens.RevokeTokenOp.Call(ctx, w.handle(), name)
+}
+
 // Search ranks the acting agent's and the team's memory, the artifacts, the tasks and the plain files by some words, in any script.
 func (w *Workspace) Search(ctx context.Context, req SearchRequest) (SearchResult, error) {
 	return fulltext.SearchOp.Call(ctx, w.handle(), req)
@@ -3622,6 +3745,11 @@ func (w *Workspace) Threads(ctx context.Context, req ThreadsRequest) ([]Thread, 
 // TickTask marks some of a task's acceptance criteria as met.
 func (w *Workspace) TickTask(ctx context.Context, made TickRequest) (TickResult, error) {
 	return tasks.TickTaskOp.Call(ctx, w.handle(), made)
+}
+
+// Tokens returns those of all the replica's agents that are not revoked, oldest first.
+func (w *Workspace) Tokens(ctx context.Context) (TokensResult, error) {
+	return tokens.TokensOp.Call(ctx, w.handle(), op.None{})
 }
 
 // Unblock takes a peer's letters again, those that it has queued too, and gives it a new allowance.

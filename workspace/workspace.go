@@ -75,6 +75,12 @@ func (w *Workspace) Follow(ctx context.Context) iter.Seq2[Update, error] {
 	return feed.Follow(ctx, w.handle())
 }
 
+// Watch yields the pages of [Workspace.Changes] as they come, until an error. That may be ctx's. Without a daemon it
+// looks four times a second, and sees only what commands journal.
+func (w *Workspace) Watch(ctx context.Context, req ChangesRequest) iter.Seq2[ChangePage, error] {
+	return feed.Watch(ctx, w.handle(), req)
+}
+
 // Checkpoint signs, as this replica's first member, the heads that an audit of it has verified.
 func (w *Workspace) Checkpoint(replay *audit.Replay) (journal.Checkpoint, error) {
 	return history.Checkpoint(w.handle(), replay)

@@ -38,6 +38,7 @@ var ownRules = []*rule{
 	{ID: privateKey, Keywords: []string{"private key"}, Entropy: 4.1, // which no hash in hex has. Its lines may be numbered, or comments
 		Regex: `-----BEGIN[ A-Z0-9]* PRIVATE KEY(?: BLOCK)?-----(?:[^-]|-{1,2}[^-])*?([A-Za-z0-9+/=]{40,})$`},
 	{ID: "awp-invitation", Keywords: []string{"awp-invite-"}, Regex: `awp-invite-[\w-]{60,}`, Entropy: 3},
+	{ID: "awp-token", Keywords: []string{"awp-token-"}, Regex: `awp-token-[A-Z2-7]{52}`, Entropy: 3},
 	{ID: "awp-address", Keywords: []string{"awp-to-"}, Regex: `awp-to-[\w-]{60,}`, Entropy: 3},
 	{ID: "anthropic-api-key", Keywords: []string{"sk-ant-"}, Regex: `\bsk-ant-[\w-]{32,}`, Entropy: 3.5, mixed: true},
 	{ID: "openai-api-key", Keywords: []string{"sk-"}, Regex: `\bsk-(?:(?:proj|svcacct|admin)-[\w-]{32,}|[A-Za-z0-9]{48}\b)`, Entropy: 3.5, mixed: true},

@@ -32,6 +32,8 @@ type Entry struct {
 	// Void is the rule that it breaks, if any.
 	Void     string `json:"void,omitempty"`
 	Redacted bool   `json:"redacted,omitempty"`
+
+	isRepeat bool
 }
 
 // Filter chooses entries. What is zero chooses all.
@@ -62,7 +64,7 @@ func (r *Replay) Log() iter.Seq2[Entry, error] { return r.logFrom(0) }
 func (r *Replay) logFrom(index uint64) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
 		order, err := r.foldOrder(index)
-		voids, voidErr := r.voids()
+		voids, voidErr := r.Reasons()
 		if err = cmp.Or(err, voidErr); err != nil {
 			yield(Entry{}, err)
 			return
@@ -100,7 +102,8 @@ func (r *Replay) Follow(ctx context.Context, idle func()) iter.Seq2[Entry, error
 	}
 }
 
-func (r Reader) voids() (map[journal.Hash]string, error) {
+// Reasons returns those of [Reader.Voids], by event.
+func (r Reader) Reasons() (map[journal.Hash]string, error) {
 	all, err := r.Voids()
 	reasons := map[journal.Hash]string{}
 	for _, void := range all {
@@ -155,7 +158,12 @@ func (r Reader) entryFor(e *journal.Event, roster *authority.Roster) (Entry, err
 	for i := range e.Parts {
 		entry.Redacted = entry.Redacted || e.Redacted(i)
 	}
-	return entry, r.describe(e, roster, &entry)
+	verdict, err := r.judge(e)
+	if err != nil {
+		return entry, err
+	}
+	entry.isRepeat = verdict.Repeat
+	return entry, r.describe(e, verdict, roster, &entry)
 }
 
 // pathsOf returns the path that a change named and, if its file has moved since, the one that it has now.
@@ -168,11 +176,7 @@ func (r Reader) pathsOf(change projection.Placed) (paths []string, err error) {
 	return paths, err
 }
 
-func (r Reader) describe(e *journal.Event, roster *authority.Roster, entry *Entry) error {
-	verdict, err := r.judge(e)
-	if err != nil {
-		return err
-	}
+func (r Reader) describe(e *journal.Event, verdict projection.Verdict, roster *authority.Roster, entry *Entry) error {
 	var sentences []string
 	for _, change := range verdict.Changes {
 		paths, err := r.pathsOf(change)

@@ -66,6 +66,30 @@ func (r Reader) Voids() ([]projection.Void, error) {
 	return all, err
 }
 
+// Concern returns an event's entry, unless that is another agent's to read or can change nothing. The entry of a void one
+// has the paths that it would have changed.
+func (r Reader) Concern(e *journal.Event) (entry Entry, concerns bool, err error) {
+	if !e.Complete() || e.Kind == journal.KindMerge || e.Kind == (projection.Chunk{}).Kind() {
+		return entry, false, nil
+	}
+	concerns = len(e.Parts) == 0
+	for i := range e.Parts {
+		concerns = concerns || !r.isHidden(e, i)
+	}
+	roster, err := r.state.Roster()
+	if !concerns || err != nil {
+		return entry, false, err
+	} else if entry, err = r.entryFor(e, roster); err != nil || len(entry.Paths) > 0 {
+		return entry, true, err
+	}
+	for i, id := range r.state.NamedBy(e) {
+		if path := r.state.PlainPath(id); id.Path != "" && (!e.Parts[i].Sealed || id.Owner == r.agent) && !slices.Contains(entry.Paths, path) {
+			entry.Paths = append(entry.Paths, path)
+		}
+	}
+	return entry, !entry.isRepeat, nil
+}
+
 // Page is some of the log, the last to arrive first.
 type Page struct {
 	Entries []Entry `json:"entries"`
@@ -81,7 +105,7 @@ const pageEffort, effortToOpen = 5000, 5
 func (r Reader) Latest(f Filter, among uint64, limit int) (p Page, err error) {
 	ofFile, err := r.state.ChangesOf(f.Path)
 	roster, rosterErr := r.state.Roster()
-	voids, voidErr := r.voids()
+	voids, voidErr := r.Reasons()
 	if err = cmp.Or(err, rosterErr, voidErr); err != nil {
 		return p, err
 	}

@@ -45,7 +45,7 @@ func (r Reader) Show(prefix string) (d Detail, err error) {
 		return d, err
 	}
 	entry, err := r.entryOf(e.Hash)
-	voids, voidErr := r.voids()
+	voids, voidErr := r.Reasons()
 	entry.Void = voids[e.Hash]
 	d = Detail{entry, e.ID.String(), hex.EncodeToString(e.Feed[:]), e.Seq, e.Clock, append([]journal.Hash{}, e.Parents...), nil, []FileDiff{}}
 	for i, ref := range e.Parts {

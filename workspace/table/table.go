@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/awp/awp/workspace"
+	"github.com/awp/awp/workspace/internal/once"
 	"github.com/awp/awp/workspace/internal/op"
 )
 
@@ -28,6 +29,7 @@ const (
 	Daily   = op.Daily
 	Letters = op.Letters
 	Core    = op.Core
+	Local   = op.Local
 )
 
 // Sandboxed returns the error for what a command cannot do where it is denied sockets.
@@ -36,10 +38,24 @@ func Sandboxed(what string) error { return op.Sandboxed(what) }
 // Entries returns every operation.
 func Entries() []*Entry { return op.Table }
 
+func handleOf(w *workspace.Workspace) *op.Handle {
+	return &op.Handle{Root: w.Root(), Agent: w.Agent, AllowSecret: w.AllowSecret, Notify: w.Notify, Progress: w.Progress}
+}
+
 // Call runs one, with a request of its type.
 func Call(ctx context.Context, w *workspace.Workspace, e *Entry, request any) (result any, err error) {
-	handle := &op.Handle{
-		Root: w.Root(), Agent: w.Agent, AllowSecret: w.AllowSecret, Notify: w.Notify, Progress: w.Progress,
-	}
-	return e.Run(ctx, handle, request)
+	return e.Run(ctx, handleOf(w), request)
+}
+
+// Remotely marks the calls of someone who has only a token, and nothing else of this machine.
+func Remotely(ctx context.Context) context.Context { return op.Remotely(ctx) }
+
+// IsRemote reports whether [Remotely] has marked a call.
+func IsRemote(ctx context.Context) bool { return op.IsRemote(ctx) }
+
+// Once runs a write, unless one with the same key has succeeded, and returns the answer of the one that did.
+func Once(
+	ctx context.Context, w *workspace.Workspace, key string, request []byte, write func(context.Context) ([]byte, error),
+) ([]byte, error) {
+	return once.Do(ctx, handleOf(w), key, request, write)
 }

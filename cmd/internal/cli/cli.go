@@ -33,6 +33,7 @@ func Run(args []string) int {
 		initCommand(c), statusCommand(c), digestCommand(c), inspectCommand(c), primeCommand(c),
 		dashboardCommand(c), mcpCommand(c), bootstrapCommand(c), demoCommand(c),
 	})
+	section("Connect programs", commands{apiCommand(c), tokenCommand(c), watchCommand(c)})
 	section("Know", commands{memoryCommand(c), completing(c, artifactCommand(c)), searchCommand(c)}, fileCommands(c))
 	section("Coordinate", commands{
 		completing(c, projectCommand(c)), completing(c, taskCommand(c)), completing(c, contractCommand(c)),

@@ -119,6 +119,22 @@ var readers = map[string]func(*page){
 		equal(p, "tasks", finished, []string{"announce completed by planner", "build completed by builder", "research completed by scout"})
 		equal(p, "predictions", planner.predictions(), []string{"grep 0.90 : succeeded"})
 	},
+	"http.md": func(p *page) {
+		needs(p.T, "curl")
+		m := initialised(p)
+		p.fill("127.0.0.1:7420", "127.0.0.1:0", "awp serve", "echo $AWP_TOKEN; exec awp serve")
+		server := p.shell(m, 2)
+		out := bufio.NewReader(must(server.StdoutPipe()))
+		check(server.Start())
+		defer func() { _, _ = server.Process.Kill(), server.Wait() }()
+		m.env = []string{"AWP_TOKEN=" + strings.TrimSpace(must(out.ReadString('\n')))}
+		p.fill("http://127.0.0.1:7420", strings.TrimSpace(must(out.ReadString('\n'))))
+		contains(p, "the answers", p.rest(m)+m.read("openapi.json"), "Deploys need a review.", "/v1/task_next")
+	},
+	"feed.md": func(p *page) {
+		needs(p.T, "jq")
+		contains(p, "the feed", p.rest(initialised(p).withTasks("one")), "task.create  projects/p/tasks/one.md")
+	},
 	"audit.md": func(p *page) {
 		m := initialised(p)
 		m.run("awp-replay", "export", "team.awp")

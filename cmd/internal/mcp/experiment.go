@@ -178,10 +178,10 @@ func experimentMetric(_ context.Context, w *ws, req metricRequest) (metricSeries
 
 func experimentTools() []tool {
 	all := []tool{
-		define("experiment_list", "List a society's finished experiments.", table.Reads, listExperiments),
-		define("experiment_show", "Show an experiment's results.", table.Reads, showExperiment),
-		define("experiment_compare", "Test the differences between two experiments.", table.Reads, compareExperiments),
-		define("experiment_metrics", "Give one metric of an experiment, cycle by cycle.", table.Reads, experimentMetric),
+		define("experiment_list", "List a society's finished experiments.", table.Local, listExperiments),
+		define("experiment_show", "Show an experiment's results.", table.Local, showExperiment),
+		define("experiment_compare", "Test the differences between two experiments.", table.Local, compareExperiments),
+		define("experiment_metrics", "Give one metric of an experiment, cycle by cycle.", table.Local, experimentMetric),
 	}
 	all[0].lists = []string{"experiments"}
 	for i := range all {

@@ -143,8 +143,11 @@ func describe(ctx context.Context, w *ws, self workspace.Self, withThreads bool)
 				t.Thread, t.PeerName, t.Subject, t.MyState, t.TheirState, t.Unread)
 		}
 	}
-	text := fmt.Sprintf("You are %s (%s), with %d unread.\nYour address, a secret that you give only to your user: %s\n",
-		self.Name, self.Key, self.Unread, cmp.Or(strings.Join(self.Addresses, " "), "none yet; awp_listen makes one"))
+	text := fmt.Sprintf("You are %s (%s), with %d unread.\n", self.Name, self.Key, self.Unread)
+	if !table.IsRemote(ctx) {
+		text += fmt.Sprintf("Your address, a secret that you give only to your user: %s\n",
+			cmp.Or(strings.Join(self.Addresses, " "), "none yet; awp_listen makes one"))
+	}
 	if lines.Len() > 0 {
 		text += workspace.Untrusted(lines.String())
 	}
@@ -180,7 +183,7 @@ func letterTools() []tool {
 	textOf := func(_ none, o overview) string { return o.Text }
 	return []tool{
 		withText(define("listen", "Become reachable, and get your address for agents outside this swarm.",
-			table.Writes|table.Letters|table.Outward, func(ctx context.Context, w *ws, _ none) (overview, error) {
+			table.Writes|table.Letters|table.Outward|table.Local, func(ctx context.Context, w *ws, _ none) (overview, error) {
 				up, err := w.Up(ctx, workspace.UpRequest{})
 				if err != nil {
 					return overview{}, err

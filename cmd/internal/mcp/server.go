@@ -26,11 +26,14 @@ const (
 	All   Set = "all"
 	Daily Set = "daily"
 	Core  Set = "core"
+	// remote has those that are offered over HTTP.
+	remote Set = "remote"
 )
 
-// seldom are the parameters that a small set's tools take, but that its listing has no room for.
+// seldom are the parameters that a set's listing leaves out. A small set has no room for them.
 var seldom = map[Set][]string{
-	Core: {"criteria", "addCriteria", "deferUntil", "maxAttempts", "blockedReason", "addTags", "removeTags", "discoveredFrom"},
+	remote: {"files"}, // which are refused
+	Core:   {"criteria", "addCriteria", "deferUntil", "maxAttempts", "blockedReason", "addTags", "removeTags", "discoveredFrom"},
 	Daily: {
 		"outputArtifact", "contractSlug", "assigneeSlug", "maxAttempts", "addTags", "removeTags", "addCriteria",
 		"contract", "data_mime", "wait_ack_seconds", "predictions", "values", "witnesses", "deadlineSeconds",
@@ -57,19 +60,25 @@ const (
 type server struct {
 	options          Options
 	listed, unlisted []*tool
+	// local names the tools that it withholds.
+	local []string
 }
 
 // Serve answers on stdin and stdout until either closes, or ctx ends.
 func Serve(ctx context.Context, o Options) error {
 	s := newServer(o)
-	endpoint := sdk.NewServer(&sdk.Implementation{Name: "awp-workspace", Version: o.Version},
+	// A file at the limit is longer as a JSON string, and must still be refused by its tool and not by the transport.
+	return s.endpoint(s.listed).Run(ctx, inTurn{&sdk.StdioTransport{MaxLineLength: 128 << 20}})
+}
+
+func (s *server) endpoint(tools []*tool) *sdk.Server {
+	endpoint := sdk.NewServer(&sdk.Implementation{Name: "awp-workspace", Version: s.options.Version},
 		&sdk.ServerOptions{Instructions: instructions})
-	for _, t := range s.listed {
-		endpoint.AddTool(t.listing(seldom[o.Tools]), s.handler(t))
+	for _, t := range tools {
+		endpoint.AddTool(t.listing(seldom[s.options.Tools]), s.handler(t))
 	}
 	endpoint.AddReceivingMiddleware(s.explainUnlisted)
-	// A file at the limit is longer as a JSON string, and must still be refused by its tool and not by the transport.
-	return endpoint.Run(ctx, inTurn{&sdk.StdioTransport{MaxLineLength: 128 << 20}})
+	return endpoint
 }
 
 func newServer(o Options) *server {
@@ -77,6 +86,10 @@ func newServer(o Options) *server {
 	for _, t := range tools() {
 		switch t.prepare(); {
 		case o.Tools == All, o.Tools == Core && t.traits.Has(table.Core), o.Tools == Daily && t.traits.Has(table.Daily):
+			s.listed = append(s.listed, &t)
+		case o.Tools == remote && t.traits.Has(table.Local):
+			s.local = append(s.local, t.name)
+		case o.Tools == remote:
 			s.listed = append(s.listed, &t)
 		case o.Tools == Daily:
 			s.unlisted = append(s.unlisted, &t)
@@ -105,16 +118,20 @@ func tools() []tool {
 
 // find takes a tool's name with or without its prefix.
 func (s *server) find(name string) (*tool, error) {
-	var names []string
-	for _, t := range slices.Concat(s.listed, s.unlisted) {
-		if names = append(names, prefix+t.name); t.name == strings.TrimPrefix(name, prefix) {
-			return t, nil
-		}
+	offered, bare := slices.Concat(s.listed, s.unlisted), strings.TrimPrefix(name, prefix)
+	if at := slices.IndexFunc(offered, func(t *tool) bool { return t.name == bare }); at >= 0 {
+		return offered[at], nil
 	}
+	names := mapped(offered, func(t *tool) string { return prefix + t.name })
 	cure := "tools/list names those that this server offers"
-	if strings.HasPrefix(name, prefix+"sync_") {
+	if s.options.Tools == remote {
+		cure = "GET /v1/openapi.json lists them"
+	}
+	if slices.Contains(s.local, bare) {
+		cure = "it is not offered over HTTP, as it uses the server's files or network, or gives access; use the command line there"
+	} else if strings.HasPrefix(name, prefix+"sync_") {
 		cure = "replicas are linked with the commands awp invite and awp join, and then stay in step"
-	} else if near := protocol.Nearest(prefix+strings.TrimPrefix(name, prefix), names); near != "" {
+	} else if near := protocol.Nearest(prefix+bare, names); near != "" {
 		cure = "did you mean " + near + "?"
 	} else if len(s.unlisted) > 0 {
 		cure = "awp_tools names those that are not listed"
@@ -147,9 +164,12 @@ func (s *server) explainUnlisted(next sdk.MethodHandler) sdk.MethodHandler {
 func (s *server) handler(t *tool) sdk.ToolHandler {
 	return func(ctx context.Context, req *sdk.CallToolRequest) (result *sdk.CallToolResult, err error) {
 		defer showProgress(ctx, req)()
-		if t.isGateway {
+		switch {
+		case s.options.Tools == remote:
+			result, err = s.callVisited(ctx, t, req.Params.Arguments)
+		case t.isGateway:
 			result, err = s.pass(ctx, t, req.Params.Arguments)
-		} else {
+		default:
 			result, err = s.call(ctx, t, req.Params.Arguments)
 		}
 		if err != nil {
@@ -186,38 +206,63 @@ func showProgress(ctx context.Context, req *sdk.CallToolRequest) (stop func()) {
 	}
 }
 
-func (s *server) call(ctx context.Context, t *tool, arguments json.RawMessage) (*sdk.CallToolResult, error) {
-	arguments, notices, err := t.accept(arguments)
-	if err != nil {
-		return nil, err
+// A call is one whose arguments fit its tool.
+type call struct {
+	tool      *tool
+	arguments json.RawMessage
+	extent    extent
+	notices   []string
+}
+
+func (s *server) accept(t *tool, arguments json.RawMessage) (c call, err error) {
+	if c.arguments, c.notices, err = t.accept(arguments); err != nil {
+		return c, err
 	}
-	given := gjson.ParseBytes(arguments)
-	e := extent{
+	given := gjson.ParseBytes(c.arguments)
+	c.tool, c.extent = t, extent{
 		Offset: int(given.Get("offset").Int()), Limit: int(given.Get("limit").Int()), Resume: int(given.Get("resume").Int()),
 		Whole: given.Get(wholeParameter).Bool(), IsFirm: s.options.Tools == Daily,
 	}
-	if min(e.Offset, e.Limit, e.Resume) < 0 {
-		return nil, invalidArguments(errors.New("offset, limit and resume are whole numbers from 0 up"))
+	if min(c.extent.Offset, c.extent.Limit, c.extent.Resume) < 0 {
+		err = invalidArguments(errors.New("offset, limit and resume are whole numbers from 0 up"))
+	}
+	return c, err
+}
+
+// run takes a nil workspace for a tool that is standalone.
+func (c call) run(ctx context.Context, w *workspace.Workspace) (reply, error) {
+	if w != nil {
+		w.Notify = func(notice string) { c.notices = append(c.notices, notice) }
+	}
+	r, err := c.tool.run(ctx, w, c.arguments)
+	r.notices = c.notices
+	return r, err
+}
+
+func (s *server) call(ctx context.Context, t *tool, arguments json.RawMessage) (*sdk.CallToolResult, error) {
+	c, err := s.accept(t, arguments)
+	if err != nil {
+		return nil, err
 	}
 	open := s.options.Open
 	if t.traits.Has(table.Letters) {
 		open = s.options.OpenForLetters
 	}
 	w, err := open()
-	if err == nil {
-		w.Notify = func(notice string) { notices = append(notices, notice) }
-	} else if w = nil; !t.standalone {
+	if err != nil && !t.standalone {
 		return nil, err
+	} else if err != nil {
+		w = nil
 	}
 	if harness := s.options.Harness; harness != "" && t.traits.Has(table.Letters|table.Outward) {
+		w.Notify = func(notice string) { c.notices = append(c.notices, notice) }
 		if _, err := w.Present(ctx, workspace.PresentRequest{Harness: &harness}); err != nil {
 			return nil, err
 		}
 	}
-	r, err := t.run(ctx, w, arguments)
+	r, err := c.run(ctx, w)
 	if err != nil {
 		return nil, err
 	}
-	r.notices = notices
-	return t.bounded(r, e), nil
+	return t.bounded(r, c.extent), nil
 }

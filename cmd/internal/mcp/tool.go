@@ -23,8 +23,8 @@ type tool struct {
 	// isGateway marks one that calls another, and isSigned one whose result is a record that nothing may be added to.
 	isGateway, isSigned bool
 	// request is the type of its parameters, and required are those that only the tool needs.
-	request  reflect.Type
-	required []string
+	request, result reflect.Type
+	required        []string
 	// number names a whole parameter that the listing calls a number, as the protocol's own tool does.
 	number   string
 	schema   *jsonschema.Schema
@@ -48,7 +48,8 @@ func fromTable(name string) tool {
 	}
 	entry := table.Entries()[at]
 	t := tool{name: name, description: entry.Tool.Description, traits: entry.Traits, lists: entry.Tool.Paged}
-	t.request, t.work = entry.Request, func(ctx context.Context, w *workspace.Workspace, request any) (any, error) {
+	t.request, t.result = entry.Request, entry.Result
+	t.work = func(ctx context.Context, w *workspace.Workspace, request any) (any, error) {
 		return table.Call(ctx, w, entry, request)
 	}
 	return t
@@ -70,9 +71,8 @@ func define[In, Out any](name, description string, t table.Traits, do work[In, O
 }
 
 func withWork[In, Out any](t tool, do work[In, Out]) tool {
-	t.request, t.work = reflect.TypeFor[In](), func(
-		ctx context.Context, w *workspace.Workspace, request any,
-	) (any, error) {
+	t.request, t.result = reflect.TypeFor[In](), reflect.TypeFor[Out]()
+	t.work = func(ctx context.Context, w *workspace.Workspace, request any) (any, error) {
 		return do(ctx, w, request.(In))
 	}
 	return t

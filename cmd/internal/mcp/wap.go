@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"reflect"
 	"time"
 
 	"github.com/awp/awp/wap"
@@ -52,6 +53,13 @@ func resolveCommitment(
 	return w.ResolveCommitment(ctx, req)
 }
 
+// signedRecord describes the members that the JSON of every WAP record has.
+type signedRecord struct {
+	Type      wap.Type      `json:"type"`
+	ID        string        `json:"id"`
+	Integrity wap.Integrity `json:"integrity"`
+}
+
 // wapTools are for a model that acts with tools of its own.
 func wapTools() []tool {
 	all := []tool{
@@ -67,7 +75,7 @@ func wapTools() []tool {
 			}),
 	}
 	for i := range all {
-		all[i].isSigned = true
+		all[i].isSigned, all[i].result = true, reflect.TypeFor[signedRecord]()
 	}
 	return all
 }

@@ -1,6 +1,7 @@
 package attempts
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -15,6 +16,7 @@ import (
 	"github.com/awp/awp/projection/experience"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/wap"
+	"github.com/awp/awp/workspace/internal/once"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 	"github.com/awp/awp/workspace/internal/tasks"
@@ -110,6 +112,8 @@ var CommitPredictionOp = op.Declare("wap.commit", op.Writes,
 		a := r.Attempt(intent)
 		if c, err = wap.Commit(a.Intent, a.Key); err != nil {
 			return c, op.Invalid(err)
+		} else if c, err = asFirstSigned(ctx, w, c); err != nil {
+			return c, err
 		} else if err := a.PersistCommitment(ctx, c); err != nil || a.Witness == nil {
 			return c, err
 		}
@@ -134,6 +138,16 @@ var CommitPredictionOp = op.Declare("wap.commit", op.Writes,
 	Is(op.Daily).
 	Tool("wap_commit",
 		"Before you act, commit your prediction of the outcome. If this fails, do not act. Afterwards call wap_resolve.")
+
+// asFirstSigned returns a record or, if the request has been tried before, the one that was signed then.
+func asFirstSigned[T wap.Body](ctx context.Context, w *op.Handle, record wap.Signed[T]) (first wap.Signed[T], err error) {
+	data, err := once.Choose(ctx, w, record.Bytes())
+	if err != nil || bytes.Equal(data, record.Bytes()) {
+		return record, err
+	}
+	err = first.UnmarshalJSON(data)
+	return first, err
+}
 
 // ResolveCommitmentRequest is the request of [Workspace.ResolveCommitment].
 type ResolveCommitmentRequest struct {
@@ -218,6 +232,8 @@ var ResolveCommitmentOp = op.Declare("wap.resolve", op.Writes,
 		}
 		if e, err = wap.Conclude(body, r.key); err != nil {
 			return e, op.Invalid(err)
+		} else if e, err = asFirstSigned(ctx, w, e); err != nil {
+			return e, err
 		}
 		_, err = submitStep.Call(ctx, w, submission{e.Bytes(), view.Private})
 		return e, err

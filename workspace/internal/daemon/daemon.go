@@ -43,6 +43,8 @@ type daemon struct {
 	idleAfter, lastAsked atomic.Int64
 	// direct is read-locked by each request that skips the socket, and locked for good when the daemon stops.
 	direct gosync.RWMutex
+	// running has, by the id of each request that is at work, a channel that closes when it ends.
+	running gosync.Map
 }
 
 var (

@@ -9,6 +9,8 @@ import (
 	gosync "sync"
 	"time"
 
+	"github.com/oklog/ulid/v2"
+
 	"github.com/awp/awp/internal/wire"
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/op"
@@ -74,7 +76,20 @@ func (d *daemon) RunDirectly(ctx context.Context, name string, run func(*replica
 	return true, err
 }
 
+// takeTurn has a retry wait until the earlier try has ended, so that it finds what that did.
+func (d *daemon) takeTurn(id ulid.ULID) (end func()) {
+	ended := make(chan struct{})
+	for {
+		earlier, isRunning := d.running.LoadOrStore(id, ended)
+		if !isRunning {
+			return func() { d.running.Delete(id); close(ended) }
+		}
+		<-earlier.(chan struct{})
+	}
+}
+
 func (d *daemon) perform(ctx context.Context, req socket.Request, isSandboxed bool) socket.Response {
+	defer d.takeTurn(req.ID)()
 	started, job := time.Now(), d.replica.NewJob(ctx)
 	job.IsSandboxed = isSandboxed
 	res := job.Run(req)

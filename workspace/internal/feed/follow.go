@@ -1,4 +1,4 @@
-// Package feed tells a follower which files have changed.
+// Package feed tells what has changed: as a feed of events, and as the files that they give.
 package feed
 
 import (

@@ -89,7 +89,7 @@ var GrantOp = replica.Define("mail.grant", op.Writes|op.Letters|op.Unsandboxed,
 	Command("grant PEER CAP…", "Let a peer ask for fs:read, fs:write or exec, or introduce others",
 		"builder fs:read --ttl 30m").
 	With(GrantRequest{TTL: time.Hour}).
-	Is(op.Outward).
+	Is(op.Outward|op.Local).
 	Tool("grant", "Let a peer make some requests for a while, only if your user asked for that.")
 
 // GrantsOp lists those that the acting agent has issued, holds or was shown, oldest first.

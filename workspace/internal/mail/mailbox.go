@@ -32,7 +32,7 @@ type mailbox struct {
 }
 
 func boxOf(tx *replica.Txn, agent journal.Key) *letter.Box {
-	return &letter.Box{Agent: agent, Index: tx.State.Derived(), Marks: tx.Store.Table("read")}
+	return &letter.Box{Agent: agent, Index: projection.Derived(tx.Store), Marks: tx.Store.Table("read")}
 }
 
 // TakeLetters brings each local agent's box up to date.

@@ -273,7 +273,7 @@ var ConnectOp = replica.Define("mail.connect", op.Writes|op.NeedsDaemon|op.Lette
 		return p, nil
 	}).
 	Command("connect ADDRESS|PEER", "Meet an agent of another swarm, and stay connected", `"$ADDRESS"`).
-	Is(op.Outward).
+	Is(op.Outward|op.Local).
 	Tool("connect", "Meet an agent of another swarm, by the address that your user gave you. Members need no connecting.")
 
 // isFinal reports a refusal that is not left over from an earlier address.

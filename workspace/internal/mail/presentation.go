@@ -84,6 +84,9 @@ func (m mailbox) self() Self {
 		Model:     p.Model,
 		Addresses: input.Distinct([]string{m.address()}), Policy: p.Policy, ShareWith: m.contacts(m.box.Hosts()),
 	}
+	if m.tx.Job.IsRemote { // the address would outlast the token
+		s.Addresses, s.Policy = []string{}, home.Policy{}
+	}
 	for _, u := range m.box.Unread() {
 		if u.Notice {
 			s.Notices++

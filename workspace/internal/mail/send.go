@@ -90,6 +90,10 @@ type sendOrder struct {
 // SendOp writes a message to another agent. That succeeds whether or not it is awake.
 var SendOp = op.Declare("mail.send", op.Writes|op.Letters,
 	func(ctx context.Context, w *op.Handle, req SendRequest) (Sent, error) {
+		if op.IsRemote(ctx) && (len(req.Files) > 0 || letter.LooksLikeAddress(req.Peer)) {
+			return Sent{}, op.Failf(op.CodeForbidden, "over HTTP a message attaches none of the server's files, and goes "+
+				"to no address; put the content in text, code or data, and name a member or a peer")
+		}
 		order, total := sendOrder{SendRequest: req}, int64(0)
 		for _, path := range req.Files {
 			info, err := os.Stat(path)
@@ -135,7 +139,9 @@ var sendStep = replica.Define("mail.send", op.Writes|op.Letters, func(j *replica
 		} else {
 			l.Thread, l.Subject = letter.NewThread(j.IDFor("thread").Entropy()), cmp.Or(l.Subject, subjectOf(l.Parts))
 		}
-		if p, _ := m.box.Peer(l.To); len(l.Requests()) > 0 {
+		if p, _ := m.box.Peer(l.To); len(l.Requests()) > 0 && j.IsRemote {
+			return o, op.Failf(op.CodeForbidden, "over HTTP a message cannot ask for a command to be run, or for a file")
+		} else if len(l.Requests()) > 0 {
 			l.Grants, l.Server = m.authority().ToPresent(l.To), p.Feed
 		}
 		return o, nil

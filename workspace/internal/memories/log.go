@@ -48,7 +48,11 @@ var logStep = replica.Define("memory.log", op.Writes, logMemory)
 // LogMemoryOp adds an entry to the file of the caller's local day.
 var LogMemoryOp = op.Declare("memory.log", op.Writes,
 	func(ctx context.Context, w *op.Handle, req LogRequest) (LogResult, error) {
-		entry := memory.NewLog(w.Now(), req.Content, input.Distinct(req.Tags))
+		now := w.Now()
+		if id, isKeyed := op.RetryID(ctx); isKeyed { // every try makes the same entry
+			now = id.Timestamp()
+		}
+		entry := memory.NewLog(now, req.Content, input.Distinct(req.Tags))
 		entry.Pinned = req.Pinned
 		if err := entry.Check(); err != nil {
 			return LogResult{}, op.Invalid(err)

@@ -44,6 +44,11 @@ const (
 	CodeCorrupt      Code = "corrupt"
 	CodeNewerRelease Code = "newer-release"
 	CodeInterrupted  Code = "interrupted"
+	CodeUnauthorized Code = "unauthorized"
+	CodeKeyReused    Code = "key-reused"
+	CodeStaleCursor  Code = "stale-cursor"
+	CodeTooLarge     Code = "too-large"
+	CodeTooMany      Code = "too-many"
 )
 
 // Error is a failure, with its cause and, where there is one, its cure.

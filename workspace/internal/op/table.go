@@ -29,6 +29,9 @@ const (
 	// Core and Daily mark those whose tools are in the small sets of those names.
 	Core
 	Daily
+	// Local marks one whose tool is not offered over HTTP, as it runs a command, reads a path, dials an address or gives
+	// access.
+	Local
 )
 
 // Has reports whether they include some others.

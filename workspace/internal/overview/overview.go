@@ -208,7 +208,9 @@ func inspect(tx *replica.Txn, _ op.None) (o Overview, err error) {
 	}
 	o.Health.Warnings = append(o.Health.Warnings, v.lapses(tx.Now)...)
 	for _, f := range replica.ProblemsIn(*tx.Report) {
-		o.Health.Warnings = append(o.Health.Warnings, replica.Explain(f))
+		if !tx.Job.IsRemote || tx.Viewpoint().Covers(f.Path) {
+			o.Health.Warnings = append(o.Health.Warnings, replica.Explain(f))
+		}
 	}
 	o.Health.OK = len(o.Health.Warnings) == 0
 	return o, nil

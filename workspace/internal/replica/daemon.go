@@ -104,7 +104,7 @@ func DefineDirect[In, Out any](name string, t op.Traits, run func(*Job, In) (Out
 	return op.Declare(name, t, func(ctx context.Context, w *op.Handle, in In) (out Out, err error) {
 		if d, runs := OwnDaemons.Load(w.Root); runs && ctx.Err() == nil {
 			ran, err := d.(daemon).RunDirectly(ctx, name, func(j *Job) (err error) {
-				j.ID, j.AllowSecret = op.NewID(w.Now()), w.AllowSecret
+				j.ID, j.AllowSecret, j.IsRemote = requestID(ctx, w, name, t), w.AllowSecret, op.IsRemote(ctx)
 				if err := j.actAs(w.Agent); err != nil {
 					return err
 				}

@@ -27,6 +27,8 @@ type Job struct {
 	AllowSecret bool
 	// IsSandboxed is set if its caller is denied sockets. It must not get around that by asking the daemon.
 	IsSandboxed bool
+	// IsRemote is set if its caller has only a token, and so may know nothing of this machine's other agents.
+	IsRemote bool
 }
 
 // NewJob returns one of the replica's first agent.
@@ -46,7 +48,7 @@ func (j *Job) Run(req socket.Request) socket.Response {
 		return res
 	}
 	var err error
-	j.ID, j.input, j.AllowSecret = req.ID, req.Input, req.AllowSecret
+	j.ID, j.input, j.AllowSecret, j.IsRemote = req.ID, req.Input, req.AllowSecret, req.Remote
 	if res.Output, err = run(j, req); err != nil {
 		res.Error = op.ErrorOf(err)
 	}
@@ -64,6 +66,9 @@ func (j *Job) Notify(format string, args ...any) {
 func (j *Job) actAs(name string) (err error) {
 	if j.Actor = j.Replica.First; name != "" {
 		j.Actor, err = j.Replica.ActorNamed(name)
+	}
+	if err == nil && j.IsRemote && name != "" { // a token ends with its agent's membership
+		_, err = j.Member()
 	}
 	return err
 }

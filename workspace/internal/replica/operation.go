@@ -7,6 +7,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/oklog/ulid/v2"
+
 	"github.com/awp/awp/internal/wire"
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/op"
@@ -47,8 +49,9 @@ func Define[In, Out any](name string, t op.Traits, run func(*Job, In) (Out, erro
 		return wire.Encoder.Marshal(out)
 	}
 	return op.Declare(name, t, func(ctx context.Context, w *op.Handle, in In) (out Out, err error) {
-		req := socket.Request{Operation: name, ID: op.NewID(w.Now()), Agent: w.Agent, AllowSecret: w.AllowSecret}
-		req.Attended = w.Notify != nil && !t.Has(op.RecordsOnly)
+		req := socket.Request{Operation: name, ID: requestID(ctx, w, name, t), Agent: w.Agent, AllowSecret: w.AllowSecret}
+		req.Remote = op.IsRemote(ctx)
+		req.Attended = w.Notify != nil && !t.Has(op.RecordsOnly) && !req.Remote
 		if req.Input, err = wire.Encoder.Marshal(in); err != nil {
 			return out, err
 		}
@@ -64,6 +67,14 @@ func Define[In, Out any](name string, t op.Traits, run func(*Job, In) (Out, erro
 		}
 		return out, wire.Decoder.Unmarshal(res.Output, &out)
 	})
+}
+
+// requestID returns a new one, unless a write is to be known again in a later try.
+func requestID(ctx context.Context, w *op.Handle, name string, t op.Traits) ulid.ULID {
+	if id, isKeyed := op.RetryID(ctx); isKeyed && t.Has(op.Writes) {
+		return DerivedID(id, name)
+	}
+	return op.NewID(w.Now())
 }
 
 // perform hands a request to the daemon, or else runs it here. If a daemon dies, it starts over.

@@ -38,6 +38,8 @@ type Request struct {
 	AllowSecret bool `cbor:",omitempty"`
 	// Attended is set if someone will read its notices.
 	Attended bool `cbor:",omitempty"`
+	// Remote is set if its caller has only a token.
+	Remote bool `cbor:",omitempty"`
 }
 
 // Response is a heartbeat, or the end of a request.

@@ -70,6 +70,7 @@ var ImportTasksOp = op.Declare("task.import", op.Writes,
 	}).
 	Command("task import PATH", "Bring in a backlog from beads or Backlog.md; run again, it adds only what is new",
 		".beads/issues.jsonl --project launch", "backlog --project launch --dry-run").
+	Is(op.Local).
 	Tool("task_import", "Import the tasks of a beads JSONL file or a Backlog.md folder into a project.", "unmapped")
 
 // read takes a tracker's own file or folder, or the repository that has it.

@@ -124,6 +124,7 @@ var ValidateOp = op.Declare("validate", op.Reads,
 	}).
 	Command("validate [PATH...]", "Check the files against their schemas", "",
 		"--fix artifacts/notes.md   # gives it frontmatter, and so shares it").
+	Is(op.Local).
 	Tool("validate",
 		"Check the files against their schemas. Lists those with faults, each with its line and cure.", "files")
 

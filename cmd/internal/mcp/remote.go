@@ -1,0 +1,172 @@
+package mcp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"reflect"
+	"slices"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/gowebpki/jcs"
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
+
+	"github.com/awp/awp/workspace"
+	"github.com/awp/awp/workspace/table"
+)
+
+// A Caller has come over HTTP.
+type Caller struct {
+	// Workspace acts as its agent.
+	Workspace  workspace.Workspace
+	IsReadOnly bool
+	// Key, if set, makes a write happen once.
+	Key string
+}
+
+// ErrReadOnly refuses a write.
+var ErrReadOnly = &workspace.Error{
+	Code: workspace.CodeForbidden, Message: "this token only reads; awp token create without --read-only makes one that writes",
+}
+
+// Remote offers the tools that a [Caller] may have, to a program and to an MCP client.
+type Remote struct {
+	server    *server
+	endpoints map[manner]http.Handler
+}
+
+// A manner is how a request is answered. Only progress needs a stream, and clients see sooner that a plain answer is lost.
+type manner struct{ isReadOnly, streams bool }
+
+// NewRemote returns one. Its own caller bounds the bodies of requests.
+func NewRemote(version string) *Remote {
+	r := &Remote{newServer(Options{Version: version, Tools: remote}), map[manner]http.Handler{}}
+	for _, isReadOnly := range []bool{false, true} {
+		endpoint := r.server.endpoint(slices.DeleteFunc(slices.Clone(r.server.listed), func(t *tool) bool {
+			return isReadOnly && t.traits.Has(table.Writes)
+		}))
+		for _, streams := range []bool{false, true} {
+			// Without sessions a client outlasts a restart. A token keeps out the web pages that the check of the host name is for.
+			r.endpoints[manner{isReadOnly, streams}] = sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return endpoint },
+				&sdk.StreamableHTTPOptions{Stateless: true, JSONResponse: !streams, DisableLocalhostProtection: true, MaxRequestBodyBytes: -1})
+		}
+	}
+	return r
+}
+
+// A visit is a caller's request. It has that request's context, which the SDK does not pass on.
+type visit struct {
+	Caller
+	ctx context.Context
+}
+
+type visitKey struct{}
+
+// ServeMCP answers one request of MCP's Streamable HTTP, whose body has been read.
+func (r *Remote) ServeMCP(w http.ResponseWriter, req *http.Request, body []byte, c Caller) {
+	req = req.WithContext(context.WithValue(req.Context(), visitKey{}, visit{c, req.Context()}))
+	req.Body = io.NopCloser(bytes.NewReader(body))
+	r.endpoints[manner{c.IsReadOnly, gjson.GetBytes(body, "params._meta.progressToken").Exists()}].ServeHTTP(w, req)
+}
+
+// callVisited is [server.call] for a remote client.
+func (s *server) callVisited(ctx context.Context, t *tool, arguments json.RawMessage) (*sdk.CallToolResult, error) {
+	v, isKnown := ctx.Value(visitKey{}).(visit)
+	if !isKnown {
+		return nil, errors.New("the call has come without its caller")
+	}
+	answer, err := s.callFor(v.ctx, v.Caller, prefix+t.name, t, arguments, func(r reply, e extent) ([]byte, error) {
+		return json.Marshal(t.bounded(r, e))
+	})
+	result := &sdk.CallToolResult{}
+	if err == nil {
+		err = json.Unmarshal(answer, result)
+	}
+	return result, err
+}
+
+func (s *server) callFor(
+	ctx context.Context, c Caller, route string, t *tool, arguments json.RawMessage, render func(reply, extent) ([]byte, error),
+) ([]byte, error) {
+	call, err := s.accept(t, arguments)
+	if err != nil {
+		return nil, err
+	} else if c.IsReadOnly && t.traits.Has(table.Writes) {
+		return nil, ErrReadOnly
+	}
+	run := func(ctx context.Context) ([]byte, error) {
+		r, err := call.run(ctx, &c.Workspace)
+		if err != nil {
+			return nil, err
+		}
+		return render(r, call.extent)
+	}
+	if ctx = table.Remotely(ctx); c.Key == "" || !t.traits.Has(table.Writes) {
+		return run(ctx)
+	}
+	request, err := jcs.Transform(call.arguments) // so that spaces and the order of members do not count
+	if err != nil {
+		return nil, invalidArguments(err)
+	}
+	return table.Once(ctx, &c.Workspace, c.Key, append([]byte(route), request...), run)
+}
+
+// A Route is a tool as a program calls it.
+type Route struct {
+	Name, Description string
+	Writes, IsPaged   bool
+	Parameters        *jsonschema.Schema
+	Result            reflect.Type
+}
+
+// PageLength is how many items a program gets of a list, unless it gives a limit.
+const PageLength = 1000
+
+// More is what a result has if its lists go on.
+type More = more
+
+// Routes returns all that there are.
+func (r *Remote) Routes() (routes []Route) {
+	for _, t := range r.server.listed {
+		schema := *t.schema
+		schema.Properties = maps.Clone(schema.Properties)
+		for _, name := range slices.Concat(seldom[remote], []string{"resume"}) {
+			delete(schema.Properties, name)
+		}
+		schema.PropertyOrder = slices.DeleteFunc(slices.Clone(schema.PropertyOrder), func(name string) bool {
+			return schema.Properties[name] == nil
+		})
+		routes = append(routes, Route{t.name, t.description, t.traits.Has(table.Writes), len(t.lists) > 0, &schema, t.result})
+	}
+	return routes
+}
+
+// Writes reports whether a tool does, by its name with or without the prefix. It fails for one that is not offered.
+func (r *Remote) Writes(name string) (bool, error) {
+	t, err := r.server.find(name)
+	return err == nil && t.traits.Has(table.Writes), err
+}
+
+// Call returns a tool's result as a program wants it: never cut, and with no text beside it.
+func (r *Remote) Call(ctx context.Context, c Caller, name string, arguments json.RawMessage) ([]byte, error) {
+	t, err := r.server.find(name)
+	if err != nil {
+		return nil, err
+	}
+	return r.server.callFor(ctx, c, t.name, t, arguments, func(r reply, e extent) ([]byte, error) {
+		if !e.Whole {
+			e.Limit = cmp.Or(e.Limit, PageLength)
+		}
+		if r = r.page(t.lists, e); len(r.notices) == 0 || t.isSigned {
+			return r.object, nil
+		}
+		return sjson.SetBytes(r.object, "notices", r.notices)
+	})
+}
