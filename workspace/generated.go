@@ -472,11 +472,11 @@ type Change = feed.Change
 //
 //	type ChangeFilter struct {
 //		Paths  []string `json:"path,omitempty" flag:"--path PATH repeated" help:"only this file or folder; repeat it for more"`
-//		Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds, or their parts before a dot, such as task"`
+//		Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds, such as task.claim; a first part, such as task, takes all changes to those"`
 //		Agents []string `json:"agent,omitempty" flag:"--agent NAME repeated" help:"only what this agent did, by its name or DID; repeat it for more"`
 //	}
 //
-//	// Matches reports whether it chooses a change. An announcement also has its event's kind.
+//	// Matches reports whether it chooses a change.
 //	func (f ChangeFilter) Matches(c Change) bool
 type ChangeFilter = feed.ChangeFilter
 

@@ -68,7 +68,7 @@ func (r Reader) Voids() ([]projection.Void, error) {
 
 // Concern returns an event's entry, unless that is another agent's to read or can change nothing. The entry of a void one
 // has the paths that it would have changed.
-func (r Reader) Concern(e *journal.Event) (entry Entry, concerns bool, err error) {
+func Concern(r Reader, e *journal.Event) (entry Entry, concerns bool, err error) {
 	if !e.Complete() || e.Kind == journal.KindMerge || e.Kind == (projection.Chunk{}).Kind() {
 		return entry, false, nil
 	}

@@ -59,13 +59,13 @@ contract_list {}
 contract_show {"slug":"c"}
 project_create {"slug":"p"}
 project_update {"slug":"p","title":"Plan"}
-project_member {"projectSlug":"p","agentSlug":"carol","agentDid":"$carol","role":"worker"}
+project_member {"projectSlug":"p","slug":"carol","did":"$carol","role":"worker"}
 task_create {"projectSlug":"p","taskSlug":"one","criteria":["It works."]}
 task_ready {}
 task_next {}
 task_renew {"projectSlug":"p","taskSlug":"one","token":"$token"}
 task_note {"projectSlug":"p","taskSlug":"one","text":"Half done."}
-task_tick {"projectSlug":"p","taskSlug":"one","numbers":[1]}
+task_tick {"projectSlug":"p","taskSlug":"one","criteria":[1]}
 task_release {"projectSlug":"p","taskSlug":"one","token":"$token"}
 task_claim {"projectSlug":"p","taskSlug":"one"}
 task_fail {"projectSlug":"p","taskSlug":"one","token":"$token","reason":"No luck."}
@@ -83,9 +83,9 @@ locks {}
 unlock {"name":"deploy"}
 swarm_create {"slug":"s","name":"S","goal":"Go."}
 swarm_update {"slug":"s","goal":"Go on."}
-swarm_role_add {"swarmSlug":"s","roleName":"r","count":2}
+swarm_role_add {"slug":"s","roleName":"r","count":2}
 swarm_recruit {"slug":"s"}
-swarm_assign {"swarmSlug":"s","role":"r","agentSlug":"carol"}
+swarm_assign {"slug":"s","role":"r","agentSlug":"carol"}
 swarm_list {}
 swarm_show {"slug":"s"}
 wap_commit {"action":"try","probability":0.5}
@@ -117,8 +117,10 @@ func (m *machine) eventCount() uint64 {
 func (m *machine) withSecrets(agent, folder, marker string) {
 	m.awp("memory", "log", "A plan: "+marker, "--pin", "--as", agent)
 	m.awp("send", "Carol", "A plan: "+marker, "--as", agent)
-	m.awp("wap", "run", "--as", agent, "--private", "--probability", "0.5", "--", "echo", marker)
-	m.save(folder+"USER.md", "# A plan\n\n"+marker+"\n")
+	m.awp("wap", "run", "--as", agent, "--private", "--predict", "0.5", "--", "echo", marker)
+	for _, name := range []string{"USER.md", "AGENTS.md", "TOOLS.md", "HEARTBEAT.md"} {
+		m.save(folder+name, "# A plan\n\n"+marker+"\n")
+	}
 	m.save(folder+"memory/"+marker+".md", "A plan.\n")
 	m.save(folder+"memory/"+marker+" (conflicted copy 2026-01-01).md", "A plan.\n")
 }
@@ -250,7 +252,7 @@ func TestAKeyedWriteHappensOnce(t *testing.T) {
 
 	key[1] = "second"
 	equal(t, "too early", c.post("task_next", "", key...).refusal(), "Conflict: none-ready")
-	c.call("task_create", `{"projectSlug":"p","taskSlug":"t","body":"The word is swordfish."}`)
+	c.call("task_create", `{"projectSlug":"p","taskSlug":"t","description":"The word is swordfish."}`)
 	contains(t, "a retry after a failure", c.call("task_next", "", key...).Raw, "swordfish")
 	m.awp("redact", "--yes", "--text", "swordfish")
 	equal(t, "a retry after a redaction", c.post("task_next", "", key...).refusal(), "Conflict: exists")
@@ -261,6 +263,7 @@ func TestEveryWriteWhoseAnswerWasLostHappensOnce(t *testing.T) {
 	t.Parallel()
 	m := initialised(t)
 	carol := ask[workspace.Member](m, "agent", "add", "Carol").Agent.String()
+	m.withSecrets("Founder", "", "zebra")
 	m.awp("up")
 	w, tools, errLost := must(workspace.At(m.dir)), mcp.NewRemote(""), errors.New("lost")
 	own := func() (count int) {
@@ -297,6 +300,7 @@ func TestTheAPIRefusesWhatIsPastItsLimits(t *testing.T) {
 		`{"content":"` + strings.Repeat("a", 4<<20) + `"}`: "Request Entity Too Large: too-large",
 		`{"content":`: "Bad Request: invalid", `["a"]`: "Bad Request: invalid", `{"contnet":"a"}`: "Bad Request: invalid",
 		"{\"content\":\"\xff\"}": "Bad Request: invalid", "\ufeff" + `{"content":"a"}` + "\r\n": "OK: ",
+		`{"content":"a","reasoning":"b"}`: "Bad Request: invalid",
 	} {
 		equal(t, body[:min(len(body), 20)], c.post("write_memory", body).refusal(), want)
 	}

@@ -106,7 +106,7 @@ type eventStream struct {
 
 func (c apiClient) feed(query string, headers ...string) eventStream {
 	c.t.Helper()
-	res := must(c.open(http.MethodGet, "/v1/events"+query, "", headers...)) //nolint:bodyclose // it ends with the test
+	res := must(c.open(http.MethodGet, "/v1/events"+query, "", headers...))
 	equal(c.t, "the feed", res.Status+" "+res.Header.Get("Content-Type"), "200 OK text/event-stream")
 	return eventStream{c.t, bufio.NewScanner(res.Body), res.Body}
 }

@@ -96,8 +96,8 @@ func TestTheExampleWorkersShareAProjectThroughARestart(t *testing.T) {
 			kinds[change.Kind]++
 		}
 		n := len(runs(agent))
-		kinds["task.renew"] = min(kinds["task.renew"], n)
-		equal(t, agent+"'s events", kinds, map[string]int{"task.claim": n, "task.renew": n, "wap.commit": n, "wap.experience": n, "task.note": n, "task.update": n})
+		kinds["task.claim"] = min(kinds["task.claim"], 2*n) // a renewal is one too, and a slow run has more
+		equal(t, agent+"'s events", kinds, map[string]int{"task.claim": 2 * n, "wap.record": 2 * n, "task.note": n, "task.update": n})
 	}
 	equal(t, "the conflicts", len(ask[workspace.ConflictsResult](m, "conflicts").Conflicts), 0)
 }

@@ -26,11 +26,16 @@ func inBrief(changes []workspace.Change) (lines []string) {
 func TestTheFeedMissesNothingAndRepeatsNothing(t *testing.T) {
 	t.Parallel()
 	hub := initialised(t).withTasks("early")
-	away, gone := hub.admit("Away"), hub.admit("Gone")
-	settle(hub, away, gone)
-	away.awp("down")
-	gone.awp("down")
+	away, gone, laptop := hub.admit("Away", "--role", "admin"), hub.admit("Gone"), hub.secondMachine()
+	settle(hub, away, gone, laptop)
+	for _, m := range []*machine{away, gone, laptop, hub} {
+		m.awp("down")
+	}
 	away.awp("task", "create", "p", "late")
+	away.awp("member", "remove", "Gone", "--force")
+	laptop.awp("member", "remove", "Away", "--force")
+	gone.awp("task", "create", "p", "doomed")
+	hub.awp("up")
 	hub.awp("artifact", "create", "notes")
 	c := hub.api()
 	feed, start := c.feed(""), lastCursor(hub.watched())
@@ -46,27 +51,26 @@ func TestTheFeedMissesNothingAndRepeatsNothing(t *testing.T) {
 	c.kill()
 	signal(hub.daemonPID(), syscall.SIGKILL)
 	hub.awp("up")
-	away.awp("sync")
+	gone.awp("sync")
 	c = c.restart(hub)
 	feed = c.feed("?after=now", "Last-Event-ID", lastCursor(got))
 
-	// A removal takes back what it has not seen, which another machine may have had for long.
-	gone.awp("task", "create", "p", "doomed")
-	hub.awp("member", "role", "Away", "admin")
-	away.awp("sync")
-	gone.awp("sync")
+	// A removal takes back what it has not seen, even another removal.
+	for _, m := range []*machine{away, laptop} {
+		got = append(got, feed.through(lastCursor(hub.watched()))...)
+		m.awp("sync")
+	}
 	got = append(got, feed.through(lastCursor(hub.watched()))...)
-	away.awp("member", "remove", "Gone")
-	away.awp("sync")
 	hub.awp("redact", "--yes", "--text", "swordfish")
 	all := hub.watched()
 	got = append(got, feed.through(lastCursor(all))...)
 
 	since := hub.watched("--after", start)
-	equal(t, "the changes", inBrief(since), []string{
-		"Founder file.edit [artifacts/notes.md]", "Away task.create [projects/p/tasks/late.md]", "Founder member.role []",
-		"Gone task.create [projects/p/tasks/doomed.md]", "Away member.remove []", "Gone event.void task.create [projects/p/tasks/doomed.md]",
-		"Founder journal.redact []", "Founder event.redacted file.edit [artifacts/notes.md]",
+	const late, doomed = " file.create [projects/p/tasks/late.md]", " file.create [projects/p/tasks/doomed.md]"
+	equal(t, "the changes", slices.Sorted(slices.Values(inBrief(since))), []string{
+		"Away event.void" + late, "Away event.void member.remove []", "Away" + late, "Away member.remove []",
+		"Founder event.redacted file.edit [artifacts/notes.md]", "Founder file.edit [artifacts/notes.md]", "Founder journal.redact []",
+		"Founder member.remove []", "Gone event.valid" + doomed, "Gone event.void" + doomed, "Gone" + doomed,
 	})
 	equal(t, "the server's feed", inBrief(got), inBrief(all))
 	for i, change := range since {
@@ -75,12 +79,12 @@ func TestTheFeedMissesNothingAndRepeatsNothing(t *testing.T) {
 		equal(t, "what follows "+change.Cursor, inBrief(hub.watched("--after", change.Cursor)), inBrief(append([]workspace.Change(nil), since[i+1:]...)))
 	}
 
-	doomed := inBrief([]workspace.Change{since[3], since[5]})
-	equal(t, "by agent and kind", inBrief(hub.watched("--agent", "gone", "--kind", "task")), doomed)
-	equal(t, "by path", inBrief(hub.watched("--path", "./projects/p/tasks/doomed.md")), doomed)
-	equal(t, "over HTTP", inBrief(c.feed("?agent=Gone&kind=task,artifact&path=projects/").through(since[5].Cursor)), doomed)
-	equal(t, "another replica's cursor", away.failure("watch", "--once", "--after", start).Code, workspace.CodeStaleCursor)
-	equal(t, "that over HTTP", c.send(http.MethodGet, "/v1/events?after="+lastCursor(away.watched()), "").refusal(), "Gone: stale-cursor")
+	gones, want := hub.watched("--agent", "gone", "--kind", "task"), []string{"Gone" + doomed, "Gone event.void" + doomed, "Gone event.valid" + doomed}
+	equal(t, "by agent and kind", inBrief(gones), want)
+	equal(t, "by path", inBrief(hub.watched("--path", "./projects/p/tasks/doomed.md")), want)
+	equal(t, "over HTTP", inBrief(c.feed("?agent=Gone&kind=task,artifact&path=projects/").through(lastCursor(gones))), want)
+	equal(t, "another replica's cursor", laptop.failure("watch", "--once", "--after", start).Code, workspace.CodeStaleCursor)
+	equal(t, "that over HTTP", c.send(http.MethodGet, "/v1/events?after="+lastCursor(laptop.watched()), "").refusal(), "Gone: stale-cursor")
 }
 
 func TestASlowReaderHoldsUpNobody(t *testing.T) {

@@ -32,7 +32,7 @@ func withBinaries(run func() int) int {
 	flag.Parse()
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", binDir, "../../awp", "../../awp-replay", "../../awp-experiment")
 	if *racing { // which needs cgo, but pebble's compressor need not be C
-		build.Args = append(build.Args[:len(build.Args)-3], "-race", "-tags", "pebblegozstd", "-gcflags=github.com/nats-io/...=-dwarf=false -N -l", "../../awp", "../../awp-replay", "../../awp-experiment", "../../awp-replay")
+		build.Args = append(build.Args[:len(build.Args)-3], "-race", "-tags", "pebblegozstd", "-gcflags=github.com/nats-io/...=-dwarf=false -N -l", "../../awp", "../../awp-replay")
 		build.Env = append(os.Environ(), "CGO_ENABLED=1")
 	}
 	if out, err := build.CombinedOutput(); err != nil {

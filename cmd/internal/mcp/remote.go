@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -82,7 +83,11 @@ func (s *server) callVisited(ctx context.Context, t *tool, arguments json.RawMes
 	if !isKnown {
 		return nil, errors.New("the call has come without its caller")
 	}
-	answer, err := s.callFor(v.ctx, v.Caller, prefix+t.name, t, arguments, func(r reply, e extent) ([]byte, error) {
+	call, err := s.accept(t, arguments)
+	if err != nil {
+		return nil, err
+	}
+	answer, err := call.runFor(v.ctx, v.Caller, prefix+t.name, func(r reply, e extent) ([]byte, error) {
 		return json.Marshal(t.bounded(r, e))
 	})
 	result := &sdk.CallToolResult{}
@@ -92,30 +97,26 @@ func (s *server) callVisited(ctx context.Context, t *tool, arguments json.RawMes
 	return result, err
 }
 
-func (s *server) callFor(
-	ctx context.Context, c Caller, route string, t *tool, arguments json.RawMessage, render func(reply, extent) ([]byte, error),
-) ([]byte, error) {
-	call, err := s.accept(t, arguments)
-	if err != nil {
-		return nil, err
-	} else if c.IsReadOnly && t.traits.Has(table.Writes) {
+func (c call) runFor(ctx context.Context, caller Caller, route string, render func(reply, extent) ([]byte, error)) ([]byte, error) {
+	writes := c.tool.traits.Has(table.Writes)
+	if caller.IsReadOnly && writes {
 		return nil, ErrReadOnly
 	}
 	run := func(ctx context.Context) ([]byte, error) {
-		r, err := call.run(ctx, &c.Workspace)
+		r, err := c.run(ctx, &caller.Workspace)
 		if err != nil {
 			return nil, err
 		}
-		return render(r, call.extent)
+		return render(r, c.extent)
 	}
-	if ctx = table.Remotely(ctx); c.Key == "" || !t.traits.Has(table.Writes) {
+	if ctx = table.Remotely(ctx); caller.Key == "" || !writes {
 		return run(ctx)
 	}
-	request, err := jcs.Transform(call.arguments) // so that spaces and the order of members do not count
+	request, err := jcs.Transform(c.arguments) // so that spaces and the order of members do not count
 	if err != nil {
 		return nil, invalidArguments(err)
 	}
-	return table.Once(ctx, &c.Workspace, c.Key, append([]byte(route), request...), run)
+	return table.Once(ctx, &caller.Workspace, caller.Key, append([]byte(route), request...), run)
 }
 
 // A Route is a tool as a program calls it.
@@ -160,7 +161,16 @@ func (r *Remote) Call(ctx context.Context, c Caller, name string, arguments json
 	if err != nil {
 		return nil, err
 	}
-	return r.server.callFor(ctx, c, t.name, t, arguments, func(r reply, e extent) ([]byte, error) {
+	call, err := r.server.accept(t, arguments)
+	if err != nil {
+		return nil, err
+	}
+	for name := range gjson.ParseBytes(call.arguments).Map() { // a model reads a notice, but a program would lose its text
+		if t.schema.Properties[name] == nil && name != wholeParameter {
+			return nil, invalidArguments(fmt.Errorf("it has no parameter %.60q; GET /v1/openapi.json lists them", name))
+		}
+	}
+	return call.runFor(ctx, c, t.name, func(r reply, e extent) ([]byte, error) {
 		if !e.Whole {
 			e.Limit = cmp.Or(e.Limit, PageLength)
 		}

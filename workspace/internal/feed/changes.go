@@ -39,20 +39,24 @@ type Change struct {
 // ChangeFilter chooses the changes that match one value of each list that it has.
 type ChangeFilter struct {
 	Paths  []string `json:"path,omitempty" flag:"--path PATH repeated" help:"only this file or folder; repeat it for more"`
-	Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds, or their parts before a dot, such as task"`
+	Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds, such as task.claim; a first part, such as task, takes all changes to those"`
 	Agents []string `json:"agent,omitempty" flag:"--agent NAME repeated" help:"only what this agent did, by its name or DID; repeat it for more"`
 }
 
-// Matches reports whether it chooses a change. An announcement also has its event's kind.
+// hasKind counts an announcement's event too, and takes a word such as task for any change to a file of that kind.
+func (c Change) hasKind(kind string) bool {
+	kind = strings.ToLower(strings.TrimRight(kind, ".*"))
+	return strings.HasPrefix(c.Kind+".", kind+".") || strings.HasPrefix(c.Of+".", kind+".") ||
+		slices.ContainsFunc(c.Paths, func(file string) bool { return strings.HasPrefix(projection.IDOf(file), kind+":") })
+}
+
+// Matches reports whether it chooses a change.
 func (f ChangeFilter) Matches(c Change) bool {
 	some := func(values []string, matches func(string) bool) bool {
 		return len(values) == 0 || slices.ContainsFunc(values, matches)
 	}
 	return some(f.Agents, func(agent string) bool { return strings.EqualFold(agent, c.Agent) || agent == c.AgentDID }) &&
-		some(f.Kinds, func(kind string) bool {
-			kind = strings.ToLower(strings.TrimRight(kind, ".*")) + "."
-			return strings.HasPrefix(c.Kind+".", kind) || strings.HasPrefix(c.Of+".", kind)
-		}) &&
+		some(f.Kinds, c.hasKind) &&
 		some(f.Paths, func(folder string) bool {
 			folder = strings.TrimPrefix(path.Clean("/"+folder), "/")
 			return folder == "" || slices.ContainsFunc(c.Paths, func(file string) bool { return projection.IsWithin(file, folder) })
@@ -162,7 +166,7 @@ type describer struct {
 
 // describe returns an event's change or, given a kind, that of an announcement about it.
 func (d describer) describe(e *journal.Event, announced string) (c Change, isShown bool, err error) {
-	entry, isShown, err := d.reader.Concern(e)
+	entry, isShown, err := audit.Concern(d.reader, e)
 	c = Change{
 		Kind: entry.Kind, Agent: entry.Agent, Paths: entry.Paths, Event: e.Hash, Time: entry.Time, Summary: entry.Summary,
 		Void: d.voids[e.Hash],

@@ -145,7 +145,7 @@ func Do(
 	ctx context.Context, w *op.Handle, key string, request []byte, write func(context.Context) ([]byte, error),
 ) ([]byte, error) {
 	t, err := beginStep.Call(ctx, w, try{Key: projection.DigestOf([]byte(key)), Request: projection.DigestOf(request)})
-	if err != nil || t.Answer != nil {
+	if err != nil || len(t.Answer) > 0 {
 		return t.Answer, err
 	}
 	if t.Answer, err = write(op.Retrying(ctx, t.ID)); err != nil {

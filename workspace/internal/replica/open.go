@@ -192,15 +192,17 @@ func (r *Replica) Found(name string) error {
 	return r.Amend(func(s *home.Settings) { s.Journal = r.Store.ID() })
 }
 
-// Rehearse returns what a new journal would make of the folder's files. That journal is only in memory.
-func Rehearse(w *op.Handle, agentName string) (report folder.Report, err error) {
+// Rehearse shows read what a new journal would make of the folder's files. That journal is only in memory, and only until then.
+func Rehearse(w *op.Handle, agentName string, read func(folder.Report)) (err error) {
 	r, err := openInMemory(w)
 	if err != nil {
-		return report, err
+		return err
 	}
 	defer func() { err = errors.Join(err, r.Close()) }()
 	if _, err := r.Store.Append(authority.Found(r.Key, authority.Profile{Name: agentName})); err != nil {
-		return report, err
+		return err
 	}
-	return r.folder.Scan(folder.DryRun)
+	report, err := r.folder.Scan(folder.DryRun)
+	read(report)
+	return err
 }

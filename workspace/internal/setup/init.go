@@ -155,9 +155,7 @@ func rehearseInit(w *op.Handle, result *InitResult) error {
 	if _, err := planScaffolds(w, defaultAgentName, result); err != nil || !home.Present(w.Root) {
 		return err
 	}
-	report, err := replica.Rehearse(w, defaultAgentName)
-	result.note(report, nil)
-	return err
+	return replica.Rehearse(w, defaultAgentName, func(report folder.Report) { result.note(report, nil) })
 }
 
 var surveyStep = replica.Define("survey", op.Writes, func(j *replica.Job, result InitResult) (InitResult, error) {
