@@ -80,7 +80,7 @@ project_list {}
 project_status {"slug":"p"}
 lock {"name":"deploy"}
 locks {}
-unlock {"name":"deploy"}
+unlock {"name":"deploy","token":"$token"}
 swarm_create {"slug":"s","name":"S","goal":"Go."}
 swarm_update {"slug":"s","goal":"Go on."}
 swarm_role_add {"slug":"s","roleName":"r","count":2}

@@ -66,6 +66,10 @@ var lockStep = replica.Define("lock", op.Writes, func(j *replica.Job, order clus
 	} else if !token.IsZero() {
 		action = lease.Renew
 	}
+	if first, err := replica.Update(j, retried); first != nil || err != nil {
+		r.Lease, r.IsGranted = first, true
+		return r, err
+	}
 	err = cluster.WithArbiter(j, order.Patience, func(rule cluster.Arbiter) error {
 		ruled, err := rule(order.About(action, lock.PathOf(req.Name), token, req.TTL))
 		if err != nil {
@@ -83,6 +87,23 @@ var lockStep = replica.Define("lock", op.Writes, func(j *replica.Job, order clus
 	})
 	return r, err
 })
+
+// retried returns the lease that an earlier try of the job journaled, or nil.
+func retried(tx *replica.Txn) (*op.Lease, error) {
+	if event, err := tx.Store.Retried(tx.Actor.ID(), tx.Job.ID); event == nil || err != nil {
+		return nil, err
+	}
+	made, err := tx.ApplyOnce(nil)
+	if err != nil {
+		return nil, err
+	}
+	turn, _ := made.Changes[0].(lock.Turn)
+	held := lock.StateOf(made.File.Ledger).Lease
+	if held.Token != turn.Grant.Lease.Token || held.Released {
+		return nil, op.Failf(op.CodeSuperseded, "the lock %.80q was granted, but its lease is over already; take it anew", turn.Name)
+	}
+	return cluster.LeaseOf(held, tx.Roster, tx.Now), nil
+}
 
 // LockOp takes a lock that no other member, and no other process of this agent, has until its lease ends: by default
 // in 30 minutes. It fails with [CodeHeld] and the holder or, for a renewal, with [CodeSuperseded].
