@@ -5,17 +5,16 @@ import (
 	"errors"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection/internal/stored"
 )
 
-// ViewsFolder has the files that show addressed changes.
-const ViewsFolder = "threads"
-
 // IsView reports whether a file only shows addressed changes, so that no save changes it.
-func (id FileID) IsView() bool { return strings.HasPrefix(id.Path, ViewsFolder+"/") }
+func (id FileID) IsView() bool { return strings.HasPrefix(id.Path, filing.ViewsFolder+"/") }
 
 // Addressed is a [Change] that is sealed to other agents besides its author's. Each of them that is local has it
 // in a file of its own under threads/, which no other change can name. Its Target is not used.
@@ -66,7 +65,7 @@ func (s *State) deliver(v *Verdict, addressed Addressed, p Placed) {
 		}
 		v.deliveries = append(v.deliveries, Delivery{addressed, p.event, author, reader})
 		if name := addressed.NameFor(reader, author); name != "" {
-			p.File = FileID{reader, ViewsFolder + "/" + name}
+			p.File = FileID{reader, filing.ViewsFolder + "/" + name}
 			v.Changes = append(v.Changes, p)
 		}
 	}

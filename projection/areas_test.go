@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -116,7 +118,7 @@ func (s swarm) checkAreas(t *testing.T, files map[string]string) {
 	equal(t, "version", artifacts.Read(artifactFile, []byte(files[artifactFile])).Version, 1+len(s.kept[artifactFile])/2)
 	var tasks []project.Task
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if projection.TypeOf(path) == "task" {
+		if filing.TypeOf(path) == "task" {
 			tasks = append(tasks, project.ReadTask(path, []byte(files[path])))
 		}
 	}

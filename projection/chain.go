@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 )
@@ -85,8 +87,8 @@ func (s *State) resolve(save Save, e *journal.Event, part, budget int) (base []b
 	if !save.Creates() && !saved.masked && journal.Hash(DigestOf(base)) != save.Base {
 		return nil, saved, errors.New("its base is not the one that it names")
 	}
-	if saved.text, err = merge.Apply(base, save.Hunks); err == nil && len(saved.text) > MaxFileSize {
-		err = ErrFileTooLarge
+	if saved.text, err = merge.Apply(base, save.Hunks); err == nil && len(saved.text) > filing.MaxFileSize {
+		err = filing.ErrFileTooLarge
 	}
 	if err == nil && e != nil {
 		s.texts.Add(Link{Event: e.Hash, Part: part}, saved)
@@ -139,11 +141,11 @@ func (s *State) mayLink(e *journal.Event, part int, linked *journal.Event, linke
 }
 
 func (s *State) linkedChange(e *journal.Event, part int) (Change, error) {
-	plain, readable := s.plain(e, part)
+	plain, readable := s.Part(e, part)
 	if !readable {
 		return nil, unreadLinkError{e.Hash}
 	}
-	change, err := plain.decode(plain.text)
+	change, err := plain.decode(plain.Text)
 	if err != nil || !isLinkable(change) {
 		return nil, errBadLink
 	}

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -91,7 +93,7 @@ func TestFoldVoidsASaveThatBreaksARule(t *testing.T) {
 		func(s *projection.Save) { s.From.Part = 1 },
 		func(s *projection.Save) {
 			*s = a.nextSave("MEMORY.md", "leaked\n")
-			s.Path, s.Scope = "SOUL.md", projection.Public
+			s.Path, s.Scope = "SOUL.md", filing.Public
 		},
 		func(s *projection.Save) { s.Hunks = []merge.Hunk{{Start: 1000, End: 1001}} },
 		func(s *projection.Save) { s.Hunks = []merge.Hunk{{Start: 0, End: 4}} },
@@ -114,7 +116,7 @@ func TestAPrivateSaveInASharedPlaceStands(t *testing.T) {
 	a := founder(t, "a")
 	b := a.otherAgent("b", authority.Writer)
 	save := projection.NewFile("artifacts/x.md", []byte("mine\n"))
-	save.Scope = projection.Private
+	save.Scope = filing.Private
 	a.apply(save)
 	b.save("artifacts/x.md", artifact("ours\n"))
 	settle(a, b)

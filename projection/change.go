@@ -5,6 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -133,18 +135,18 @@ func (a *Author) Event(first Change, rest ...Change) journal.Draft {
 
 func mustBeSealed(c Change) bool {
 	_, isDraft := c.(Draft)
-	return isDraft || scopeOfChange(c) == Private
+	return isDraft || scopeOfChange(c) == filing.Private
 }
 
 // Scoped is a [Change] that says who reads it, whatever its path.
-type Scoped interface{ StatedScope() Scope }
+type Scoped interface{ StatedScope() filing.Scope }
 
 // scopeOfChange returns the scope that a change states or, if its kind has none, the one of its path.
-func scopeOfChange(c Change) Scope {
+func scopeOfChange(c Change) filing.Scope {
 	if stating, states := c.(Scoped); states {
 		return stating.StatedScope()
 	}
-	return ScopeOf(c.Target())
+	return filing.ScopeOf(c.Target())
 }
 
 // OpenTexts returns the texts that a change gives to every member. Of a save, those are the lines that it adds.

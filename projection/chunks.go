@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
@@ -16,10 +18,10 @@ import (
 // Chunk holds some of a file's bytes, for the [Save] of its list that follows. It changes no file. Any file with the
 // same readers can use it, even if its event is void.
 type Chunk struct {
-	Path  string     `cbor:"1,keyasint"`
-	Scope Scope      `cbor:"2,keyasint"`
-	Name  chunk.Name `cbor:"3,keyasint"`
-	Data  []byte     `cbor:"4,keyasint"`
+	Path  string       `cbor:"1,keyasint"`
+	Scope filing.Scope `cbor:"2,keyasint"`
+	Name  chunk.Name   `cbor:"3,keyasint"`
+	Data  []byte       `cbor:"4,keyasint"`
 }
 
 // Kind implements [Change].
@@ -29,7 +31,7 @@ func (Chunk) Kind() string { return "file.chunk" }
 func (c Chunk) Target() string { return c.Path }
 
 // StatedScope implements [Scoped].
-func (c Chunk) StatedScope() Scope { return c.Scope }
+func (c Chunk) StatedScope() filing.Scope { return c.Scope }
 
 // Describe implements [Change].
 func (c Chunk) Describe() string { return fmt.Sprintf("stored %d bytes of %s", len(c.Data), c.Path) }
@@ -39,7 +41,7 @@ func (c Chunk) Check() error {
 	if len(c.Data) == 0 || len(c.Data) > chunk.MaxSize {
 		return errors.New("the chunk is empty, or too large")
 	}
-	return checkScope(c.Scope, c.Path)
+	return filing.CheckScope(c.Scope, c.Path)
 }
 
 // Apply implements [Change].
@@ -76,8 +78,8 @@ func (s *State) chunkIn(e *journal.Event) (c Chunk, isRead bool) {
 	if e.Parts[0].Size >= chunk.MaxSize/2 {
 		chunk.Thrift()
 	}
-	part, isRead := s.plain(e, 0)
-	c, err := codec.Decode[Chunk](part.text)
+	part, isRead := s.Part(e, 0)
+	c, err := codec.Decode[Chunk](part.Text)
 	return c, isRead && err == nil && e.Parts[0].Sealed == mustBeSealed(c) && len(c.Data) > 0
 }
 

@@ -8,6 +8,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/folder"
 )
@@ -233,7 +235,7 @@ func TestPowerLossInventsNoEdit(t *testing.T) {
 func TestFilePastTheLimitIsSkipped(t *testing.T) {
 	r := founder(t, "a")
 	r.save("MEMORY.md", "")
-	r.check(os.Truncate(r.path("MEMORY.md"), projection.MaxFileSize+1))
+	r.check(os.Truncate(r.path("MEMORY.md"), filing.MaxFileSize+1))
 	findings := must(r.directory.Scan(0)).Findings
 	if len(findings) != 1 || !strings.Contains(findings[0].Detail, "16 MiB") {
 		t.Fatalf("findings: %+v", findings)

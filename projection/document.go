@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/awp/awp/projection/internal/erased"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 )
@@ -100,7 +102,9 @@ func (r Resolution) Apply(f *File, step Step) {
 	}
 	at := slices.IndexFunc(f.Conflicts, func(c Conflict) bool { return c.ID == r.Conflict })
 	if at < 0 && f.Redacted {
-		at = slices.IndexFunc(f.Conflicts, func(c Conflict) bool { return c.Event == r.Event && bytes.Contains(codec.Encode(c.Passages), filler) })
+		at = slices.IndexFunc(f.Conflicts, func(c Conflict) bool {
+			return c.Event == r.Event && bytes.Contains(codec.Encode(c.Passages), erased.Filler)
+		})
 	}
 	if at >= 0 {
 		f.Conflicts = slices.Delete(slices.Clone(f.Conflicts), at, at+1)

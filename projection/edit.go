@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 )
@@ -56,7 +58,7 @@ func (e Edit) Describe() string {
 
 // Check implements [Change].
 func (e Edit) Check() error {
-	if err := checkContent(e.Path, e.Content); err != nil || len(e.Undo) == 0 {
+	if err := filing.CheckContent(e.Path, e.Content); err != nil || len(e.Undo) == 0 {
 		return err
 	}
 	if e.creates() {
@@ -72,7 +74,7 @@ func (e Edit) Apply(f *File, step Step) {
 		f.Set(e.Content)
 		return
 	}
-	if e.creates() && !e.Union && ScopeOf(e.Path) == Shared {
+	if e.creates() && !e.Union && filing.ScopeOf(e.Path) == filing.Shared {
 		f.overrule(step, CreatedTwice, e.Content, e.creates())
 		return
 	}
@@ -81,7 +83,7 @@ func (e Edit) Apply(f *File, step Step) {
 		base, _ = merge.Apply(e.Content, e.Undo) // Check has tried it
 	}
 	merged, clashes := merge.ThreeWay(base, f.Content, e.Content)
-	if !bytes.Equal(merged, e.Content) && checkContent(e.Path, merged) != nil {
+	if !bytes.Equal(merged, e.Content) && filing.CheckContent(e.Path, merged) != nil {
 		f.overrule(step, ChangedTwice, e.Content, e.creates())
 		return
 	}

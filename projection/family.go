@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -196,8 +198,8 @@ func (h *holding) count(c Placed) {
 		h.First = []byte(c.order())
 	}
 	_, isEdit := c.Change.(Edit)
-	_, isSave := c.Change.(Save)
-	byHand := isEdit || isSave
+	save, isSave := c.Change.(Save)
+	byHand := isEdit || isSave && !save.IsImported
 	if h.Operated = h.Operated || !byHand; !byHand || !c.event.Local() {
 		h.Guarded = max(h.Guarded, arrived)
 	}
@@ -224,7 +226,7 @@ func (f *family) carry(path string, m Move, c Placed) {
 	file := &moved.File
 	file.Conflicts, file.Refused = slices.Concat(there.Conflicts, file.Conflicts), slices.Concat(there.Refused, file.Refused)
 	file.Retired, file.Redacted = slices.Concat(there.Retired, file.Retired), file.Redacted || there.Redacted
-	if there.Exists && (m.Scope == Shared || !canUnite(m.To, there.Content, file.Content)) {
+	if there.Exists && (m.Scope == filing.Shared || !canUnite(m.To, there.Content, file.Content)) {
 		file.addConflict(m.To, CreatedTwice, c.event, Passage{1, file.Content, there.Content})
 	} else if there.Exists {
 		both, clashes := merge.Combine(nil, there.Content, file.Content)

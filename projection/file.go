@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/codec"
@@ -22,18 +24,18 @@ type FileID struct {
 }
 
 // Scope says who writes and reads the file.
-func (id FileID) Scope() Scope {
+func (id FileID) Scope() filing.Scope {
 	switch {
 	case id.Owner == journal.Key{}:
-		return Shared
-	case ScopeOf(id.Path) == Public:
-		return Public
+		return filing.Shared
+	case filing.ScopeOf(id.Path) == filing.Public:
+		return filing.Public
 	}
-	return Private
+	return filing.Private
 }
 
 // group is the key prefix of the files whose paths differ only in letter case.
-func (id FileID) group() string { return string(id.Owner[:]) + FoldCase(id.Path) + "\x00" }
+func (id FileID) group() string { return string(id.Owner[:]) + filing.FoldCase(id.Path) + "\x00" }
 
 func (id FileID) key() string { return id.group() + id.Path + "\x00" }
 

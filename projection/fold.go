@@ -173,8 +173,8 @@ func (p page) noteDisowned(e *journal.Event) {
 		return
 	}
 	for i := range e.Parts {
-		part, _ := p.plain(e, i)
-		change, err := part.decode(part.text)
+		part, _ := p.Part(e, i)
+		change, err := part.decode(part.Text)
 		if err != nil {
 			continue
 		}

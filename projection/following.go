@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -19,15 +21,9 @@ type Rule struct {
 	Ends bool   `cbor:"2,keyasint,omitempty"`
 }
 
-// IsWithin reports whether a path is another, or in that folder, in any letter case.
-func IsWithin(path, folder string) bool {
-	rest, starts := strings.CutPrefix(FoldCase(path), FoldCase(folder))
-	return folder == "." || starts && (rest == "" || rest[0] == '/')
-}
-
 // overrules reports whether a rule counts for a path in place of the one before it, which may be zero.
 func (r Rule) overrules(earlier Rule, path string) bool {
-	return IsWithin(path, r.Path) && (earlier.Path == "" || r.Ends || IsWithin(r.Path, earlier.Path))
+	return filing.IsWithin(path, r.Path) && (earlier.Path == "" || r.Ends || filing.IsWithin(r.Path, earlier.Path))
 }
 
 // Follow is a rule for its agent's private files, on all its machines.
@@ -55,7 +51,7 @@ func (f Follow) Check() error {
 	if f.Path == "." {
 		return nil
 	}
-	return checkPath(f.Path)
+	return filing.CheckPath(f.Path)
 }
 
 // Apply implements [Change].
@@ -74,7 +70,7 @@ func (Share) Kind() string { return "file.share" }
 func (s Share) Target() string { return s.Path }
 
 // StatedScope implements [Scoped].
-func (Share) StatedScope() Scope { return Shared }
+func (Share) StatedScope() filing.Scope { return filing.Shared }
 
 // Describe implements [Change].
 func (s Share) Describe() string {
@@ -86,7 +82,7 @@ func (s Share) Describe() string {
 
 // Check implements [Change].
 func (s Share) Check() error {
-	if IsStandard(s.Path) || isPrivatePlace(FoldedNames(s.Path)[0]) || commonOf(s.Path) != nil {
+	if filing.IsStandard(s.Path) || filing.IsPrivatePlace(filing.FoldedNames(s.Path)[0]) || commonOf(s.Path) != nil {
 		return errors.New("awp itself decides who reads that")
 	}
 	return nil
@@ -139,7 +135,7 @@ func (v view) checkShared(id FileID, c Change, at *journal.Event) error {
 	default:
 		return nil
 	}
-	if id.Scope() == Shared && !IsStandard(path) && v.sharingOf(path, at).event == nil {
+	if id.Scope() == filing.Shared && !filing.IsStandard(path) && v.sharingOf(path, at).event == nil {
 		return fmt.Errorf("%w: no admin has shared %s", ErrForbidden, path)
 	}
 	return nil
@@ -188,9 +184,9 @@ func (v view) followingOf(path string) Following {
 	}
 	shared := v.sharingOf(path, nil)
 	switch isOwn := own.Path != "" && !own.Ends; {
-	case shared.event != nil && (!isOwn || !IsWithin(own.Path, shared.Path)):
+	case shared.event != nil && (!isOwn || !filing.IsWithin(own.Path, shared.Path)):
 		return Following{shared.Path, shared.event}
-	case !isOwn || isReserved(id.Path):
+	case !isOwn || filing.IsReserved(id.Path):
 		return Following{}
 	}
 	return Following{Root: v.ruleRoot(id.Owner, own)}

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection/internal/stored"
 )
@@ -104,7 +106,7 @@ func (s *State) ChangesOf(path string) (indexes []uint64, err error) {
 	if err != nil || !placed.Exists() {
 		return nil, err
 	}
-	paths, err := s.pathsOf(placed.File)
+	paths, err := s.PathsOf(placed.File)
 	if err != nil {
 		return nil, err
 	}
@@ -116,8 +118,8 @@ func (s *State) ChangesOf(path string) (indexes []uint64, err error) {
 	return slices.Compact(indexes), err
 }
 
-// pathsOf returns those of a file's family.
-func (s *State) pathsOf(id FileID) ([]string, error) {
+// PathsOf returns those of a file's family.
+func (s *State) PathsOf(id FileID) ([]string, error) {
 	f, _, err := stored.Get[folded](s.table, keyFile+id.key())
 	if err != nil {
 		return nil, err
@@ -129,8 +131,8 @@ func (s *State) pathsOf(id FileID) ([]string, error) {
 func (s *State) NamedBy(e *journal.Event) []FileID {
 	ids := make([]FileID, len(e.Parts))
 	for i := range ids {
-		if part, isReadable := s.plain(e, i); isReadable && checkPath(part.path()) == nil {
-			ids[i] = part.file(s.judged.Member(e.Author))
+		if part, isReadable := s.Part(e, i); isReadable && filing.CheckPath(part.Path()) == nil {
+			ids[i] = part.File(s.judged.Member(e.Author))
 		}
 	}
 	return ids

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/wire"
 	"github.com/awp/awp/journal"
 )
@@ -27,7 +29,7 @@ type Index struct {
 type Listing[T any] struct{ Index }
 
 // NewListing returns one for the shared files of a place. A file has the card that read returns, unless that is nil.
-func NewListing[T any](name string, p Place, read func(Entry) *T) Listing[T] {
+func NewListing[T any](name string, p filing.Place, read func(Entry) *T) Listing[T] {
 	return Listing[T]{Index{Name: name, Within: []string{p.Top()}, Covers: p.Holds, Card: func(file Entry) (data []byte) {
 		if file.ID.IsStray() && p.Type != "" {
 			return nil
@@ -39,7 +41,7 @@ func NewListing[T any](name string, p Place, read func(Entry) *T) Listing[T] {
 }
 
 // ListingOf returns the listing of all that a reader makes of a place's files.
-func ListingOf[T any](name string, p Place, read func(path string, content []byte) T) Listing[T] {
+func ListingOf[T any](name string, p filing.Place, read func(path string, content []byte) T) Listing[T] {
 	return NewListing(name, p, func(file Entry) *T { return new(read(file.ID.Path, file.Version.Content)) })
 }
 

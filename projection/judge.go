@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 )
@@ -135,18 +137,18 @@ func (s *State) readPart(e *journal.Event, i int, kind Kind, member *authority.M
 // Permit returns the file that a member's change is to, or why the change would be void.
 func Permit(member *authority.Member, c Change) (FileID, error) {
 	id := FileOf(member, c)
-	if part, isChunk := c.(Chunk); isChunk && part.Scope == Private { // as of a draft, which may have any path
+	if part, isChunk := c.(Chunk); isChunk && part.Scope == filing.Private { // as of a draft, which may have any path
 		return id, nil
 	} else if _, isDraft := c.(Draft); isDraft {
 		return id, nil
 	}
-	if err := checkPath(id.Path); err != nil {
+	if err := filing.CheckPath(id.Path); err != nil {
 		return id, err
 	}
-	if id.Scope() == Shared && member.Role < authority.Writer {
+	if id.Scope() == filing.Shared && member.Role < authority.Writer {
 		return id, fmt.Errorf("%w: a reader may not change shared files", ErrForbidden)
 	}
-	if common := commonOf(id.Path); common != nil && id.Scope() == Shared && !common.permits(member, c) {
+	if common := commonOf(id.Path); common != nil && id.Scope() == filing.Shared && !common.permits(member, c) {
 		return id, fmt.Errorf("%w: it is in another agent's part of %s/", ErrForbidden, common.Folder)
 	}
 	return id, c.Check()
@@ -162,7 +164,7 @@ func (common *Common) permits(member *authority.Member, c Change) bool {
 
 // FileOf returns the file that a member's change is to.
 func FileOf(member *authority.Member, c Change) FileID {
-	if scopeOfChange(c) == Shared {
+	if scopeOfChange(c) == filing.Shared {
 		return FileID{Path: c.Target()}
 	}
 	return FileID{member.Agent.ID, c.Target()}

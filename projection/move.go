@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 )
@@ -14,9 +16,9 @@ import (
 // Move gives a file another path. Its history, ledger and conflicts go with it, and so does a change
 // whose author had not seen the move. The event's other parts are each a [Relink].
 type Move struct {
-	Path  string `cbor:"1,keyasint"`
-	Scope Scope  `cbor:"2,keyasint"`
-	To    string `cbor:"3,keyasint"`
+	Path  string       `cbor:"1,keyasint"`
+	Scope filing.Scope `cbor:"2,keyasint"`
+	To    string       `cbor:"3,keyasint"`
 	// After is as in a [Save].
 	After journal.Hash `cbor:"4,keyasint,omitzero"`
 }
@@ -25,7 +27,7 @@ type Move struct {
 func NewMove(file Entry, to string) Move { return Move{file.ID.Path, file.ID.Scope(), to, file.After} }
 
 // StatedScope implements [Scoped].
-func (m Move) StatedScope() Scope { return m.Scope }
+func (m Move) StatedScope() filing.Scope { return m.Scope }
 
 // Kind implements [Change].
 func (Move) Kind() string { return "file.move" }
@@ -38,16 +40,16 @@ func (m Move) Describe() string { return "moved " + m.Path + " to " + m.To }
 
 // Check implements [Change].
 func (m Move) Check() error {
-	if err := checkPath(m.To); err != nil {
+	if err := filing.CheckPath(m.To); err != nil {
 		return err
 	}
 	switch {
 	case m.Path == m.To:
 		return errors.New("the file has that path already")
-	case m.Scope == Shared && (TypeOf(m.Path) != TypeOf(m.To) || commonOf(m.Path) != commonOf(m.To)):
-		return fmt.Errorf("%s is no place for a file of the type %s", m.To, cmp.Or(TypeOf(m.Path), "plain"))
+	case m.Scope == filing.Shared && (filing.TypeOf(m.Path) != filing.TypeOf(m.To) || commonOf(m.Path) != commonOf(m.To)):
+		return fmt.Errorf("%s is no place for a file of the type %s", m.To, cmp.Or(filing.TypeOf(m.Path), "plain"))
 	}
-	return errors.Join(checkScope(m.Scope, m.Path), checkScope(m.Scope, m.To))
+	return errors.Join(filing.CheckScope(m.Scope, m.Path), filing.CheckScope(m.Scope, m.To))
 }
 
 // Apply implements [Change]. It readies the file, which the fold then carries over.
@@ -55,7 +57,7 @@ func (m Move) Apply(f *File, step Step) {
 	switch {
 	case f.Final:
 		f.Refuse(step, fmt.Errorf("%w: it is a record, which stays where it is", ErrForbidden))
-	case m.Scope == Shared && f.Revive():
+	case m.Scope == filing.Shared && f.Revive():
 		f.Set(relinked(m.To, f.Content, step.path, m.To))
 	}
 }
@@ -78,10 +80,10 @@ func (r Relink) Describe() string { return "pointed " + r.Path + " to " + r.To }
 
 // Check implements [Change].
 func (r Relink) Check() error {
-	if TypeOf(r.Path) == "" {
+	if filing.TypeOf(r.Path) == "" {
 		return fmt.Errorf("%s refers to no file", r.Path)
 	}
-	return Move{Path: r.From, Scope: Shared, To: r.To}.Check()
+	return Move{Path: r.From, Scope: filing.Shared, To: r.To}.Check()
 }
 
 // Apply implements [Change].
@@ -93,10 +95,10 @@ func (r Relink) Apply(f *File, step Step) {
 
 func relinked(file string, content []byte, from, to string) []byte {
 	for _, area := range areas {
-		if area.Relink == nil || TypeOf(file) == "" {
+		if area.Relink == nil || filing.TypeOf(file) == "" {
 			continue
 		}
-		if changed := area.Relink(file, content, from, to); len(changed) <= MaxFileSize {
+		if changed := area.Relink(file, content, from, to); len(changed) <= filing.MaxFileSize {
 			content = changed
 		}
 	}
@@ -105,7 +107,7 @@ func relinked(file string, content []byte, from, to string) []byte {
 
 // Renamed returns an earlier version's content as it would be at the path that the file has now.
 func (s *State) Renamed(then, now Entry) []byte {
-	if then.ID == now.ID || now.ID.Scope() != Shared {
+	if then.ID == now.ID || now.ID.Scope() != filing.Shared {
 		return then.Version.Content
 	}
 	return relinked(now.ID.Path, then.Version.Content, then.ID.Path, now.ID.Path)
@@ -119,8 +121,8 @@ func (s *State) WithRelinks(moves []Move) (events [][]Change, err error) {
 	}
 	for _, m := range moves {
 		parts := []Change{m}
-		for _, path := range referrers[FoldCase(m.Path)] {
-			if m.Scope == Shared && path != m.Path {
+		for _, path := range referrers[filing.FoldCase(m.Path)] {
+			if m.Scope == filing.Shared && path != m.Path {
 				parts = append(parts, Relink{path, m.Path, m.To})
 			}
 		}
@@ -132,11 +134,11 @@ func (s *State) WithRelinks(moves []Move) (events [][]Change, err error) {
 // referrers returns shared files by the paths, in lower case, that they refer to. It has at least those of some moves.
 func (s *State) referrers(moves []Move) (map[string][]string, error) {
 	referrers := map[string][]string{}
-	if !slices.ContainsFunc(moves, func(m Move) bool { return m.Scope == Shared && TypeOf(m.Path) != "" }) {
+	if !slices.ContainsFunc(moves, func(m Move) bool { return m.Scope == filing.Shared && filing.TypeOf(m.Path) != "" }) {
 		return referrers, nil
 	}
 	const few = 16 // for which looking for their slugs is quicker than reading every file's YAML
-	return referrers, s.Files(func(path string) bool { return ScopeOf(path) == Shared }, func(file Entry) error {
+	return referrers, s.Files(func(path string) bool { return filing.ScopeOf(path) == filing.Shared }, func(file Entry) error {
 		if text := bytes.ToLower(file.Version.Content); len(moves) <= few && !slices.ContainsFunc(moves, func(m Move) bool {
 			return bytes.Contains(text, []byte(protocol.SlugOf(m.Path)))
 		}) {
@@ -147,7 +149,7 @@ func (s *State) referrers(moves []Move) (map[string][]string, error) {
 				continue
 			}
 			for _, path := range slices.Compact(slices.Sorted(slices.Values(area.References(file.ID.Path, file.Version.Content)))) {
-				referrers[FoldCase(path)] = append(referrers[FoldCase(path)], file.ID.Path)
+				referrers[filing.FoldCase(path)] = append(referrers[filing.FoldCase(path)], file.ID.Path)
 			}
 		}
 		return nil

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"
@@ -53,9 +55,9 @@ func TestFoldVoidsAMoveThatBreaksARule(t *testing.T) {
 	a.scan()
 	writer, reader := a.otherAgent("w", authority.Writer), a.otherAgent("r", authority.Reader)
 	for _, to := range []string{"MEMORY.md", "contracts/x.md", ".git/config", "artifacts/x.md"} {
-		journaltest.Append(t, writer.store, writer.author.Event(projection.Move{Path: "artifacts/x.md", Scope: projection.Shared, To: to}))
+		journaltest.Append(t, writer.store, writer.author.Event(projection.Move{Path: "artifacts/x.md", Scope: filing.Shared, To: to}))
 	}
-	journaltest.Append(t, reader.store, reader.author.Event(projection.Move{Path: "artifacts/x.md", Scope: projection.Shared, To: "artifacts/y.md"}))
+	journaltest.Append(t, reader.store, reader.author.Event(projection.Move{Path: "artifacts/x.md", Scope: filing.Shared, To: "artifacts/y.md"}))
 	settle(a, writer, reader)
 	equal(t, "files", a.files(), map[string]string{"artifacts/x.md": artifact("text\n")})
 	equal(t, "voids", len(must(a.state.Voids())), 5)

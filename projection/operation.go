@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
@@ -59,7 +61,7 @@ func (c Creation) Target() string { return c.Path }
 func (c Creation) Describe() string { return "created " + c.Path }
 
 // Check implements [Change].
-func (c Creation) Check() error { return checkContent(c.Path, c.Content) }
+func (c Creation) Check() error { return filing.CheckContent(c.Path, c.Content) }
 
 // Apply implements [Change].
 func (c Creation) Apply(f *File, step Step) { Edit{Path: c.Path, Content: c.Content}.Apply(f, step) }
@@ -151,7 +153,7 @@ func (f *File) overrule(step Step, reason Reason, content []byte, separate bool)
 // Try returns why a change that a member made now would be void, or nil.
 func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 	if creation, creates := c.(Creation); creates { // whose check parses it
-		if err := CheckFrontmatter(creation.Path, nil, creation.Content); err != nil {
+		if err := filing.CheckFrontmatter(creation.Path, nil, creation.Content); err != nil {
 			return fmt.Errorf("%s: %w", creation.Path, err)
 		}
 	}
@@ -174,7 +176,7 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 		},
 	})
 	if _, restores := c.(Resolution); !restores && f.File.refusal == nil {
-		if err := CheckFrontmatter(id.Path, before, f.File.Content); err != nil {
+		if err := filing.CheckFrontmatter(id.Path, before, f.File.Content); err != nil {
 			return fmt.Errorf("%s: %w", id.Path, err)
 		}
 	}

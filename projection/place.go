@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
@@ -66,7 +68,7 @@ func (p page) place(files map[FileID]*folded) error {
 		} else if !f.File.Exists && !p.config.Folderless {
 			p.blankCards(p.batch, p.view.pathOf(id, false))
 		}
-		spot := FileID{id.Owner, FoldCase(id.Path)}
+		spot := FileID{id.Owner, filing.FoldCase(id.Path)}
 		if id.Owner == p.view.own() {
 			spot.Owner = journal.Key{}
 		}
@@ -96,7 +98,7 @@ func (p page) place(files map[FileID]*folded) error {
 // The top of the folder has both the shared files and those of its own agent.
 func (p page) othersAt(spot FileID, except map[FileID]*folded) (others []*folded, err error) {
 	owners := []journal.Key{spot.Owner}
-	if spot.Scope() == Shared {
+	if spot.Scope() == filing.Shared {
 		owners = slices.Compact(append(owners, p.view.own()))
 	}
 	for _, owner := range owners {
@@ -112,7 +114,7 @@ func (p page) othersAt(spot FileID, except map[FileID]*folded) (others []*folded
 
 // rank is lower for the file that keeps its name. Another member's plain file never takes the name of an agent's own.
 func (f *folded) rank() string {
-	if (f.ID.Scope() == Shared) == IsStandard(f.ID.Path) {
+	if (f.ID.Scope() == filing.Shared) == filing.IsStandard(f.ID.Path) {
 		return "0" + string(f.Created)
 	}
 	return "1" + string(f.Created)

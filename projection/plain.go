@@ -8,6 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal"
 )
@@ -23,21 +25,18 @@ func (id FileID) IsPlain() bool {
 	isKept := func(a Area) bool {
 		return slices.ContainsFunc(a.Private, func(folder string) bool { return strings.HasPrefix(id.Path, folder) })
 	}
-	return id.IsStray() || !IsStandard(id.Path) && !id.IsView() && !slices.ContainsFunc(areas, isKept)
+	return id.IsStray() || !filing.IsStandard(id.Path) && !id.IsView() && !slices.ContainsFunc(areas, isKept)
 }
 
 // IsStray reports whether it is a private file's in a place of shared ones.
-func (id FileID) IsStray() bool { return id.Owner != journal.Key{} && TypeOf(id.Path) != "" }
-
-// IsMarkdown reports whether a path is that of a Markdown file.
-func IsMarkdown(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".md") }
+func (id FileID) IsStray() bool { return id.Owner != journal.Key{} && filing.TypeOf(id.Path) != "" }
 
 // ReadContent returns what stands for a file of some size in the state: its bytes or, for a plain one that is large or
 // is no text, the list of its chunks. It knows a file that is one of some versions, however that was stored.
 func ReadContent(path string, file io.ReadSeeker, size int64, versions ...Placement) ([]byte, error) {
-	limit, mayCut := MaxPlainText, !IsStandard(path)
+	limit, mayCut := MaxPlainText, !filing.IsStandard(path)
 	if !mayCut {
-		limit = MaxFileSize
+		limit = filing.MaxFileSize
 	}
 	for _, v := range versions { // which concurrent operations may have grown past the limit
 		if !v.IsChunked && (!mayCut || int64(v.Size) == size) {
@@ -52,7 +51,7 @@ func ReadContent(path string, file io.ReadSeeker, size int64, versions ...Placem
 		}
 	}
 	if !mayCut {
-		return nil, ErrFileTooLarge
+		return nil, filing.ErrFileTooLarge
 	} else if size > chunk.MaxFile {
 		return nil, chunk.ErrTooLarge
 	}
@@ -63,20 +62,20 @@ func ReadContent(path string, file io.ReadSeeker, size int64, versions ...Placem
 
 func isText(path string, content []byte) bool {
 	return len(content) <= MaxPlainText && !chunk.IsList(content) &&
-		(IsMarkdown(path) || utf8.Valid(content) && bytes.IndexByte(content, 0) < 0)
+		(filing.IsMarkdown(path) || utf8.Valid(content) && bytes.IndexByte(content, 0) < 0)
 }
 
 // Deletion is a [Removal] that states its scope.
 type Deletion struct {
-	Removal Removal `cbor:"1,keyasint"`
-	Scope   Scope   `cbor:"2,keyasint"`
+	Removal Removal      `cbor:"1,keyasint"`
+	Scope   filing.Scope `cbor:"2,keyasint"`
 	// Leaves is set if the file only goes from the journal, and stays on the disks that have it.
 	Leaves bool `cbor:"3,keyasint,omitempty"`
 }
 
 // RemovalOf returns the change that deletes a file with some digest.
 func RemovalOf(id FileID, seen Digest) Change {
-	if id.Scope() == ScopeOf(id.Path) {
+	if id.Scope() == filing.ScopeOf(id.Path) {
 		return Removal{id.Path, seen}
 	}
 	return Deletion{Removal: Removal{id.Path, seen}, Scope: id.Scope()}
@@ -95,7 +94,7 @@ func (Deletion) Kind() string { return "file.remove.2" }
 func (d Deletion) Target() string { return d.Removal.Path }
 
 // StatedScope implements [Scoped].
-func (d Deletion) StatedScope() Scope { return d.Scope }
+func (d Deletion) StatedScope() filing.Scope { return d.Scope }
 
 // Describe implements [Change].
 func (d Deletion) Describe() string {
@@ -107,10 +106,10 @@ func (d Deletion) Describe() string {
 
 // Check implements [Change].
 func (d Deletion) Check() error {
-	if d.Leaves && IsStandard(d.Target()) && (d.Scope != Private || TypeOf(d.Target()) == "") {
+	if d.Leaves && filing.IsStandard(d.Target()) && (d.Scope != filing.Private || filing.TypeOf(d.Target()) == "") {
 		return errors.New("only a plain file can leave the journal")
 	}
-	return checkScope(d.Scope, d.Target())
+	return filing.CheckScope(d.Scope, d.Target())
 }
 
 // Apply implements [Change].
@@ -121,14 +120,14 @@ func (d Deletion) Apply(f *File, step Step) {
 
 // Closure is a [Resolution] that states its scope, and only closes a conflict.
 type Closure struct {
-	Resolution Resolution `cbor:"1,keyasint"`
-	Scope      Scope      `cbor:"2,keyasint"`
+	Resolution Resolution   `cbor:"1,keyasint"`
+	Scope      filing.Scope `cbor:"2,keyasint"`
 }
 
 // ClosureOf returns the change that closes one of a file's conflicts.
 func ClosureOf(id FileID, c Conflict) Change {
 	r := Resolution{Path: id.Path, Conflict: c.ID, Event: c.Event}
-	if id.Scope() == ScopeOf(id.Path) {
+	if id.Scope() == filing.ScopeOf(id.Path) {
 		return r
 	}
 	return Closure{r, id.Scope()}
@@ -141,7 +140,7 @@ func (Closure) Kind() string { return "file.resolve.2" }
 func (c Closure) Target() string { return c.Resolution.Path }
 
 // StatedScope implements [Scoped].
-func (c Closure) StatedScope() Scope { return c.Scope }
+func (c Closure) StatedScope() filing.Scope { return c.Scope }
 
 // Describe implements [Change].
 func (c Closure) Describe() string { return c.Resolution.Describe() }
@@ -151,7 +150,7 @@ func (c Closure) Check() error {
 	if c.Resolution.Edit != nil {
 		return errors.New("it edits its file")
 	}
-	return checkScope(c.Scope, c.Target())
+	return filing.CheckScope(c.Scope, c.Target())
 }
 
 // Apply implements [Change].
@@ -159,7 +158,7 @@ func (c Closure) Apply(f *File, step Step) { c.Resolution.Apply(f, step) }
 
 // Reinstatement returns the change that gives a file the content of another version, on purpose.
 func (s *State) Reinstatement(now, then Entry) Change {
-	if !now.ID.IsPlain() && now.ID.Scope() == ScopeOf(now.ID.Path) {
+	if !now.ID.IsPlain() && now.ID.Scope() == filing.ScopeOf(now.ID.Path) {
 		return Resolution{Path: now.ID.Path, Edit: new(NewEdit(now.ID.Path, now.Version, then.Version.Content))}
 	}
 	save := NewFile(now.ID.Path, then.Version.Content)

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection/internal/stored"
@@ -122,18 +124,18 @@ func (s *State) Retired(agent journal.Key, visit func(Entry)) error {
 
 // HasWithin reports whether a folder has, or has had, a shared file.
 func (s *State) HasWithin(folder string) (bool, error) {
-	return stored.HasAny(s.table, keyFile+string(make([]byte, len(journal.Key{})))+FoldCase(folder)+"/")
+	return stored.HasAny(s.table, keyFile+string(make([]byte, len(journal.Key{})))+filing.FoldCase(folder)+"/")
 }
 
 // RemovedWithin returns the paths on this replica of the files that have been removed from a folder.
 func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
-	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+FoldCase(folder.Path)+"/", func(_ string, f folded) error {
+	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+filing.FoldCase(folder.Path)+"/", func(_ string, f folded) error {
 		if !f.File.Exists && f.MovedTo == "" && len(f.File.Retired) == 0 && !f.File.HasLeft && f.Saved != (Link{}) {
 			paths = append(paths, s.view.pathOf(f.ID, false))
 		}
 		return nil
 	})
-	if err != nil || folder.Scope() == Shared {
+	if err != nil || folder.Scope() == filing.Shared {
 		return paths, err
 	}
 	shared, err := s.RemovedWithin(FileID{Path: folder.Path})
@@ -142,7 +144,7 @@ func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
 
 // LedgersWithin returns those of the files that are, or ever were, in a folder.
 func (s *State) LedgersWithin(folder FileID) (ledgers [][]byte, err error) {
-	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+FoldCase(folder.Path)+"/", func(_ string, f folded) error {
+	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+filing.FoldCase(folder.Path)+"/", func(_ string, f folded) error {
 		ledgers = append(ledgers, f.File.Ledger)
 		return nil
 	})
@@ -175,12 +177,12 @@ func (s *State) Paths() (paths []string, err error) {
 // Strays returns the paths of the private files that lie in places of shared ones.
 func (s *State) Strays() (map[string]bool, error) {
 	paths, own := map[string]bool{}, s.view.own()
-	for _, p := range places {
+	for _, p := range filing.Places() {
 		if p.Type == "" || p.Folder != p.Top() {
 			continue
 		}
 		err := stored.Each(s.table, keyFile+string(own[:])+p.Folder+"/", func(_ string, f struct{ Path string }) error {
-			paths[f.Path] = TypeOf(f.Path) != ""
+			paths[f.Path] = filing.TypeOf(f.Path) != ""
 			return nil
 		})
 		if err != nil {

@@ -3,6 +3,8 @@ package projection
 import (
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/projection/internal/stored"
 )
@@ -15,11 +17,11 @@ func (c Conflict) Rival(of FileID) (id FileID, hasOne bool) {
 	if len(c.Passages) != 1 || !slices.ContainsFunc([][]byte{c.Passages[0].Kept, c.Passages[0].Lost}, chunk.IsList) {
 		return id, false
 	}
-	return FileID{of.Owner, suffixed(of.Path, c.Passages[0].Lost)}, true
+	return FileID{of.Owner, filing.Suffixed(of.Path, c.Passages[0].Lost)}, true
 }
 
 // IsRival reports whether it is that of a conflict's other side.
-func (id FileID) IsRival() bool { return hasSuffix(id.Path) }
+func (id FileID) IsRival() bool { return filing.HasSuffix(id.Path) }
 
 // addRivals adds to a page's files the rivals that have come or gone.
 func (p page) addRivals(files map[FileID]*folded) error {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
@@ -16,8 +18,8 @@ import (
 //
 //	the text of From ──ToBase──▶ the base ──Hunks──▶ the saved text
 type Save struct {
-	Path  string `cbor:"1,keyasint"`
-	Scope Scope  `cbor:"2,keyasint"`
+	Path  string       `cbor:"1,keyasint"`
+	Scope filing.Scope `cbor:"2,keyasint"`
 	// From is an earlier save. Without one, ToBase starts from nothing, and so is a whole copy.
 	From Link `cbor:"3,keyasint,omitzero"`
 	// Position counts the saves since the last whole copy. It only helps the next to choose its From.
@@ -36,11 +38,13 @@ type Save struct {
 	Yields bool `cbor:"11,keyasint,omitempty"`
 	// Executable, if set, says whether a plain file is a program from now on.
 	Executable *bool `cbor:"12,keyasint,omitempty"`
+	// IsImported is set for a file that an import has made. It counts as an operation's, so its [Rollup] starts.
+	IsImported bool `cbor:"13,keyasint,omitempty"`
 }
 
 // NewFile returns the save that adds a file, with the scope that goes with its path.
 func NewFile(path string, content []byte) Save {
-	return Save{Path: path, Scope: ScopeOf(path), Hunks: merge.Patch(nil, content)}
+	return Save{Path: path, Scope: filing.ScopeOf(path), Hunks: merge.Patch(nil, content)}
 }
 
 // saver is a [Save], or a change that embeds one.
@@ -49,7 +53,7 @@ type saver interface{ save() Save }
 func (s Save) save() Save { return s }
 
 // StatedScope implements [Scoped].
-func (s Save) StatedScope() Scope { return s.Scope }
+func (s Save) StatedScope() filing.Scope { return s.Scope }
 
 // Creates reports whether it is of a new file.
 func (s Save) Creates() bool { return s.Base == journal.Hash{} }
@@ -76,7 +80,7 @@ func (s Save) Check() error {
 	case !slices.IsSorted(s.Listed), slices.ContainsFunc(s.Listed, func(i int) bool { return i < 0 || i >= len(s.Hunks) }):
 		return errors.New("it lists a hunk that it does not have")
 	}
-	return checkScope(s.Scope, s.Path)
+	return filing.CheckScope(s.Scope, s.Path)
 }
 
 // Apply implements [Change].
@@ -86,12 +90,12 @@ func (s Save) Apply(f *File, step Step) {
 		return
 	}
 	if err == nil {
-		err = CheckFrontmatter(s.Path, f.last(), content)
+		err = filing.CheckFrontmatter(s.Path, f.last(), content)
 	}
 	if err == nil {
 		err = s.CheckText(content)
 	}
-	if err == nil && s.Executable != nil && !IsStandard(s.Path) {
+	if err == nil && s.Executable != nil && !filing.IsStandard(s.Path) {
 		f.IsExecutable = *s.Executable
 	}
 	switch {
@@ -99,11 +103,11 @@ func (s Save) Apply(f *File, step Step) {
 		f.Refuse(step, err)
 	case s.Creates() && !f.Exists, !f.Revive():
 		f.Set(content)
-	case s.Creates() && s.Yields && s.Scope == Shared:
+	case s.Creates() && s.Yields && s.Scope == filing.Shared:
 		if !bytes.Equal(f.Content, content) {
 			f.KeepRival(step, content)
 		}
-	case s.Creates() && (!s.Union && s.Scope == Shared || !canUnite(s.Path, f.Content, content)):
+	case s.Creates() && (!s.Union && s.Scope == filing.Shared || !canUnite(s.Path, f.Content, content)):
 		f.overrule(step, CreatedTwice, content, true)
 	case slices.ContainsFunc([][]byte{base, f.Content, content}, chunk.IsList):
 		if bytes.Equal(f.Content, base) {
@@ -118,20 +122,20 @@ func (s Save) Apply(f *File, step Step) {
 
 // canUnite reports whether two files that were made apart can become one, with the lines of both.
 func canUnite(path string, a, b []byte) bool {
-	return IsMarkdown(path) && !chunk.IsList(a) && !chunk.IsList(b)
+	return filing.IsMarkdown(path) && !chunk.IsList(a) && !chunk.IsList(b)
 }
 
 // CheckText reports why content cannot be its file.
 func (s Save) CheckText(content []byte) error {
-	if chunk.IsList(content) && !IsStandard(s.Path) {
+	if chunk.IsList(content) && !filing.IsStandard(s.Path) {
 		_, err := chunk.Parse(content)
 		return err
 	} else if chunk.IsList(content) {
 		return errors.New("only a plain file can be in chunks")
-	} else if s.Scope == Shared {
-		return checkContent(s.Path, content)
-	} else if len(content) > MaxFileSize {
-		return ErrFileTooLarge
+	} else if s.Scope == filing.Shared {
+		return filing.CheckContent(s.Path, content)
+	} else if len(content) > filing.MaxFileSize {
+		return filing.ErrFileTooLarge
 	}
 	return nil
 }
@@ -142,11 +146,11 @@ func (s Save) merge(f *File, step Step, base, content []byte) {
 		earlier, later = later, earlier
 	}
 	combine := merge.Combine
-	if !IsMarkdown(s.Path) { // in a script, a change of style is a change
+	if !filing.IsMarkdown(s.Path) { // in a script, a change of style is a change
 		combine = merge.ThreeWay
 	}
 	merged, clashes := combine(base, earlier, later)
-	if !bytes.Equal(merged, content) && (CheckFrontmatter(s.Path, f.Content, merged) != nil || s.CheckText(merged) != nil) {
+	if !bytes.Equal(merged, content) && (filing.CheckFrontmatter(s.Path, f.Content, merged) != nil || s.CheckText(merged) != nil) {
 		if !s.overruleBody(f, step, merged, content, clashes) {
 			f.overrule(step, ChangedTwice, content, s.Creates())
 		}
@@ -171,7 +175,7 @@ func (s Save) merge(f *File, step Step, base, content []byte) {
 func (s Save) overruleBody(f *File, step Step, merged, content []byte, clashes []merge.Clash) bool {
 	head, body := merged[:frontmatter.BodyOffset(merged)], content[frontmatter.BodyOffset(content):]
 	next, bodyLine := slices.Concat(head, body), 1+bytes.Count(head, []byte("\n"))
-	if len(merged) <= MaxFileSize || CheckFrontmatter(s.Path, f.Content, next) != nil || s.CheckText(next) != nil {
+	if len(merged) <= filing.MaxFileSize || filing.CheckFrontmatter(s.Path, f.Content, next) != nil || s.CheckText(next) != nil {
 		return false
 	}
 	if f.mayBecome(step, next, s.Creates()) {

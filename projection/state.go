@@ -100,7 +100,7 @@ type progress struct {
 // OpenState returns the state that store has cached. [State.Advance] brings it up to date.
 func OpenState(store *journal.Store, config Config) (*State, error) {
 	s := &State{
-		store: store, table: store.Table("state"), staleTable: store.Table("stale"), erasures: store.Table(erasuresTable), config: config,
+		store: store, table: store.Table("state"), staleTable: store.Table("stale"), erasures: store.Table(ErasuresTable), config: config,
 		keyring: journal.NewKeyring(config.Secrets...), stale: map[string]bool{},
 	}
 	s.texts, _ = lru.New[Link, linkedText](cachedTexts) // fails only for a size below 1

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 )
@@ -33,7 +34,7 @@ func (s *State) termsOf(roster *authority.Roster, v view) terms {
 	for _, index := range indexes {
 		names = append(names, index.Name)
 	}
-	for _, place := range places {
+	for _, place := range filing.Places() {
 		names = append(names, place.Folder)
 	}
 	slices.Sort(names)

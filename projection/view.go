@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 )
@@ -55,7 +57,7 @@ func (v view) inFolder(path string) FileID {
 
 // idOf returns the file that a new one at path would be.
 func (v view) idOf(path string) FileID {
-	if ScopeOf(path) == Shared || isCommon(path) || len(v.sharings) > 0 && !IsStandard(path) && v.followingOf(path).Share != nil {
+	if filing.ScopeOf(path) == filing.Shared || filing.IsCommon(path) || len(v.sharings) > 0 && !filing.IsStandard(path) && v.followingOf(path).Share != nil {
 		return FileID{Path: path}
 	}
 	return v.inFolder(path)
@@ -65,19 +67,19 @@ func (v view) idOf(path string) FileID {
 func (v view) holdsStandardFiles(folder string) bool {
 	for _, agent := range v.local[min(1, len(v.local)):] {
 		if inner, isBelow := strings.CutPrefix(folder, v.folders[agent]+"/"); isBelow {
-			return isPrivatePlace(FoldedNames(inner)[0]) && holdsStandardFiles(inner)
-		} else if folder == AgentsFolder || folder == v.folders[agent] {
+			return filing.IsPrivatePlace(filing.FoldedNames(inner)[0]) && filing.HoldsStandardFiles(inner)
+		} else if folder == filing.AgentsFolder || folder == v.folders[agent] {
 			return true
 		}
 	}
-	return holdsStandardFiles(folder)
+	return filing.HoldsStandardFiles(folder)
 }
 
 // pathOf returns where a file goes. One that collides with another takes a suffix.
 func (v view) pathOf(id FileID, collides bool) string {
 	name := id.Path
 	if collides {
-		name = suffixed(name, []byte(name))
+		name = filing.Suffixed(name, []byte(name))
 	}
 	if id.Owner == (journal.Key{}) || id.Owner == v.own() {
 		return name
@@ -97,7 +99,7 @@ func Folders(roster *authority.Roster) map[journal.Key]string {
 		name := slug(agent.Name)
 		for _, suffix := range []string{"", "~" + hex.EncodeToString(agent.ID[:4]), "~" + hex.EncodeToString(agent.ID[:])} {
 			if !taken[name+suffix] {
-				taken[name+suffix], folders[agent.ID] = true, AgentsFolder+"/"+name+suffix
+				taken[name+suffix], folders[agent.ID] = true, filing.AgentsFolder+"/"+name+suffix
 				break
 			}
 		}
@@ -107,7 +109,7 @@ func Folders(roster *authority.Roster) map[journal.Key]string {
 
 // slug keeps the letters and digits of a name, in any script.
 func slug(name string) string {
-	words := strings.FieldsFunc(FoldCase(name), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
+	words := strings.FieldsFunc(filing.FoldCase(name), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
 	if len(words) == 0 {
 		return "agent"
 	}

@@ -1,7 +1,7 @@
 package workspace
 
 import (
-	"github.com/awp/awp/projection"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/projection/artifact"
 	"github.com/awp/awp/projection/reputation"
 )
@@ -21,4 +21,4 @@ type (
 )
 
 // MaxFileSize is the largest file that is journaled.
-const MaxFileSize = projection.MaxFileSize
+const MaxFileSize = filing.MaxFileSize

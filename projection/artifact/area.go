@@ -3,6 +3,8 @@ package artifact
 import (
 	_ "embed"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 )
@@ -11,7 +13,7 @@ import (
 var schemas string
 
 // Files is the place of the artifacts.
-var Files = projection.Place{Folder: "artifacts", Type: protocol.ArtifactType, Noun: "artifact", Usual: true}
+var Files = filing.Place{Folder: "artifacts", Type: protocol.ArtifactType, Noun: "artifact", Usual: true}
 
 // Summaries lists them.
 var Summaries = projection.ListingOf("artifacts", Files, func(path string, content []byte) Summary {
@@ -21,6 +23,6 @@ var Summaries = projection.ListingOf("artifacts", Files, func(path string, conte
 func init() {
 	projection.Register(projection.Area{
 		Kinds:  []projection.Kind{projection.KindOf[Commit](), projection.CompoundKind[Revision, Commit]().Since(2)},
-		Places: []projection.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index}, Forbids: forbids,
+		Places: []filing.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index}, Forbids: forbids,
 	})
 }

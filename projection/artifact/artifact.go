@@ -6,6 +6,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
@@ -95,7 +97,7 @@ func checkConfidence(confidence *float64) error {
 }
 
 func forbids(r projection.Revision) error {
-	if projection.TypeOf(r.Path) != protocol.ArtifactType || r.Separate {
+	if filing.TypeOf(r.Path) != protocol.ArtifactType || r.Separate {
 		return nil
 	}
 	after := form.Parse(r.After)

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/internal/protocol"
@@ -79,7 +81,7 @@ func (c Commit) Apply(f *projection.File, step projection.Step) {
 		head = slices.Concat(head, []byte(frontmatter.LineEnd(head)))
 	}
 	base, _ := merge.Apply(c.Body.Text, c.Body.Undo) // Check has tried it
-	if f.Merge(step, slices.Concat(head, base), slices.Concat(head, c.Body.Text)); len(f.Content) > projection.MaxFileSize {
+	if f.Merge(step, slices.Concat(head, base), slices.Concat(head, c.Body.Text)); len(f.Content) > filing.MaxFileSize {
 		*f = before
 		f.Refuse(step, form.ErrTooLarge)
 	}

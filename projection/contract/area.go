@@ -3,6 +3,8 @@ package contract
 import (
 	_ "embed"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/reputation"
@@ -12,7 +14,7 @@ import (
 var schemas string
 
 // Files is the place of the contracts.
-var Files = projection.Place{Folder: "contracts", Type: protocol.ContractType, Noun: "contract", Usual: true}
+var Files = filing.Place{Folder: "contracts", Type: protocol.ContractType, Noun: "contract", Usual: true}
 
 // Summaries lists them.
 var Summaries = projection.ListingOf("contracts", Files, func(path string, content []byte) Summary {
@@ -22,6 +24,6 @@ var Summaries = projection.ListingOf("contracts", Files, func(path string, conte
 func init() {
 	projection.Register(projection.Area{
 		Kinds:  []projection.Kind{projection.KindOf[Advance](), projection.CompoundKind[Evaluation, reputation.Signal]()},
-		Places: []projection.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index}, Forbids: forbids,
+		Places: []filing.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index}, Forbids: forbids,
 	})
 }

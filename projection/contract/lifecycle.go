@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal/authority"
@@ -95,7 +97,7 @@ func mayEvaluate(m *authority.Member, contract *frontmatter.Document) bool {
 
 // forbids keeps a hand edit from doing what an [Evaluation] by its author could not.
 func forbids(r projection.Revision) error {
-	if projection.TypeOf(r.Path) != protocol.ContractType || r.Separate {
+	if filing.TypeOf(r.Path) != protocol.ContractType || r.Separate {
 		return nil
 	}
 	before, after := form.Parse(r.Before), form.Parse(r.After)

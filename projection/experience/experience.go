@@ -12,6 +12,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/internal/protocol"
@@ -25,7 +27,7 @@ func init() {
 	projection.Register(projection.Area{
 		Private: []string{PrivateFolder, OutputFolder},
 		Kinds:   []projection.Kind{projection.KindOf[Filing]()},
-		Places:  []projection.Place{{Folder: "experiences", Type: fileType, Noun: "experience"}}, Forbids: forbids,
+		Places:  []filing.Place{{Folder: "experiences", Type: fileType, Noun: "experience"}}, Forbids: forbids,
 	})
 }
 
@@ -65,7 +67,7 @@ func IsPrivate(path string) bool {
 }
 
 // IsShared reports whether a path is that of a shared one.
-func IsShared(path string) bool { return projection.TypeOf(path) == fileType }
+func IsShared(path string) bool { return filing.TypeOf(path) == fileType }
 
 const fence = "```wap"
 

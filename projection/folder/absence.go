@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/gitrepo"
@@ -168,7 +170,7 @@ func (d *Folder) decide(batch *journal.Batch, gone []*sighting) {
 			st.Detail = obstacle
 		case isMass:
 			st.Detail = "many files went at once"
-		case d.Now().Before(last.Add(moment)) && projection.FoldCase(s.file.Path) != projection.BootstrapFile:
+		case d.Now().Before(last.Add(moment)) && filing.FoldCase(s.file.Path) != filing.BootstrapFile:
 			st.Detail, st.Gone = "it has only just gone, and counts as deleted if it stays away", s.standing.Gone
 			d.lookAgainAt(last.Add(moment))
 		default:
@@ -187,7 +189,7 @@ func (d *Folder) isCleaned(gone []*sighting) bool {
 
 // whyNotDeleted says why a file's going is no deletion in any case, or is empty.
 func (d *Folder) whyNotDeleted(s *sighting) string {
-	if projection.IsRootFile(s.file.Path) {
+	if filing.IsRootFile(s.file.Path) {
 		return "an agent needs it"
 	} else if s.file.IsRival() {
 		return detailRival

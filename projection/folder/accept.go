@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/projection"
 )
 
@@ -16,14 +18,14 @@ var instructionFiles = []string{
 
 // isGuarded reports whether tools may run or obey the file at a path unasked.
 func isGuarded(file string) bool {
-	names := projection.FoldedNames(file)
+	names := filing.FoldedNames(file)
 	last := names[len(names)-1]
 	return slices.Contains(instructionFiles, strings.TrimRight(last, ". ")) || last != ".gitkeep" && strings.HasPrefix(last, ".") ||
 		slices.ContainsFunc(names[:len(names)-1], func(name string) bool { return strings.HasPrefix(name, ".") })
 }
 
 func (d *Folder) isAccepted(file string) bool {
-	for name := projection.FoldCase(file); ; name = path.Dir(name) {
+	for name := filing.FoldCase(file); ; name = path.Dir(name) {
 		if mark, _ := d.table.Get(keyAccepted + name); mark != nil || name == "." { // what cannot be read is not accepted
 			return mark != nil
 		}
@@ -35,7 +37,7 @@ func (d *Folder) Accept(isAccepted bool, paths ...string) error {
 	batch := d.store.NewBatch()
 	for _, name := range paths {
 		err := d.table.Scan(keyAccepted, "", func(key string, _ []byte) error {
-			if projection.IsWithin(key[len(keyAccepted):], name) {
+			if filing.IsWithin(key[len(keyAccepted):], name) {
 				batch.Delete(d.table, key)
 			}
 			return nil
@@ -43,7 +45,7 @@ func (d *Folder) Accept(isAccepted bool, paths ...string) error {
 		if err != nil {
 			return err
 		} else if isAccepted {
-			batch.Set(d.table, keyAccepted+projection.FoldCase(name), nil)
+			batch.Set(d.table, keyAccepted+filing.FoldCase(name), nil)
 		}
 	}
 	return batch.Commit(true)
@@ -51,7 +53,7 @@ func (d *Folder) Accept(isAccepted bool, paths ...string) error {
 
 // isUnaccepted reports whether what belongs at a path is another agent's doing, and must wait for the user's word.
 func (d *Folder) isUnaccepted(at string, id projection.FileID) (bool, error) {
-	if id.Path == "" || id.Scope() != projection.Shared || projection.TypeOf(id.Path) != "" || !isGuarded(id.Path) || d.isAccepted(at) {
+	if id.Path == "" || id.Scope() != filing.Shared || filing.TypeOf(id.Path) != "" || !isGuarded(id.Path) || d.isAccepted(at) {
 		return false, nil
 	}
 	file, err := d.state.File(id)

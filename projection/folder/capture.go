@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/codec"
@@ -133,15 +135,15 @@ func (d *Folder) inspectGroup(mode Mode, paths []string) (group []*sighting, err
 		}
 		if save, isSave := s.change.(projection.Save); isSave && !s.record.Exists() {
 			save.Union = mode&(Union|Force) != 0 && s.want.Exists()
-			if other := added[projection.FoldCase(s.Path)]; other != "" {
+			if other := added[filing.FoldCase(s.Path)]; other != "" {
 				s.change = nil
 				s.refuse(namesakeError(other))
 			} else {
-				s.change, added[projection.FoldCase(s.Path)] = save, s.Path
+				s.change, added[filing.FoldCase(s.Path)] = save, s.Path
 			}
 		}
 		s.steps = nil
-		group, size = append(group, s), size+max(len(s.content), min(s.want.Size, projection.MaxFileSize))
+		group, size = append(group, s), size+max(len(s.content), min(s.want.Size, filing.MaxFileSize))
 	}
 	return group, nil
 }

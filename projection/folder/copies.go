@@ -7,6 +7,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
@@ -43,8 +45,8 @@ func hasMarkers(content []byte) bool {
 
 // parseUnjudged is for a file on disk, which may be past the limit.
 func parseUnjudged(content []byte) (*frontmatter.Document, error) {
-	if frontmatter.BodyOffset(content) > projection.MaxFrontmatter {
-		return nil, projection.ErrFrontmatterTooLarge
+	if frontmatter.BodyOffset(content) > filing.MaxFrontmatter {
+		return nil, filing.ErrFrontmatterTooLarge
 	}
 	return frontmatter.Parse(content)
 }
@@ -55,14 +57,14 @@ func idIn(content []byte) string {
 	if err != nil {
 		return ""
 	}
-	return projection.UsualID(d.Text("id"))
+	return filing.UsualID(d.Text("id"))
 }
 
 // isSameThing reports whether two shared files have one id, and one time of creation or else one title.
 func isSameThing(a, b []byte) bool {
 	one, err := parseUnjudged(a)
 	other, otherErr := parseUnjudged(b)
-	if err != nil || otherErr != nil || projection.UsualID(one.Text("id")) != projection.UsualID(other.Text("id")) {
+	if err != nil || otherErr != nil || filing.UsualID(one.Text("id")) != filing.UsualID(other.Text("id")) {
 		return false
 	} else if created := one.Text("created"); created != "" {
 		return created == other.Text("created")
@@ -72,22 +74,22 @@ func isSameThing(a, b []byte) bool {
 
 // copyFault says why a file is a tool's leftover or a copy, and no file of its own, if it is.
 func (d *Folder) copyFault(s *sighting, newest []byte) (fault, err error) {
-	isShared := s.file.Scope() == projection.Shared
+	isShared := s.file.Scope() == filing.Shared
 	switch {
 	case !s.known() && conflictName().MatchString(path.Base(s.Path)):
 		return errConflictName, nil
 	case hasMarkers(s.content) && !hasMarkers(newest) && (isShared || !d.adopting): // an agent's own old notes are taken as they are
 		return errConflictMarkers, nil
-	case s.known() || !isShared || s.file.IsPlain() || !projection.Qualifies(s.Path, s.content):
+	case s.known() || !isShared || s.file.IsPlain() || !filing.Qualifies(s.Path, s.content):
 		return nil, nil
 	}
 	id := idIn(s.content)
-	if id == "" || id == projection.IDOf(s.Path) {
+	if id == "" || id == filing.IDOf(s.Path) {
 		return nil, nil
 	}
 	original, err := d.holderOf(id, s.Path)
 	if original != "" {
-		fault = fmt.Errorf("it has the id of %s, so it is a copy; give it the id %s to make it a file of its own, or delete it", original, projection.IDOf(s.Path))
+		fault = fmt.Errorf("it has the id of %s, so it is a copy; give it the id %s to make it a file of its own, or delete it", original, filing.IDOf(s.Path))
 	}
 	return fault, err
 }
@@ -95,23 +97,23 @@ func (d *Folder) copyFault(s *sighting, newest []byte) (fault, err error) {
 // holderOf returns the path of another file in the folder that has an id, or "".
 func (d *Folder) holderOf(id, self string) (string, error) {
 	has := func(other string) bool {
-		content, _ := filesys.ReadRegular(d.absolute(other), projection.MaxFileSize)
-		return other != "" && projection.FoldCase(other) != projection.FoldCase(self) && idIn(content) == id
+		content, _ := filesys.ReadRegular(d.absolute(other), filing.MaxFileSize)
+		return other != "" && filing.FoldCase(other) != filing.FoldCase(self) && idIn(content) == id
 	}
-	if usual := projection.PathOfID(id); has(usual) {
+	if usual := filing.PathOfID(id); has(usual) {
 		return usual, nil
 	}
 	if d.ids == nil {
 		d.ids = map[string]string{}
-		err := d.state.Files(func(path string) bool { return projection.ScopeOf(path) == projection.Shared }, func(file projection.Entry) error {
-			d.ids[projection.TypeOf(file.Path)+" "+idIn(file.Version.Content)] = file.Path
+		err := d.state.Files(func(path string) bool { return filing.ScopeOf(path) == filing.Shared }, func(file projection.Entry) error {
+			d.ids[filing.TypeOf(file.Path)+" "+idIn(file.Version.Content)] = file.Path
 			return nil
 		})
 		if err != nil {
 			return "", err
 		}
 	}
-	key := projection.TypeOf(self) + " " + id
+	key := filing.TypeOf(self) + " " + id
 	if has(d.ids[key]) {
 		return d.ids[key], nil
 	}

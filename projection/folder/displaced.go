@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/codec"
@@ -161,13 +163,13 @@ func (d *Folder) pruneAgentFolder(folder string) {
 	}
 	if entries, _ := fs.ReadDir(d.root.FS(), folder); len(entries) == 1 && entries[0].Name() == gitIgnore {
 		_ = d.root.RemoveAll(folder)
-		_ = d.root.Remove(projection.AgentsFolder) // unless it holds more
+		_ = d.root.Remove(filing.AgentsFolder) // unless it holds more
 	}
 }
 
 // pruneFolders removes the folder of a file's files, or of some plain ones, once the last of those has gone.
 func (d *Folder) pruneFolders(file string, id projection.FileID) {
-	for folder := path.Dir(file); (projection.IsNested(file) || id.Path == file && id.IsPlain()) && path.Dir(folder) != "."; folder = path.Dir(folder) {
+	for folder := path.Dir(file); (filing.IsNested(file) || id.Path == file && id.IsPlain()) && path.Dir(folder) != "."; folder = path.Dir(folder) {
 		if info, err := d.root.Lstat(folder); err != nil || !info.IsDir() || d.root.Remove(folder) != nil {
 			return
 		}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/chunk"
@@ -89,14 +91,14 @@ func (d *Folder) examine(s *sighting, newest projection.Version) error {
 
 // checkFrontmatter comes before anything parses a save.
 func (d *Folder) checkFrontmatter(s *sighting, newest []byte) (fault, err error) {
-	if projection.CheckFrontmatter(s.Path, nil, s.content) == nil {
+	if filing.CheckFrontmatter(s.Path, nil, s.content) == nil {
 		return nil, nil
 	}
 	file, err := d.state.File(s.file)
 	if file.Exists {
 		newest = file.Version.Content
 	}
-	return projection.CheckFrontmatter(s.Path, newest, s.content), err
+	return filing.CheckFrontmatter(s.Path, newest, s.content), err
 }
 
 // propose makes the change for a save, if its member may.
@@ -113,7 +115,7 @@ func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 	if err != nil {
 		return err
 	}
-	if s.file.IsStray() && file.Exists && projection.Qualifies(s.file.Path, s.content) { // the next look shares it
+	if s.file.IsStray() && file.Exists && filing.Qualifies(s.file.Path, s.content) { // the next look shares it
 		s.change = file.Departure()
 		return nil
 	}
@@ -153,7 +155,7 @@ func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 
 // leak reports a secret that a save would give to other members, who have the known texts already.
 func (d *Folder) leak(s *sighting, known ...[]byte) error {
-	if s.allowsSecrets || s.file.Scope() == projection.Private {
+	if s.allowsSecrets || s.file.Scope() == filing.Private {
 		return nil
 	}
 	if secret, found := screen.First([]byte(s.file.Path)); found && !s.known() {
@@ -180,8 +182,8 @@ func (d *Folder) conclude(s *sighting, save projection.Save, reason error) error
 		s.Condition, s.change = projection.Added, save
 	case s.known(), s.Secret:
 		return d.hold(s, reason)
-	case errors.Is(reason, projection.ErrWrongType), projection.ScopeOf(s.Path) == projection.Shared && !mentionsType(s.content, projection.TypeOf(s.Path)):
-		s.is(projection.Unrelated, "it does not have the frontmatter line type: "+projection.TypeOf(s.Path))
+	case errors.Is(reason, filing.ErrWrongType), filing.ScopeOf(s.Path) == filing.Shared && !mentionsType(s.content, filing.TypeOf(s.Path)):
+		s.is(projection.Unrelated, "it does not have the frontmatter line type: "+filing.TypeOf(s.Path))
 	default:
 		s.refuse(reason)
 	}

@@ -4,6 +4,8 @@ import (
 	"io/fs"
 	"os"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/projection"
 )
@@ -23,7 +25,7 @@ func withExecutable(perm fs.FileMode, is bool) fs.FileMode {
 
 // newExecutable returns what a plain file's bit has become since its record, or nil if it is as it was.
 func (s *sighting) newExecutable() *bool {
-	if is := isExecutable(s.info.Perm); s.present && is != s.record.LookedExecutable && !projection.IsStandard(s.file.Path) {
+	if is := isExecutable(s.info.Perm); s.present && is != s.record.LookedExecutable && !filing.IsStandard(s.file.Path) {
 		return &is
 	}
 	return nil

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
@@ -26,7 +28,7 @@ const (
 )
 
 // isOptional reports whether a file is journaled only if someone asks for it, or for its folder.
-func isOptional(id projection.FileID) bool { return !projection.IsStandard(id.Path) || id.IsStray() }
+func isOptional(id projection.FileID) bool { return !filing.IsStandard(id.Path) || id.IsStray() }
 
 // whyLeftOut says why a new plain file is not journaled unasked, or is empty.
 func (d *Folder) whyLeftOut(file string) (string, error) {
@@ -73,7 +75,7 @@ func (d *Folder) noteReaders(batch *journal.Batch, file projection.FileID, was, 
 		return
 	}
 	batch.Delete(d.table, privateKey(was))
-	if file.Scope() == projection.Private {
+	if file.Scope() == filing.Private {
 		batch.Set(d.table, privateKey(now), nil)
 	} else {
 		batch.Delete(d.table, privateKey(now))
@@ -99,7 +101,7 @@ func (d *Folder) whyPassedOver(root, name string, isFolder, isLink bool) string 
 // isFollowed reports whether a folder can hold plain files that are journaled unasked or, if it is passed over, says why.
 func (d *Folder) isFollowed(folder string, isLink bool) (is bool, why string) {
 	if slices.ContainsFunc(d.state.Followed(), func(f projection.Following) bool {
-		return projection.IsWithin(f.Root, folder) && (!isLink || f.Share == nil || d.state.IsLocal(f.Share.Author))
+		return filing.IsWithin(f.Root, folder) && (!isLink || f.Share == nil || d.state.IsLocal(f.Share.Author))
 	}) {
 		return true, ""
 	}
@@ -193,7 +195,7 @@ func (d *Folder) count(c *Census, root, folder string, most int) {
 			return fs.SkipAll
 		}
 		why := d.whyPassedOver(root, name, entry.IsDir(), entry.Type()&fs.ModeSymlink != 0)
-		isOurs := name != root && (projection.IsToolFolder(entry.Name()) || name == projection.AgentsFolder || name == projection.ViewsFolder)
+		isOurs := name != root && (filing.IsToolFolder(entry.Name()) || name == filing.AgentsFolder || name == filing.ViewsFolder)
 		switch {
 		case isOurs:
 		case why != "":

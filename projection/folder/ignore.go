@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/go-git/go-git/v5/plumbing/format/gitignore"
 
 	"github.com/awp/awp/internal/filesys"
@@ -33,7 +35,7 @@ type ignoreFile struct {
 }
 
 func (f *ignoreFile) refresh(dir string) error {
-	data, err := filesys.ReadRegular(filepath.Join(dir, IgnoreFile), projection.MaxFileSize)
+	data, err := filesys.ReadRegular(filepath.Join(dir, IgnoreFile), filing.MaxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%w; mend or remove it", err)
 	}

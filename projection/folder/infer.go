@@ -3,6 +3,8 @@ package folder
 import (
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/frontmatter"
@@ -50,7 +52,7 @@ func (d *Folder) infer(s *sighting, newest []byte) basis {
 		return basis{c.Base, mark, c.Hunks, c.Doubts, true, false}
 	}
 	// What a program or a script holds is as it was last saved here. It only gains what came from elsewhere since.
-	isProse := projection.IsMarkdown(s.Path)
+	isProse := filing.IsMarkdown(s.Path)
 	if own := slices.IndexFunc(h.Steps, func(step closest.Step) bool { return !step.Foreign }); own >= 0 && !isProse {
 		h.Steps = h.Steps[:own]
 	}

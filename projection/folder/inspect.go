@@ -9,6 +9,8 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/closest"
@@ -96,7 +98,7 @@ func (s *sighting) gap() closest.Gap {
 // needsWholeView reports whether it may be one end of a move, or one of many deletions.
 func (s *sighting) needsWholeView() bool {
 	if s.present && s.record.Exists() {
-		return projection.TypeOf(s.file.Path) != "" && !s.file.IsStray() && s.gap() != closest.Overwritten && s.newest != nil && !isSameThing(s.newest, s.content)
+		return filing.TypeOf(s.file.Path) != "" && !s.file.IsStray() && s.gap() != closest.Overwritten && s.newest != nil && !isSameThing(s.newest, s.content)
 	} else if s.present {
 		return s.Condition != accounted && s.Condition != projection.Unrelated
 	}
@@ -123,7 +125,7 @@ func (d *Folder) inspect(path string, mode Mode) (*sighting, error) {
 		if s.refuseNamesake(mode); s.Condition != accounted {
 			return s, nil
 		}
-	case !s.known() && projection.TypeOf(s.Path) != "":
+	case !s.known() && filing.TypeOf(s.Path) != "":
 		if err := d.takeAsStray(s, mode); err != nil {
 			return nil, err
 		}
@@ -144,7 +146,7 @@ func (d *Folder) inspect(path string, mode Mode) (*sighting, error) {
 // refuseNamesake keeps a file that awp does not manage from being replaced by another machine's, or mixed with it unasked.
 func (s *sighting) refuseNamesake(mode Mode) {
 	const fault = "another machine added a different file of this name; move this one away, or merge the two with awp add"
-	if s.file.Scope() == projection.Shared && mode&(Share|Union) == 0 {
+	if s.file.Scope() == filing.Shared && mode&(Share|Union) == 0 {
 		s.refuse(errors.New(fault + " --shared"))
 	} else if mode&(Force|Union) == 0 {
 		s.refuse(errors.New(fault))
@@ -153,7 +155,7 @@ func (s *sighting) refuseNamesake(mode Mode) {
 
 // takeAsStray makes a new file in a shared place a private one, if it was never meant for that place and is asked for.
 func (d *Folder) takeAsStray(s *sighting, mode Mode) error {
-	if mode&Share != 0 || mentionsType(s.content, projection.TypeOf(s.Path)) || projection.Qualifies(s.Path, s.content) {
+	if mode&Share != 0 || mentionsType(s.content, filing.TypeOf(s.Path)) || filing.Qualifies(s.Path, s.content) {
 		return nil
 	}
 	why, err := d.whyLeftOut(s.Path)
@@ -189,7 +191,7 @@ func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err
 		s.is(projection.Unrelated, detailIgnored)
 		return s, false, nil
 	}
-	if isAsked := s.forced && (mode&Share != 0 || s.file.Scope() != projection.Shared); !s.known() && !isAsked && isOptional(s.file) {
+	if isAsked := s.forced && (mode&Share != 0 || s.file.Scope() != filing.Shared); !s.known() && !isAsked && isOptional(s.file) {
 		if why, err := d.whyLeftOut(path); why != "" || err != nil {
 			s.is(projection.Unrelated, why)
 			return s, false, err
@@ -222,7 +224,7 @@ func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err
 
 // isFolderNow reports whether a folder has the path of a plain file, which has then gone.
 func (d *Folder) isFolderNow(path string, info filesys.Info) bool {
-	if info.Regular || projection.IsStandard(path) {
+	if info.Regular || filing.IsStandard(path) {
 		return false
 	}
 	found, err := os.Stat(d.absolute(path))
@@ -237,7 +239,7 @@ func (d *Folder) read(s *sighting) error {
 	if err != nil {
 		return err
 	}
-	if names := projection.FoldedNames(strings.TrimPrefix(target, d.dir)); slices.Contains(names, ".awp") || slices.Contains(names, ".git") {
+	if names := filing.FoldedNames(strings.TrimPrefix(target, d.dir)); slices.Contains(names, ".awp") || slices.Contains(names, ".git") {
 		return errors.New("it is in .awp/ or .git/, where the keys are, or links there")
 	}
 	f, err := os.OpenFile(target, os.O_RDONLY|syscall.O_NONBLOCK, 0)

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/gitrepo"
@@ -71,7 +73,7 @@ func (d *Folder) journalMoves(gone []*sighting, others []string) ([]*sighting, e
 func (d *Folder) newFiles(gone []*sighting, paths []string) (fresh []*candidate, err error) {
 	sizes, folders := map[int64]bool{}, map[string]bool{}
 	for _, s := range gone {
-		if !projection.IsStandard(s.file.Path) {
+		if !filing.IsStandard(s.file.Path) {
 			sizes[int64(s.record.Size)], folders[path.Dir(s.Path)] = true, true
 		}
 	}
@@ -89,7 +91,7 @@ func (d *Folder) newFiles(gone []*sighting, paths []string) (fresh []*candidate,
 		s, differs, err := d.observe(name, mode)
 		if err != nil {
 			return nil, err
-		} else if differs && !s.record.Exists() && !conflictName().MatchString(path.Base(name)) && projection.Qualifies(s.file.Path, s.content) {
+		} else if differs && !s.record.Exists() && !conflictName().MatchString(path.Base(name)) && filing.Qualifies(s.file.Path, s.content) {
 			fresh = append(fresh, candidateOf(s, s.content))
 		}
 	}
@@ -145,16 +147,16 @@ func (d *Folder) pairUp(sources, fresh []*candidate) (pairs []pair) {
 func (d *Folder) mayMove(from, to *candidate) bool {
 	file, err := d.state.File(from.file)
 	switch {
-	case err != nil, from.file.Owner != to.file.Owner, from.file.IsRival(), !projection.IsStandard(to.file.Path) && projection.IsStandard(from.file.Path):
+	case err != nil, from.file.Owner != to.file.Owner, from.file.IsRival(), !filing.IsStandard(to.file.Path) && filing.IsStandard(from.file.Path):
 		return false
-	case projection.IsRootFile(from.file.Path) && projection.FoldCase(from.Path) != projection.FoldCase(to.Path):
+	case filing.IsRootFile(from.file.Path) && filing.FoldCase(from.Path) != filing.FoldCase(to.Path):
 		return false
 	case to.want.Exists():
 		return file.MovedTo == to.file.Path // another replica has made the same move
 	}
 	_, leaks := screen.First([]byte(to.file.Path), []byte(from.file.Path))
 	other, err := d.state.Namesake(to.file)
-	return err == nil && (!leaks || to.file.Scope() == projection.Private) && (other == "" || other == from.Path) && (file.Exists || file.MovedTo != "") && d.mayMake(from.file, from.moveTo(to))
+	return err == nil && (!leaks || to.file.Scope() == filing.Private) && (other == "" || other == from.Path) && (file.Exists || file.MovedTo != "") && d.mayMake(from.file, from.moveTo(to))
 }
 
 func (c *candidate) moveTo(to *candidate) projection.Move {
@@ -228,8 +230,8 @@ func (d *Folder) haunt(s *sighting) (newest []byte, err error) {
 		return nil, err
 	}
 	base := d.historyOf(s.trail, s.steps, g.Content, journal.Key{}).Choose(s.content).Base
-	isCopiedBack := s.file.Scope() != projection.Shared && slices.Equal(base, s.content)
-	isSame := s.file.Scope() == projection.Shared && isSameThing(base, s.content) || closest.LinesOf(base).Within(closest.LinesOf(s.content)) >= nearlySameDespiteID
+	isCopiedBack := s.file.Scope() != filing.Shared && slices.Equal(base, s.content)
+	isSame := s.file.Scope() == filing.Shared && isSameThing(base, s.content) || closest.LinesOf(base).Within(closest.LinesOf(s.content)) >= nearlySameDespiteID
 	if isCopiedBack || !isSame {
 		return nil, nil
 	}

@@ -7,8 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/filesys"
-	"github.com/awp/awp/projection"
 )
 
 // journalRenames journals the moves of shared files that leave no gap to notice: onto a name in use, or from one
@@ -49,7 +50,7 @@ func (d *Folder) candidateAt(path string) (*candidate, error) {
 func (d *Folder) findRenames(suspects []string) (map[string]string, error) {
 	left, came := map[filesys.Identity]string{}, map[string]filesys.Identity{}
 	for _, name := range suspects {
-		if projection.TypeOf(name) == "" {
+		if filing.TypeOf(name) == "" {
 			continue
 		}
 		t, err := d.trailAt(name)
@@ -72,7 +73,7 @@ func (d *Folder) findRenames(suspects []string) (map[string]string, error) {
 		target, _, err := d.observe(to, 0)
 		if err != nil {
 			return nil, err
-		} else if source.record.Exists() && (source.present || target.record.Exists()) && projection.Qualifies(to, target.content) {
+		} else if source.record.Exists() && (source.present || target.record.Exists()) && filing.Qualifies(to, target.content) {
 			renames[from] = to
 		}
 	}

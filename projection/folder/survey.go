@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awp/awp/internal/filesys"
@@ -28,7 +30,7 @@ type extent []string
 
 func (x extent) has(path string) bool {
 	top, _, _ := strings.Cut(path, "/")
-	return len(x) == 0 || slices.Contains(x, projection.FoldCase(top))
+	return len(x) == 0 || slices.Contains(x, filing.FoldCase(top))
 }
 
 // survey returns, in order, the paths that a scan must inspect: all but those whose files have their records' stamps.

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/awp/awp/internal/filing"
+
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awp/awp/internal/codec"
@@ -76,7 +78,7 @@ func (d *Folder) planWrite(s *sighting, restoring bool) (*fileWrite, error) {
 	if !s.want.Exists() {
 		return w, nil
 	}
-	if w.perm == 0 && isOptional(s.want.File) && s.want.File.Scope() != projection.Shared { // it may well be a secret
+	if w.perm == 0 && isOptional(s.want.File) && s.want.File.Scope() != filing.Shared { // it may well be a secret
 		w.perm = 0o600
 	}
 	if !s.present || s.want.IsExecutable != s.record.IsExecutable {
@@ -217,7 +219,7 @@ func (d *Folder) locate(w *fileWrite) (filesys.Name, error) {
 	return filesys.Name{Dir: dir, Base: path.Base(name)}, err
 }
 
-func isAgentFolder(folder string) bool { return path.Dir(folder) == projection.AgentsFolder }
+func isAgentFolder(folder string) bool { return path.Dir(folder) == filing.AgentsFolder }
 
 func makeFolder(root *os.Root, folder string) error {
 	if _, err := root.Stat(folder); !errors.Is(err, fs.ErrNotExist) || folder == "." {
@@ -227,7 +229,7 @@ func makeFolder(root *os.Root, folder string) error {
 		return err
 	}
 	err := root.Mkdir(folder, 0o777)
-	if err == nil && (isAgentFolder(folder) || folder == projection.ViewsFolder) {
+	if err == nil && (isAgentFolder(folder) || folder == filing.ViewsFolder) {
 		err = root.WriteFile(path.Join(folder, gitIgnore), []byte("*\n"), 0o666)
 	}
 	return errors.Join(err, durable.SyncDir(root.Open(path.Dir(folder))))

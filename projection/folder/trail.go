@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
@@ -182,7 +184,7 @@ func (d *Folder) bury(batch *journal.Batch, path string, old record, hasMoved bo
 	}
 	g := ghost{Record: old}
 	t, err := d.trailAt(path)
-	if !hasMoved && old.File.Scope() != projection.Shared {
+	if !hasMoved && old.File.Scope() != filing.Shared {
 		d.dropTrail(batch, path, t)
 	} else if err == nil {
 		g.Content, err = d.table.Get(baseKey(path, old.Digest))

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/projection"
 )
@@ -41,7 +43,7 @@ func (d *Folder) walk(l *listing, folder, resolved string) error {
 	}
 	for _, entry := range entries {
 		name := prefix + entry.Name()
-		if projection.IsToolFolder(entry.Name()) || name == IgnoreFile && len(d.state.Followed()) == 0 || entry.Name() == gitIgnore && isAgentFolder(folder) || folder == "." && !l.within.has(name) {
+		if filing.IsToolFolder(entry.Name()) || name == IgnoreFile && len(d.state.Followed()) == 0 || entry.Name() == gitIgnore && isAgentFolder(folder) || folder == "." && !l.within.has(name) {
 			continue
 		}
 		target := folderAt(resolved, entry)
@@ -86,5 +88,5 @@ func StandardFiles(dir string) ([]string, error) {
 	resolved, err := filepath.EvalSymlinks(dir)
 	err = cmp.Or(err, d.ignore.refresh(dir), d.walk(&l, ".", resolved))
 	slices.Sort(l.files)
-	return slices.DeleteFunc(l.files, func(file string) bool { return !projection.IsStandard(file) || d.ignore.matches(file, false) }), err
+	return slices.DeleteFunc(l.files, func(file string) bool { return !filing.IsStandard(file) || d.ignore.matches(file, false) }), err
 }

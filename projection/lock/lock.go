@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/lease"
@@ -52,7 +54,7 @@ func (Turn) Kind() string { return "lock.turn" }
 func (t Turn) Target() string { return t.Path }
 
 // StatedScope implements [projection.Scoped].
-func (Turn) StatedScope() projection.Scope { return projection.Shared }
+func (Turn) StatedScope() filing.Scope { return filing.Shared }
 
 // Describe implements [projection.Change].
 func (t Turn) Describe() string {

@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/projection"
 )
 
@@ -11,7 +13,7 @@ import (
 var schemas string
 
 // Listing has the entries of each file: the team's, and those of each of the replica's agents.
-var Listing = projection.NewListing("memory", projection.Place{}, func(file projection.Entry) *[]Entry {
+var Listing = projection.NewListing("memory", filing.Place{}, func(file projection.Entry) *[]Entry {
 	if !IsMemory(file.ID) {
 		return nil
 	}
@@ -29,7 +31,7 @@ func init() {
 			projection.KindOf[Log](), projection.CompoundKind[Compaction, Retirement](), projection.KindOf[TeamLog]().Since(2),
 		},
 		Common: &projection.Common{Folder: TeamFolder, Keeps: IsBy},
-		Places: []projection.Place{{Folder: "memory", Usual: true}}, Schemas: schemas,
+		Places: []filing.Place{{Folder: "memory", Usual: true}}, Schemas: schemas,
 		Indexes: []projection.Index{Listing.Index}, Drops: drops,
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
@@ -76,7 +78,7 @@ func (c Compaction) Apply(f *projection.File, step projection.Step) {
 		_ = d.Set(frontmatter.Number(max(count, d.Count("pinnedCount"))+len(added)), "pinnedCount") // another tool may mark pins in its own way
 		content = d.Bytes()
 	}
-	if len(content) > projection.MaxFileSize {
+	if len(content) > filing.MaxFileSize {
 		f.Refuse(step, form.ErrTooLarge)
 		return
 	}

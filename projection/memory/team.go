@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )
@@ -23,18 +25,18 @@ func TeamPath(slug string, agent journal.Key, day string) string {
 
 // IsTeam reports whether a path is that of a file of the team's memory.
 func IsTeam(path string) bool {
-	return strings.HasPrefix(strings.ToLower(path), TeamFolder+"/") && projection.IsMarkdown(path)
+	return strings.HasPrefix(strings.ToLower(path), TeamFolder+"/") && filing.IsMarkdown(path)
 }
 
 // IsBy reports whether a path in the team's memory is an agent's.
 func IsBy(agent journal.Key, path string) bool {
-	names := projection.FoldedNames(path)
+	names := filing.FoldedNames(path)
 	return len(names) > 2 && strings.HasSuffix(names[1], keyMark(agent))
 }
 
 // IsMemory reports whether a file is an agent's memory, or the team's.
 func IsMemory(id projection.FileID) bool {
-	if id.Scope() == projection.Shared {
+	if id.Scope() == filing.Shared {
 		return IsTeam(id.Path)
 	}
 	return Holds(id.Path)
@@ -53,7 +55,7 @@ func (TeamLog) Kind() string { return "memory.share" }
 func (l TeamLog) Target() string { return l.Path }
 
 // StatedScope implements [projection.Scoped].
-func (TeamLog) StatedScope() projection.Scope { return projection.Shared }
+func (TeamLog) StatedScope() filing.Scope { return filing.Shared }
 
 // Describe implements [projection.Change].
 func (l TeamLog) Describe() string { return fmt.Sprintf("logged %.60q in %s", l.Entry.Content, l.Path) }
@@ -68,8 +70,8 @@ func (l TeamLog) Check() error {
 
 // Apply implements [projection.Change].
 func (l TeamLog) Apply(f *projection.File, step projection.Step) {
-	if len(f.Content)+2*len(l.Entry.Content) > projection.MaxFileSize {
-		f.Refuse(step, projection.ErrFileTooLarge)
+	if len(f.Content)+2*len(l.Entry.Content) > filing.MaxFileSize {
+		f.Refuse(step, filing.ErrFileTooLarge)
 		return
 	}
 	l.Entry.Apply(f, step)

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal/lease"
@@ -92,7 +94,7 @@ func (a Amendment) Apply(f *projection.File, step projection.Step) {
 	before := *f
 	if !form.EditLog(f, step, "", edit) || len(a.Criteria) == 0 {
 		return
-	} else if content := withCriteria(f.Content, Unticked(a.Criteria)); len(content) <= projection.MaxFileSize {
+	} else if content := withCriteria(f.Content, Unticked(a.Criteria)); len(content) <= filing.MaxFileSize {
 		f.Set(content)
 		return
 	}

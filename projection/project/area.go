@@ -3,6 +3,8 @@ package project
 import (
 	_ "embed"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
@@ -13,8 +15,8 @@ var schemas string
 
 // Files is the place of the projects, and TaskFiles that of their tasks.
 var (
-	Files     = projection.Place{Folder: "projects", Type: protocol.ProjectType, Noun: "project", Usual: true}
-	TaskFiles = projection.Place{Folder: "projects/*/tasks", Type: protocol.TaskType, Noun: "task"}
+	Files     = filing.Place{Folder: "projects", Type: protocol.ProjectType, Noun: "project", Usual: true}
+	TaskFiles = filing.Place{Folder: "projects/*/tasks", Type: protocol.TaskType, Noun: "task"}
 )
 
 // TaskOf returns the task in a file.
@@ -98,7 +100,7 @@ func init() {
 			projection.CompoundKind[Amendment, TaskUpdate]().Since(2), projection.KindOf[Remark]().Since(2),
 			projection.KindOf[Tick]().Since(2), projection.KindOf[Setback]().Since(2), projection.KindOf[Retry]().Since(2),
 		},
-		Places: []projection.Place{Files, TaskFiles}, Schemas: schemas,
+		Places: []filing.Place{Files, TaskFiles}, Schemas: schemas,
 		Indexes: []projection.Index{
 			Projects.Index, Tasks.Index, Outlines.Index, Ties.Index, OpenTasks.Index, BlockedTasks.Index, GoneTasks.Index,
 		},

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
@@ -98,7 +100,7 @@ func editBody(f *projection.File, step projection.Step, edit func(content []byte
 	if f.Revive() {
 		content, err = edit(f.Content)
 	}
-	if len(content) > projection.MaxFileSize {
+	if len(content) > filing.MaxFileSize {
 		err = form.ErrTooLarge
 	}
 	if err != nil {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
@@ -97,7 +99,7 @@ func New(p Project, now time.Time) (projection.Creation, error) {
 }
 
 func parentOf(path string) string {
-	switch names := strings.Split(path, "/"); projection.TypeOf(path) {
+	switch names := strings.Split(path, "/"); filing.TypeOf(path) {
 	case protocol.ProjectType:
 		return path
 	case protocol.TaskType:

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
@@ -38,18 +40,18 @@ func (f field) target(file, text string) string {
 		return f.folder + "/" + protocol.SlugOf(text[strings.Index(text, ":")+1:]) + ".md"
 	}
 	id := project.FullIDs(project.ReadTask(file, nil).ProjectSlug, []string{text})[0]
-	return projection.PathOfID(id)
+	return filing.PathOfID(id)
 }
 
 // respell returns the text that names another file, in the way that one names its own.
 func (f field) respell(file, text, target string) string {
 	switch {
 	case strings.Count(text, ":") > 1:
-		return strings.Replace(projection.IDOf(target), "/", ":", 1)
+		return strings.Replace(filing.IDOf(target), "/", ":", 1)
 	case strings.Contains(text, ":"), f.folder == "" && !strings.EqualFold(path.Dir(file), path.Dir(target)):
-		return projection.IDOf(target)
+		return filing.IDOf(target)
 	case strings.Contains(text, "/") && f.folder == "":
-		return strings.TrimPrefix(projection.IDOf(target), "task:")
+		return strings.TrimPrefix(filing.IDOf(target), "task:")
 	case strings.Contains(text, "/"):
 		return target
 	}
@@ -57,7 +59,7 @@ func (f field) respell(file, text, target string) string {
 }
 
 func references(file string, content []byte) (paths []string) {
-	fields := fieldsByType[projection.TypeOf(file)]
+	fields := fieldsByType[filing.TypeOf(file)]
 	if len(fields) == 0 {
 		return nil
 	}
@@ -81,7 +83,7 @@ func relink(file string, content []byte, from, to string) []byte {
 		was = from
 		rename(d, from, to)
 	}
-	for _, f := range fieldsByType[projection.TypeOf(file)] {
+	for _, f := range fieldsByType[filing.TypeOf(file)] {
 		texts := d.Texts(f.path...)
 		before := slices.Clone(texts)
 		for i, text := range texts {
@@ -103,11 +105,11 @@ func relink(file string, content []byte, from, to string) []byte {
 
 // rename changes the fields that only repeat a file's path.
 func rename(d *frontmatter.Document, from, to string) {
-	if id := d.Text("id"); projection.UsualID(id) == projection.IDOf(from) {
+	if id := d.Text("id"); filing.UsualID(id) == filing.IDOf(from) {
 		_ = d.Set(frontmatter.String(field{}.respell(to, id, to)), "id")
 	}
 	was, is := "project:"+project.ReadTask(from, nil).ProjectSlug, "project:"+project.ReadTask(to, nil).ProjectSlug
-	if projection.TypeOf(to) == protocol.TaskType && was != is && strings.EqualFold(d.Text("projectId"), was) {
+	if filing.TypeOf(to) == protocol.TaskType && was != is && strings.EqualFold(d.Text("projectId"), was) {
 		_ = d.Set(frontmatter.String(is), "projectId")
 	}
 }

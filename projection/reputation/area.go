@@ -4,6 +4,8 @@ import (
 	_ "embed"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 )
@@ -12,7 +14,7 @@ import (
 var schemas string
 
 // Files is the place of the profiles.
-var Files = projection.Place{Folder: "reputation", Type: protocol.ProfileType, Noun: "reputation", Usual: true}
+var Files = filing.Place{Folder: "reputation", Type: protocol.ProfileType, Noun: "reputation", Usual: true}
 
 // A Card is a profile as an index has it. Its decay is of no particular time.
 type Card struct {
@@ -55,7 +57,7 @@ var (
 
 func init() {
 	projection.Register(projection.Area{
-		Kinds: []projection.Kind{projection.KindOf[Signal]()}, Places: []projection.Place{Files}, Schemas: schemas,
+		Kinds: []projection.Kind{projection.KindOf[Signal]()}, Places: []filing.Place{Files}, Schemas: schemas,
 		Indexes: []projection.Index{Profiles.Index, Ratings.Index}, Forbids: forbids,
 	})
 }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal/authority"
@@ -112,7 +114,7 @@ func (s Signal) rate(e *form.Editor, now time.Time) error {
 }
 
 func forbids(r projection.Revision) error {
-	if projection.TypeOf(r.Path) != protocol.ProfileType {
+	if filing.TypeOf(r.Path) != protocol.ProfileType {
 		return nil
 	}
 	before, after := form.Parse(r.Before), form.Parse(r.After)

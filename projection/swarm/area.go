@@ -3,6 +3,8 @@ package swarm
 import (
 	_ "embed"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 )
@@ -11,7 +13,7 @@ import (
 var schemas string
 
 // Files is the place of the swarms.
-var Files = projection.Place{Folder: "swarms", Type: protocol.SwarmType, Noun: "swarm"}
+var Files = filing.Place{Folder: "swarms", Type: protocol.SwarmType, Noun: "swarm"}
 
 // Summaries lists them.
 var Summaries = projection.ListingOf("swarms", Files, func(path string, content []byte) Summary {
@@ -21,6 +23,6 @@ var Summaries = projection.ListingOf("swarms", Files, func(path string, content 
 func init() {
 	projection.Register(projection.Area{
 		Kinds:  []projection.Kind{projection.KindOf[Update](), projection.KindOf[Opening](), projection.KindOf[Appointment]()},
-		Places: []projection.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index},
+		Places: []filing.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index},
 	})
 }

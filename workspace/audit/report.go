@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
@@ -226,7 +228,7 @@ func (r *Replay) compareFolder(report *Report, paths []string) error {
 	onDisk, listErr := folder.StandardFiles(r.source.Dir)
 	for _, path := range onDisk {
 		if _, journaled := slices.BinarySearch(paths, path); !journaled {
-			if content, _ := r.readFile(path, nil); projection.Qualifies(path, content) {
+			if content, _ := r.readFile(path, nil); filing.Qualifies(path, content) {
 				report.Differing = append(report.Differing, Difference{path, "unjournaled"})
 			}
 		}
@@ -238,7 +240,7 @@ func (r *Replay) compareFolder(report *Report, paths []string) error {
 func (r *Replay) readFile(path string, expected []byte) ([]byte, error) {
 	resolved, _ := filepath.EvalSymlinks(filepath.Join(r.source.Dir, path))
 	if !chunk.IsList(expected) {
-		return filesys.ReadRegular(resolved, 2*projection.MaxFileSize)
+		return filesys.ReadRegular(resolved, 2*filing.MaxFileSize)
 	}
 	f, err := os.OpenFile(resolved, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding"
 	"encoding/json"
 	"fmt"
@@ -144,7 +145,7 @@ func schemasOf(route mcp.Route) (request, result *schema, err error) {
 	if result.Properties == nil {
 		result.Properties, result.AdditionalProperties = map[string]*schema{}, &schema{}
 	}
-	if result.Properties["notices"] = texts(); route.IsPaged {
+	if result.Properties["notices"] = cmp.Or(result.Properties["notices"], texts()); route.IsPaged {
 		result.Properties["more"] = reference("More")
 		request.Properties["limit"].Description = fmt.Sprintf("items; by default %d", mcp.PageLength)
 	}

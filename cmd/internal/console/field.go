@@ -11,12 +11,13 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/awp/awp/internal/lazy"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/reputation"
 )
 
@@ -142,7 +143,7 @@ func (f *field) load() (err error) {
 		f.value.SetZero()
 		return nil
 	} else if f.is("contents") || f.is("stdin") && text == "-" {
-		text, err = TextFrom(text, projection.MaxFileSize)
+		text, err = TextFrom(text, filing.MaxFileSize)
 	}
 	reflect.ValueOf(f.target()).Elem().SetString(text)
 	return err

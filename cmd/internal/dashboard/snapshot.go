@@ -6,9 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/artifact"
 	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/experience"
@@ -64,7 +65,7 @@ func (s snapshot) with(changed []workspace.File) *snapshot {
 	projects, tasks, swarms := changes[project.Project]{}, changes[task]{}, changes[swarm.Swarm]{}
 	attempts, days, threads, own := changes[attempt]{}, changes[day]{}, changes[document]{}, changes[document]{}
 	for _, f := range slices.SortedStableFunc(slices.Values(changed), goneFirst) {
-		switch slug, kind := protocol.SlugOf(f.Path), projection.TypeOf(f.Path); {
+		switch slug, kind := protocol.SlugOf(f.Path), filing.TypeOf(f.Path); {
 		case kind == protocol.ArtifactType:
 			artifacts.note(slug, f.Exists, func() artifact.Artifact { return artifact.Read(f.Path, f.Content) })
 		case kind == protocol.ContractType:

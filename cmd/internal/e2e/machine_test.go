@@ -15,9 +15,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace"
 )
 
@@ -148,7 +149,7 @@ func (m *machine) admit(name string, inviteFlags ...string) *machine {
 // shared returns the files that every member has at the same path.
 func (m *machine) shared() map[string]string {
 	files := m.files()
-	maps.DeleteFunc(files, func(path, _ string) bool { return projection.ScopeOf(path) != projection.Shared })
+	maps.DeleteFunc(files, func(path, _ string) bool { return filing.ScopeOf(path) != filing.Shared })
 	return files
 }
 

@@ -133,7 +133,7 @@ var readers = map[string]func(*page){
 	},
 	"feed.md": func(p *page) {
 		needs(p.T, "jq")
-		contains(p, "the feed", p.rest(initialised(p).withTasks("one")), "task.create  projects/p/tasks/one.md")
+		contains(p, "the feed", p.rest(initialised(p).withTasks("one")), "file.create  projects/p/tasks/one.md")
 	},
 	"audit.md": func(p *page) {
 		m := initialised(p)

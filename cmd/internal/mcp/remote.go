@@ -174,7 +174,7 @@ func (r *Remote) Call(ctx context.Context, c Caller, name string, arguments json
 		if !e.Whole {
 			e.Limit = cmp.Or(e.Limit, PageLength)
 		}
-		if r = r.page(t.lists, e); len(r.notices) == 0 || t.isSigned {
+		if r = r.page(t.lists, e); len(r.notices) == 0 || t.isSigned || gjson.GetBytes(r.object, "notices").Exists() {
 			return r.object, nil
 		}
 		return sjson.SetBytes(r.object, "notices", r.notices)

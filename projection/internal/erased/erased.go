@@ -97,3 +97,6 @@ func Mask(text []byte, offset int, ranges []journal.Range) []byte {
 	}
 	return text
 }
+
+// Filler is the least that a redaction leaves.
+var Filler = bytes.Repeat([]byte{journal.Filler}, Shortest)

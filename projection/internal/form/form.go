@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/projection"
@@ -23,7 +25,7 @@ type Editor struct {
 }
 
 // ErrTooLarge is why a change that would grow a file too far is void.
-var ErrTooLarge = fmt.Errorf("the file would pass the limit of %d MiB", projection.MaxFileSize>>20)
+var ErrTooLarge = fmt.Errorf("the file would pass the limit of %d MiB", filing.MaxFileSize>>20)
 
 // Edit changes a file or, if edit fails, makes the change void. As a hand edit does, it brings back one that was removed meanwhile.
 func Edit(f *projection.File, step projection.Step, edit func(*Editor) error) {
@@ -77,7 +79,7 @@ func editLog(f *projection.File, step projection.Step, log string, edit func(*Ed
 		return e.err
 	}
 	content, next := whole()
-	if len(content) > projection.MaxFileSize {
+	if len(content) > filing.MaxFileSize {
 		return ErrTooLarge
 	}
 	if f.Set(content); log != "" {

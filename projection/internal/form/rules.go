@@ -3,8 +3,9 @@ package form
 import (
 	"fmt"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
-	"github.com/awp/awp/projection"
 )
 
 // Parse reads a file of the journal. A shared one always parses; any other then reads as empty.
@@ -18,7 +19,7 @@ func Parse(content []byte) *frontmatter.Document {
 
 // CheckTarget reports a path that is not that of a shared file of this type.
 func CheckTarget(path, kind string) error {
-	if projection.TypeOf(path) != kind {
+	if filing.TypeOf(path) != kind {
 		return fmt.Errorf("%s is not a file of the type %s", path, kind)
 	}
 	return nil

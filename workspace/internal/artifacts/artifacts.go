@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/search"
@@ -108,8 +110,8 @@ func commitArtifact(tx *replica.Txn, req ArtifactRequest) (replica.Changes, erro
 		return replica.Changes{commit}, nil
 	case req.Append && req.BaseVersion != 0:
 		return nil, op.Invalidf("an addition goes to the end of whatever the body is, so give no base version")
-	case len(*req.Content) > projection.MaxFileSize:
-		return nil, op.Invalidf("the content is past the limit of %d MiB for a file", projection.MaxFileSize>>20)
+	case len(*req.Content) > filing.MaxFileSize:
+		return nil, op.Invalidf("the content is past the limit of %d MiB for a file", filing.MaxFileSize>>20)
 	case req.Append:
 		body := bodyFor(entry.Version.Content, *req.Content)
 		if now.Body != "" && !strings.HasSuffix(now.Body, "\n") {

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/awp/awp/projection/erasure"
+
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
@@ -110,7 +112,7 @@ func buildStore(ctx context.Context, w *op.Handle, req RepairRequest, stage stri
 	}
 	err = r.Maintain(func(tx *replica.Txn) error {
 		if unopened == nil {
-			if err := tx.State.InheritErasures(old); err != nil {
+			if err := erasure.Inherit(tx.State, old); err != nil {
 				return err
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"path"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/op"
@@ -27,7 +29,7 @@ func (s Of[T]) Parse(entry projection.Entry) T { return s.read(entry.ID.Path, en
 // slug.
 func (s Of[T]) Find(tx *replica.Txn, slug string) (entry projection.Entry, err error) {
 	notSlug := protocol.CheckSlug(s.noun, slug)
-	if slug == "" || strings.ContainsAny(slug, `/\`) || projection.ScopeOf(s.path(slug)) != projection.Shared {
+	if slug == "" || strings.ContainsAny(slug, `/\`) || filing.ScopeOf(s.path(slug)) != filing.Shared {
 		return entry, op.Invalid(notSlug)
 	}
 	if entry, err = tx.File(s.path(slug)); err != nil {

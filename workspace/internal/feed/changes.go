@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/audit"
 	"github.com/awp/awp/workspace/internal/history"
 	"github.com/awp/awp/workspace/internal/holding"
@@ -47,7 +48,7 @@ type ChangeFilter struct {
 func (c Change) hasKind(kind string) bool {
 	kind = strings.ToLower(strings.TrimRight(kind, ".*"))
 	return strings.HasPrefix(c.Kind+".", kind+".") || strings.HasPrefix(c.Of+".", kind+".") ||
-		slices.ContainsFunc(c.Paths, func(file string) bool { return strings.HasPrefix(projection.IDOf(file), kind+":") })
+		slices.ContainsFunc(c.Paths, func(file string) bool { return strings.HasPrefix(filing.IDOf(file), kind+":") })
 }
 
 // Matches reports whether it chooses a change.
@@ -59,7 +60,7 @@ func (f ChangeFilter) Matches(c Change) bool {
 		some(f.Kinds, c.hasKind) &&
 		some(f.Paths, func(folder string) bool {
 			folder = strings.TrimPrefix(path.Clean("/"+folder), "/")
-			return folder == "" || slices.ContainsFunc(c.Paths, func(file string) bool { return projection.IsWithin(file, folder) })
+			return folder == "" || slices.ContainsFunc(c.Paths, func(file string) bool { return filing.IsWithin(file, folder) })
 		})
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/dustin/go-humanize"
 
 	"github.com/awp/awp/journal"
@@ -80,7 +82,7 @@ var measureStep = replica.Query("add.measure", func(tx *replica.Txn, req FilesRe
 })
 
 func isNew(placed projection.Placement, req FilesRequest) bool {
-	return !placed.Exists() || req.Shared && placed.File.IsPlain() && placed.File.Scope() == projection.Private
+	return !placed.Exists() || req.Shared && placed.File.IsPlain() && placed.File.Scope() == filing.Private
 }
 
 // rehearseShare lists all that other members would get, but for what turns out to have a secret.
@@ -127,6 +129,8 @@ var addStep = replica.Write("add", func(tx *replica.Txn, req FilesRequest) (resu
 	for _, path := range req.Paths {
 		if f := tx.State.FollowingOf(path); f.Share != nil && !req.Shared && !req.DryRun {
 			tx.Notify("%s is shared, so every member reads what is journaled there.", f.Root)
+		} else if stray, err := tx.State.FileAt(path); err == nil && stray.Exists && stray.ID.IsStray() {
+			tx.Notify("%s is private, until its frontmatter has the line type: %s.", path, filing.TypeOf(path))
 		}
 	}
 	result.Followed = s.folders
@@ -191,7 +195,7 @@ func setRule(tx *replica.Txn, path string, ends bool) error {
 // share has some paths shared, and takes those of their files that are private out of the journal, to go in anew.
 func share(tx *replica.Txn, paths, files []string) error {
 	var shares []projection.Change
-	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return projection.ScopeOf(path) != projection.Private })
+	paths = slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return filing.ScopeOf(path) != filing.Private })
 	for _, path := range paths {
 		rule := projection.Share{Rule: projection.Rule{Path: path}}
 		switch {
@@ -221,7 +225,7 @@ func share(tx *replica.Txn, paths, files []string) error {
 		}
 	}
 	_, err := depart(tx, files, func(file projection.Entry) bool {
-		return file.ID.Scope() == projection.Private && !file.ID.IsStray() && tx.State.FollowingOf(file.Path).Share != nil
+		return file.ID.Scope() == filing.Private && !file.ID.IsStray() && tx.State.FollowingOf(file.Path).Share != nil
 	})
 	return err
 }
@@ -246,7 +250,7 @@ func depart(tx *replica.Txn, paths []string, isWanted func(projection.Entry) boo
 			continue
 		}
 		author := tx.Folder.AuthorOf(file.ID)
-		if file.ID.Scope() == projection.Shared {
+		if file.ID.Scope() == filing.Shared {
 			author = tx.Actor.Author
 		}
 		departed, drafts = append(departed, path), append(drafts, author.Event(file.Departure()))

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
@@ -81,7 +83,7 @@ func filesToMove(tx *replica.Txn, req MoveRequest) (steps []MoveRequest, err err
 		return nil, err
 	}
 	asked := []MoveRequest{req}
-	isProject := func(file string) bool { return projection.TypeOf(file) == protocol.ProjectType }
+	isProject := func(file string) bool { return filing.TypeOf(file) == protocol.ProjectType }
 	if isProject(req.From) && isProject(req.To) {
 		asked = append(asked,
 			MoveRequest{strings.TrimSuffix(req.From, path.Ext(req.From)), strings.TrimSuffix(req.To, path.Ext(req.To))})
@@ -119,16 +121,16 @@ func planMove(tx *replica.Txn, step MoveRequest) (m projection.Move, err error) 
 		return m, err
 	}
 	isRespelt := step.From != step.To && strings.EqualFold(step.From, step.To)
-	switch kind := projection.TypeOf(from.ID.Path); {
+	switch kind := filing.TypeOf(from.ID.Path); {
 	case isOthers(tx, from.ID):
 		return m, errOthers(step.From)
 	case namesake.Exists && (namesake.ID != from.ID || !isRespelt),
 		!isRespelt && home.Present(tx.Replica.Layout.Absolute(step.To)):
 		return m, op.Failf(op.CodeExists, "%s exists already; choose another name, or first delete it with awp rm", step.To)
-	case projection.IsRootFile(from.ID.Path) && !isRespelt:
+	case filing.IsRootFile(from.ID.Path) && !isRespelt:
 		return m, op.Invalidf("%s is one of the files that make up an agent, so it keeps its name; copy it instead",
 			step.From)
-	case from.ID.Owner != to.ID.Owner, kind != projection.TypeOf(to.ID.Path):
+	case from.ID.Owner != to.ID.Owner, kind != filing.TypeOf(to.ID.Path):
 		return m, op.Invalidf(
 			"a move keeps a file's type and its readers, and %s is no place for %s; copy it there and use awp rm",
 			step.To, step.From)

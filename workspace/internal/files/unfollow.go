@@ -3,6 +3,8 @@ package files
 import (
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/input"
@@ -43,7 +45,7 @@ func unfollowPath(tx *replica.Txn, path string, isShared bool, known []string) (
 	isMeant := func(f projection.Following) bool { return f.Root != "" && (f.Share != nil) == isShared }
 	isFollowed := isMeant(tx.State.FollowingOf(path)) || isShared && tx.State.IsShared(path) ||
 		slices.ContainsFunc(tx.State.Followed(), func(f projection.Following) bool {
-			return isMeant(f) && projection.IsWithin(f.Root, path)
+			return isMeant(f) && filing.IsWithin(f.Root, path)
 		})
 	// The rule ends first, so that no replica takes the files in again.
 	if isFollowed && isShared {
@@ -54,9 +56,9 @@ func unfollowPath(tx *replica.Txn, path string, isShared bool, known []string) (
 	if err != nil {
 		return nil, err
 	}
-	within := slices.DeleteFunc(slices.Clone(known), func(file string) bool { return !projection.IsWithin(file, path) })
+	within := slices.DeleteFunc(slices.Clone(known), func(file string) bool { return !filing.IsWithin(file, path) })
 	departed, err = depart(tx, within, func(file projection.Entry) bool {
-		return (file.ID.Scope() == projection.Shared) == isShared && !isOthers(tx, file.ID)
+		return (file.ID.Scope() == filing.Shared) == isShared && !isOthers(tx, file.ID)
 	})
 	switch {
 	case err != nil, isFollowed, len(departed) > 0:
@@ -82,7 +84,7 @@ var AcceptOp = replica.Write("accept", func(tx *replica.Txn, req AcceptRequest) 
 	}
 	for _, path := range req.Paths {
 		if !req.Revoke && !tx.State.IsShared(path) && !slices.ContainsFunc(tx.State.Followed(), func(f projection.Following) bool {
-			return f.Share != nil && projection.IsWithin(f.Root, path)
+			return f.Share != nil && filing.IsWithin(f.Root, path)
 		}) {
 			return result, op.Failf(op.CodeNotFound, "nothing is shared at %s; awp status names the files that wait", path)
 		}

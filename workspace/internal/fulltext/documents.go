@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
@@ -43,7 +45,7 @@ type document struct {
 }
 
 func documentsOf(file projection.Entry) (all []document) {
-	switch fileType := projection.TypeOf(file.ID.Path); {
+	switch fileType := filing.TypeOf(file.ID.Path); {
 	case memory.IsMemory(file.ID):
 		if file.Exists {
 			all = append(all, ofEntries(memoryKind, file.ID.Path, memory.Read(file.Version.Content, file.Ledger)))
@@ -103,7 +105,7 @@ func ofPlain(file projection.Entry) document {
 		return whole(fileKind, "", []string{file.ID.Path}, "")
 	}
 	text, title := string(frontmatter.UTF8(file.Version.Content)), ""
-	if heading := firstHeading().FindStringSubmatch(text); heading != nil && projection.IsMarkdown(file.ID.Path) {
+	if heading := firstHeading().FindStringSubmatch(text); heading != nil && filing.IsMarkdown(file.ID.Path) {
 		title = heading[1]
 	}
 	return whole(fileKind, title, []string{file.ID.Path}, text)

@@ -8,12 +8,13 @@ import (
 	"io/fs"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/op"
 )
 
@@ -58,7 +59,7 @@ func WriteJSON[T any](path string, value T, perm fs.FileMode) error {
 
 // ReadJSON reads a file that a user may have edited.
 func ReadJSON[T any](path string) (value T, err error) {
-	data, err := filesys.ReadRegular(path, projection.MaxFileSize)
+	data, err := filesys.ReadRegular(path, filing.MaxFileSize)
 	if err != nil {
 		return value, err
 	}

@@ -98,11 +98,11 @@ func retried(tx *replica.Txn) (*op.Lease, error) {
 		return nil, err
 	}
 	turn, _ := made.Changes[0].(lock.Turn)
-	held := lock.StateOf(made.File.Ledger).Lease
-	if held.Token != turn.Grant.Lease.Token || held.Released {
-		return nil, op.Failf(op.CodeSuperseded, "the lock %.80q was granted, but its lease is over already; take it anew", turn.Name)
+	s, err := stateOf(tx, turn.Name)
+	if err == nil && (s.Lease.Token != turn.Grant.Lease.Token || s.Lease.Released) {
+		err = op.Failf(op.CodeSuperseded, "the lock %.80q was granted, but its lease is over already; take it anew", turn.Name)
 	}
-	return cluster.LeaseOf(held, tx.Roster, tx.Now), nil
+	return cluster.LeaseOf(s.Lease, tx.Roster, tx.Now), err
 }
 
 // LockOp takes a lock that no other member, and no other process of this agent, has until its lease ends: by default

@@ -10,12 +10,13 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
@@ -101,7 +102,7 @@ func link(root, at, target string) error {
 		return nil
 	} else if leadsTo, err := os.Readlink(at); err == nil {
 		return op.Failf(op.CodeExists, "%s already leads to %s; remove that link first", at, leadsTo)
-	} else if projection.IsWithin(filepath.ToSlash(resolved), filepath.ToSlash(top)) || projection.IsWithin(filepath.ToSlash(top), filepath.ToSlash(resolved)) {
+	} else if filing.IsWithin(filepath.ToSlash(resolved), filepath.ToSlash(top)) || filing.IsWithin(filepath.ToSlash(top), filepath.ToSlash(resolved)) {
 		return op.Invalidf("%s is a part of the workspace, or holds it; awp add follows a folder of the workspace", target)
 	}
 	if err := mergeInto(target, at); err != nil {
@@ -125,7 +126,7 @@ func mergeInto(target, source string) error {
 		switch {
 		case err != nil, absent == nil && bytes.Equal(content, there):
 			return err
-		case absent == nil && projection.IsMarkdown(name):
+		case absent == nil && filing.IsMarkdown(name):
 			var clashes []merge.Clash
 			if content, clashes = merge.Combine(nil, content, there); len(clashes) == 0 {
 				break

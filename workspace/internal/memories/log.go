@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/search"
 	"github.com/awp/awp/journal"
@@ -96,9 +98,9 @@ func (o *logOrder) plan(tx *replica.Txn) (path string, change projection.Change,
 	if err != nil {
 		return "", nil, err
 	} else if info, err := os.Stat(tx.Replica.Layout.Absolute(file.Path)); err == nil &&
-		info.Size()+2*int64(len(o.Entry.Content)) > projection.MaxFileSize {
+		info.Size()+2*int64(len(o.Entry.Content)) > filing.MaxFileSize {
 		return "", nil, op.Invalidf("%s would pass the limit of %d MiB for a file; move some of it to another",
-			file.Path, projection.MaxFileSize>>20)
+			file.Path, filing.MaxFileSize>>20)
 	} else if err := tx.ScreenChange(change); err != nil {
 		return "", nil, err
 	}

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"
@@ -132,7 +134,7 @@ func checkLaunchers(w *op.Handle, d *Diagnosis) {
 			"opencode.json", "opencode/opencode.json", ".codeium/windsurf/mcp_config.json", "Claude/claude_desktop_config.json",
 		} {
 			file, _ := filepath.EvalSymlinks(filepath.Join(dir, name))
-			content, _ := filesys.ReadRegular(file, projection.MaxFileSize)
+			content, _ := filesys.ReadRegular(file, filing.MaxFileSize)
 			if at := otherServer().FindIndex(content); at != nil && !seen[file] {
 				seen[file] = true
 				d.add("mcp", fmt.Sprintf("%s, line %d, starts the Node.js MCP server, whose concurrent writes can be lost",

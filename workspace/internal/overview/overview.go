@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
@@ -64,7 +65,7 @@ func takeInventory(tx *replica.Txn) (v inventory, err error) {
 		return v, err
 	}
 	for _, local := range paths {
-		if fileType := projection.TypeOf(local); fileType != "" && !strays[local] {
+		if fileType := filing.TypeOf(local); fileType != "" && !strays[local] {
 			v.counts[fileType]++
 		} else if file, isOwn := strings.CutPrefix(local, own); isOwn && memory.IsDaily(file) {
 			v.logs = append(v.logs, file)

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/awp/awp/projection/erasure"
+
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/cluster"
@@ -79,9 +81,9 @@ func redactEverywhere(j *replica.Job, req RedactRequest) (RedactResult, error) {
 	return result, nil
 }
 
-func erasureOf(tx *replica.Txn, req RedactRequest) (x projection.Erasure, err error) {
+func erasureOf(tx *replica.Txn, req RedactRequest) (x erasure.Erasure, err error) {
 	if req.Text != "" {
-		x, err = projection.ErasureOf(req.Text)
+		x, err = erasure.Of(req.Text)
 		return x, op.Invalid(err)
 	}
 	e, err := tx.Store.Lookup(req.Event)
@@ -91,7 +93,7 @@ func erasureOf(tx *replica.Txn, req RedactRequest) (x projection.Erasure, err er
 		return x, op.Failf(op.CodeForbidden, "%v", err)
 	}
 	tx.Notify("With --event, file names and frontmatter such as a title may stay. Erase those with --text.")
-	if x, err = tx.State.ErasureOfEvent(e); errors.Is(err, projection.ErrNothingToErase) {
+	if x, err = erasure.OfEvent(tx.State, e); errors.Is(err, erasure.ErrNothingToErase) {
 		err = op.Invalidf("event %s brought no text of its own; awp-replay show prints it, and --text erases some of it",
 			e.Hash.Short())
 	}
@@ -109,7 +111,7 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 	if err != nil {
 		return result, err
 	}
-	found, unreadable, err := tx.State.Search(x)
+	found, unreadable, err := erasure.Search(tx.State, x)
 	if err != nil {
 		return result, err
 	}
@@ -151,7 +153,7 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 }
 
 // checkRenames refuses to make one file of two whose names would become the same.
-func checkRenames(tx *replica.Txn, found []projection.Occurrence) error {
+func checkRenames(tx *replica.Txn, found []erasure.Occurrence) error {
 	origins := map[projection.FileID]projection.FileID{}
 	for _, o := range found {
 		if o.Becomes == o.File {

@@ -5,10 +5,11 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/awp/awp/projection/erasure"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
-	"github.com/awp/awp/projection"
 )
 
 // AppendRedactions journals marks, in as many events as they need.
@@ -54,7 +55,7 @@ func (r *Replica) signMarks(marks []journal.Mark, confined bool) (left []journal
 
 // safeMarks leaves out those that would void their part, or else a word that happens to be the same would void
 // someone's work.
-func safeMarks(found []projection.Occurrence) (marks []journal.Mark) {
+func safeMarks(found []erasure.Occurrence) (marks []journal.Mark) {
 	for _, o := range found {
 		if o.Breaks == nil {
 			marks = append(marks, o.Mark)
@@ -69,7 +70,7 @@ func (tx *Txn) Erase() error {
 	if err := tx.State.Advance(); err != nil || tx.Store.Maskings() == 0 {
 		return err
 	}
-	err := tx.State.Stragglers(func(found []projection.Occurrence, confined bool) error {
+	err := erasure.Stragglers(tx.State, func(found []erasure.Occurrence, confined bool) error {
 		return tx.Replica.followUp(safeMarks(found), confined)
 	})
 	if tx.Replica.IsReadOnly {

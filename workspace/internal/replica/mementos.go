@@ -6,11 +6,14 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/awp/awp/projection/erasure"
+
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/home"
 )
 
@@ -22,7 +25,7 @@ func (r *Replica) rememberRedactions() error {
 		return nil
 	}
 	fileOf := func(redaction journal.Hash) string { return filepath.Join(mementosDir(r.Dir), redaction.String()) }
-	mementos, err := r.state.Mementos(func(h journal.Hash) bool { return home.Present(fileOf(h)) })
+	mementos, err := erasure.Mementos(r.state, func(h journal.Hash) bool { return home.Present(fileOf(h)) })
 	if err != nil {
 		return err
 	}
@@ -46,11 +49,11 @@ func (tx *Txn) RedactAgain(notify func(format string, args ...any)) error {
 	}
 	for _, entry := range entries {
 		data, _ := os.ReadFile(filepath.Join(mementosDir(tx.Replica.Dir), entry.Name()))
-		m, unreadable := codec.Decode[projection.Memento](data)
+		m, unreadable := codec.Decode[erasure.Memento](data)
 		if unreadable != nil { // as its .gitignore is
 			continue
 		}
-		marks, err := tx.State.Recall(m)
+		marks, err := erasure.Recall(tx.State, m)
 		if err != nil {
 			return err
 		}
@@ -65,17 +68,17 @@ func (tx *Txn) redactAsTheFilesShow(notify func(format string, args ...any)) err
 	if err := tx.State.Advance(); err != nil {
 		return err
 	}
-	x, err := tx.State.ErasureShown(func(path string) []byte {
+	x, err := erasure.Shown(tx.State, func(path string) []byte {
 		// one that is gone shows nothing
-		content, _ := filesys.ReadRegular(tx.Replica.Layout.Absolute(path), projection.MaxFileSize)
+		content, _ := filesys.ReadRegular(tx.Replica.Layout.Absolute(path), filing.MaxFileSize)
 		return content
 	})
-	if errors.Is(err, projection.ErrNothingToErase) {
+	if errors.Is(err, erasure.ErrNothingToErase) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	found, _, err := tx.State.Search(x)
+	found, _, err := erasure.Search(tx.State, x)
 	if err != nil {
 		return err
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/workspace/internal/home"
@@ -13,7 +15,7 @@ import (
 
 // IDOf returns that of a shared file, or of one of the acting agent's.
 func (tx *Txn) IDOf(file string) projection.FileID {
-	if projection.ScopeOf(file) == projection.Shared {
+	if filing.ScopeOf(file) == filing.Shared {
 		return projection.FileID{Path: file}
 	}
 	return projection.FileID{Owner: tx.Me.Agent.ID, Path: file}
@@ -185,7 +187,7 @@ func (v Viewpoint) Owns(match func(path string) bool) func(local string) bool {
 // Covers reports whether a path is that of a shared file, or of one of the agent's own.
 func (v Viewpoint) Covers(local string) bool {
 	path, isBelow := strings.CutPrefix(local, string(v))
-	return projection.ScopeOf(local) == projection.Shared || isBelow && !strings.HasPrefix(path, "agents/")
+	return filing.ScopeOf(local) == filing.Shared || isBelow && !strings.HasPrefix(path, "agents/")
 }
 
 // Sees returns a path as if the agent's files were at the top, and whether it is Markdown that it covers.

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/durable"
@@ -17,7 +19,6 @@ import (
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/input"
 )
@@ -30,8 +31,8 @@ type Item struct {
 
 // UsualFolders are those that a new workspace starts with, the private ones first.
 func UsualFolders() (folders []Item) {
-	places := slices.DeleteFunc(projection.Places(), func(p projection.Place) bool { return !p.Usual })
-	slices.SortFunc(places, func(a, b projection.Place) int { return strings.Compare(a.Noun, b.Noun) })
+	places := slices.DeleteFunc(filing.Places(), func(p filing.Place) bool { return !p.Usual })
+	slices.SortFunc(places, func(a, b filing.Place) int { return strings.Compare(a.Noun, b.Noun) })
 	for _, p := range places {
 		folders = append(folders, Item{Path: p.Folder + "/"})
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/gofrs/flock"
 
 	"github.com/awp/awp/internal/keys"
@@ -275,7 +277,7 @@ func (j joining) fetch(ctx context.Context, result *JoinResult) (err error) {
 		return j.judge(report.Findings, result, func(path string) bool {
 			file, _ := tx.State.FileAt(path)
 			return file.Exists
-		}, func(path string) bool { return tx.State.IDAt(path).Scope() == projection.Shared })
+		}, func(path string) bool { return tx.State.IDAt(path).Scope() == filing.Shared })
 	})
 }
 

@@ -3,7 +3,8 @@ package tasks
 import (
 	"slices"
 
-	"github.com/awp/awp/projection"
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -16,7 +17,7 @@ func listGone(tx *replica.Txn) (goneTasks, error) {
 	cards, err := collection.All(tx, project.GoneTasks)
 	gone := goneTasks{}
 	for _, t := range cards {
-		gone[projection.IDOf(t.Path)] = t
+		gone[filing.IDOf(t.Path)] = t
 	}
 	return gone, err
 }
@@ -30,7 +31,7 @@ func (g goneTasks) follow(ids []string) []string {
 	ids = slices.Clone(ids)
 	for i := range ids {
 		for hops := 0; g[ids[i]].MovedTo != "" && hops <= len(g); hops++ { // a change of letter case leads to the same id
-			ids[i] = projection.IDOf(g[ids[i]].MovedTo)
+			ids[i] = filing.IDOf(g[ids[i]].MovedTo)
 		}
 	}
 	return ids

@@ -7,10 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
+
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/input"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -133,7 +134,7 @@ func whereIs(tx *replica.Txn, q queue, id string) (why, cure string) {
 		return "which was deleted", "awp restore " + shellescape.Quote(entry.ID.Path) + " brings that back"
 	}
 	for path, f := range tx.Findings {
-		if f.Condition.IsProblem() && projection.IDOf(path) == id {
+		if f.Condition.IsProblem() && filing.IDOf(path) == id {
 			return fmt.Sprintf("whose file cannot be read as a task (%s)", f.Detail), "mend " + path
 		}
 	}

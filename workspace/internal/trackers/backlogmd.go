@@ -10,10 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/input"
 )
@@ -57,7 +58,7 @@ func readBacklog(dir string, folders []string) (b backlog, err error) {
 var bareHandle = lazy.Regexp(`(?m)(^(?:assignee|reporter):\s*\[?\s*|^\s*-\s+|,\s*)(@[^\s,\]'"]+)`)
 
 func (b *backlog) addFile(dir, name string) {
-	text, err := readText(filepath.Join(dir, name), projection.MaxFileSize)
+	text, err := readText(filepath.Join(dir, name), filing.MaxFileSize)
 	if err != nil {
 		b.note(name, "it is left out: %v", err)
 		return

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/screen"
@@ -278,7 +280,7 @@ func (im *importer) creationOf(it item) (projection.Creation, error) {
 		return creation, fault
 	} else if secret, found := screen.First(creation.Content); found && !im.tx.Job.AllowSecret {
 		return creation, fmt.Errorf("it has a secret (%s); take that out, or add --allow-secret", secret.Kind)
-	} else if err := projection.CheckFrontmatter(creation.Path, nil, creation.Content); err != nil {
+	} else if err := filing.CheckFrontmatter(creation.Path, nil, creation.Content); err != nil {
 		return creation, err
 	}
 	return creation, creation.Check()
@@ -292,7 +294,7 @@ func (im *importer) journal(changes []projection.Creation) error {
 		drafts := make([]journal.Draft, len(some))
 		for i, change := range some {
 			save := projection.NewFile(change.Path, change.Content)
-			save.Yields = true
+			save.Yields, save.IsImported = true, true
 			drafts[i] = im.tx.Job.Identify(im.tx.Actor.Author.Event(save), change.Path)
 		}
 		if _, err := im.tx.Append(drafts...); err != nil {

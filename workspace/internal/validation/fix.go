@@ -8,11 +8,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/files"
@@ -37,23 +38,23 @@ func defaultFields(file, kind, agent, now string, d *frontmatter.Document) front
 	case dailyType:
 		return fields.Text("date", memory.DayOf(file))
 	case protocol.ArtifactType:
-		return fields.Text("id", projection.IDOf(file)).Text("title", title).OptionalList("authors",
+		return fields.Text("id", filing.IDOf(file)).Text("title", title).OptionalList("authors",
 			[]string{agent}).With("version", frontmatter.Number(1)).
 			Text("created", now).With("provenance",
 			frontmatter.Sequence{frontmatter.Mapping{}.Text("agent", agent).Text("action", "created").Text("timestamp", now)})
 	case protocol.TaskType:
-		return fields.Text("id", projection.IDOf(file)).Text("projectId",
+		return fields.Text("id", filing.IDOf(file)).Text("projectId",
 			"project:"+project.ReadTask(file, nil).ProjectSlug).Text("title", title).
 			Text("status", "pending").Text("priority", "medium").Text("created", now).With("blockedBy",
 			none).With("blocks", none)
 	case protocol.ProjectType:
 		lead := frontmatter.Mapping{}.Text("did", agent).Text("role", "lead").Text("slug", "self")
-		return fields.Text("id", projection.IDOf(file)).Text("title", title).Text("status", "active").Text("owner",
+		return fields.Text("id", filing.IDOf(file)).Text("title", title).Text("status", "active").Text("owner",
 			agent).Text("created", now).
 			With("members", frontmatter.Sequence{lead}).With("taskCount", frontmatter.Number(0)).With("completedCount",
 			frontmatter.Number(0))
 	case protocol.ProfileType, protocol.ContractType, protocol.SwarmType:
-		return fields.Text("id", projection.IDOf(file))
+		return fields.Text("id", filing.IDOf(file))
 	}
 	return fields
 }

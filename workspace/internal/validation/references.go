@@ -7,8 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 )
 
@@ -19,14 +20,14 @@ func checkReferences(all []*candidate) {
 	})
 	byID, tasks := map[string]*candidate{}, map[string][]project.Task{}
 	for _, c := range all {
-		if byID[projection.IDOf(c.Path)] = c; c.kind == protocol.TaskType {
+		if byID[filing.IDOf(c.Path)] = c; c.kind == protocol.TaskType {
 			t := project.ReadTask(c.Path, c.document.Bytes())
 			tasks[t.ProjectSlug] = append(tasks[t.ProjectSlug], t)
 		}
 	}
 	for _, c := range all {
 		d := c.document
-		c.expect(projection.IDOf(c.Path), "by the file's name", "id")
+		c.expect(filing.IDOf(c.Path), "by the file's name", "id")
 		refers := func(id string, field ...string) {
 			if d.Text(field...) != "" && byID[id] == nil {
 				c.note(Warn, field, fmt.Sprintf("there is no %.120s", id), "create it, or take this reference out")

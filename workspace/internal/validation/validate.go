@@ -11,11 +11,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/schema"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/workspace/internal/feed"
@@ -181,7 +182,7 @@ func candidates(
 	}
 	paths, err := folder.StandardFiles(l.Root)
 	for _, file := range paths {
-		if kind := projection.TypeOf(file); schema.All().Has(kind) {
+		if kind := filing.TypeOf(file); schema.All().Has(kind) {
 			all = append(all, loadCandidate(l, file, kind, false, journaled))
 		} else if memory.IsDaily(file) {
 			all = append(all, loadCandidate(l, file, dailyType, false, journaled))
@@ -195,7 +196,7 @@ func candidates(
 
 func loadCandidate(l home.Layout, file, kind string, optional bool, journaled func(string) []byte) *candidate {
 	c := &candidate{FileCheck: FileCheck{Path: file, Verdict: Pass}, kind: kind, optional: optional}
-	content, err := filesys.ReadRegular(l.Absolute(file), projection.MaxFileSize)
+	content, err := filesys.ReadRegular(l.Absolute(file), filing.MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		c.note(Fail, nil, "it is missing", "awp restore brings it back if it was journaled; otherwise write it")
 		return c
@@ -208,8 +209,8 @@ func loadCandidate(l home.Layout, file, kind string, optional bool, journaled fu
 		c.loadManifest(content)
 		return c
 	}
-	if tooLarge := projection.CheckFrontmatter(file, nil, content); tooLarge != nil &&
-		projection.CheckFrontmatter(file, journaled(file), content) != nil {
+	if tooLarge := filing.CheckFrontmatter(file, nil, content); tooLarge != nil &&
+		filing.CheckFrontmatter(file, journaled(file), content) != nil {
 		c.note(Fail, nil, tooLarge.Error(), "move it there")
 		return c
 	}
@@ -249,7 +250,7 @@ func asYAMLEscape(escape string) string {
 	return character
 }
 
-func (c *candidate) isShared() bool { return projection.ScopeOf(c.Path) == projection.Shared }
+func (c *candidate) isShared() bool { return filing.ScopeOf(c.Path) == filing.Shared }
 
 func (c *candidate) checkSchema() {
 	const fix = "awp validate --fix adds it"

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/internal/filing"
+
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
@@ -25,14 +27,14 @@ recipe:
 `
 
 var (
-	files  = projection.Place{Folder: "recipes", Type: "recipe", Noun: "recipe"}
+	files  = filing.Place{Folder: "recipes", Type: "recipe", Noun: "recipe"}
 	counts = projection.ListingOf("recipes", files, read)
 	bySlug = collection.New("recipe", "awp recipe list", func(slug string) string { return "recipes/" + slug + ".md" }, read)
 )
 
 func init() {
 	projection.Register(projection.Area{
-		Kinds: []projection.Kind{projection.KindOf[step]()}, Places: []projection.Place{files},
+		Kinds: []projection.Kind{projection.KindOf[step]()}, Places: []filing.Place{files},
 		Schemas: schemas, Indexes: []projection.Index{counts.Index},
 	})
 }
@@ -66,7 +68,7 @@ func (s step) Check() error {
 
 func (s step) Apply(f *projection.File, _ projection.Step) {
 	if !f.Exists {
-		f.Exists, f.Content = true, frontmatter.New(protocol.Header(files.Type).Text("id", projection.IDOf(s.Path)), "")
+		f.Exists, f.Content = true, frontmatter.New(protocol.Header(files.Type).Text("id", filing.IDOf(s.Path)), "")
 	}
 	f.Content = fmt.Appendf(slices.Clip(f.Content), "- %s\n", s.Text)
 }

@@ -1,4 +1,4 @@
-package projection
+package erasure
 
 import (
 	"bytes"
@@ -10,6 +10,7 @@ import (
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/erased"
 	"github.com/awp/awp/projection/internal/stored"
 )
@@ -23,11 +24,11 @@ type Memento struct {
 }
 
 // Mementos returns those of the valid redactions, but for the ones that are skipped.
-func (s *State) Mementos(skip func(journal.Hash) bool) (all []Memento, err error) {
-	redactions, err := authority.Redactions(s.store, skip)
+func Mementos(s *projection.State, skip func(journal.Hash) bool) (all []Memento, err error) {
+	redactions, err := authority.Redactions(s.Store(), skip)
 	for _, r := range redactions {
 		if r.Void == nil {
-			learned, getErr := s.erasures.Get(keyErasure + string(r.Event.Hash[:]))
+			learned, getErr := s.Store().Table(projection.ErasuresTable).Get(projection.KeyErasure + string(r.Event.Hash[:]))
 			all, err = append(all, Memento{r.Event.Hash, r.Redaction, learned}), cmp.Or(err, getErr)
 		}
 	}
@@ -35,20 +36,20 @@ func (s *State) Mementos(skip func(journal.Hash) bool) (all []Memento, err error
 }
 
 // Recall has a restored store know a memento's text again. If the store lacks the redaction, it returns the marks for the events that it has.
-func (s *State) Recall(m Memento) (marks []journal.Mark, err error) {
-	if x, err := codec.Decode[storedErasure](m.Learned); err == nil {
-		batch := s.store.NewBatch()
+func Recall(s *projection.State, m Memento) (marks []journal.Mark, err error) {
+	if x, err := codec.Decode[projection.LearnedErasure](m.Learned); err == nil {
+		batch := s.Store().NewBatch()
 		x.Cursor = 0
-		batch.Set(s.erasures, keyErasure+string(m.Event[:]), codec.Encode(x))
+		batch.Set(s.Store().Table(projection.ErasuresTable), projection.KeyErasure+string(m.Event[:]), codec.Encode(x))
 		if err := batch.Commit(true); err != nil {
 			return nil, err
 		}
 	}
-	if has, err := s.store.Has(m.Event); has || err != nil {
+	if has, err := s.Store().Has(m.Event); has || err != nil {
 		return nil, err
 	}
 	for _, mark := range m.Redaction.Marks {
-		e, err := s.store.Get(mark.Event)
+		e, err := s.Store().Get(mark.Event)
 		if err != nil && !errors.Is(err, journal.ErrNotFound) {
 			return nil, err
 		} else if err == nil && e.Complete() && len(mark.Ranges) > 0 {
@@ -58,30 +59,30 @@ func (s *State) Recall(m Memento) (marks []journal.Mark, err error) {
 	return marks, nil
 }
 
-// InheritErasures takes those that can be read from a damaged store of the same replica.
-func (s *State) InheritErasures(old *journal.Store) error {
-	batch := s.store.NewBatch()
-	_ = stored.Each(old.Table(erasuresTable), keyErasure, func(hash string, x storedErasure) error { // what is lost stays so
+// Inherit takes those that can be read from a damaged store of the same replica.
+func Inherit(s *projection.State, old *journal.Store) error {
+	batch := s.Store().NewBatch()
+	_ = stored.Each(old.Table(projection.ErasuresTable), projection.KeyErasure, func(hash string, x projection.LearnedErasure) error { // what is lost stays so
 		x.Cursor = 0
-		batch.Set(s.erasures, keyErasure+hash, codec.Encode(x))
+		batch.Set(s.Store().Table(projection.ErasuresTable), projection.KeyErasure+hash, codec.Encode(x))
 		return nil
 	})
 	return batch.Commit(true)
 }
 
-// ErasureShown returns, for a replica that has lost its mementos too, the erasure that its files on disk show: of the texts
+// Shown returns, for a replica that has lost its mementos too, the erasure that its files on disk show: of the texts
 // that they have filler for, from the files that have filler and none of those texts.
-func (s *State) ErasureShown(onDisk func(path string) []byte) (x Erasure, err error) {
+func Shown(s *projection.State, onDisk func(path string) []byte) (x Erasure, err error) {
 	x.text = erased.NewSet()
-	var masked []Entry
-	err = s.Files(func(path string) bool { return bytes.Contains(onDisk(path), filler) }, func(file Entry) error {
+	var masked []projection.Entry
+	err = s.Files(func(path string) bool { return bytes.Contains(onDisk(path), erased.Filler) }, func(file projection.Entry) error {
 		x.addMasked(file.Version.Content, onDisk(file.Path))
-		masked = append(masked, Entry{ID: file.ID, Path: file.Path})
+		masked = append(masked, projection.Entry{ID: file.ID, Path: file.Path})
 		return nil
 	})
 	for _, file := range masked {
 		if len(x.text.Sums) > 0 && !x.In(onDisk(file.Path)) {
-			x.Files = append(x.Files, DigestOf([]byte(file.ID.Path)))
+			x.Files = append(x.Files, projection.DigestOf([]byte(file.ID.Path)))
 		}
 	}
 	if err == nil && !x.Confined() {
@@ -93,7 +94,7 @@ func (s *State) ErasureShown(onDisk func(path string) []byte) (x Erasure, err er
 // addMasked takes the texts that one version of a file has, where another has filler of the same length.
 func (x Erasure) addMasked(plain, masked []byte) {
 	for _, h := range merge.Diff(plain, masked) {
-		others := slices.DeleteFunc(slices.Collect(bytes.Lines(h.Text)), func(line []byte) bool { return !bytes.Contains(line, filler) })
+		others := slices.DeleteFunc(slices.Collect(bytes.Lines(h.Text)), func(line []byte) bool { return !bytes.Contains(line, erased.Filler) })
 		for line := range bytes.Lines(plain[h.Start:h.End]) {
 			for i, other := range others {
 				if texts := maskedIn(bytes.TrimRight(line, "\r\n"), bytes.TrimRight(other, "\r\n")); len(texts) > 0 {

@@ -1,7 +1,7 @@
-package projection
+// Package erasure finds the text that a redaction is to mask, in the whole journal and in what arrives later.
+package erasure
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"unicode/utf8"
@@ -11,14 +11,18 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/erased"
 )
 
+// An Erasure is some text, and where it is meant to be erased.
+type Erasure struct {
+	text erased.Set
+	projection.Reach
+}
+
 // ErrNothingToErase is returned for an erasure that would have no text.
 var ErrNothingToErase = fmt.Errorf("there is no line of %d or more bytes to look for", erased.Shortest)
-
-// filler is the least that a redaction leaves.
-var filler = bytes.Repeat([]byte{journal.Filler}, erased.Shortest)
 
 var quotings = []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("'", "''"), strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\t", `\t`)}
 
@@ -49,8 +53,8 @@ func (x Erasure) unlessEmpty() (Erasure, error) {
 	return x, nil
 }
 
-// ErasureOf returns the erasure of each line of a text, wherever it is.
-func ErasureOf(text string) (Erasure, error) {
+// Of returns the erasure of each line of a text, wherever it is.
+func Of(text string) (Erasure, error) {
 	x := Erasure{text: erased.NewSet()}
 	for _, line := range linesOf(text) {
 		x.add(line)
@@ -61,19 +65,19 @@ func ErasureOf(text string) (Erasure, error) {
 // In reports whether content has any of its text.
 func (x Erasure) In(content []byte) bool { return len(x.text.Find(content, 0)) > 0 }
 
-// ErasureOfEvent returns the erasure, from an event's files, of the text that it brought to them.
+// OfEvent returns the erasure, from an event's files, of the text that it brought to them.
 // That leaves out frontmatter that it carries whole, and values without which it would be void.
-func (s *State) ErasureOfEvent(e *journal.Event) (Erasure, error) {
+func OfEvent(s *projection.State, e *journal.Event) (Erasure, error) {
 	x := Erasure{text: erased.NewSet()}
-	author := s.judged.Member(e.Author)
+	author := s.Judged().Member(e.Author)
 	for i := range e.Parts {
-		part, readable := s.plain(e, i)
+		part, readable := s.Part(e, i)
 		if !readable {
 			continue
 		}
-		path, known := part.path(), map[string]bool{}
-		if x.Files = append(x.Files, DigestOf([]byte(path))); author != nil {
-			before, err := s.FileBefore(part.file(author), e)
+		path, known := part.Path(), map[string]bool{}
+		if x.Files = append(x.Files, projection.DigestOf([]byte(path))); author != nil {
+			before, err := s.FileBefore(part.File(author), e)
 			if err != nil {
 				return x, err
 			}
@@ -82,19 +86,19 @@ func (s *State) ErasureOfEvent(e *journal.Event) (Erasure, error) {
 				known[line], known[strings.Trim(value, `'"`)] = true, true
 			}
 		}
-		if _, base, text, isSave := s.savedTexts(e, i, part); isSave {
+		if _, base, text, isSave := s.SavedTexts(e, i, part); isSave {
 			if !chunk.IsList(text) {
 				x.addNew(text[frontmatter.BodyOffset(text):], known, base)
 			}
 			continue
 		}
-		for start, text := range codec.Strings(part.text) {
+		for start, text := range codec.Strings(part.Text) {
 			body := text
 			if d, err := frontmatter.Parse(text); err == nil {
 				body = d.Body()
 			}
-			end := part.offset + start + len(text)
-			if !utf8.Valid(body) || string(text) == path || part.breaks([]journal.Range{{Start: uint64(end - len(body)), End: uint64(end)}}) != nil {
+			end := part.Offset + start + len(text)
+			if !utf8.Valid(body) || string(text) == path || breaks(part, []journal.Range{{Start: uint64(end - len(body)), End: uint64(end)}}) != nil {
 				continue
 			}
 			x.addNew(body, known, nil)

@@ -1,4 +1,5 @@
-package projection
+// Package filing says what a path is in a workspace: whether it may be used, who reads its file, and what that must hold.
+package filing
 
 import (
 	"encoding/hex"
@@ -11,35 +12,10 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/zeebo/blake3"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
-)
-
-// MaxFileSize is the largest file that is journaled.
-const MaxFileSize = 16 << 20
-
-// Frontmatter takes over a hundred times its size to parse. Past its limit it may still grow by a little at a time,
-// as logs of signals and of provenance do.
-const (
-	MaxFrontmatter    = 1 << 20
-	frontmatterGrowth = 64 << 10
-)
-
-// CheckFrontmatter reports, without parsing it, frontmatter that is too large for the next version of a file.
-func CheckFrontmatter(path string, before, after []byte) error {
-	if size := frontmatter.BodyOffset(after); size > MaxFrontmatter && size > frontmatter.BodyOffset(before)+frontmatterGrowth && strings.HasSuffix(FoldCase(path), ".md") {
-		return ErrFrontmatterTooLarge
-	}
-	return nil
-}
-
-// These say why some content cannot be a file.
-var (
-	ErrFileTooLarge        = fmt.Errorf("it is past the limit of %d MiB for a file", MaxFileSize>>20)
-	ErrFrontmatterTooLarge = fmt.Errorf("its frontmatter is past the limit of %d MiB, and the bulk of that belongs in the body", MaxFrontmatter>>20)
-	ErrWrongType           = errors.New("a shared file here needs frontmatter with type")
 )
 
 // Scope says who writes and reads a file. A change of format 2 states it, and for one of format 1 it follows from the path.
@@ -57,6 +33,9 @@ const (
 	AgentsFolder  = "agents"
 	BootstrapFile = "bootstrap.md"
 )
+
+// ViewsFolder has the files that show letters.
+const ViewsFolder = "threads"
 
 // Names are compared in lower case, as people and file systems disagree about it.
 var (
@@ -83,11 +62,11 @@ func ScopeOf(path string) Scope {
 	return Private
 }
 
-// checkScope lets a private file have any path, so that a new shared place voids no event. A shared one cannot take
+// CheckScope lets a private file have any path, so that a new shared place voids no event. A shared one cannot take
 // the path of one of an agent's own.
-func checkScope(scope Scope, path string) error {
+func CheckScope(scope Scope, path string) error {
 	switch usual := ScopeOf(path); {
-	case scope == usual, scope == Private && usual != Public, scope == Shared && (!IsStandard(path) || isCommon(path)):
+	case scope == usual, scope == Private && usual != Public, scope == Shared && (!IsStandard(path) || IsCommon(path)):
 		return nil
 	}
 	return fmt.Errorf("%s is no place for a file with those readers", path)
@@ -97,7 +76,7 @@ func checkScope(scope Scope, path string) error {
 func IsStandard(path string) bool {
 	names := FoldedNames(path)
 	return ScopeOf(path) != Private || slices.Contains(privateFiles, FoldCase(path)) ||
-		(isPrivatePlace(names[0]) || commonOf(path) != nil) && isMarkdown(names[len(names)-1])
+		(IsPrivatePlace(names[0]) || CommonOf(path) != "") && isMarkdown(names[len(names)-1])
 }
 
 // IsRootFile reports whether a path is that of one of the files that make up an agent.
@@ -105,10 +84,10 @@ func IsRootFile(path string) bool {
 	return ScopeOf(path) == Public || slices.Contains(privateFiles, FoldCase(path)) && FoldCase(path) != BootstrapFile
 }
 
-// holdsStandardFiles reports whether a folder, or one below it, can hold such files.
-func holdsStandardFiles(folder string) bool {
+// HoldsStandardFiles reports whether a folder, or one below it, can hold such files.
+func HoldsStandardFiles(folder string) bool {
 	names := FoldedNames(folder)
-	return isPrivatePlace(names[0]) || commonOf(folder) != nil || slices.ContainsFunc(places, func(p Place) bool {
+	return IsPrivatePlace(names[0]) || CommonOf(folder) != "" || slices.ContainsFunc(places, func(p Place) bool {
 		_, leads := p.below(names)
 		return leads && !strings.HasPrefix(names[len(names)-1], ".")
 	})
@@ -125,8 +104,8 @@ func IsToolFolder(name string) bool {
 	return (strings.HasPrefix(name, ".") || strings.Contains(name, "~")) && toolFolder().MatchString(name)
 }
 
-// checkPath reports why no event may name path.
-func checkPath(path string) error {
+// CheckPath reports why no event may name path.
+func CheckPath(path string) error {
 	switch {
 	case !fs.ValidPath(path) || path == ".":
 		return errors.New("the path is not inside the workspace")
@@ -134,25 +113,27 @@ func checkPath(path string) error {
 		return errors.New("the path is past the limit of 1024 bytes")
 	case !utf8.ValidString(path) || strings.ContainsFunc(path, func(r rune) bool { return unicode.IsControl(r) || r == '\\' }):
 		return errors.New("the path has a control character or a backslash")
-	case hasSuffix(path):
+	case HasSuffix(path):
 		return errors.New("a name that ends in ~ and 16 hex digits is reserved for names that collide")
-	case isReserved(path):
+	case IsReserved(path):
 		return errors.New("agents/, threads/, .awp/ and .git/ are reserved")
 	}
 	return nil
 }
 
-// suffixed returns a path with a mark before its extension that follows from some bytes.
-func suffixed(name string, from []byte) string {
-	sum, extension := DigestOf(from), path.Ext(name)
+// Suffixed returns a path with a mark before its extension that follows from some bytes.
+func Suffixed(name string, from []byte) string {
+	sum, extension := blake3.Sum256(from), path.Ext(name)
 	return strings.TrimSuffix(name, extension) + "~" + hex.EncodeToString(sum[:8]) + extension
 }
 
-func hasSuffix(path string) bool {
+// HasSuffix reports whether a path has such a mark.
+func HasSuffix(path string) bool {
 	return strings.Contains(path, "~") && collisionSuffix().MatchString(path)
 }
 
-func isReserved(path string) bool {
+// IsReserved reports whether a path is in a folder that awp or git keeps for itself.
+func IsReserved(path string) bool {
 	visible := strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Cf, r) {
 			return -1
@@ -163,26 +144,11 @@ func isReserved(path string) bool {
 	return names[0] == AgentsFolder || names[0] == ViewsFolder || slices.ContainsFunc(names, IsToolFolder)
 }
 
-// Qualifies reports whether content can be the file at a path: a shared one must have that place's type.
-func Qualifies(path string, content []byte) bool {
-	return CheckFrontmatter(path, nil, content) == nil && checkContent(path, content) == nil
+// IsWithin reports whether a path is another, or in that folder, in any letter case.
+func IsWithin(path, folder string) bool {
+	rest, starts := strings.CutPrefix(FoldCase(path), FoldCase(folder))
+	return folder == "." || starts && (rest == "" || rest[0] == '/')
 }
 
-// checkContent reports why content cannot be the file at path.
-func checkContent(path string, content []byte) error {
-	if len(content) > MaxFileSize {
-		return ErrFileTooLarge
-	}
-	want := TypeOf(path)
-	if want == "" {
-		return nil
-	}
-	d, err := frontmatter.Parse(content)
-	if err != nil {
-		return err
-	}
-	if !strings.EqualFold(d.Text("type"), want) {
-		return fmt.Errorf("line 1: %w: %s", ErrWrongType, want)
-	}
-	return nil
-}
+// IsMarkdown reports whether a path is that of a Markdown file.
+func IsMarkdown(path string) bool { return strings.HasSuffix(strings.ToLower(path), ".md") }

@@ -1,0 +1,128 @@
+package erasure
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/erased"
+	"github.com/awp/awp/projection/internal/stored"
+)
+
+// An Occurrence is a part that has some of an erasure's text.
+type Occurrence struct {
+	journal.Mark
+	// In is the event, without its parts, and File is zero if the part names none. It Becomes another if the text is in its name.
+	In            *journal.Event
+	File, Becomes projection.FileID
+	// Breaks is why the part would be void once it is masked, if it would.
+	Breaks error
+}
+
+// occurrences searches one event. It also counts the parts that it cannot read.
+func occurrences(s *projection.State, x Erasure, e *journal.Event) (found []Occurrence, unread int) {
+	for i := range e.Parts {
+		part, readable := s.Part(e, i)
+		if !readable {
+			unread++
+		}
+		ranges := x.text.FindInStrings(part.Text, part.Offset)
+		if len(ranges) == 0 || authority.IsRedaction(e) {
+			continue
+		}
+		author, masked := s.Judged().Member(e.Author), part.Masked(ranges)
+		file, becomes := part.File(author), masked.File(author)
+		paths, _ := s.PathsOf(file)
+		if !x.Confined() || slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(x.Files, projection.DigestOf([]byte(path))) }) {
+			fault := cmp.Or(breaks(part, ranges), breaksSave(s, x, e, i, part))
+			found = append(found, Occurrence{e.Mark(i, ranges), &journal.Event{Header: e.Header, Hash: e.Hash}, file, becomes, fault})
+		}
+	}
+	return found, unread
+}
+
+const reportEvery = 1024
+
+// Search returns an erasure's occurrences in the whole journal, and counts the parts that this replica cannot read.
+func Search(s *projection.State, x Erasure) (found []Occurrence, unread int, err error) {
+	for e, err := range s.Store().Scan(0) {
+		if err != nil {
+			return nil, 0, err
+		} else if e.Complete() {
+			more, sealed := occurrences(s, x, e)
+			found, unread = append(found, more...), unread+sealed
+		}
+		if e.Index()%reportEvery == reportEvery-1 {
+			s.Report("Searching events", int(e.Index()), int(s.Store().End()))
+		}
+	}
+	return found, unread, nil
+}
+
+// Stragglers visits the occurrences of erased text in events that were made without knowing of its redaction,
+// and that have come since the last call that succeeded. The visitor is told if the redaction was confined.
+func Stragglers(s *projection.State, visit func(found []Occurrence, confined bool) error) error {
+	end := s.Store().End()
+	return stored.Each(s.Store().Table(projection.ErasuresTable), projection.KeyErasure, func(hash string, x projection.LearnedErasure) error {
+		redaction, err := s.Store().Get(journal.Hash([]byte(hash)))
+		if errors.Is(err, journal.ErrNotFound) { // the store has been restored from before it
+			return nil
+		} else if err != nil || x.Cursor >= end {
+			return err
+		}
+		var found []Occurrence
+		for e, err := range s.Store().Scan(x.Cursor) {
+			if err != nil {
+				return err
+			} else if e.Complete() && !e.Includes(redaction) {
+				more, _ := occurrences(s, Erasure{x.Text, x.Reach}, e)
+				found = append(found, slices.DeleteFunc(more, func(o Occurrence) bool { return !reaches(s, x.Reach, o) })...)
+			}
+		}
+		if err := visit(found, x.Reach.Confined()); err != nil {
+			return err
+		}
+		x.Cursor = end
+		batch := s.Store().NewBatch()
+		batch.Set(s.Store().Table(projection.ErasuresTable), projection.KeyErasure+hash, codec.Encode(x))
+		return batch.Commit(false)
+	})
+}
+
+// reaches keeps one agent's redaction out of another's private files, even on a replica that holds both.
+func reaches(s *projection.State, r projection.Reach, o Occurrence) bool {
+	author := s.Judged().Member(o.In.Author)
+	if o.In.Parts[o.Part].Sealed {
+		return author != nil && author.Agent.ID == r.Agent
+	}
+	return r.Open
+}
+
+// breaks says why the part would no longer be valid with some ranges masked.
+func breaks(p projection.Part, ranges []journal.Range) error {
+	before, err := p.Change()
+	if err != nil || before.Check() != nil {
+		return nil //nolint:nilerr // it is void as it is
+	}
+	after, err := p.Masked(ranges).Change()
+	switch {
+	case err != nil:
+		return err
+	case filing.ScopeOf(after.Target()) != filing.ScopeOf(before.Target()) || filing.IsStandard(after.Target()) != filing.IsStandard(before.Target()):
+		return errors.New("its file would lose its place")
+	}
+	return after.Check()
+}
+
+// breaksSave is [breaks] for the text of a save, of which the part has only some lines.
+func breaksSave(s *projection.State, x Erasure, e *journal.Event, i int, part projection.Part) error {
+	if save, _, text, isSave := s.SavedTexts(e, i, part); isSave {
+		return save.CheckText(projection.Without([]erased.Set{x.text}, text))
+	}
+	return nil
+}
