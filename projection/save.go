@@ -127,14 +127,15 @@ func canUnite(path string, a, b []byte) bool {
 
 // CheckText reports why content cannot be its file.
 func (s Save) CheckText(content []byte) error {
-	if chunk.IsList(content) && !filing.IsStandard(s.Path) {
+	switch {
+	case chunk.IsList(content) && !filing.IsStandard(s.Path):
 		_, err := chunk.Parse(content)
 		return err
-	} else if chunk.IsList(content) {
+	case chunk.IsList(content):
 		return errors.New("only a plain file can be in chunks")
-	} else if s.Scope == filing.Shared {
+	case s.Scope == filing.Shared:
 		return filing.CheckContent(s.Path, content)
-	} else if len(content) > filing.MaxFileSize {
+	case len(content) > filing.MaxFileSize:
 		return filing.ErrFileTooLarge
 	}
 	return nil

@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	// MaxSize is the most bytes in a chunk, and MaxFile in a file of them.
+	// MaxSize is the most bytes in a chunk.
 	MaxSize = 256 << 10
+	// MaxFile is the most in a file of them.
 	MaxFile = 256 << 20
 
 	// start has a zero byte, so a file that begins with it is itself cut into chunks.

@@ -56,11 +56,11 @@ func TestRank(t *testing.T) {
 		"windows in December 2025": "3210", "window last month": "1023",
 	} {
 		hits, err := search.Parse(query, now).Rank(index, totals, false)
-		got := ""
+		var files []string
 		for _, hit := range hits {
-			got += hit.File
+			files = append(files, hit.File)
 		}
-		if got != want || err != nil {
+		if got := strings.Join(files, ""); got != want || err != nil {
 			t.Errorf("%s finds %s, want %s: %v", query, got, want, err)
 		}
 	}

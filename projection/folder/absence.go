@@ -189,11 +189,12 @@ func (d *Folder) isCleaned(gone []*sighting) bool {
 
 // whyNotDeleted says why a file's going is no deletion in any case, or is empty.
 func (d *Folder) whyNotDeleted(s *sighting) string {
-	if filing.IsRootFile(s.file.Path) {
+	switch {
+	case filing.IsRootFile(s.file.Path):
 		return "an agent needs it"
-	} else if s.file.IsRival() {
+	case s.file.IsRival():
 		return detailRival
-	} else if !d.mayMake(s.file, projection.RemovalOf(s.file, projection.Digest{})) {
+	case !d.mayMake(s.file, projection.RemovalOf(s.file, projection.Digest{})):
 		return "it may not be deleted from here"
 	}
 	return ""

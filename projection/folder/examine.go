@@ -103,19 +103,15 @@ func (d *Folder) checkFrontmatter(s *sighting, newest []byte) (fault, err error)
 
 // propose makes the change for a save, if its member may.
 func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
-	if b.content != nil && !b.isUndo && !bytes.Equal(b.content, s.newest) { // it may be from before a redaction
-		masked := b.content
-		if err := d.inheritMasks(s, &masked); err != nil {
-			return err
-		} else if !bytes.Equal(masked, b.content) {
-			b = basisOf(masked, s.content, b.mark)
-		}
+	b, err := d.masked(s, b)
+	if err != nil {
+		return err
 	}
 	file, err := d.state.File(s.file)
 	if err != nil {
 		return err
 	}
-	if s.file.IsStray() && file.Exists && filing.Qualifies(s.file.Path, s.content) { // the next look shares it
+	if s.hasGainedType(file) { // the next look shares it
 		s.change = file.Departure()
 		return nil
 	}
@@ -132,7 +128,7 @@ func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 		reason = errors.New(detailRival)
 	case permitted != s.file:
 		reason = errors.New("it is another agent's file")
-	case !s.forced && len(s.newest) > 0 && hasHole(s.content) && !hasHole(s.newest):
+	case !s.forced && s.hasNewHole():
 		reason = errors.New("it has a run of zero bytes, as a crash leaves")
 	case reason == nil && s.known() && !s.file.IsStray():
 		if reason = projection.CheckRevision(projection.Revision{Path: s.file.Path, Before: b.content, After: s.content, Member: member, Separate: false}); reason != nil && b.isUndo {
@@ -151,6 +147,26 @@ func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 		s.Secret = reason != nil
 	}
 	return d.conclude(s, save, reason)
+}
+
+func (s *sighting) hasGainedType(file projection.Entry) bool {
+	return s.file.IsStray() && file.Exists && filing.Qualifies(s.file.Path, s.content)
+}
+
+func (s *sighting) hasNewHole() bool {
+	return len(s.newest) > 0 && hasHole(s.content) && !hasHole(s.newest)
+}
+
+// masked returns a basis as a redaction since then has left it.
+func (d *Folder) masked(s *sighting, b basis) (basis, error) {
+	if b.content == nil || b.isUndo || bytes.Equal(b.content, s.newest) {
+		return b, nil
+	}
+	content := b.content
+	if err := d.inheritMasks(s, &content); err != nil || bytes.Equal(content, b.content) {
+		return b, err
+	}
+	return basisOf(content, s.content, b.mark), nil
 }
 
 // leak reports a secret that a save would give to other members, who have the known texts already.

@@ -113,7 +113,7 @@ func (d *Folder) inspect(path string, mode Mode) (*sighting, error) {
 		return nil, err
 	case !s.present && s.Condition == accounted:
 		return s, d.judgeAbsence(s, mode)
-	case !differs && s.Condition == accounted && s.content != nil && s.digest == s.record.Digest && s.newExecutable() != nil:
+	case !differs && s.hasOnlyNewMode():
 		return s, d.proposeExecutable(s)
 	case !differs:
 		return s, nil
@@ -141,6 +141,10 @@ func (d *Folder) inspect(path string, mode Mode) (*sighting, error) {
 		return nil, err
 	}
 	return s, d.examine(s, newest)
+}
+
+func (s *sighting) hasOnlyNewMode() bool {
+	return s.Condition == accounted && s.content != nil && s.digest == s.record.Digest && s.newExecutable() != nil
 }
 
 // refuseNamesake keeps a file that awp does not manage from being replaced by another machine's, or mixed with it unasked.
@@ -200,26 +204,30 @@ func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err
 	if s.standing, s.hadStanding, err = stored.Get[standing](d.table, keyStanding+path); err != nil {
 		return s, false, err
 	}
+	return s, d.differsOnDisk(s), nil
+}
 
-	s.info, err = filesys.Stat(d.absolute(path))
-	if err == nil && s.record.Exists() && d.isFolderNow(path, s.info) {
+func (d *Folder) differsOnDisk(s *sighting) bool {
+	var err error
+	s.info, err = filesys.Stat(d.absolute(s.Path))
+	if err == nil && s.record.Exists() && d.isFolderNow(s.Path, s.info) {
 		err = syscall.ENOTDIR
 	}
 	s.present = err == nil
 	switch {
 	case isAbsence(err):
-		return s, false, nil
+		return false
 	case err == nil && s.record.Exists() && s.info.Stamp == s.record.Stamp:
 		s.digest = s.record.Digest
-		return s, false, nil
+		return false
 	case err == nil:
 		err = d.read(s)
 	}
 	if err != nil {
 		s.refuse(err)
-		return s, false, nil
+		return false
 	}
-	return s, (!s.record.Exists() || s.digest != s.record.Digest) && (!s.want.Exists() || s.digest != s.want.Digest), nil
+	return (!s.record.Exists() || s.digest != s.record.Digest) && (!s.want.Exists() || s.digest != s.want.Digest)
 }
 
 // isFolderNow reports whether a folder has the path of a plain file, which has then gone.

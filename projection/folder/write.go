@@ -110,6 +110,12 @@ func (d *Folder) writeGroup(group []*sighting, restore map[string]bool) (failure
 	if err := batch.Commit(false); err != nil {
 		return nil, err
 	}
+	unwritten, err := d.perform(writes)
+	return append(failures, unwritten...), err
+}
+
+// perform returns the writes that have failed for good.
+func (d *Folder) perform(writes []*fileWrite) (failures []projection.Finding, err error) {
 	if err := d.swapAll(writes); err != nil {
 		return nil, err
 	}

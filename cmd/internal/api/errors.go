@@ -66,10 +66,10 @@ func wrongMethod(w http.ResponseWriter, allowed string) error {
 
 func refuse(w http.ResponseWriter, err error) {
 	status := cmp.Or(statuses[workspace.ErrorOf(err).Code], http.StatusInternalServerError)
-	switch {
-	case status == http.StatusUnauthorized:
+	switch status {
+	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="awp"`)
-	case status == http.StatusTooManyRequests, status == http.StatusServiceUnavailable:
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 	}
 	respond(patientWriter{w}, status, encodeError(err))
@@ -79,6 +79,6 @@ func respond(w http.ResponseWriter, status int, body []byte) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Content-Length", fmt.Sprint(len(body)+1))
 	w.WriteHeader(status)
-	_, _ = w.Write(body) // the client has gone
+	_, _ = w.Write(body) //nolint:gosec // it is JSON, and says so; an error means that the client has gone
 	_, _ = w.Write([]byte("\n"))
 }

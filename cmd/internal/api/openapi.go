@@ -96,10 +96,11 @@ func describe(version string, routes []mcp.Route) (_ []byte, err error) {
 		}
 	}
 	for _, route := range routes {
-		name := ""
-		for word := range strings.SplitSeq(route.Name, "_") {
-			name += strings.ToUpper(word[:1]) + word[1:]
+		words := strings.Split(route.Name, "_")
+		for i, word := range words {
+			words[i] = strings.ToUpper(word[:1]) + word[1:]
 		}
+		name := strings.Join(words, "")
 		if schemas[name+"Request"], schemas[name+"Result"], err = schemasOf(route); err != nil {
 			return nil, fmt.Errorf("%s: %w", route.Name, err)
 		}

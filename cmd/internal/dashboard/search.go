@@ -17,12 +17,12 @@ type hit struct{ Kind, Title, Address, Snippet string }
 // hitOf has no address for a plain file, which has no page.
 func hitOf(h workspace.Hit) hit {
 	shown := hit{Kind: h.Kind, Title: cmp.Or(h.Title, h.Path), Snippet: h.Snippet}
-	switch {
-	case h.Kind == "artifact":
+	switch h.Kind {
+	case "artifact":
 		shown.Address = "artifacts/" + url.PathEscape(protocol.SlugOf(h.Path))
-	case h.Kind == "task":
+	case "task":
 		shown.Address = (&task{Task: project.ReadTask(h.Path, nil)}).Address()
-	case h.Kind == "memory":
+	case "memory":
 		shown.Address = "memory?file=" + url.QueryEscape(ownPath().ReplaceAllString(h.Path, ""))
 	default:
 		shown.Title = h.Path

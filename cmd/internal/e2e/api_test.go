@@ -208,8 +208,8 @@ func TestATokenEnds(t *testing.T) {
 	equal(t, "an expired token", brief.post("prime", "").refusal(), "Unauthorized: unauthorized")
 	listed := ask[workspace.TokensResult](m, "token", "list").Tokens
 	equal(t, "the last token", []string{listed[2].Agent, listed[2].Name}, []string{"Bob", "ci"})
-	check(filepath.WalkDir(m.dir, func(path string, _ fs.DirEntry, err error) error {
-		if content, _ := os.ReadFile(path); bytes.Contains(content, []byte(c.token)) || strings.Contains(path, c.token) {
+	check(fs.WalkDir(os.DirFS(m.dir), ".", func(path string, _ fs.DirEntry, err error) error {
+		if content, _ := fs.ReadFile(os.DirFS(m.dir), path); bytes.Contains(content, []byte(c.token)) || strings.Contains(path, c.token) {
 			t.Errorf("%s has the token", path)
 		}
 		return err

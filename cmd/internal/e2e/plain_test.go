@@ -90,7 +90,7 @@ func TestATeamSharesAFolder(t *testing.T) {
 	hub.save("skills/deploy/run.sh", "#!/bin/sh\n")
 	hub.save("skills/logo.png", noise(1, 300<<10))
 	hub.save("skills/key.txt", "token "+githubToken+"\n")
-	check(os.Chmod(hub.path("skills/deploy/run.sh"), 0o755)) //nolint:gosec // it is a program
+	check(os.Chmod(hub.path("skills/deploy/run.sh"), 0o755))
 	check(os.Symlink(hub.path("USER.md"), hub.path("skills/link.md")))
 	cy.save("skills/diary.md", "Only Cy's.\n")
 	cy.save("skills/deploy/run.sh", "Cy's own\n")

@@ -10,9 +10,9 @@ import (
 	"github.com/awp/awp/workspace"
 )
 
-func (m *machine) offered(args ...string) (names []string) {
+func (m *machine) offered() (names []string) {
 	m.t.Helper()
-	for _, t := range ask[workspace.ReadyResult](m, append([]string{"task", "ready"}, args...)...).Tasks {
+	for _, t := range ask[workspace.ReadyResult](m, "task", "ready").Tasks {
 		names = append(names, t.ProjectSlug+"/"+t.Slug)
 	}
 	return names

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,14 +25,14 @@ func BenchmarkRecall(b *testing.B) {
 			days[day] += line
 		}
 	}
-	script := "create virtual table lines using fts5(day unindexed, text, tokenize=porter);\n" +
-		"create virtual table days using fts5(day unindexed, text, tokenize=porter);\n"
+	script := bytes.NewBufferString("create virtual table lines using fts5(day unindexed, text, tokenize=porter);\n" +
+		"create virtual table days using fts5(day unindexed, text, tokenize=porter);\n")
 	for day, text := range days {
 		m.save(day, text)
 		text = strings.ReplaceAll(text, "'", "''")
-		script += fmt.Sprintf("insert into days values('%s', '%s');\n", day, text)
+		fmt.Fprintf(script, "insert into days values('%s', '%s');\n", day, text)
 		for line := range strings.Lines(text) {
-			script += fmt.Sprintf("insert into lines values('%s', '%s');\n", day, line)
+			fmt.Fprintf(script, "insert into lines values('%s', '%s');\n", day, line)
 		}
 	}
 	sqlite := func(table string) func(string) []string {

@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -28,7 +29,7 @@ func (m *machine) begin(args ...string) running {
 	plain, stderr := m.command("awp", args...), must(os.CreateTemp(m.home, "stderr"))
 	defer stderr.Close()
 	cmd := exec.CommandContext(m.t.Context(), plain.Path, args...) // which ends with the test
-	cmd.Dir, cmd.Stderr, cmd.Env = plain.Dir, stderr, append(plain.Env, "PATH="+binDir+":"+os.Getenv("PATH"))
+	cmd.Dir, cmd.Stderr, cmd.Env = plain.Dir, stderr, slices.Concat(plain.Env, []string{"PATH=" + binDir + ":" + os.Getenv("PATH")})
 	check(cmd.Start())
 	return running{cmd, m.t, stderr.Name()}
 }
@@ -101,7 +102,7 @@ func TestAWorkerSettlesEachTaskByItsCommand(t *testing.T) {
 	m.begin("work", "--tag", "auto", "--backoff", "10ms", "--drain", "--", "sh", "-c", "echo private; echo private >&2; false").ends(0)
 	equal(t, "output that is shared unasked", strings.Contains(m.read("projects/p/tasks/bad.md"), "private"), false)
 	m.save("no-interpreter", "#!/absent\n")
-	check(os.Chmod(m.path("no-interpreter"), 0o700)) //nolint:gosec // it is to be run
+	check(os.Chmod(m.path("no-interpreter"), 0o700))
 	contains(t, "a command that cannot start", m.begin("work", "--", "./no-interpreter").ends(1), "cannot be started")
 	equal(t, "its task", m.outcomes("p/untagged"), `["released"]`)
 }

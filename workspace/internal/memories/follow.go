@@ -47,7 +47,8 @@ func followMemory(ctx context.Context, w *op.Handle, req FollowMemoryRequest) (r
 		return r, op.Invalid(err)
 	} else if req.From == "" && name != "claude" {
 		return r, op.Invalidf("awp does not know where %s keeps its memory; name that folder with --from", name)
-	} else if req.From == "" {
+	}
+	if req.From == "" {
 		req.From, err = claudeMemory(w.Root)
 	}
 	dir, absErr := filepath.Abs(req.From)

@@ -54,15 +54,16 @@ func nextTask(ctx context.Context, w *op.Handle, req NextRequest) (ClaimResult, 
 			patience = min(max(time.Until(deadline), time.Millisecond), cluster.ClaimPatience)
 		}
 		o, err := cluster.RetryUntilHub(asking, w, nextStep, req, patience)
-		if req.Wait && op.HasCode(err, op.CodeNoHub) && time.Since(asked) > patience/2 && time.Until(deadline) > time.Second {
+		switch {
+		case req.Wait && op.HasCode(err, op.CodeNoHub) && time.Since(asked) > patience/2 && time.Until(deadline) > time.Second:
 			if w.Notify != nil && !isTold {
 				w.Notify("No hub answers; waiting for one.")
 			}
 			isTold = true
 			continue
-		} else if err != nil || o.Claim != nil {
+		case err != nil || o.Claim != nil:
 			return *cmp.Or(o.Claim, &ClaimResult{}), err
-		} else if !req.Wait || o.IsDrained || time.Now().After(deadline) {
+		case !req.Wait || o.IsDrained || time.Now().After(deadline):
 			return ClaimResult{}, op.Failf(op.CodeNoneReady, "%s", o.Excuse)
 		}
 		o.Wait.Longest = min(o.Wait.Longest, time.Until(deadline))

@@ -33,11 +33,12 @@ func waits(tx *replica.Txn, t project.Task) (bool, error) {
 func standingOf(tx *replica.Txn, req LeaseRequest) (Standing, error) {
 	entry, token, err := leaseNamed(tx, req)
 	t := project.LeasedOf(entry)
-	if op.HasCode(err, op.CodeNotFound) {
+	switch {
+	case op.HasCode(err, op.CodeNotFound):
 		return Standing{Outcome: TaskCancelled, Reason: err.Error()}, nil
-	} else if err != nil {
+	case err != nil:
 		return Standing{}, err
-	} else if t.Lease.Token == token && !t.Lease.Released && t.Task.IsOpen() {
+	case t.Lease.Token == token && !t.Lease.Released && t.Task.IsOpen():
 		s := Standing{Outcome: TaskHeld, Status: t.Task.Status}
 		s.Waits, err = waits(tx, t.Task)
 		return s, err

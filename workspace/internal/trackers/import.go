@@ -78,11 +78,12 @@ var ImportTasksOp = op.Declare("task.import", op.Writes,
 // read takes a tracker's own file or folder, or the repository that has it.
 func read(path string) (backlog, error) {
 	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return backlog{}, op.Failf(op.CodeNotFound, "there is no %s; give what bd export writes, or the folder of Backlog.md", path)
-	} else if err != nil {
+	case err != nil:
 		return backlog{}, err
-	} else if !info.IsDir() {
+	case !info.IsDir():
 		text, err := readText(path, mostBytes)
 		return readBeads(text), err
 	}
