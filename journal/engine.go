@@ -16,6 +16,8 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/awp/awp/internal/thrift"
 )
 
 // Free space that a write must leave. New events are refused first, so that the store can still
@@ -25,6 +27,9 @@ const (
 	openReserve  = 1 << 20
 	localReserve = 256 << 10
 )
+
+// The memtables come out of the cache. While chunks pass, it does without its spare part.
+const cacheSize, spareCache = 24 << 20, 14 << 20
 
 // engine is pebble, made safe against a failing disk.
 //
@@ -36,6 +41,8 @@ type engine struct {
 	fs      *logFS
 	dir     string
 	scratch bool
+	// squeeze shrinks the cache, which chunks would only fill.
+	squeeze thrift.Spell
 	opened  atomic.Bool
 	// snapshot is nil unless it was opened as one.
 	snapshot *snapshot
@@ -58,7 +65,7 @@ func openEngine(dir string, o Options) (*engine, error) {
 		ReadOnly:           o.ReadOnly,
 		DisableWAL:         o.Scratch,
 		DisableTableStats:  true,
-		CacheSize:          24 << 20,
+		CacheSize:          cacheSize,
 
 		DisableAutomaticCompactions: o.Snapshot,
 	}
@@ -80,6 +87,9 @@ func openEngine(dir string, o Options) (*engine, error) {
 			return nil, err
 		}
 	}
+	cache := pebble.NewCache(options.CacheSize)
+	defer cache.Unref()
+	options.Cache, g.squeeze.Start = cache, func() func() { return cache.Reserve(spareCache) }
 	err := g.guard(func() (err error) {
 		g.db, err = pebble.Open(dir, options)
 		return err
@@ -177,6 +187,14 @@ func (g *engine) commit(batch *pebble.Batch, durable bool) error {
 	return g.explain(batch.Commit(&pebble.WriteOptions{Sync: durable && !g.scratch}))
 }
 
+// noteRead saves memory once a large event has been read, as more will follow.
+func (g *engine) noteRead(key, value []byte) {
+	if len(value) >= thrift.Large && key[0] == prefixEvent {
+		thrift.Garbage.Prolong()
+		g.squeeze.Prolong()
+	}
+}
+
 // get returns a copy of the value at key, or nil.
 func (g *engine) get(key []byte) ([]byte, error) {
 	value, closer, err := g.db.Get(key)
@@ -186,6 +204,7 @@ func (g *engine) get(key []byte) ([]byte, error) {
 	if err != nil {
 		return nil, g.explain(err)
 	}
+	g.noteRead(key, value)
 	value = append([]byte{}, value...)
 	return value, closer.Close()
 }
@@ -198,7 +217,7 @@ func (g *engine) scan(lower, upper []byte, visit func(key, value []byte) bool) e
 	}
 	for ok := it.First(); ok; ok = it.Next() {
 		value, err := it.ValueAndErr()
-		if err != nil || !visit(it.Key(), value) {
+		if g.noteRead(it.Key(), value); err != nil || !visit(it.Key(), value) {
 			break
 		}
 	}

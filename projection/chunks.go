@@ -75,9 +75,6 @@ func (p page) noteChunk(e *journal.Event) error {
 }
 
 func (s *State) chunkIn(e *journal.Event) (c Chunk, isRead bool) {
-	if e.Parts[0].Size >= chunk.MaxSize/2 {
-		chunk.Thrift()
-	}
 	part, isRead := s.Part(e, 0)
 	c, err := codec.Decode[Chunk](part.Text)
 	return c, isRead && err == nil && e.Parts[0].Sealed == mustBeSealed(c) && len(c.Data) > 0

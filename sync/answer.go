@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/lease"
 )
@@ -112,7 +111,6 @@ func (s *session) chunk(q chunkQuestion) (answer, error) {
 	if q.N < 0 {
 		return answer{}, journal.ErrNotFound
 	}
-	chunk.Thrift()
 	data, count, err := s.Store.Chunk(q.Event, q.N/pieces)
 	start := min(q.N%pieces*size, len(data))
 	return answer{Chunk: data[start:min(start+size, len(data))], Chunks: count * pieces}, err

@@ -11,6 +11,8 @@ import (
 	"strconv"
 
 	"github.com/zeebo/blake3"
+
+	"github.com/awp/awp/internal/thrift"
 )
 
 const (
@@ -95,7 +97,7 @@ func Cut(r io.Reader, visit func(name Name, data []byte) error) (l List, err err
 	})
 	for pieces.Scan() {
 		if len(l.Names) > 0 {
-			Thrift()
+			thrift.Garbage.Prolong()
 		}
 		name := NameOf(pieces.Bytes())
 		if l.Size, l.Names = l.Size+len(pieces.Bytes()), append(l.Names, name); l.Size > MaxFile {
