@@ -2,7 +2,6 @@ package projection
 
 import (
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/schema"
 	"github.com/awp/awp/journal"
 )

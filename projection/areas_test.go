@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"

@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 )

@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"

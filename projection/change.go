@@ -5,9 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 )

@@ -7,10 +7,9 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection/internal/stored"
 )

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/folder"
 )

@@ -6,10 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/awp/awp/projection/internal/erased"
-
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/internal/erased"
 )
 
 // Removal deletes a file on purpose.

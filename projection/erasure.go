@@ -3,9 +3,8 @@ package projection
 import (
 	"slices"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection/internal/erased"

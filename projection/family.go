@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"

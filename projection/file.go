@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection/internal/stored"

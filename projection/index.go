@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/wire"
 	"github.com/awp/awp/journal"
 )

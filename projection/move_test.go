@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"

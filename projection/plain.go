@@ -8,9 +8,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 )
 

@@ -3,9 +3,8 @@ package projection
 import (
 	"slices"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/projection/internal/stored"
 )
 

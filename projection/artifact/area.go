@@ -4,7 +4,6 @@ import (
 	_ "embed"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 )

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/internal/protocol"

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal/authority"

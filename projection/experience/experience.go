@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/internal/protocol"

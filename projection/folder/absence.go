@@ -9,10 +9,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )

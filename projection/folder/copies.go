@@ -7,9 +7,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/projection"

@@ -10,12 +10,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/stored"

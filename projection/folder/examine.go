@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"

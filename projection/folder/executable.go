@@ -4,9 +4,8 @@ import (
 	"io/fs"
 	"os"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/projection"
 )
 

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )

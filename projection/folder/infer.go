@@ -3,10 +3,9 @@ package folder
 import (
 	"slices"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/closest"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"

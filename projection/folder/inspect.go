@@ -9,12 +9,11 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/oklog/ulid/v2"
 
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/stored"

@@ -4,10 +4,9 @@ import (
 	"path"
 	"slices"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"

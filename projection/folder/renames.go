@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 )
 
 // journalRenames journals the moves of shared files that leave no gap to notice: onto a name in use, or from one

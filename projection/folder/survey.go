@@ -10,11 +10,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/projection"
 )
 

@@ -9,13 +9,12 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/awp/awp/internal/filing"
-
 	"golang.org/x/sync/errgroup"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )

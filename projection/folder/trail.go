@@ -5,11 +5,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/closest"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"

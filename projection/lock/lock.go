@@ -7,9 +7,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 )

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal/authority"

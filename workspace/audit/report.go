@@ -11,10 +11,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"

@@ -11,12 +11,11 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/projection/reputation"
 )

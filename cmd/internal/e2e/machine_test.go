@@ -15,10 +15,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/workspace"
 )
 

@@ -9,14 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awp/awp/workspace/audit"
-
 	"github.com/spf13/cobra"
 
 	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/workspace"
+	"github.com/awp/awp/workspace/audit"
 )
 
 // audited is a finished replay, of a workspace or, if that is nil, of a bundle.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/frontmatter"
 )
 

@@ -9,11 +9,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/awp/awp/projection/erasure"
-
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/erasure"
 	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/sync"
 	"github.com/awp/awp/workspace/internal/cluster"

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/op"

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/workspace/audit"
 	"github.com/awp/awp/workspace/internal/history"

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/input"

@@ -8,10 +8,9 @@ import (
 	"io/fs"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"

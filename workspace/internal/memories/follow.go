@@ -10,9 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/durable"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/merge"

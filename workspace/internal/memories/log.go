@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/search"
 	"github.com/awp/awp/journal"

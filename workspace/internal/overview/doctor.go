@@ -10,9 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/projection"

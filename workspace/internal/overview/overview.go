@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/memory"

@@ -7,10 +7,9 @@ import (
 	"errors"
 	"time"
 
-	"github.com/awp/awp/projection/erasure"
-
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/erasure"
 	"github.com/awp/awp/workspace/internal/cluster"
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/op"

@@ -5,11 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/awp/awp/projection/erasure"
-
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection/erasure"
 )
 
 // AppendRedactions journals marks, in as many events as they need.

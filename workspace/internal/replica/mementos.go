@@ -6,14 +6,12 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/awp/awp/projection/erasure"
-
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/internal/filesys"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/erasure"
 	"github.com/awp/awp/workspace/internal/home"
 )
 

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/workspace/internal/home"

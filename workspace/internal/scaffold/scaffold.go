@@ -10,11 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/durable"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"

@@ -12,10 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"github.com/gofrs/flock"
 
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"

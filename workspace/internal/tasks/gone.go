@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/replica"

@@ -7,10 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
-
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/input"

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filing"
-
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/screen"
