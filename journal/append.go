@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
+	"time"
 
 	"github.com/oklog/ulid/v2"
 	"github.com/zeebo/blake3"
@@ -53,9 +54,9 @@ func (s *Store) AppendWith(local *Batch, drafts ...Draft) ([]*Event, error) {
 		}
 	}
 	err := s.commit(size, func(tx *transaction) (err error) {
-		before := tx.graph.Length
+		before, now := tx.graph.Length, tx.now() // one time shows that they were made together
 		for i, d := range drafts {
-			if events[i], err = tx.appendOnce(events[i], d); err != nil {
+			if events[i], err = tx.appendOnce(events[i], d, now); err != nil {
 				return err
 			}
 		}
@@ -86,7 +87,7 @@ func prepare(d Draft) *Event {
 	return e
 }
 
-func (tx *transaction) appendOnce(e *Event, d Draft) (*Event, error) {
+func (tx *transaction) appendOnce(e *Event, d Draft, now time.Time) (*Event, error) {
 	if !d.ID.IsZero() {
 		list, err := tx.list(idKey(e.Author, e.ID))
 		if err != nil {
@@ -102,16 +103,16 @@ func (tx *transaction) appendOnce(e *Event, d Draft) (*Event, error) {
 	for {
 		parents, previous := tx.graph.nextParents(e.Author)
 		if len(parents) <= maxParents {
-			return e, tx.chain(e, d.Signer, parents, previous)
+			return e, tx.chain(e, d.Signer, parents, previous, now)
 		}
 		merge := prepare(Draft{Signer: d.Signer, Kind: KindMerge, Parts: []Part{{}}})
-		if err := tx.chain(merge, d.Signer, parents[:maxParents], previous); err != nil {
+		if err := tx.chain(merge, d.Signer, parents[:maxParents], previous, now); err != nil {
 			return nil, err
 		}
 	}
 }
 
-func (tx *transaction) chain(e *Event, signer ed25519.PrivateKey, parents []*place, previous *place) error {
+func (tx *transaction) chain(e *Event, signer ed25519.PrivateKey, parents []*place, previous *place, now time.Time) error {
 	if previous != nil {
 		e.Feed, e.Seq = previous.Feed, previous.Seq+1
 	} else {
@@ -119,7 +120,7 @@ func (tx *transaction) chain(e *Event, signer ed25519.PrivateKey, parents []*pla
 		e.Seq = 1
 	}
 	e.Journal, e.Parents = tx.graph.Journal, hashesOf(parents)
-	e.Time = uint64(min(max(tx.now().UnixMilli(), 0), maxTime))
+	e.Time = uint64(min(max(now.UnixMilli(), 0), maxTime))
 	e.Clock = clockAfter(parents, e.Time)
 	e.wire.Header = codec.Encode(e.Header)
 	message := e.signedBytes()

@@ -20,6 +20,10 @@ type Area struct {
 	Drops func(path string, base, edited []byte) bool
 	// Forbids, if set, says why a hand edit may not stand.
 	Forbids func(Revision) error
+	// Guards, if set, sees what each change of any kind has made of a file, and says why that may not stand.
+	Guards func(c Change, before File, after *File, step Step) error
+	// Undone, if set, brings a file's ledger in step with a change that has an [Undo].
+	Undone  func(path string, before []byte, f *File, step Step)
 	Rollups []Rollup
 	// References, if set, returns the paths that a shared file refers to. Relink then returns its content once one
 	// of those, or the file itself, has moved.
@@ -31,7 +35,7 @@ type Area struct {
 // scope, so a private file may have a path in it too.
 type Common struct {
 	Folder string
-	// Keeps reports whether a file there is an agent's to write. An admin may delete any.
+	// Keeps reports whether a file there is an agent's to write. An admin may delete or revert any.
 	Keeps func(agent journal.Key, path string) bool
 }
 

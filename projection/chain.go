@@ -151,9 +151,11 @@ func (s *State) linkedChange(e *journal.Event, part int) (Change, error) {
 	return change, nil
 }
 
-// NewSave returns the save that turns a version of a file into content.
+// NewSave returns the save by which an operation turns a version of a file into content.
 func (s *State) NewSave(file Entry, base, content []byte) Save {
-	return s.SaveOfHunks(file, append([]byte{}, base...), merge.Patch(base, content))
+	save := s.SaveOfHunks(file, append([]byte{}, base...), merge.Patch(base, content))
+	save.ByOperation = true
+	return save
 }
 
 // SaveOfHunks takes a nil base for that of a new file.

@@ -179,10 +179,14 @@ func (f *family) applyAt(path string, c Placed) {
 	}
 	existed := s.File.Exists
 	s.File.Redacted = s.File.Redacted || step.Redacted
-	if m, isMove := c.Change.(Move); isMove && f.at(m.To).File.Final {
-		s.File.Refuse(step, fmt.Errorf("%w: %s is a record, which nothing replaces", ErrForbidden, m.To))
+	var refusal error
+	if m, isMove := c.Change.(Move); isMove && path != m.To {
+		refusal = s.File.mayReplace(f.at(m.To).File, m, c.member)
+	}
+	if refusal != nil {
+		s.File.Refuse(step, refusal)
 	} else {
-		c.Apply(&s.File, step)
+		applyWhole(c.Change, &s.File, step)
 	}
 	if !existed {
 		s.Created = []byte(c.order())
@@ -198,7 +202,7 @@ func (h *holding) count(c Placed) {
 	}
 	_, isEdit := c.Change.(Edit)
 	save, isSave := c.Change.(Save)
-	byHand := isEdit || isSave && !save.IsImported
+	byHand := isEdit || isSave && !save.ByOperation
 	if h.Operated = h.Operated || !byHand; !byHand || !c.event.Local() {
 		h.Guarded = max(h.Guarded, arrived)
 	}
@@ -235,6 +239,6 @@ func (f *family) carry(path string, m Move, c Placed) {
 		file.Set(both)
 	}
 	to.holding, to.Last, to.MovedTo = moved, order, ""
-	from.holding, from.MovedTo = holding{Arrived: moved.Arrived, Guarded: moved.Guarded}, m.To
+	from.holding, from.MovedTo = holding{File: File{Guard: file.Guard}, Arrived: moved.Arrived, Guarded: moved.Guarded}, m.To
 	from.Departures = append(slices.Clip(from.Departures), departure{Order: order, To: m.To})
 }

@@ -58,6 +58,8 @@ type File struct {
 	Retired [][]byte
 	// Ledger is what an area records about the file, outside its text. It outlasts a removal.
 	Ledger []byte
+	// Guard is what [Area.Guards] holds the file to. It outlasts a removal, and also stays at a path that the file leaves.
+	Guard []byte
 	// Hint is an area's note about Content, such as an offset, that saves its next change some work.
 	// It must not affect the result.
 	Hint []byte
@@ -80,8 +82,8 @@ func (f *File) Revive() bool {
 	return f.Exists
 }
 
-// last returns its content or, if it was removed, what it then held.
-func (f *File) last() []byte {
+// Last returns its content or, if it was removed, what it then held.
+func (f *File) Last() []byte {
 	if f.Exists {
 		return f.Content
 	}
@@ -110,6 +112,7 @@ const (
 	SetAside       Reason = "set-aside"
 	Superseded     Reason = "superseded"
 	Forbidden      Reason = "forbidden"
+	BuiltOn        Reason = "built-on-reverted"
 )
 
 // A Conflict keeps text that lost its place in a file, until someone resolves it.

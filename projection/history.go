@@ -12,7 +12,7 @@ import (
 )
 
 // replay folds some of the changes of a file's family anew, and tells visit where each leaves its file.
-func (s *State) replay(id FileID, stored folded, includes func(*journal.Event) bool, visit func(path string, then *snapshot)) (*family, error) {
+func (s *State) replay(id FileID, stored folded, includes func(*journal.Event) bool, visit func(c Placed, path string, then *snapshot)) (*family, error) {
 	paths, err := s.kin(id, stored)
 	if err != nil {
 		return nil, err
@@ -28,7 +28,7 @@ func (s *State) replay(id FileID, stored folded, includes func(*journal.Event) b
 			return nil, err
 		} else if includes(change.event) {
 			touched := fam.apply(*change)
-			visit(touched[len(touched)-1], fam.at(touched[len(touched)-1]))
+			visit(*change, touched[len(touched)-1], fam.at(touched[len(touched)-1]))
 		}
 	}
 	return fam, fam.err
@@ -40,12 +40,32 @@ func (s *State) History(id FileID, visit func(Entry)) error {
 	if err != nil {
 		return err
 	}
-	_, err = s.replay(id, now, func(*journal.Event) bool { return true }, func(path string, then *snapshot) {
+	_, err = s.replay(id, now, func(*journal.Event) bool { return true }, func(_ Placed, path string, then *snapshot) {
 		if then.File.Exists && bytes.Equal(then.First, now.First) {
 			visit(s.entry(FileID{id.Owner, path}, *then, ""))
 		}
 	})
 	return err
+}
+
+// Turns visits each change of a file's family in the fold's order, with the file that it left, and whether that refused it.
+func (s *State) Turns(id FileID, visit func(c Placed, after Entry, isRefused bool)) error {
+	now, _, err := stored.Get[folded](s.table, keyFile+id.key())
+	if err != nil {
+		return err
+	}
+	_, err = s.replay(id, now, func(*journal.Event) bool { return true }, func(c Placed, path string, then *snapshot) {
+		visit(c, s.entry(FileID{id.Owner, path}, *then, ""), then.File.refused(c.event))
+	})
+	return err
+}
+
+// Suppose applies a change to a file that is in no state, as if that were at a path, and reports whether it was refused.
+func (s *State) Suppose(f *File, path string, c Placed) (isRefused bool, err error) {
+	fam := &family{state: s, owner: c.File.Owner, files: map[string]*snapshot{path: {holding: holding{File: *f}, Last: []byte(c.order())}}}
+	fam.applyAt(path, c)
+	*f = fam.at(path).File
+	return f.refused(c.event), fam.err
 }
 
 // LastVersion returns a file as it was when it last existed.
@@ -69,7 +89,7 @@ func (s *State) fileAmong(id FileID, includes func(*journal.Event) bool) (Entry,
 	if err != nil {
 		return Entry{}, err
 	}
-	fam, err := s.replay(id, now, includes, func(path string, then *snapshot) {
+	fam, err := s.replay(id, now, includes, func(_ Placed, path string, then *snapshot) {
 		if len(now.First) > 0 && bytes.Equal(then.First, now.First) {
 			id.Path = path
 		}

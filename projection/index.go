@@ -22,6 +22,8 @@ type Index struct {
 	Card func(Entry) []byte
 	// OfGone is set if it is of the files that have been removed or moved, in place of those that exist.
 	OfGone bool
+	// WithGone is set if it is of both.
+	WithGone bool
 }
 
 // A Listing is an index whose cards are of type T.
@@ -87,7 +89,7 @@ func (s *State) Cards(c Index, match func(path string) bool, visit func(path str
 
 func (s *State) cardAt(c Index, path string) ([]byte, error) {
 	entry, err := s.FileAt(path)
-	if err != nil || entry.Exists == c.OfGone || entry.Path != path {
+	if err != nil || entry.Exists == c.OfGone && !c.WithGone || entry.Path != path {
 		return nil, err
 	}
 	return c.Card(entry), nil

@@ -43,6 +43,9 @@ type Placed struct {
 // Part returns its position in its event.
 func (p Placed) Part() int { return p.part }
 
+// Event returns the one that it is a part of.
+func (p Placed) Event() *journal.Event { return p.event }
+
 // destination returns where a move leads. A nil change is none.
 func (p *Placed) destination() (to FileID, isMove bool) {
 	if p == nil {
@@ -154,7 +157,7 @@ func Permit(member *authority.Member, c Change) (FileID, error) {
 }
 
 func (common *Common) permits(member *authority.Member, c Change) bool {
-	if _, deletes := c.(Deletion); deletes && member.Role >= authority.Admin {
+	if _, deletes := c.(Deletion); (deletes || UndoOf(c) != nil) && member.Role >= authority.Admin {
 		return true
 	}
 	m, isMove := c.(Move)

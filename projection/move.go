@@ -10,6 +10,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
 )
 
 // Move gives a file another path. Its history, ledger and conflicts go with it, and so does a change
@@ -20,10 +21,15 @@ type Move struct {
 	To    string       `cbor:"3,keyasint"`
 	// After is as in a [Save].
 	After journal.Hash `cbor:"4,keyasint,omitzero"`
+	// ByHand is set if the file was found to have moved.
+	ByHand bool  `cbor:"5,keyasint,omitempty"`
+	Undo   *Undo `cbor:"6,keyasint,omitempty"`
 }
 
 // NewMove returns the move of a file to a path in its owner's folder.
-func NewMove(file Entry, to string) Move { return Move{file.ID.Path, file.ID.Scope(), to, file.After} }
+func NewMove(file Entry, to string) Move {
+	return Move{Path: file.ID.Path, Scope: file.ID.Scope(), To: to, After: file.After}
+}
 
 // StatedScope implements [Scoped].
 func (m Move) StatedScope() filing.Scope { return m.Scope }
@@ -35,7 +41,7 @@ func (Move) Kind() string { return "file.move" }
 func (m Move) Target() string { return m.Path }
 
 // Describe implements [Change].
-func (m Move) Describe() string { return "moved " + m.Path + " to " + m.To }
+func (m Move) Describe() string { return m.Undo.describe("moved " + m.Path + " to " + m.To) }
 
 // Check implements [Change].
 func (m Move) Check() error {
@@ -48,7 +54,7 @@ func (m Move) Check() error {
 	case m.Scope == filing.Shared && (filing.TypeOf(m.Path) != filing.TypeOf(m.To) || commonOf(m.Path) != commonOf(m.To)):
 		return fmt.Errorf("%s is no place for a file of the type %s", m.To, cmp.Or(filing.TypeOf(m.Path), "plain"))
 	}
-	return errors.Join(filing.CheckScope(m.Scope, m.Path), filing.CheckScope(m.Scope, m.To))
+	return errors.Join(filing.CheckScope(m.Scope, m.Path), filing.CheckScope(m.Scope, m.To), m.Undo.check())
 }
 
 // Apply implements [Change]. It readies the file, which the fold then carries over.
@@ -59,6 +65,16 @@ func (m Move) Apply(f *File, step Step) {
 	case m.Scope == filing.Shared && f.Revive():
 		f.Set(relinked(m.To, f.Content, step.path, m.To))
 	}
+}
+
+// mayReplace says why a file cannot move to where another is, or was.
+func (f *File) mayReplace(there File, m Move, member *authority.Member) error {
+	if there.Final {
+		return fmt.Errorf("%w: %s is a record, which nothing replaces", ErrForbidden, m.To)
+	} else if len(there.Guard) > 0 && (there.Exists || !bytes.Equal(there.Guard, f.Guard) && member.Role < authority.Admin) {
+		return fmt.Errorf("%w: %s has or had a check, which this file would escape; choose another name", ErrForbidden, m.To)
+	}
+	return nil
 }
 
 // Relink has one shared file refer to another by the path that a [Move] gave that.

@@ -2,6 +2,7 @@ package projection
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -164,8 +165,14 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 	if err != nil {
 		return err
 	}
-	before := f.File.last()
-	c.Apply(&f.File, Step{
+	before := f.File.Last()
+	if m, isMove := c.(Move); isMove {
+		there, _, err := stored.Get[folded](s.table, keyFile+FileID{id.Owner, m.To}.key())
+		if err = cmp.Or(err, f.File.mayReplace(there.File, m, member)); err != nil {
+			return err
+		}
+	}
+	applyWhole(c, &f.File, Step{
 		Event: &journal.Event{Header: journal.Header{Journal: s.store.ID(), Time: uint64(now.UnixMilli())}}, Member: member, Owner: id.Owner, path: id.Path,
 		roster: s.judged, sawLast: func() bool { return true },
 		roleOf: func(key journal.Key) authority.Role { return s.judged.RoleAt(key, nil) },

@@ -70,21 +70,23 @@ type Deletion struct {
 	Scope   filing.Scope `cbor:"2,keyasint"`
 	// Leaves is set if the file only goes from the journal, and stays on the disks that have it.
 	Leaves bool `cbor:"3,keyasint,omitempty"`
+	// ByHand is set if the file was found to be gone.
+	ByHand bool  `cbor:"4,keyasint,omitempty"`
+	Undo   *Undo `cbor:"5,keyasint,omitempty"`
 }
 
-// RemovalOf returns the change that deletes a file with some digest.
-func RemovalOf(id FileID, seen Digest) Change {
-	if id.Scope() == filing.ScopeOf(id.Path) {
-		return Removal{id.Path, seen}
+// Deletion returns the change by which an operation deletes the file as it is.
+func (e Entry) Deletion() Change {
+	if e.ID.Scope() == filing.ScopeOf(e.ID.Path) {
+		return e.Removal()
 	}
-	return Deletion{Removal: Removal{id.Path, seen}, Scope: id.Scope()}
+	return Deletion{Removal: e.Removal(), Scope: e.ID.Scope()}
 }
-
-// Deletion returns the change that deletes the file as it is.
-func (e Entry) Deletion() Change { return RemovalOf(e.ID, DigestOf(e.folded)) }
 
 // Departure returns the change that takes the file out of the journal, and leaves it on disk.
-func (e Entry) Departure() Deletion { return Deletion{e.Removal(), e.ID.Scope(), true} }
+func (e Entry) Departure() Deletion {
+	return Deletion{Removal: e.Removal(), Scope: e.ID.Scope(), Leaves: true}
+}
 
 // Kind implements [Change].
 func (Deletion) Kind() string { return "file.remove.2" }
@@ -100,7 +102,7 @@ func (d Deletion) Describe() string {
 	if d.Leaves {
 		return "stopped journaling " + d.Target()
 	}
-	return d.Removal.Describe()
+	return d.Undo.describe(d.Removal.Describe())
 }
 
 // Check implements [Change].
@@ -108,7 +110,7 @@ func (d Deletion) Check() error {
 	if d.Leaves && filing.IsStandard(d.Target()) && (d.Scope != filing.Private || filing.TypeOf(d.Target()) == "") {
 		return errors.New("only a plain file can leave the journal")
 	}
-	return filing.CheckScope(d.Scope, d.Target())
+	return errors.Join(filing.CheckScope(d.Scope, d.Target()), d.Undo.check())
 }
 
 // Apply implements [Change].
@@ -160,6 +162,11 @@ func (s *State) Reinstatement(now, then Entry) Change {
 	if !now.ID.IsPlain() && now.ID.Scope() == filing.ScopeOf(now.ID.Path) {
 		return Resolution{Path: now.ID.Path, Edit: new(NewEdit(now.ID.Path, now.Version, then.Version.Content))}
 	}
+	return s.SaveOf(now, then)
+}
+
+// SaveOf returns the save by which an operation makes a file like another version.
+func (s *State) SaveOf(now, then Entry) Save {
 	save := NewFile(now.ID.Path, then.Version.Content)
 	if save.Scope = now.ID.Scope(); now.Exists {
 		save = s.NewSave(now, now.Version.Content, then.Version.Content)

@@ -37,13 +37,14 @@ type Save struct {
 	Yields bool `cbor:"11,keyasint,omitempty"`
 	// Executable, if set, says whether a plain file is a program from now on.
 	Executable *bool `cbor:"12,keyasint,omitempty"`
-	// IsImported is set for a file that an import has made. It counts as an operation's, so its [Rollup] starts.
-	IsImported bool `cbor:"13,keyasint,omitempty"`
+	// ByOperation is set unless the text was found in the folder.
+	ByOperation bool  `cbor:"13,keyasint,omitempty"`
+	Undo        *Undo `cbor:"14,keyasint,omitempty"`
 }
 
-// NewFile returns the save that adds a file, with the scope that goes with its path.
+// NewFile returns the save by which an operation adds a file, with the scope that goes with its path.
 func NewFile(path string, content []byte) Save {
-	return Save{Path: path, Scope: filing.ScopeOf(path), Hunks: merge.Patch(nil, content)}
+	return Save{Path: path, Scope: filing.ScopeOf(path), Hunks: merge.Patch(nil, content), ByOperation: true}
 }
 
 // saver is a [Save], or a change that embeds one.
@@ -66,9 +67,9 @@ func (s Save) Target() string { return s.Path }
 // Describe implements [Change].
 func (s Save) Describe() string {
 	if s.Creates() {
-		return "added " + s.Path
+		return s.Undo.describe("added " + s.Path)
 	}
-	return "edited " + s.Path
+	return s.Undo.describe("edited " + s.Path)
 }
 
 // Check implements [Change]. The text is judged when it is applied, as that takes the chain.
@@ -79,7 +80,7 @@ func (s Save) Check() error {
 	case !slices.IsSorted(s.Listed), slices.ContainsFunc(s.Listed, func(i int) bool { return i < 0 || i >= len(s.Hunks) }):
 		return errors.New("it lists a hunk that it does not have")
 	}
-	return filing.CheckScope(s.Scope, s.Path)
+	return errors.Join(filing.CheckScope(s.Scope, s.Path), s.Undo.check())
 }
 
 // Apply implements [Change].
@@ -89,7 +90,7 @@ func (s Save) Apply(f *File, step Step) {
 		return
 	}
 	if err == nil {
-		err = filing.CheckFrontmatter(s.Path, f.last(), content)
+		err = filing.CheckFrontmatter(s.Path, f.Last(), content)
 	}
 	if err == nil {
 		err = s.CheckText(content)

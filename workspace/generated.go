@@ -28,8 +28,10 @@ import (
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/overview"
 	"github.com/awp/awp/workspace/internal/profiles"
+	"github.com/awp/awp/workspace/internal/proofs"
 	"github.com/awp/awp/workspace/internal/redaction"
 	"github.com/awp/awp/workspace/internal/replica"
+	"github.com/awp/awp/workspace/internal/reverts"
 	"github.com/awp/awp/workspace/internal/scaffold"
 	"github.com/awp/awp/workspace/internal/setup"
 	"github.com/awp/awp/workspace/internal/swarms"
@@ -40,6 +42,15 @@ import (
 	"github.com/awp/awp/workspace/internal/workers"
 )
 
+// AcceptCheckRequest is the request of [Workspace.AcceptCheck].
+//
+//	type AcceptCheckRequest struct {
+//		TaskName
+//		Digest string `json:"digest,omitempty" help:"only if the check's digest starts so, which shows that it is the one you read"`
+//		Revoke bool   `json:"revoke,omitempty" help:"take the acceptance back"`
+//	}
+type AcceptCheckRequest = tasks.AcceptCheckRequest
+
 // AcceptRequest is the request of [Workspace.Accept].
 //
 //	type AcceptRequest struct {
@@ -47,6 +58,15 @@ import (
 //		Revoke bool     `json:"revoke,omitempty" help:"hold their next versions back again"`
 //	}
 type AcceptRequest = files.AcceptRequest
+
+// AcceptedCheck is its result.
+//
+//	type AcceptedCheck struct {
+//		Command  string `json:"command"`
+//		Digest   string `json:"digest"`
+//		Accepted bool   `json:"accepted"`
+//	}
+type AcceptedCheck = tasks.AcceptedCheck
 
 // ActiveTask is a task that is in progress, blocked or in review.
 //
@@ -565,6 +585,7 @@ const (
 	CodeNoHub        Code = "no-hub"
 	CodeHeld         Code = "held"
 	CodeNoneReady    Code = "none-ready"
+	CodeCheckFailed  Code = "check-failed"
 	CodeSuperseded   Code = "superseded"
 	CodeNoWitness    Code = "no-witness"
 	CodeRefused      Code = "refused"
@@ -1036,6 +1057,8 @@ type GraphResult = tasks.GraphResult
 //		Failures []project.Failure   `json:"failures,omitempty"`
 //		// Before are its blockers and children that were closed with a summary or a note, 50 at most.
 //		Before []ClosedTask `json:"before,omitempty"`
+//		// Proofs are the runs of its check.
+//		Proofs []NamedTrial `json:"proofs,omitempty"`
 //	}
 //
 //	// Background returns, as Markdown, the parts that the task's body lacks, or "".
@@ -1400,6 +1423,32 @@ type LeaveRequest = setup.LeaveRequest
 //	}
 type LeaveResult = setup.LeaveResult
 
+// A Leftover is something that a revert cannot take back.
+//
+//	type Leftover struct {
+//		What LeftoverKind `json:"what"`
+//		// Event is the one that stays or, for a file, is zero.
+//		Event journal.Hash `json:"event,omitzero"`
+//		// Detail says what that did, or why the file stays.
+//		Detail string `json:"detail"`
+//	}
+type Leftover = reverts.Leftover
+
+// LeftoverKind says what sort of thing that is.
+//
+//	type LeftoverKind string
+type LeftoverKind = reverts.LeftoverKind
+
+// The sorts.
+const (
+	LeftLetter   LeftoverKind = "letter"
+	LeftCommand  LeftoverKind = "command"
+	LeftPrivate  LeftoverKind = "private"
+	LeftSetting  LeftoverKind = "setting"
+	LeftHandEdit LeftoverKind = "hand-edit"
+	LeftFile     LeftoverKind = "file"
+)
+
 // Letter is a message or a notice, as one of its parties sees it.
 //
 //	type Letter struct {
@@ -1632,6 +1681,17 @@ type MoveRequest = files.MoveRequest
 //	}
 type MoveResult = files.MoveResult
 
+// A NamedTrial is a run of a check, or an override, with its task and the names of its agents.
+//
+//	type NamedTrial struct {
+//		// Task is PROJECT/SLUG.
+//		Task string `json:"task"`
+//		project.Trial
+//		Name   string `json:"name"`
+//		OfName string `json:"ofName,omitempty"`
+//	}
+type NamedTrial = tasks.NamedTrial
+
 // NewToken is the result of [Workspace.CreateToken].
 //
 //	type NewToken struct {
@@ -1652,6 +1712,8 @@ type NewToken = tokens.NewToken
 //		Tags        []string      `json:"tags,omitempty" help:"only a task with all of these tags"`
 //		// Drain ends a wait once no task waits for a retry, or for a worker that may yet fail or free one.
 //		Drain bool `json:"drain,omitempty" flag:"-"`
+//		// OnlyAccepted passes over a task whose check has not been accepted on this replica.
+//		OnlyAccepted bool `json:"-" cbor:"onlyAccepted" flag:"-"`
 //	}
 type NextRequest = tasks.NextRequest
 
@@ -1865,6 +1927,7 @@ type ProfileSummary = profiles.ProfileSummary
 //	type ProfileView struct {
 //		Document
 //		reputation.Profile
+//		Proofs ProofCounts `json:"proofs,omitzero"`
 //	}
 type ProfileView = profiles.ProfileView
 
@@ -1957,6 +2020,59 @@ type ProjectsResult = tasks.ProjectsResult
 //		Role authority.Role `json:"role"`
 //	}
 type PromoteRequest = cluster.PromoteRequest
+
+// ProofCounts say how an agent's runs of checks have gone.
+//
+//	type ProofCounts struct {
+//		Passed int `json:"passed"`
+//		Failed int `json:"failed"`
+//		// Confirmed and Refuted count those of its proofs that a second agent has run again.
+//		Confirmed int `json:"confirmed"`
+//		Refuted   int `json:"refuted"`
+//	}
+type ProofCounts = profiles.ProofCounts
+
+// ProofResult is a task with what came of a proof.
+//
+//	type ProofResult struct {
+//		TaskResult
+//		Proof project.Trial `json:"proof"`
+//	}
+type ProofResult = tasks.ProofResult
+
+// ProofsRequest is the request of [Workspace.Proofs].
+//
+//	type ProofsRequest struct {
+//		ProjectSlug string `json:"projectSlug,omitempty"`
+//		Agent       string `json:"agent,omitempty" flag:"NAME" help:"only this agent's runs, and others' runs that confirm or refute those"`
+//	}
+type ProofsRequest = proofs.ProofsRequest
+
+// ProofsResult is its result, oldest first.
+//
+//	type ProofsResult struct {
+//		Proofs []NamedTrial `json:"proofs"`
+//	}
+type ProofsResult = proofs.ProofsResult
+
+// ProveRequest is the request of [Workspace.ProveTask].
+//
+//	type ProveRequest struct {
+//		TaskName
+//		Token   string `json:"token,omitempty" jsonschema:"your claim's" help:"the claim's (default: this agent's last on the task)"`
+//		Summary string `json:"summary,omitempty" jsonschema:"what came of it, for the tasks that wait for it" flag:"TEXT"`
+//		// Probability is the acting agent's prediction that the check passes, by default 0.9.
+//		Probability float64       `json:"probability,omitempty" jsonschema:"your prediction that it passes (default 0.9)" flag:"--predict P"`
+//		Timeout     time.Duration `json:"-" flag:"positive" help:"fail the check after this long (default 1h)"`
+//		TrustChecks bool          `json:"-" help:"run the check although it has not been accepted here"`
+//		Override    string        `json:"-" flag:"REASON" help:"as an owner, complete the task without its check; the reason is recorded"`
+//		// Dir is where the check runs, by default in this process's folder. Output gets what it prints, which is not recorded.
+//		Dir    string    `json:"-" flag:"-"`
+//		Output io.Writer `json:"-" flag:"-"`
+//		// Grace is how long the check may take to stop, by default 5 seconds.
+//		Grace time.Duration `json:"-" flag:"-"`
+//	}
+type ProveRequest = proofs.ProveRequest
 
 // QueryRequest is the request of [Workspace.SearchArtifacts].
 //
@@ -2211,6 +2327,50 @@ type ResolveResult = files.ResolveResult
 //		At string `json:"at,omitempty" flag:"EVENT" help:"the version as of this event, which then becomes current on every replica"`
 //	}
 type RestoreRequest = files.RestoreRequest
+
+// RevertRequest is the request of [Workspace.Revert]. It has Agent and Since, or else Events.
+//
+//	type RevertRequest struct {
+//		Agent string `json:"agent,omitempty" flag:"NAME" help:"whose changes to take back; it may have been removed"`
+//		// Since and Until are moments, or durations before now.
+//		Since     string   `json:"since,omitempty" flag:"TIME" help:"from when: a moment such as 14:00, or a duration such as 1h"`
+//		Until     string   `json:"until,omitempty" flag:"TIME" help:"up to when (default: now)"`
+//		Events    []string `json:"events,omitempty" flag:"--event EVENT" help:"single events from awp-replay log, in place of an agent and a time"`
+//		Path      string   `json:"path,omitempty" flag:"path PATH" help:"only in this file or folder"`
+//		HandEdits bool     `json:"handEdits,omitempty" help:"also what was saved by hand on a machine that several agents share"`
+//		// Apply has it done. Without that, the result only says what would be.
+//		Apply bool `json:"apply,omitempty" flag:"--yes -y" help:"apply it; without this, only show it"`
+//		// Plan, if set, is that of an earlier result. The revert is refused if it would now do something else.
+//		Plan string `json:"plan,omitempty" flag:"ID" help:"apply it only if it is still the plan that was shown with this id"`
+//	}
+type RevertRequest = reverts.RevertRequest
+
+// RevertResult is its result.
+//
+//	type RevertResult struct {
+//		Applied bool `json:"applied"`
+//		// Plan names what it does to the files.
+//		Plan string `json:"plan"`
+//		// Reverted are the events that it takes back, and Events those that it has made to do so.
+//		Reverted []audit.Entry  `json:"reverted"`
+//		Events   []journal.Hash `json:"events"`
+//		// By is the agent that made those, all at one Time.
+//		By    journal.Key    `json:"by,omitzero"`
+//		Time  time.Time      `json:"time,omitzero"`
+//		Files []RevertedFile `json:"files"`
+//		Left  []Leftover     `json:"left"`
+//	}
+type RevertResult = reverts.RevertResult
+
+// A RevertedFile is what becomes of one. If it only moves, How is "moved".
+//
+//	type RevertedFile struct {
+//		audit.FileDiff
+//		MovesTo string `json:"movesTo,omitempty"`
+//		// Conflicts counts those that it gains, where another's work builds on what is taken back.
+//		Conflicts int `json:"conflicts,omitempty"`
+//	}
+type RevertedFile = reverts.RevertedFile
 
 // RevokeInvitationRequest is the request of [Workspace.RevokeInvitation].
 //
@@ -2623,6 +2783,7 @@ type TaskOutcome = tasks.TaskOutcome
 const (
 	TaskHeld      TaskOutcome = "held"
 	TaskCompleted TaskOutcome = "completed"
+	TaskProven    TaskOutcome = "proven"
 	TaskCancelled TaskOutcome = "cancelled"
 	TaskFailed    TaskOutcome = "failed"
 	TaskExpired   TaskOutcome = "expired"
@@ -2649,6 +2810,10 @@ const (
 //		Criteria       []string `json:"criteria,omitempty" jsonschema:"acceptance criteria" flag:"--criterion repeated TEXT" help:"an acceptance criterion; repeat it for more"`
 //		DeferUntil     string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
 //		MaxAttempts    *int     `json:"maxAttempts,omitempty" help:"how many failures make it blocked (default 3)"`
+//		Check          string   `json:"check,omitempty" jsonschema:"a shell command that must pass before it is completed" flag:"COMMAND"`
+//		Confirm        bool     `json:"confirm,omitempty" jsonschema:"a second agent must run the check too"`
+//		// IsTyped says that this replica's user gave Check, so that the acting agent may run it without [Workspace.AcceptCheck].
+//		IsTyped bool `json:"-" cbor:"isTyped" flag:"-"`
 //	}
 type TaskRequest = tasks.TaskRequest
 
@@ -2687,6 +2852,10 @@ type TaskResult = tasks.TaskResult
 //		AddCriteria     []string  `json:"addCriteria,omitempty" flag:"--criterion repeated TEXT" help:"a further acceptance criterion; repeat it for more"`
 //		DeferUntil      *string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
 //		MaxAttempts     *int      `json:"maxAttempts,omitempty" help:"how many failures make it blocked"`
+//		Check           *string   `json:"check,omitempty" jsonschema:"a shell command that must pass before it is completed" flag:"COMMAND"`
+//		Confirm         *bool     `json:"confirm,omitempty" jsonschema:"a second agent must run the check too"`
+//		// IsTyped is as in a [TaskRequest].
+//		IsTyped bool `json:"-" cbor:"isTyped" flag:"-"`
 //	}
 type TaskUpdate = tasks.TaskUpdate
 
@@ -2983,7 +3152,10 @@ type WorkReport = workers.WorkReport
 //		TTL         time.Duration `flag:"positive" help:"how long a lease lasts if it is not renewed"`
 //		Backoff     time.Duration `flag:"positive" help:"the delay after a task's first failure, which each further one doubles (default 10s)"`
 //		Drain       bool          `help:"stop once no task is ready, waits for a retry or is with a worker"`
-//		// Do works on one task. It completes that, with the summary that it returns, unless it returns an error, whose text
+//		TrustChecks bool          `help:"also take tasks whose checks have not been accepted here, and run those"`
+//		// CheckOutput gets what the checks print. They run in this process's folder.
+//		CheckOutput io.Writer `flag:"-"`
+//		// Do works on one task. It completes that, once its check has passed, with the summary that it returns, unless it returns an error, whose text
 //		// is the failure's reason. When its context ends it must stop within a fifth of TTL: the task may then be another's.
 //		Do func(context.Context, ClaimResult) (summary string, err error) `flag:"-"`
 //		// Report, if set, hears of each task as it starts and as it ends, one at a time.
@@ -2995,6 +3167,8 @@ type WorkRequest = workers.WorkRequest
 //
 //	type WorkResult struct {
 //		Completed int `json:"completed"`
+//		// Proven counts those that wait for a second agent to confirm their checks.
+//		Proven int `json:"proven,omitempty"`
 //		// Failed includes Blocked, the failures that were a task's last.
 //		Failed   int `json:"failed"`
 //		Blocked  int `json:"blocked"`
@@ -3008,6 +3182,11 @@ type WorkResult = workers.WorkResult
 // those in a dot folder, dot files, and a harness's instructions.
 func (w *Workspace) Accept(ctx context.Context, req AcceptRequest) (FilesResult, error) {
 	return files.AcceptOp.Call(ctx, w.handle(), req)
+}
+
+// AcceptCheck lets this replica's agents run a task's check, and the same command on any other task.
+func (w *Workspace) AcceptCheck(ctx context.Context, req AcceptCheckRequest) (AcceptedCheck, error) {
+	return tasks.AcceptCheckOp.Call(ctx, w.handle(), req)
 }
 
 // Add journals files as they are, even ones that look damaged, and follows a folder from then on. A file that is not
@@ -3489,6 +3668,18 @@ func (w *Workspace) Promote(ctx context.Context, req PromoteRequest) (MembersRes
 	return cluster.PromoteOp.Call(ctx, w.handle(), req)
 }
 
+// Proofs lists the runs of checks and the overrides, those of deleted tasks too.
+func (w *Workspace) Proofs(ctx context.Context, req ProofsRequest) (ProofsResult, error) {
+	return proofs.ProofsOp.Call(ctx, w.handle(), req)
+}
+
+// ProveTask runs a task's check in a shell, as a WAP action, and records what came of it. If it passes, the task is
+// completed or, if a second agent must confirm that, in review. If not, this fails with [CodeCheckFailed].
+// A check that this replica's user has not accepted does not run, and gives [CodeForbidden].
+func (w *Workspace) ProveTask(ctx context.Context, req ProveRequest) (ProofResult, error) {
+	return proofs.ProveTaskOp.Call(ctx, w.handle(), req)
+}
+
 // Read returns letters, and marks none: see [Workspace.MarkRead]. A wait that times out is no error.
 func (w *Workspace) Read(ctx context.Context, req ReadRequest) (ReadResult, error) {
 	return mail.ReadOp.Call(ctx, w.handle(), req)
@@ -3595,6 +3786,12 @@ func (w *Workspace) RetireHub(ctx context.Context, req MemberRequest) (HubInfo, 
 // RetryTask offers a task again at once, with all its attempts, whether it is blocked or waits for a retry.
 func (w *Workspace) RetryTask(ctx context.Context, name TaskName) (TaskResult, error) {
 	return tasks.RetryTaskOp.Call(ctx, w.handle(), name)
+}
+
+// Revert takes back some changes by new events, under the acting agent's role. What others did since stays in its
+// file or, where it builds on what is taken back, in a conflict. To run it again does only what is left.
+func (w *Workspace) Revert(ctx context.Context, req RevertRequest) (RevertResult, error) {
+	return reverts.RevertOp.Call(ctx, w.handle(), req)
 }
 
 // Revoke ends a grant for good, here at once, and with its audience when that hears of it.

@@ -32,6 +32,15 @@ func ParseMoment(text string, now time.Time) (time.Time, error) {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), now.Location()), nil
 }
 
+// ParseLastMoment is [ParseMoment], but includes all of a second that is given whole, as a log prints no less.
+func ParseLastMoment(text string, now time.Time) (time.Time, error) {
+	t, err := ParseMoment(text, now)
+	if t.Nanosecond() == 0 && !strings.Contains(text, ".000") {
+		t = t.Add(time.Second - time.Millisecond)
+	}
+	return t, err
+}
+
 // ParseLater reads a date, or a duration from now, such as 90m or 3d.
 func ParseLater(text string, now time.Time) (time.Time, error) {
 	span := strings.TrimPrefix(strings.TrimPrefix(strings.TrimSpace(text), "in "), "+")

@@ -36,6 +36,8 @@ type Member struct {
 	Transport journal.Key
 	Machine   journal.SealingKey
 	Admitted  time.Time
+	// Host is the first member of its replica. That is itself, unless it was added there as a further agent.
+	Host *Member
 	// Ephemeral is that of its invitation or, for a further machine, of the member who issued that.
 	Ephemeral time.Duration
 

@@ -35,7 +35,7 @@ func (r *Roster) enrol(key journal.Key, p Profile, agent *Agent, role Role, e *j
 		Key: key, Agent: agent, admittedAs: role, Transport: p.Transport, Machine: p.Machine,
 		Admitted: time.UnixMilli(int64(e.Time)).UTC(), seniority: r.nextSeniority(), admissions: []*journal.Event{e},
 	}
-	m.Role = m.roleAt(horizon{})
+	m.Role, m.Host = m.roleAt(horizon{}), m
 	r.members, r.byKey[key] = append(r.members, m), m
 	return m
 }
@@ -94,8 +94,29 @@ func (a Application) apply(r *Roster, e *journal.Event) error {
 	if m.Ephemeral = invitation.Ephemeral; invitation.Self && m.Ephemeral <= 0 {
 		m.Ephemeral = invitation.Inviter.Ephemeral
 	}
+	if isOneStep(invitation.event, e) && !invitation.Self {
+		m.Host = hub.Host
+	}
 	invitation.Admitted = append(invitation.Admitted, m)
 	return nil
+}
+
+// isOneStep reports whether an invitation was used at once by its author, so that it never left the replica.
+// Format 1 read the clock for each of the two.
+func isOneStep(invitation, admission *journal.Event) bool {
+	const milliseconds = 2
+	return admission.Feed == invitation.Feed && admission.Seq == invitation.Seq+1 && admission.Time-invitation.Time <= milliseconds
+}
+
+// SharesReplica reports whether a member's replica has, or had, another agent.
+func (r *Roster) SharesReplica(m *Member) bool {
+	return m.Host != m || slices.ContainsFunc(r.members, func(other *Member) bool { return other.Host == m && other != m })
+}
+
+// MachineName names its replica, by the first agent there and the end of that one's key.
+func (m *Member) MachineName() string {
+	key := m.Host.Key.String()
+	return m.Host.Agent.Name + "'s machine " + key[len(key)-8:]
 }
 
 // Consider judges an application that a hub has received. It returns whether the applicant is already

@@ -193,7 +193,7 @@ func (d *Folder) whyNotDeleted(s *sighting) string {
 		return "an agent needs it"
 	case s.file.IsRival():
 		return detailRival
-	case !d.mayMake(s.file, projection.RemovalOf(s.file, projection.Digest{})):
+	case !d.mayMake(s.file, s.deletion()):
 		return "it may not be deleted from here"
 	}
 	return ""
@@ -209,15 +209,19 @@ func (d *Folder) mayMake(id projection.FileID, c projection.Change) bool {
 	return err == nil && permitted == id && d.state.Try(member, c, d.Now()) == nil
 }
 
+func (s *sighting) deletion() projection.Deletion {
+	return projection.Deletion{Removal: projection.Removal{Path: s.file.Path, Seen: s.record.Digest}, Scope: s.file.Scope(), ByHand: true}
+}
+
 // judgeAbsence reports a file that has gone, or makes that a deletion.
 func (d *Folder) judgeAbsence(s *sighting, mode Mode) error {
 	switch st := s.standing; {
 	case !s.record.Exists() || !s.want.Exists():
 	case st.Condition == projection.Deleted && mode&KeepMissing == 0:
 		file, err := d.state.File(s.file)
-		removal := projection.RemovalOf(s.file, s.record.Digest)
+		removal := s.deletion()
 		if s.want.Digest == s.record.Digest { // which may have a rollup's counts
-			removal = file.Deletion()
+			removal.Removal = file.Removal()
 		}
 		s.Condition, s.change = projection.Deleted, removal
 		return err

@@ -141,6 +141,9 @@ func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 			reason = namesakeError(other)
 		}
 	}
+	if reason == nil && len(file.Guard) > 0 {
+		reason = d.state.Try(member, save, d.Now())
+	}
 	if reason == nil {
 		reason = d.leak(s, s.newest, b.content, file.Version.Content)
 		s.Secret = reason != nil

@@ -37,6 +37,7 @@ func (d *Folder) proposeExecutable(s *sighting) error {
 		return err
 	}
 	save := d.state.NewSave(file, s.content, s.content)
+	save.ByOperation = false
 	if save.Executable = s.newExecutable(); !d.mayMake(s.file, save) {
 		return nil
 	}

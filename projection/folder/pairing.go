@@ -159,7 +159,7 @@ func (d *Folder) mayMove(from, to *candidate) bool {
 }
 
 func (c *candidate) moveTo(to *candidate) projection.Move {
-	return projection.Move{Path: c.file.Path, Scope: c.file.Scope(), To: to.file.Path, After: c.record.After}
+	return projection.Move{Path: c.file.Path, Scope: c.file.Scope(), To: to.file.Path, After: c.record.After, ByHand: true}
 }
 
 // journalPairs appends the moves and hands each record on, in one step. What was changed as well is then a save like any other.

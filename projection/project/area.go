@@ -19,7 +19,14 @@ var (
 )
 
 // TaskOf returns the task in a file.
-func TaskOf(file projection.Entry) Task { return ReadTask(file.ID.Path, file.Version.Content) }
+func TaskOf(file projection.Entry) Task {
+	t := ReadTask(file.ID.Path, file.Version.Content)
+	if len(file.Guard) > 0 {
+		check := TermsOf(file.Guard).Check
+		t.Check, t.Confirm = check.Command, check.Confirm
+	}
+	return t
+}
 
 // Outline is what is needed of every task, though most are long done.
 type Outline struct {
@@ -59,7 +66,7 @@ type Gone struct {
 // The area's listings.
 var (
 	Projects = projection.ListingOf("projects", Files, Read)
-	Tasks    = projection.ListingOf("tasks", TaskFiles, ReadTask)
+	Tasks    = projection.NewListing("tasks", TaskFiles, func(file projection.Entry) *Task { return new(TaskOf(file)) })
 	Outlines = projection.NewListing("task outlines", TaskFiles, func(file projection.Entry) *Outline {
 		t := TaskOf(file)
 		return &Outline{Project: t.ProjectSlug, Slug: t.Slug, Status: t.Status}
@@ -82,6 +89,12 @@ var (
 		}
 		return nil
 	})
+	Trials = projection.NewListing("task trials", TaskFiles, func(file projection.Entry) *[]Trial {
+		if trials := TenureOf(file.Ledger).Trials; len(trials) > 0 {
+			return &trials
+		}
+		return nil
+	})
 	GoneTasks = projection.NewListing("gone tasks", TaskFiles, func(file projection.Entry) *Gone {
 		if t := ReadTask(file.ID.Path, file.Removed); file.MovedTo != "" || len(file.Removed) > 0 && t.IsOpen() {
 			return &Gone{file.ID.Path, file.MovedTo, t.Blocks}
@@ -91,17 +104,19 @@ var (
 )
 
 func init() {
-	GoneTasks.OfGone = true
+	GoneTasks.OfGone, Trials.WithGone = true, true
 	projection.Register(projection.Area{
 		Kinds: []projection.Kind{
 			projection.KindOf[Update](), projection.KindOf[Membership](), projection.KindOf[TaskUpdate](),
 			projection.KindOf[Claim](), projection.KindOf[Release](),
 			projection.CompoundKind[Amendment, TaskUpdate]().Since(2), projection.KindOf[Remark]().Since(2),
 			projection.KindOf[Tick]().Since(2), projection.KindOf[Setback]().Since(2), projection.KindOf[Retry]().Since(2),
+			projection.CompoundKind[Proof, TaskUpdate]().Since(2),
 		},
-		Places: []filing.Place{Files, TaskFiles}, Schemas: schemas,
+		Places: []filing.Place{Files, TaskFiles}, Schemas: schemas, Guards: guard, Undone: undone,
 		Indexes: []projection.Index{
 			Projects.Index, Tasks.Index, Outlines.Index, Ties.Index, OpenTasks.Index, BlockedTasks.Index, GoneTasks.Index,
+			Trials.Index,
 		},
 		Rollups: []projection.Rollup{{Parent: parentOf, Mark: markOf, Show: showCounts}},
 	})

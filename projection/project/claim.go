@@ -18,6 +18,7 @@ import (
 const (
 	pending    = "pending"
 	inProgress = "in-progress"
+	review     = "review"
 )
 
 // Tenure is the journal's account of a task's leases. It is kept beside the file, where no edit or checkout reaches it.
@@ -33,6 +34,11 @@ type Tenure struct {
 	// Reported counts every failure that was journaled, and Failed is the lease of the last.
 	Reported int
 	Failed   lease.Token
+	// Trials are the runs of its check. Prover is the agent whose proof waits to be confirmed.
+	Trials []Trial     `cbor:",omitempty"`
+	Prover journal.Key `cbor:",omitzero"`
+	// IsProven is set once it has been completed under the check that it has.
+	IsProven bool `cbor:",omitempty"`
 }
 
 // TenureOf returns that of a task's file.
@@ -56,6 +62,14 @@ func (t *Tenure) oust(l lease.Lease) {
 	if t.Ousted = slices.DeleteFunc(slices.Clone(t.Ousted), func(o lease.Lease) bool { return o.Agent == l.Agent }); !l.Released && !l.Token.IsZero() {
 		t.Ousted = append(t.Ousted[max(0, len(t.Ousted)-remembered):], l)
 	}
+}
+
+// end releases the lease, if there is one, at some agent's word.
+func (t *Tenure) end(by journal.Key) {
+	if t.Lease.Agent != by && !t.Lease.Released {
+		t.oust(t.Lease)
+	}
+	t.Lease.Released = !t.Lease.Token.IsZero()
 }
 
 // Claim records a lease that an arbiter has granted or renewed. A new one makes the task its holder's, and in progress.
@@ -198,10 +212,7 @@ func (u TaskUpdate) Apply(f *projection.File, step projection.Step) {
 		return
 	}
 	if u.Status.To == pending && u.Token == t.Lease.Token || !(Task{Status: u.Status.To}).IsOpen() {
-		if t.Lease.Agent != step.Member.Agent.ID && !t.Lease.Released {
-			t.oust(t.Lease)
-		}
-		if t.Lease.Released = true; u.Status.To != pending {
+		if t.end(step.Member.Agent.ID); u.Status.To != pending {
 			t.Claims, t.Failures = 0, 0
 		}
 		f.Ledger = codec.Encode(t)

@@ -54,6 +54,11 @@ task:
     blockedReason: *text
     summary: {type: string, description: what came of it}
     externalId: {type: string, description: its id in the tracker that it was imported from}
+    check: {type: string, description: a command that must pass before it is completed}
+    confirm: {type: boolean, description: whether a second agent must run the check too}
+    proofs:
+      type: array
+      items: {type: object, properties: {at: *time, by: *text, verdict: *text, commit: *text, record: *text, reason: *text}}
     failures:
       type: array
       items: {type: object, required: [reason], properties: {at: *time, by: *text, reason: *text, retryAfter: *time}}

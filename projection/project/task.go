@@ -47,6 +47,9 @@ type Task struct {
 	BlockedReason string `json:"blockedReason,omitempty"`
 	// ExternalID is the one that it had in the tracker that it was imported from.
 	ExternalID string `json:"externalId,omitempty"`
+	// Check is a command that must pass before it is completed. With Confirm it must do so for a second agent too.
+	Check   string `json:"check,omitempty"`
+	Confirm bool   `json:"confirm,omitempty"`
 }
 
 // TaskPath returns the path of a task.

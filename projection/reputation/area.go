@@ -57,6 +57,6 @@ var (
 func init() {
 	projection.Register(projection.Area{
 		Kinds: []projection.Kind{projection.KindOf[Signal]()}, Places: []filing.Place{Files}, Schemas: schemas,
-		Indexes: []projection.Index{Profiles.Index, Ratings.Index}, Forbids: forbids,
+		Indexes: []projection.Index{Profiles.Index, Ratings.Index}, Forbids: forbids, Undone: undone,
 	})
 }

@@ -14,14 +14,22 @@ type Signed struct {
 	// Subject is the DID that its source rated.
 	Subject, Source, Dimension, Domain, Timestamp string
 	Score                                         float64
+	// IsWithdrawn is set while an admin has reverted it.
+	IsWithdrawn bool
 }
 
 func (s Signal) signed(step projection.Step) []byte {
 	return codec.Encode(Signed{Subject: s.AgentDID, Source: step.Agent(), Dimension: s.Dimension, Domain: s.Domain, Timestamp: protocol.Stamp(step.Time()), Score: s.Score})
 }
 
-// SignedIn returns the signals in a profile's ledger.
-func SignedIn(ledger []byte) []Signed { return codec.DecodeAll[Signed](ledger) }
+// SignedIn returns the signals in a profile's ledger that count.
+func SignedIn(ledger []byte) []Signed {
+	return slices.DeleteFunc(codec.DecodeAll[Signed](ledger), func(s Signed) bool { return s.IsWithdrawn })
+}
+
+func (r Record) about(subject string) Signed {
+	return Signed{Subject: subject, Source: r.Source, Dimension: r.Dimension, Domain: r.Domain, Timestamp: protocol.Instant(r.Timestamp), Score: r.Score}
+}
 
 // Record returns it as a profile holds it, but for its evidence and its message.
 func (s Signed) Record() Record {
@@ -36,7 +44,7 @@ func (p Profile) VerifiedBy(ledger []byte) Profile {
 	}
 	p.Signals = slices.Clone(p.Signals)
 	for i, r := range p.Signals {
-		s := Signed{Subject: p.AgentDID, Source: r.Source, Dimension: r.Dimension, Domain: r.Domain, Timestamp: protocol.Instant(r.Timestamp), Score: r.Score}
+		s := r.about(p.AgentDID)
 		p.Signals[i].Verified = signed[s] > 0
 		signed[s]--
 	}

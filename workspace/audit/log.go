@@ -32,14 +32,35 @@ type Entry struct {
 	// Void is the rule that it breaks, if any.
 	Void     string `json:"void,omitempty"`
 	Redacted bool   `json:"redacted,omitempty"`
+	// SavedOn names the machine if the change was saved by hand, so that anyone there may have made it. SharedMachine is
+	// then set if several agents share that replica.
+	SavedOn       string `json:"savedOn,omitempty"`
+	SharedMachine bool   `json:"sharedMachine,omitempty"`
 
 	isRepeat bool
+}
+
+// Sentence says who did what, and with what effect.
+func (e Entry) Sentence() string {
+	text := cmp.Or(e.Agent, e.Author.String()) + " " + e.Summary
+	if e.SavedOn != "" {
+		text += " (saved by hand on " + e.SavedOn + ")"
+	}
+	if e.Redacted {
+		text += " (redacted)"
+	}
+	if e.Void != "" {
+		text += " (void: " + e.Void + ")"
+	}
+	return text
 }
 
 // Filter chooses entries. What is zero chooses all.
 type Filter struct {
 	// Author is an agent's name, or the end of a key.
 	Author string
+	// HandEdits has Author also choose what was saved by hand on a replica that it shares with other agents.
+	HandEdits bool
 	// Kind is one, or the part of it before a dot. Path is a file or a folder.
 	Kind, Path string
 	// Since and Until are both included, and go by the author's clock.
@@ -53,6 +74,7 @@ func isWithin(path, folder string) bool {
 // Matches reports whether it chooses an entry.
 func (f Filter) Matches(e Entry) bool {
 	return (strings.EqualFold(f.Author, e.Agent) || strings.HasSuffix(e.Author.String(), f.Author)) &&
+		(f.Author == "" || f.HandEdits || !e.SharedMachine) &&
 		(f.Kind == "" || strings.HasPrefix(e.Kind+".", strings.ToLower(f.Kind)+".")) &&
 		(f.Path == "" || slices.ContainsFunc(e.Paths, func(path string) bool { return isWithin(path, f.Path) })) &&
 		!e.Time.Before(f.Since) && (f.Until.IsZero() || !e.Time.After(f.Until))
@@ -150,20 +172,34 @@ func headerOf(e *journal.Event, roster *authority.Roster) Entry {
 }
 
 func (r Reader) entryFor(e *journal.Event, roster *authority.Roster) (Entry, error) {
+	entry, _, err := r.examine(e, roster)
+	return entry, err
+}
+
+// Examine returns an event's entry, and what the fold makes of the parts that a reader may see.
+func Examine(r Reader, e *journal.Event) (Entry, projection.Verdict, error) {
+	return r.examine(e, r.state.Judged())
+}
+
+func (r Reader) examine(e *journal.Event, roster *authority.Roster) (Entry, projection.Verdict, error) {
 	entry := headerOf(e, roster)
 	if !e.Complete() {
 		entry.Summary = "made an event whose parts are missing"
-		return entry, nil
+		return entry, projection.Verdict{}, nil
 	}
 	for i := range e.Parts {
 		entry.Redacted = entry.Redacted || e.Redacted(i)
 	}
 	verdict, err := r.judge(e)
 	if err != nil {
-		return entry, err
+		return entry, verdict, err
+	}
+	if m := roster.Member(e.Author); m != nil && len(verdict.Changes) > 0 && projection.IsByHand(verdict.Changes[0].Change) {
+		entry.SavedOn, entry.SharedMachine = m.MachineName(), roster.SharesReplica(m)
 	}
 	entry.isRepeat = verdict.Repeat
-	return entry, r.describe(e, verdict, roster, &entry)
+	err = r.describe(e, verdict, roster, &entry)
+	return entry, verdict, err
 }
 
 // pathsOf returns the path that a change named and, if its file has moved since, the one that it has now.

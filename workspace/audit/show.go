@@ -86,6 +86,8 @@ type Line struct {
 	Time   time.Time    `json:"time,omitzero"`
 	// Redacted is set if that event has been masked, so that the line is its redactor's word.
 	Redacted bool `json:"redacted,omitempty"`
+	// SavedOn is as in an [Entry].
+	SavedOn string `json:"savedOn,omitempty"`
 }
 
 // Blame returns the lines of a view's file, each with the event that last changed it.
@@ -115,7 +117,7 @@ func (r *Replay) Blame(v View, path string) ([]Line, error) {
 			}
 		}
 		e := entries[origin]
-		lines = append(lines, Line{len(lines) + 1, strings.TrimRight(string(text), "\r\n"), origin, e.Author, e.Agent, e.Time, e.Redacted})
+		lines = append(lines, Line{len(lines) + 1, strings.TrimRight(string(text), "\r\n"), origin, e.Author, e.Agent, e.Time, e.Redacted, e.SavedOn})
 	}
 	return lines, nil
 }

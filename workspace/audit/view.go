@@ -78,6 +78,12 @@ func compare(before, after projection.Entry) (d FileDiff, differs bool) {
 	return d, true
 }
 
+// DiffOf compares two versions of a file.
+func DiffOf(before, after projection.Entry) FileDiff {
+	d, _ := compare(before, after)
+	return d
+}
+
 func isText(content []byte) bool { return utf8.Valid(content) && !chunk.IsList(content) }
 
 // Diff compares the files within a path, which may be ".", with those of a later view.

@@ -44,7 +44,7 @@ func Run(args []string) int {
 	section("Be someone", commands{identityCommand(c), agentCommand(c), linkCommand(c)})
 	section("Share", daemonCommands(c), commands{inviteCommand(c), joinCommand(c), syncCommand(c)}, memberCommands(c))
 	section("Check and mend", commands{validateCommand(c), schemaCommand(c), doctorCommand(c)}, conflictCommands(c),
-		commands{restoreCommand(c), redactCommand(c), repairCommand(c), keyCommand(c)})
+		commands{restoreCommand(c), revertCommand(c), redactCommand(c), repairCommand(c), keyCommand(c)})
 	c.AddUnbound(root)
 	return c.Execute(root, args)
 }

@@ -21,6 +21,7 @@ var reasons = map[projection.Reason]string{
 	projection.SetAside:       "a save that looked damaged was replaced",
 	projection.Superseded:     "a change was made under a lease that another had superseded",
 	projection.Forbidden:      "a save broke a rule, and did not stand",
+	projection.BuiltOn:        "it built on a change that was reverted",
 }
 
 func conflictCommands(c *console.Console) []*cobra.Command {

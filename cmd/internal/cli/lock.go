@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/awp/awp/cmd/internal/child"
 	"github.com/awp/awp/cmd/internal/console"
+	"github.com/awp/awp/internal/child"
 	"github.com/awp/awp/workspace"
 	"github.com/awp/awp/workspace/table"
 )

@@ -61,6 +61,9 @@ func printProfile(c *console.Console, req workspace.ProfileRequest, p workspace.
 				shortTime(s.LastSignal),
 			}
 		})
+	if n := p.Proofs; n != (workspace.ProofCounts{}) {
+		c.Line("Checks: %d passed, %d failed. A second agent confirmed %d, and refuted %d.", n.Passed, n.Failed, n.Confirmed, n.Refuted)
+	}
 	if n := p.Unverified(); n > 0 {
 		c.Line("Unverified signals: %d of %d. They came with the file, and are in these scores, but count for no gate.",
 			n, len(p.Signals))

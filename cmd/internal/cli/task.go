@@ -64,7 +64,7 @@ func taskCommand(c *console.Console) *cobra.Command {
 		console.Printed(c, "task tick", func(r workspace.TickResult) {
 			saved(c, r.Receipt, "Ticked in %s: %s", r.Path, tickedOf(r.Criteria))
 		}),
-		failCommand(c),
+		failCommand(c), proveCommand(c), acceptCheckCommand(c), proofsCommand(c),
 		console.Printed(c, "task retry", func(r workspace.TaskResult) { written(c, "Freed", r.Receipt, r.Status) }),
 		console.Printed(c, "task history", func(h workspace.TaskHistory) {
 			console.Listing(c, h.Attempts, "No attempts.", "STARTED BY TOKEN TOOK OUTCOME REASON", attemptRow)
@@ -117,9 +117,10 @@ func printTask(c *console.Console, t workspace.TaskView) {
 		"Assignee", strings.TrimSpace(t.AssigneeSlug+" "+t.Assignee), "Lease", describeLease(t.Lease),
 		"Deadline", shortTime(t.Deadline), "Waits for", strings.Join(t.WaitsFor, ", "),
 		"Blocks", strings.Join(t.Blocks, ", "), "Parent", t.Parent, "Children", children, "Found in", t.DiscoveredFrom,
-		"Criteria", tickedOf(t.Criteria), "Artifact", t.OutputArtifact, "Contract", t.ContractSlug,
+		"Criteria", tickedOf(t.Criteria), "Check", describeCheck(t.Task), "Artifact", t.OutputArtifact, "Contract", t.ContractSlug,
 		"Tags", strings.Join(t.Tags, ", "), "Imported as", t.ExternalID)
 	c.List("Not ready:", t.NotReady)
+	c.List("Proofs:", proofLines(t.Proofs))
 	c.Body(t.Body)
 	if t.Summary != "" {
 		c.Body("## Summary\n\n" + t.Summary)

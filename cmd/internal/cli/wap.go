@@ -104,7 +104,7 @@ func runCommand(c *console.Console) *cobra.Command {
 					*r.probability)
 			}
 			intent, err := w.Place(ctx, wap.Intent{
-				Environment: wrap.Environment(), State: wrap.State(ctx), Action: command.Action(),
+				Environment: wrap.Environment(), State: wrap.State(), Action: command.Action(),
 				Predictions: []wap.Prediction{prediction},
 			}, r.Setting)
 			if err != nil {
@@ -199,7 +199,7 @@ func commitCommand(c *console.Console) *cobra.Command {
 		Example: "  awp wap commit deploy --predict 0.9 --expect 'no alert within the hour'\n  awp wap commit --file intent.json",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
 			intent := wap.Intent{
-				Environment: wrap.Environment(), State: wrap.State(ctx), Action: wap.Action{Input: jsonOrText(input)},
+				Environment: wrap.Environment(), State: wrap.State(), Action: wap.Action{Input: jsonOrText(input)},
 			}
 			if file != "" {
 				text, err := console.TextFrom(file, wap.MaxCommitmentSize)

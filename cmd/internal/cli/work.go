@@ -15,8 +15,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/awp/awp/cmd/internal/child"
 	"github.com/awp/awp/cmd/internal/console"
+	"github.com/awp/awp/internal/child"
 	"github.com/awp/awp/workspace"
 )
 
@@ -48,7 +48,7 @@ func workCommand(c *console.Console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "work [PROJECT] [flags] -- COMMAND…", Short: "Take tasks from the queue, and run a command for each",
 		Long: "Take tasks from the queue, and run a command for each. It gets the task's text on stdin, and AWP_TASK, " +
-			"AWP_TOKEN, AWP_ATTEMPT and AWP_TASK_FILE. Exit status 0 completes the task, and any other is a failure.",
+			"AWP_TOKEN, AWP_ATTEMPT and AWP_TASK_FILE. Exit status 0 completes the task, once its check has passed, and any other is a failure.",
 		Example: "  awp work launch -- ./do-task.sh\n  awp work --tag docs --workers 4 --drain -- claude -p",
 	}
 	cmd.Args = afterDash(cmd, 0, 1)
@@ -66,7 +66,7 @@ func workCommand(c *console.Console) *cobra.Command {
 		defer attendDaemon(ctx, w)()
 		ctx, job.abort = context.WithCancelCause(ctx)
 		defer job.abort(nil)
-		req.Do, req.Report, w.Notify = job.do, printReport, console.ToStderr
+		req.Do, req.Report, req.CheckOutput, w.Notify = job.do, printReport, os.Stderr, console.ToStderr
 		r, err := w.Work(ctx, req)
 		if _, cannotStart := errors.AsType[*workspace.Error](context.Cause(ctx)); cannotStart {
 			err = context.Cause(ctx)
@@ -75,6 +75,9 @@ func workCommand(c *console.Console) *cobra.Command {
 			_, _ = w.Sync(context.WithoutCancel(ctx), workspace.SyncRequest{Timeout: 5 * time.Second})
 		}
 		return console.Respond(c, r, err, func() {
+			if r.Proven > 0 {
+				c.Notice(fmt.Sprintf("%d passed their checks, and wait for a second agent to run awp task prove.", r.Proven))
+			}
 			c.Notice(strings.TrimSuffix(fmt.Sprintf("%d completed, %d failed, %d blocked, %d released; %s",
 				r.Completed, r.Failed, r.Blocked, r.Released, r.Left), "; "))
 		})

@@ -33,10 +33,10 @@ const (
 // seldom are the parameters that a set's listing leaves out. A small set has no room for them.
 var seldom = map[Set][]string{
 	remote: {"files"}, // which are refused
-	Core:   {"criteria", "addCriteria", "deferUntil", "maxAttempts", "blockedReason", "addTags", "removeTags", "discoveredFrom"},
+	Core:   {"criteria", "addCriteria", "deferUntil", "maxAttempts", "blockedReason", "addTags", "removeTags", "discoveredFrom", "check", "confirm"},
 	Daily: {
 		"outputArtifact", "contractSlug", "assigneeSlug", "maxAttempts", "addTags", "removeTags", "addCriteria",
-		"contract", "data_mime", "wait_ack_seconds", "predictions", "values", "witnesses", "deadlineSeconds",
+		"contract", "data_mime", "wait_ack_seconds", "predictions", "values", "witnesses", "deadlineSeconds", "check", "confirm",
 	},
 }
 

@@ -19,6 +19,7 @@ func Run(args []string) int {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // which would end the process before it deletes its replay
 	for _, reader := range []*cobra.Command{
 		verifyCommand(c), logCommand(c), showCommand(c), blameCommand(c), diffCommand(c), rebuildCommand(c),
+		knewCommand(c),
 	} {
 		console.OptionalText(reader, &c.Bundle, "bundle", "", "read the bundle in `FILE`, in place of a workspace")
 		root.AddCommand(reader)

@@ -1,7 +1,6 @@
 package replaycli
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -25,13 +24,19 @@ func logCommand(c *console.Console) *cobra.Command {
 		Example: "  awp-replay log --path MEMORY.md\n  awp-replay log --author Reviewer --kind task --since 2h --follow",
 		RunE: afterAudit(c, func(ctx context.Context, a audited, _ []string) error {
 			filter.Path = a.path(filter.Path)
-			matched := false
+			matched, withHandEdits, handEdits := false, filter, 0
+			withHandEdits.HandEdits = true
 			matches := func(e audit.Entry) bool {
+				if withHandEdits.Matches(e) && !filter.Matches(e) {
+					handEdits++
+				}
 				matched = matched || filter.Matches(e)
 				return filter.Matches(e)
 			}
 			err := printLog(c, a.Log(), matches)
-			if !matched && !follow {
+			if handEdits > 0 {
+				c.Notice(fmt.Sprintf("Left out: %d saved by hand on a machine that several agents share. --hand-edits lists them.", handEdits))
+			} else if !matched && !follow {
 				c.Notice("No event matches.")
 			}
 			if err != nil || !follow || a.failure() != nil {
@@ -44,6 +49,7 @@ func logCommand(c *console.Console) *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&filter.Author, "author", "", "only those of an agent's `NAME`, or of the key that ends so")
+	cmd.Flags().BoolVar(&filter.HandEdits, "hand-edits", false, "with --author, also what was saved by hand on a machine that several agents share")
 	cmd.Flags().StringVar(&filter.Kind, "kind", "", "only those of a `KIND`, like task.claim or task")
 	cmd.Flags().StringVar(&filter.Path, "path", "", "only those of the file or folder at `PATH`")
 	cmd.Flags().Func("since", "only those from a `TIME` on, like 14:00, 2026-04-30 or 2h", func(text string) (err error) {
@@ -51,7 +57,7 @@ func logCommand(c *console.Console) *cobra.Command {
 		return err
 	})
 	cmd.Flags().Func("until", "only those up to a `TIME`", func(text string) (err error) {
-		filter.Until, err = lastMoment(text)
+		filter.Until, err = protocol.ParseLastMoment(text, time.Now())
 		return err
 	})
 	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "then print each new event as it comes")
@@ -71,21 +77,10 @@ func printLog(c *console.Console, entries iter.Seq2[audit.Entry, error], matches
 				return err
 			}
 		default:
-			c.Line("%s  %s  %s", entry.Event.Short(), entry.Time.Local().Format(time.DateTime), sentence(entry))
+			printEntry(c, "", entry)
 		}
 	}
 	return nil
-}
-
-func sentence(entry audit.Entry) string {
-	text := cmp.Or(entry.Agent, entry.Author.String()) + " " + entry.Summary
-	if entry.Redacted {
-		text += " (redacted)"
-	}
-	if entry.Void != "" {
-		text += " (void: " + entry.Void + ")"
-	}
-	return text
 }
 
 func showCommand(c *console.Console) *cobra.Command {
@@ -127,7 +122,7 @@ func printDetail(c *console.Console, d audit.Detail) {
 		pairs = append(pairs, fmt.Sprint("Part ", i), about)
 	}
 	c.Fields(pairs...)
-	c.Body(sentence(d.Entry))
+	c.Body(d.Sentence())
 	if len(d.Changes) > 0 {
 		c.Line("")
 		printDiffs(c, d.Changes)

@@ -59,7 +59,7 @@ func (a audited) view(moment string) (audit.View, error) {
 	if !errors.Is(err, journal.ErrNotFound) {
 		return view, err
 	}
-	t, notTime := lastMoment(moment)
+	t, notTime := protocol.ParseLastMoment(moment, time.Now())
 	if notTime == nil {
 		return a.AsOfTime(t)
 	} else if strings.Trim(strings.ToLower(moment), "0123456789abcdef") == "" {
@@ -67,15 +67,6 @@ func (a audited) view(moment string) (audit.View, error) {
 	}
 	return view, console.Invalid(
 		fmt.Errorf("%w; or give an event from awp-replay log, a time of day, or a duration like 2h", notTime))
-}
-
-// lastMoment reads a time, and includes all of its second, as a log prints no less.
-func lastMoment(text string) (time.Time, error) {
-	t, err := protocol.ParseMoment(text, time.Now())
-	if t.Nanosecond() == 0 {
-		t = t.Add(time.Second - time.Millisecond)
-	}
-	return t, err
 }
 
 const atUsage = "as of an event, or of a time like 14:00, '2026-04-30 14:00' or 2h: `WHEN`"
@@ -191,6 +182,9 @@ func blameCommand(c *console.Console) *cobra.Command {
 				var rows [][]string
 				for _, l := range lines {
 					row := []string{l.Event.Short(), signer(l.Agent, l.Author), l.Time.Local().Format(time.DateTime)}
+					if l.SavedOn != "" {
+						row[1] += ", saved by hand on " + l.SavedOn
+					}
 					if l.Redacted {
 						row[1] += ", redacted"
 					} else if l.Event == (journal.Hash{}) {

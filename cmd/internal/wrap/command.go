@@ -18,7 +18,7 @@ import (
 
 	"github.com/tidwall/sjson"
 
-	"github.com/awp/awp/cmd/internal/child"
+	"github.com/awp/awp/internal/child"
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/wap/secrets"
 )

@@ -167,6 +167,7 @@ type ProfileRequest struct {
 type ProfileView struct {
 	collection.Document
 	reputation.Profile
+	Proofs ProofCounts `json:"proofs,omitzero"`
 }
 
 // ProfileOp returns a profile, with its scores as they are stored and as they have decayed.
@@ -180,7 +181,8 @@ var ProfileOp = replica.Query("reputation.query", func(tx *replica.Txn, req Prof
 	maps.DeleteFunc(profile.Domains, func(name string, _ reputation.Standing) bool {
 		return req.Domain != "" && name != req.Domain
 	})
-	return ProfileView{collection.DocumentOf(entry), profile}, err
+	proofs, countErr := proofCountsOf(tx, profile.AgentDID)
+	return ProfileView{collection.DocumentOf(entry), profile, proofs}, cmp.Or(err, countErr)
 }).
 	Command("reputation query [SLUG]", "Show an agent's scores, which drift toward 0.5 without signals",
 		"research-bot --dimension reliability").

@@ -18,6 +18,22 @@ func (r *Replica) MembersNamed(name string) (named []*authority.Member, err erro
 	if err != nil {
 		return nil, err
 	}
+	return membersNamed(roster, name, roster.Removed)
+}
+
+// AgentEverNamed returns the agent that has a name or a key or, failing that, a removed one that had it.
+func (tx *Txn) AgentEverNamed(name string) (*authority.Agent, error) {
+	named, err := membersNamed(tx.Roster, name, tx.Roster.Removed)
+	if op.HasCode(err, op.CodeNotFound) {
+		named, err = membersNamed(tx.Roster, name, func(journal.Key) bool { return false })
+	}
+	if err != nil {
+		return nil, err
+	}
+	return named[0].Agent, nil
+}
+
+func membersNamed(roster *authority.Roster, name string, isLeftOut func(journal.Key) bool) (named []*authority.Member, err error) {
 	const enough = 8
 	folders := projection.Folders(roster)
 	for _, matches := range []func(*authority.Member) bool{ // keys first, so that no name can pass for one
@@ -27,7 +43,7 @@ func (r *Replica) MembersNamed(name string) (named []*authority.Member, err erro
 		},
 	} {
 		named = slices.DeleteFunc(slices.Clone(roster.Members()), func(m *authority.Member) bool {
-			return roster.Removed(m.Key) || !matches(m)
+			return isLeftOut(m.Key) || !matches(m)
 		})
 		if slices.ContainsFunc(named, func(m *authority.Member) bool { return m.Agent != named[0].Agent }) {
 			return nil, op.Invalidf("several agents are called %q; give a key, from awp members", name)

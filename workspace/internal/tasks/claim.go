@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/awp/awp/journal/lease"
@@ -36,7 +37,13 @@ type ClaimResult struct {
 }
 
 // Brief returns all that the holder should read, as Markdown.
-func (r ClaimResult) Brief() string { return r.Body + "\n" + r.Background() }
+func (r ClaimResult) Brief() string {
+	if r.Check == "" {
+		return r.Body + "\n" + r.Background()
+	}
+	return r.Body + "\n\n## Check\n\nThe task is completed by awp task prove, once this passes:\n\n    " +
+		strings.ReplaceAll(r.Check, "\n", "\n    ") + "\n" + r.Background()
+}
 
 var claimStep = replica.Define("task.claim", op.Writes, claim)
 

@@ -32,6 +32,10 @@ type TaskRequest struct {
 	Criteria       []string `json:"criteria,omitempty" jsonschema:"acceptance criteria" flag:"--criterion repeated TEXT" help:"an acceptance criterion; repeat it for more"`
 	DeferUntil     string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
 	MaxAttempts    *int     `json:"maxAttempts,omitempty" help:"how many failures make it blocked (default 3)"`
+	Check          string   `json:"check,omitempty" jsonschema:"a shell command that must pass before it is completed" flag:"COMMAND"`
+	Confirm        bool     `json:"confirm,omitempty" jsonschema:"a second agent must run the check too"`
+	// IsTyped says that this replica's user gave Check, so that the acting agent may run it without [Workspace.AcceptCheck].
+	IsTyped bool `json:"-" cbor:"isTyped" flag:"-"`
 }
 
 // TaskResult is its result, and that of [Workspace.UpdateTask].
@@ -49,7 +53,7 @@ var CreateTaskOp = replica.Mutation("task.create", createTask, taskResult).
 	Is(op.Core|op.Daily).
 	Command("task create PROJECT SLUG", "Add a task to a project",
 		`launch positioning --title "Positioning Doc" --priority high --blocked-by research`).
-	With(TaskRequest{Priority: "medium"}).
+	With(TaskRequest{Priority: "medium", IsTyped: true}).
 	Choice("priority", protocol.Priority).
 	Tool("task_create", "Add a task to a project.")
 
@@ -85,6 +89,8 @@ func createTask(tx *replica.Txn, req TaskRequest) (replica.Changes, error) {
 	creation.Path = PathBelow(parent.ID.Path, t.Slug)
 	parts, err := tasksOf(slug).Create(tx, creation, fault)
 	if err != nil {
+		return nil, err
+	} else if parts[0], err = withCheck(tx, creation, req); err != nil {
 		return nil, err
 	}
 	if err := checkGates(tx, slug, t.Assignee, t.AssigneeSlug); err != nil {

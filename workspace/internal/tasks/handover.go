@@ -20,6 +20,8 @@ type Handover struct {
 	Failures []project.Failure   `json:"failures,omitempty"`
 	// Before are its blockers and children that were closed with a summary or a note, 50 at most.
 	Before []ClosedTask `json:"before,omitempty"`
+	// Proofs are the runs of its check.
+	Proofs []NamedTrial `json:"proofs,omitempty"`
 }
 
 // ClosedTask is one that is completed or cancelled. Without a closing summary, its last note stands for that.
@@ -42,6 +44,7 @@ func handoverOf(tx *replica.Txn, entry projection.Entry) (Handover, error) {
 	const most = 50
 	content, t := entry.Version.Content, project.TaskOf(entry)
 	h := Handover{Criteria: project.CriteriaIn(content), Notes: project.NotesIn(content), Failures: project.FailuresIn(content)}
+	h.Proofs = NamedTrials(tx, entry.ID.Path, project.TenureOf(entry.Ledger).Trials)
 	all, err := tiesOf(tx)
 	ids := input.Distinct(slices.Concat(all.waitsFor(t), idsOf(all.children[t.ID()])))
 	for i := 0; i < len(ids) && len(h.Before) < most && err == nil; i++ {

@@ -20,6 +20,8 @@ type TaskOutcome string
 const (
 	TaskHeld      TaskOutcome = "held"
 	TaskCompleted TaskOutcome = "completed"
+	// TaskProven is for a check that has passed, and waits for a second agent.
+	TaskProven    TaskOutcome = "proven"
 	TaskCancelled TaskOutcome = "cancelled"
 	TaskFailed    TaskOutcome = "failed"
 	TaskExpired   TaskOutcome = "expired"
@@ -104,7 +106,13 @@ func (c *chronicle) take(version projection.Entry, event *journal.Event) {
 	case hasFailed:
 		end(TaskFailed, failures[len(failures)-1].Reason)
 	case !t.IsOpen() && c.status != "" && c.status != t.Status:
-		end(TaskOutcome(t.Status), project.SummaryIn(version.Version.Content))
+		summary := project.SummaryIn(version.Version.Content)
+		if last := len(tenure.Trials) - 1; last >= len(c.tenure.Trials) && tenure.Trials[last].Verdict == project.Overridden {
+			summary = "its check was overridden: " + tenure.Trials[last].Reason
+		}
+		end(TaskOutcome(t.Status), summary)
+	case len(tenure.Trials) > len(c.tenure.Trials) && tenure.Prover != c.tenure.Prover && t.Status == "review":
+		end(TaskProven, project.SummaryIn(version.Version.Content))
 	case tenure.Lease.Released && c.running() != nil:
 		end(TaskReleased, "")
 	}

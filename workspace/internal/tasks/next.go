@@ -24,6 +24,8 @@ type NextRequest struct {
 	Tags        []string      `json:"tags,omitempty" help:"only a task with all of these tags"`
 	// Drain ends a wait once no task waits for a retry, or for a worker that may yet fail or free one.
 	Drain bool `json:"drain,omitempty" flag:"-"`
+	// OnlyAccepted passes over a task whose check has not been accepted on this replica.
+	OnlyAccepted bool `json:"-" cbor:"onlyAccepted" flag:"-"`
 }
 
 // An offer is a claim or, without one, why there is none.
@@ -88,6 +90,7 @@ func claimNext(j *replica.Job, order cluster.LeaseOrder[NextRequest]) (o offer, 
 			} else if err := q.narrow(tx); err != nil {
 				return nil, err
 			}
+			q.withoutUnprovable(tx, req)
 			return retriedClaim(tx)
 		})
 		// One that is out of attempts is claimed only to be sure that nobody holds it, and is then blocked.
@@ -167,8 +170,8 @@ func (q queue) quietFor(now time.Time, isContested bool) time.Duration {
 		if !t.until.IsZero() {
 			longest = min(longest, max(t.until.Sub(now), 0)+time.Millisecond)
 		}
-		// No event tells when a file is put back, or when a lease ends that only the arbiter knows of.
-		if isContested || t.waiting == whyMissing || t.waiting == whyUnread || t.waiting == whySpent {
+		// No event tells when a file is put back or a check is accepted, or when a lease ends that only the arbiter knows of.
+		if isContested || t.waiting == whyMissing || t.waiting == whyUnread || t.waiting == whySpent || t.waiting == whyUnaccepted {
 			longest = min(longest, recheck)
 		}
 	}

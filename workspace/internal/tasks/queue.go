@@ -44,25 +44,27 @@ type queued struct {
 
 // The reasons why a task is not for the acting agent now, as they read after a count.
 const (
-	whyHeld     = "held"
-	whyBlocked  = "waiting for other tasks"
-	whyParent   = "part of a task that is deferred, or waits for one that does not exist"
-	whyRetry    = "waiting for a retry"
-	whyDeferred = "deferred"
-	whyLost     = "waiting for a task that was deleted or does not exist, as awp status says"
-	whySpent    = "out of attempts, as awp status says"
-	whyMissing  = "missing from this folder, as awp status says"
-	whyUnread   = "not readable, as awp status says"
-	whyStarted  = "in progress, blocked or in review"
-	whyAssigned = "assigned to others"
-	whyUntagged = "without the tags"
-	whyGated    = "behind a reputation gate"
-	whyInactive = "in projects that are not active"
+	whyHeld       = "held"
+	whyBlocked    = "waiting for other tasks"
+	whyParent     = "part of a task that is deferred, or waits for one that does not exist"
+	whyRetry      = "waiting for a retry"
+	whyDeferred   = "deferred"
+	whyLost       = "waiting for a task that was deleted or does not exist, as awp status says"
+	whySpent      = "out of attempts, as awp status says"
+	whyMissing    = "missing from this folder, as awp status says"
+	whyUnread     = "not readable, as awp status says"
+	whyStarted    = "in progress, blocked or in review"
+	whyAssigned   = "assigned to others"
+	whyUntagged   = "without the tags"
+	whyGated      = "behind a reputation gate"
+	whyUnaccepted = "with a check that has not been accepted here, as awp task accept or --trust-checks does"
+	whyChecked    = "with a check, which cannot be run over HTTP"
+	whyInactive   = "in projects that are not active"
 )
 
 var whys = []string{
 	whyHeld, whyBlocked, whyParent, whyRetry, whyDeferred, whyLost, whySpent, whyMissing, whyUnread, whyStarted, whyAssigned,
-	whyUntagged, whyGated, whyInactive,
+	whyUntagged, whyGated, whyUnaccepted, whyChecked, whyInactive,
 }
 
 // enqueue judges a task by itself, whatever others it waits for.

@@ -14,7 +14,8 @@ type Standing struct {
 	Outcome        TaskOutcome
 	Status, Reason string
 	// Waits is set for a task that is held, but is deferred or has an open blocker or child.
-	Waits bool
+	Waits    bool
+	HasCheck bool
 }
 
 func waits(tx *replica.Txn, t project.Task) (bool, error) {
@@ -39,7 +40,7 @@ func standingOf(tx *replica.Txn, req LeaseRequest) (Standing, error) {
 	case err != nil:
 		return Standing{}, err
 	case t.Lease.Token == token && !t.Lease.Released && t.Task.IsOpen():
-		s := Standing{Outcome: TaskHeld, Status: t.Task.Status}
+		s := Standing{Outcome: TaskHeld, Status: t.Task.Status, HasCheck: t.Task.Check != ""}
 		s.Waits, err = waits(tx, t.Task)
 		return s, err
 	}

@@ -43,6 +43,10 @@ type TaskUpdate struct {
 	AddCriteria     []string  `json:"addCriteria,omitempty" flag:"--criterion repeated TEXT" help:"a further acceptance criterion; repeat it for more"`
 	DeferUntil      *string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
 	MaxAttempts     *int      `json:"maxAttempts,omitempty" help:"how many failures make it blocked"`
+	Check           *string   `json:"check,omitempty" jsonschema:"a shell command that must pass before it is completed" flag:"COMMAND"`
+	Confirm         *bool     `json:"confirm,omitempty" jsonschema:"a second agent must run the check too"`
+	// IsTyped is as in a [TaskRequest].
+	IsTyped bool `json:"-" cbor:"isTyped" flag:"-"`
 }
 
 // UpdateTaskOp changes a task's fields, and no other line of its file. One that is given to another agent or to none
@@ -51,11 +55,30 @@ var UpdateTaskOp = replica.Mutation("task.update", updateTask, afterUpdate).
 	Is(op.Core|op.Daily).
 	Command("task update PROJECT SLUG", "Change a task's fields; '' removes an optional one",
 		"launch research --status in-progress", "launch positioning --add-blocked-by pricing").
+	With(TaskUpdate{IsTyped: true}).
 	Choice("status", protocol.TaskStatus).
 	Choice("priority", protocol.Priority).
 	Tool("task_update", "Change a task's fields.")
 
 func updateTask(tx *replica.Txn, req TaskUpdate) (replica.Changes, error) {
+	changes, err := updateFields(tx, &req)
+	if err != nil || req.Check == nil && req.Confirm == nil {
+		return changes, err
+	}
+	entry, err := tx.State.File(tx.IDOf(changes[0].Target()))
+	if err != nil {
+		return nil, err
+	}
+	save, err := req.checkChange(tx, entry)
+	if _, isIdle := changes[0].(replica.Unchanged); err != nil || save == nil {
+		return changes, err
+	} else if isIdle {
+		return replica.Changes{save}, nil
+	}
+	return changes, commitBeside(tx, save)
+}
+
+func updateFields(tx *replica.Txn, req *TaskUpdate) (replica.Changes, error) {
 	err := errors.Join(
 		input.Tidy(req.Status, protocol.TaskStatus.Parse), input.Tidy(req.Priority, protocol.Priority.Parse),
 		input.Tidy(req.Deadline, protocol.NormaliseDate), input.Tidy(req.Assignee, tx.DIDOf),

@@ -294,7 +294,7 @@ func (im *importer) journal(changes []projection.Creation) error {
 		drafts := make([]journal.Draft, len(some))
 		for i, change := range some {
 			save := projection.NewFile(change.Path, change.Content)
-			save.Yields, save.IsImported = true, true
+			save.Yields = true
 			drafts[i] = im.tx.Job.Identify(im.tx.Actor.Author.Event(save), change.Path)
 		}
 		if _, err := im.tx.Append(drafts...); err != nil {

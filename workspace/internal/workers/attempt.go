@@ -3,13 +3,16 @@ package workers
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/holding"
 	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/proofs"
 	"github.com/awp/awp/workspace/internal/tasks"
 )
 
@@ -33,6 +36,9 @@ func (c *crew) attempt(ctx context.Context, claim tasks.ClaimResult) {
 	var o outcome
 	if working.Err() == nil {
 		o.summary, o.failure = c.Do(working, claim)
+	}
+	if o.failure == nil && working.Err() == nil {
+		o.failure = c.prove(working, lease, o.summary)
 	}
 	o.stopped = context.Cause(working)
 	stopKeeping()
@@ -68,10 +74,31 @@ func (c *crew) keep(ctx context.Context, lease tasks.LeaseRequest) error {
 	if s.Outcome == tasks.TaskFailed {
 		_ = op.Pause(ctx, cmp.Or(c.Backoff, tasks.FirstDelay)/2)
 	}
-	if s.Outcome == tasks.TaskCompleted || ctx.Err() != nil {
+	if s.Outcome == tasks.TaskCompleted || s.Outcome == tasks.TaskProven || ctx.Err() != nil {
 		return nil
 	}
 	return lost
+}
+
+// prove runs the check of a task that has one, if the work has left it to be completed.
+func (c *crew) prove(ctx context.Context, lease tasks.LeaseRequest, summary string) error {
+	s, err := tasks.StandingStep.Call(ctx, c.handle, lease)
+	if err != nil || !s.HasCheck || s.Status != "in-progress" || s.Waits {
+		return nil //nolint:nilerr // settling asks again
+	}
+	req := proofs.ProveRequest{
+		TaskName: lease.TaskName, Token: lease.Token, Summary: textOf(summary, 16_000), TrustChecks: c.TrustChecks,
+		Output: c.CheckOutput, Grace: c.TTL / 5,
+	}
+	if _, hasSecret := screen.First([]byte(req.Summary)); hasSecret && !c.handle.AllowSecret {
+		req.Summary = "it is done; " + withheld
+	}
+	_, err = proofs.ProveTaskOp.Call(ctx, c.handle, req)
+	if failure := op.ErrorOf(err); err != nil && failure.Code == op.CodeCheckFailed {
+		reason, _, _ := strings.Cut(failure.Message, ", so the task")
+		return errors.New(reason)
+	}
+	return err
 }
 
 // An outcome is what Do returned, and why it was told to stop, if it was.

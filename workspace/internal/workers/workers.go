@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"slices"
 	"sync"
 	"time"
@@ -29,7 +30,10 @@ type WorkRequest struct {
 	TTL         time.Duration `flag:"positive" help:"how long a lease lasts if it is not renewed"`
 	Backoff     time.Duration `flag:"positive" help:"the delay after a task's first failure, which each further one doubles (default 10s)"`
 	Drain       bool          `help:"stop once no task is ready, waits for a retry or is with a worker"`
-	// Do works on one task. It completes that, with the summary that it returns, unless it returns an error, whose text
+	TrustChecks bool          `help:"also take tasks whose checks have not been accepted here, and run those"`
+	// CheckOutput gets what the checks print. They run in this process's folder.
+	CheckOutput io.Writer `flag:"-"`
+	// Do works on one task. It completes that, once its check has passed, with the summary that it returns, unless it returns an error, whose text
 	// is the failure's reason. When its context ends it must stop within a fifth of TTL: the task may then be another's.
 	Do func(context.Context, tasks.ClaimResult) (summary string, err error) `flag:"-"`
 	// Report, if set, hears of each task as it starts and as it ends, one at a time.
@@ -48,6 +52,8 @@ type WorkReport struct {
 // WorkResult counts the attempts by their outcomes.
 type WorkResult struct {
 	Completed int `json:"completed"`
+	// Proven counts those that wait for a second agent to confirm their checks.
+	Proven int `json:"proven,omitempty"`
 	// Failed includes Blocked, the failures that were a task's last.
 	Failed   int `json:"failed"`
 	Blocked  int `json:"blocked"`
@@ -121,7 +127,7 @@ func (c *crew) run(ctx context.Context) (err error) {
 		var claim tasks.ClaimResult
 		if err = ctx.Err(); err == nil {
 			claim, err = tasks.NextTaskOp.Call(ctx, c.handle, tasks.NextRequest{
-				ProjectSlug: c.ProjectSlug, Tags: c.Tags, TTL: c.TTL, Wait: true, Drain: c.Drain,
+				ProjectSlug: c.ProjectSlug, Tags: c.Tags, TTL: c.TTL, Wait: true, Drain: c.Drain, OnlyAccepted: !c.TrustChecks,
 			})
 		}
 		switch {
@@ -163,6 +169,8 @@ func (c *crew) report(r WorkReport) {
 	case tasks.TaskHeld:
 	case tasks.TaskCompleted:
 		c.result.Completed++
+	case tasks.TaskProven:
+		c.result.Proven++
 	case tasks.TaskFailed:
 		if c.result.Failed++; r.Status == "blocked" {
 			c.result.Blocked++

@@ -1,0 +1,204 @@
+// Package revert works out how files would be if some events had never been made. It folds each file's other changes
+// again, so an operation does anew what it meant, and a save merges from its base.
+package revert
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+
+	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/merge"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/project"
+)
+
+// A Plan is what is to become of one file.
+type Plan struct {
+	// Now is the file as it is, without a rollup's counts. IsDisplaced is set if another has been moved over it.
+	Now         projection.Entry
+	IsDisplaced bool
+	// Then is how it would be. Its content is as it would read at Now's path.
+	Then projection.Entry
+	// Undo is for the change of its content, and Moves are those that are taken back.
+	Undo  projection.Undo
+	Moves []journal.Hash
+	// IsBuiltOn is set for a file that goes, although it has work that is not taken back.
+	IsBuiltOn bool
+}
+
+// A turn is one change, as it really went.
+type turn struct {
+	projection.Placed
+	// at is the file's path, before any move.
+	at                 string
+	existed, isRefused bool
+	// added are its hunks on a version whose body started at bodyOffset.
+	added      []merge.Hunk
+	bodyOffset int
+}
+
+// A life is one file, through its moves.
+type life struct {
+	turns       []turn
+	now         projection.Entry
+	isDisplaced bool
+}
+
+// livesOf returns those of a file's family.
+func livesOf(state *projection.State, id projection.FileID) (all []*life, err error) {
+	byOrigin, byPath := map[string]*life{}, map[string]*life{}
+	err = state.Turns(id, func(c projection.Placed, after projection.Entry, isRefused bool) {
+		l := byOrigin[after.Origin]
+		if l == nil {
+			l = &life{now: projection.Entry{ID: after.ID}}
+			byOrigin[after.Origin], all = l, append(all, l)
+		}
+		if other := byPath[after.ID.Path]; other != nil && other != l && other.now.ID == after.ID {
+			other.isDisplaced, other.now.Exists, other.now.Version = true, false, projection.Version{}
+		}
+		added := merge.Patch(l.now.Version.Content, after.Version.Content)
+		for i := range added {
+			added[i].Text = bytes.Clone(added[i].Text) // or each would keep its whole version in memory
+		}
+		l.turns = append(l.turns, turn{c, l.now.ID.Path, l.now.Exists, isRefused, added, frontmatter.BodyOffset(l.now.Version.Content)})
+		l.now, byPath[after.ID.Path] = after, l
+	})
+	return all, err
+}
+
+// Plans returns those for the files of a family that have a chosen change, and the paths of the whole family.
+func Plans(state *projection.State, id projection.FileID, isChosen func(projection.Placed) bool) (plans []Plan, paths []string, err error) {
+	lives, err := livesOf(state, id)
+	if err != nil {
+		return nil, nil, err
+	}
+	var turns []turn
+	chosen := map[journal.Hash]bool{}
+	for _, l := range lives {
+		for _, t := range l.turns {
+			if paths = append(paths, t.File.Path); isChosen(t.Placed) && !t.isRefused {
+				chosen[t.Event().Hash] = true
+			}
+		}
+		turns = append(turns, l.turns...)
+	}
+	slices.SortFunc(turns, func(a, b turn) int { return journal.Compare(b.Event(), a.Event()) })
+	s := supposition{state: state, chosen: chosen, gone: takenBack(state, turns, chosen)}
+	already := takenBack(state, turns, nil)
+	for _, l := range lives {
+		plan, isNew := Plan{Now: l.now, IsDisplaced: l.isDisplaced, Then: l.now}, false
+		for _, t := range l.turns {
+			hash := t.Event().Hash
+			if isNew = isNew || s.gone[hash] != already[hash] && !isKept(t.Change); chosen[hash] && !isKept(t.Change) {
+				plan.Undo.Events = append(plan.Undo.Events, hash)
+			}
+		}
+		plan.Undo.Events = slices.Compact(plan.Undo.Events)
+		if isNew {
+			if err := s.suppose(l, &plan); err != nil {
+				return nil, nil, err
+			}
+		}
+		if plan.Then.ID.Path, plan.Moves = s.pathOf(l); isNew || plan.Then.ID != plan.Now.ID {
+			plans = append(plans, plan)
+		}
+	}
+	return plans, slices.Compact(slices.Sorted(slices.Values(paths))), nil
+}
+
+// takenBack returns the chosen events, and those that earlier reverts took back and that stay so. It takes the newest
+// turn first. Anyone but an admin might name events that it did not revert, so that one's revert counts as an edit.
+func takenBack(state *projection.State, turns []turn, chosen map[journal.Hash]bool) map[journal.Hash]bool {
+	gone := map[journal.Hash]bool{}
+	maps.Copy(gone, chosen)
+	for _, t := range turns {
+		if undo := projection.UndoOf(t.Change); undo != nil && !t.isRefused && !gone[t.Event().Hash] && isTrusted(state, t) {
+			for _, named := range undo.Events {
+				gone[named] = true
+			}
+		}
+	}
+	return gone
+}
+
+func isTrusted(state *projection.State, t turn) bool {
+	return t.File.Owner != journal.Key{} || state.Judged().RoleAt(t.Event().Author, t.Event()) >= authority.Admin
+}
+
+// isKept reports whether a change is folded in any case. A move is taken back by another move.
+func isKept(c projection.Change) bool {
+	switch c.(type) {
+	case projection.Move, projection.Relink:
+		return true
+	}
+	return false
+}
+
+type supposition struct {
+	state        *projection.State
+	chosen, gone map[journal.Hash]bool
+}
+
+// pathOf returns the chosen moves that a file has last made, and where it was before them.
+func (s supposition) pathOf(l *life) (path string, moves []journal.Hash) {
+	path = l.now.ID.Path
+	for _, t := range slices.Backward(l.turns) {
+		if _, isMove := t.Change.(projection.Move); isMove && !t.isRefused && !s.chosen[t.Event().Hash] {
+			break
+		} else if isMove && !t.isRefused {
+			path, moves = t.at, append(moves, t.Event().Hash)
+		}
+	}
+	return path, moves
+}
+
+// isSkipped reports whether a turn is left out. So is an earlier revert, as what that named is.
+func (s supposition) isSkipped(t turn) bool {
+	return !isKept(t.Change) && (s.gone[t.Event().Hash] || projection.UndoOf(t.Change) != nil && isTrusted(s.state, t))
+}
+
+// suppose fills in a plan, but for its path.
+func (s supposition) suppose(l *life, plan *Plan) error {
+	var file projection.File
+	// isOthers has each line that was ever added, and whether the last to add it did so in work that must not get lost.
+	isOthers, isRedo := lineSet{}, false
+	for _, t := range l.turns {
+		hasFailed := false
+		switch {
+		case s.isSkipped(t):
+			isRedo = isRedo || s.chosen[t.Event().Hash] && projection.UndoOf(t.Change) != nil
+		case t.existed && !file.Exists && len(file.Removed) == 0 && isText(t.Change): // it would make the file anew
+			hasFailed = true
+		default:
+			isRefused, err := s.state.Suppose(&file, t.at, t.Placed)
+			if hasFailed = isRefused; err != nil {
+				return err
+			}
+		}
+		if !s.isSkipped(t) && !isKept(t.Change) && !t.isRefused {
+			plan.IsBuiltOn = plan.IsBuiltOn || hasFailed
+		}
+		t.noteLines(isOthers, !s.isSkipped(t) && !isKept(t.Change), hasFailed)
+	}
+	plan.Then.Exists, plan.Then.IsExecutable, plan.Then.Version.Content = file.Exists, file.IsExecutable, file.Content
+	if file.Exists && !isRedo {
+		plan.Then.Version.Content = project.Requeued(file, l.now)
+	}
+	s.settleConflicts(l, plan, file.Conflicts, isOthers)
+	return nil
+}
+
+// isText reports whether a change has text that someone wrote, as against an operation's meaning.
+func isText(c projection.Change) bool {
+	switch c := c.(type) {
+	case projection.Save, projection.Edit, projection.Creation:
+		return true
+	case projection.Resolution:
+		return c.Edit != nil
+	}
+	_, isSave := c.(interface{ Creates() bool })
+	return isSave
+}

@@ -1,0 +1,109 @@
+package tasks
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/workspace/internal/op"
+	"github.com/awp/awp/workspace/internal/replica"
+)
+
+// The table of accepted checks has a key for each digest that this replica's user has accepted, and one with an agent's
+// key after it for each that the agent has typed here.
+func acceptedChecks(tx *replica.Txn) journal.Table { return tx.Store.Table("accepted checks") }
+
+// IsAccepted reports whether the acting agent may run a check unasked.
+func IsAccepted(tx *replica.Txn, c project.Check) bool {
+	forAll, _ := acceptedChecks(tx).Get(c.Digest()) // what cannot be read is not accepted
+	forMe, _ := acceptedChecks(tx).Get(c.Digest() + tx.DID())
+	return forAll != nil || forMe != nil
+}
+
+// noteTyped lets an agent run the check that it has typed. One in a sandbox must not choose what runs outside that.
+func noteTyped(tx *replica.Txn, c project.Check, isTyped bool) error {
+	if c.Command == "" || !isTyped || tx.Job.IsSandboxed || tx.Job.IsRemote {
+		return nil
+	}
+	batch := tx.Store.NewBatch()
+	batch.Set(acceptedChecks(tx), c.Digest()+tx.DID(), []byte{1})
+	return batch.Commit(false)
+}
+
+// AcceptCheckRequest is the request of [Workspace.AcceptCheck].
+type AcceptCheckRequest struct {
+	TaskName
+	Digest string `json:"digest,omitempty" help:"only if the check's digest starts so, which shows that it is the one you read"`
+	Revoke bool   `json:"revoke,omitempty" help:"take the acceptance back"`
+}
+
+// AcceptedCheck is its result.
+type AcceptedCheck struct {
+	Command  string `json:"command"`
+	Digest   string `json:"digest"`
+	Accepted bool   `json:"accepted"`
+}
+
+// AcceptCheckOp lets this replica's agents run a task's check, and the same command on any other task.
+var AcceptCheckOp = replica.Write("task.accept", func(tx *replica.Txn, req AcceptCheckRequest) (AcceptedCheck, error) {
+	entry, err := req.get(tx)
+	check := project.TermsOf(entry.Guard).Check
+	switch {
+	case err != nil:
+		return AcceptedCheck{}, err
+	case check.Command == "":
+		return AcceptedCheck{}, ErrNoCheck
+	case tx.Job.IsSandboxed && !req.Revoke:
+		return AcceptedCheck{}, op.Sandboxed("accept a check")
+	case !strings.HasPrefix(check.Digest(), strings.ToLower(req.Digest)):
+		return AcceptedCheck{}, op.Invalidf("the task's check is no longer the one with that digest; read it with awp task show")
+	}
+	batch := tx.Store.NewBatch()
+	err = acceptedChecks(tx).Scan(check.Digest(), "", func(key string, _ []byte) error {
+		batch.Delete(acceptedChecks(tx), key)
+		return nil
+	})
+	if !req.Revoke {
+		batch.Set(acceptedChecks(tx), check.Digest(), []byte{1})
+	}
+	return AcceptedCheck{check.Command, check.Digest(), !req.Revoke}, cmp.Or(err, batch.Commit(true))
+}).
+	Command("task accept PROJECT SLUG", "Let a task's check run on this machine, and the same command on any task", "launch research")
+
+// ErrNoCheck is for an operation that needs one.
+var ErrNoCheck = op.Invalidf("the task has no check; awp task update --check gives it one, and --status completed completes it as it is")
+
+func checkOf(command string, confirm bool) (project.Check, error) {
+	c := project.Check{Command: strings.TrimSpace(command), Confirm: confirm}
+	if c.Confirm && c.Command == "" {
+		return c, op.Invalidf("--confirm has a second agent run the task's check, so give one with --check")
+	}
+	return c, nil
+}
+
+// withCheck returns a task's creation as a save if it has a check, or if an earlier task of its name had one.
+func withCheck(tx *replica.Txn, creation projection.Creation, req TaskRequest) (projection.Change, error) {
+	check, err := checkOf(req.Check, req.Confirm)
+	earlier, readErr := tx.File(creation.Path)
+	if err = cmp.Or(err, readErr); err != nil || check.Command == "" && len(earlier.Guard) == 0 {
+		return creation, err
+	}
+	content, fault := project.WithCheck(creation.Content, check)
+	return projection.NewFile(creation.Path, content), cmp.Or(op.Invalid(fault), noteTyped(tx, check, req.IsTyped))
+}
+
+// checkChange returns the save that changes a task's check, or nil.
+func (req *TaskUpdate) checkChange(tx *replica.Txn, entry projection.Entry) (projection.Change, error) {
+	was := project.TermsOf(entry.Guard).Check
+	command := *cmp.Or(req.Check, &was.Command)
+	check, err := checkOf(command, *cmp.Or(req.Confirm, new(was.Confirm && strings.TrimSpace(command) != "")))
+	if err != nil || check == was {
+		return nil, err
+	} else if t := project.TaskOf(entry); !t.IsOpen() || req.Status != nil && !(project.Task{Status: *req.Status}).IsOpen() {
+		return nil, op.Invalidf("only an open task's check changes; do that in an update of its own, while the task is open")
+	}
+	content, fault := project.WithCheck(entry.Version.Content, check)
+	return tx.State.NewSave(entry, entry.Version.Content, content), cmp.Or(op.Invalid(fault), noteTyped(tx, check, req.IsTyped && req.Check != nil))
+}
