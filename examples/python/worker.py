@@ -1,6 +1,6 @@
 """A worker that runs a command for each task of a project, through the official MCP SDK.
 
-    AWP_URL=http://127.0.0.1:7420 AWP_TOKEN=... python worker.py PROJECT COMMAND...
+    AWP_URL=http://127.0.0.1:7430 AWP_API_TOKEN=... python worker.py PROJECT COMMAND...
 """
 import asyncio, os, sys, uuid
 
@@ -8,6 +8,7 @@ import httpx
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
+TOKEN = os.environ.pop("AWP_API_TOKEN")  # so that no command gets it
 PASSING = {"no-hub", "no-daemon", "busy", "daemon-frozen", "interrupted"}
 
 
@@ -17,7 +18,7 @@ class Refused(Exception):
 
 async def call(tool, **arguments):
     """Sends a call until it is answered. Its key makes it happen once."""
-    headers = {"Authorization": "Bearer " + os.environ["AWP_TOKEN"], "Idempotency-Key": str(uuid.uuid4())}
+    headers = {"Authorization": "Bearer " + TOKEN, "Idempotency-Key": str(uuid.uuid4())}
     while True:
         try:
             async with (httpx.AsyncClient(headers=headers, timeout=60) as http,
@@ -27,6 +28,10 @@ async def call(tool, **arguments):
                 result = (await asyncio.wait_for(session.call_tool("awp_" + tool, arguments), 60)).structuredContent
         except* (httpx.TransportError, TimeoutError):
             result = {"error": {"code": "interrupted"}}
+        except* httpx.HTTPStatusError as errors:
+            if errors.subgroup(lambda e: isinstance(e, httpx.HTTPStatusError) and e.response.status_code not in (429, 502, 503, 504)):
+                raise
+            result = {"error": {"code": "busy"}}
         if "error" not in result:
             return result
         if result["error"]["code"] not in PASSING:

@@ -1,6 +1,6 @@
 // A worker that runs a command for each task of a project, through a client whose types come from the OpenAPI document.
 //
-//   AWP_URL=http://127.0.0.1:7420 AWP_TOKEN=... npx tsx worker.ts PROJECT COMMAND...
+//   AWP_URL=http://127.0.0.1:7430 AWP_API_TOKEN=... npx tsx worker.ts PROJECT COMMAND...
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,16 +10,17 @@ import type { components, paths } from "./awp.js";
 const [projectSlug, program, ...args] = process.argv.slice(2);
 const awp = createClient<paths>({
   baseUrl: process.env.AWP_URL,
-  headers: { Authorization: `Bearer ${process.env.AWP_TOKEN}` },
+  headers: { Authorization: `Bearer ${process.env.AWP_API_TOKEN}` },
   // Sends a request until it is answered. Its key makes it happen once.
   async fetch(request) {
     request.headers.set("Idempotency-Key", crypto.randomUUID());
     for (; ; await sleep(500)) {
       const response = await fetch(request.clone()).catch(() => undefined);
-      if (response && response.status !== 429 && response.status !== 503) return response;
+      if (response && ![429, 502, 503, 504].includes(response.status)) return response;
     }
   },
 });
+delete process.env.AWP_API_TOKEN; // so that no command gets it
 
 function must<T>(answer: { data?: T; error?: components["schemas"]["Failure"] }): T {
   if (answer.error) throw new Error(answer.error.error.message, { cause: answer.error.error.code });

@@ -155,7 +155,8 @@ var errTooLarge = failure(workspace.CodeTooLarge, "the body is past the limit of
 
 // readBody returns valid JSON, or nothing.
 func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > MaxBody {
+	const mostPassedOver = 8 * MaxBody
+	if r.ContentLength > mostPassedOver {
 		return nil, errTooLarge
 	}
 	body, err := io.ReadAll(io.LimitReader(r.Body, MaxBody+1))
@@ -165,6 +166,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	case err != nil:
 		return nil, failure(workspace.CodeInvalid, "the body cannot be read: %v", err)
 	case len(body) > MaxBody:
+		_, _ = io.CopyN(io.Discard, r.Body, mostPassedOver) // some clients read no answer until they have sent it all
 		return nil, errTooLarge
 	}
 	_ = http.NewResponseController(w).SetReadDeadline(time.Time{}) // or it would end a call that waits

@@ -27,10 +27,10 @@ type serveFlags struct {
 }
 
 func apiCommand(c *console.Console) *cobra.Command {
-	flags := serveFlags{Listen: "127.0.0.1:7420", Rate: api.DefaultRate}
+	flags := serveFlags{Listen: "127.0.0.1:7430", Rate: api.DefaultRate}
 	return console.AddFlags(&cobra.Command{
 		Use: "serve", Short: "Serve the workspace over HTTP, to programs that have a token", Args: cobra.NoArgs,
-		Example: "  awp serve\n  awp serve --listen 0.0.0.0:7420 --tls-cert cert.pem --tls-key key.pem",
+		Example: "  awp serve\n  awp serve --listen 0.0.0.0:7430 --tls-cert cert.pem --tls-key key.pem",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			if flags.Rate < 1 {
 				return console.Invalid(errors.New("--rate is a number of requests from 1 up"))
@@ -65,7 +65,7 @@ func (f serveFlags) listen() (_ net.Listener, url string, err error) {
 	address, err := net.ResolveTCPAddr("tcp", f.Listen)
 	switch {
 	case err != nil:
-		return nil, "", console.Invalid(fmt.Errorf("%w; give --listen as HOST:PORT, such as 127.0.0.1:7420", err))
+		return nil, "", console.Invalid(fmt.Errorf("%w; give --listen as HOST:PORT, such as 127.0.0.1:7430", err))
 	case (f.TLSCert == "") != (f.TLSKey == ""):
 		return nil, "", console.Invalid(errors.New("TLS needs both --tls-cert and --tls-key"))
 	case !address.IP.IsLoopback() && f.TLSCert == "" && !f.BehindProxy:

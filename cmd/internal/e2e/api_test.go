@@ -196,6 +196,9 @@ func TestEveryRouteKeepsToItsToken(t *testing.T) {
 	} {
 		equal(t, arguments, bob.post("send", arguments).refusal(), "Forbidden: forbidden")
 	}
+	long := strings.Repeat("word ", 20_000) + "end"
+	bob.call("send", `{"peer":"Founder","text":"`+long+`"}`)
+	equal(t, "a long letter", founder.call("read", `{"peer":"Bob","wait_seconds":60}`).Get("events.0.msg.parts.0.text").Str == long, true)
 	hides("status", readOnly.call("status", "").Raw, "awp-to-")
 }
 
@@ -225,8 +228,9 @@ func TestATokenEnds(t *testing.T) {
 	equal(t, "revoking it again", m.failure("token", "revoke", c.token).Code, workspace.CodeNotFound)
 
 	m.awp("member", "remove", "Bob")
-	equal(t, "a removed agent's token", bob.post("task_list", "").refusal(), "Forbidden: forbidden")
-	contains(t, "its feed", bobs.next(), `"forbidden"`)
+	equal(t, "a removed agent's token", bob.post("task_list", "").refusal(), "Unauthorized: unauthorized")
+	contains(t, "its feed", bobs.next(), `"unauthorized"`)
+	equal(t, "the tokens that are left", len(ask[workspace.TokensResult](m, "token", "list").Tokens), 1)
 }
 
 func TestAKeyedWriteHappensOnce(t *testing.T) {

@@ -52,7 +52,7 @@ func TestTheExampleWorkersShareAProjectThroughARestart(t *testing.T) {
 
 	// Each run notes its task, and waits until its worker's gate is open.
 	work := func(agent string) []string {
-		return []string{"sh", "-c", fmt.Sprintf(`cd %q; echo "$AWP_TASK" >>%s; until [ -e gate ]; do sleep 0.05; done`, m.home, agent)}
+		return []string{"sh", "-c", fmt.Sprintf(`cd %q; echo "$AWP_TASK$AWP_API_TOKEN" >>%s; until [ -e gate ]; do sleep 0.05; done`, m.home, agent)}
 	}
 	runs := func(agent string) []string {
 		noted, _ := os.ReadFile(filepath.Join(m.home, agent))
@@ -64,7 +64,7 @@ func TestTheExampleWorkersShareAProjectThroughARestart(t *testing.T) {
 	} {
 		cmd := exec.CommandContext(t.Context(), program[0], slices.Concat(program[1:], []string{"p"}, work(agent))...)
 		cmd.Dir, cmd.Stderr = dir, os.Stderr
-		cmd.Env = []string{"HOME=" + dir, "TMPDIR=" + dir, "PATH=" + os.Getenv("PATH"), "AWP_URL=" + c.url, "AWP_TOKEN=" + m.token("--as", agent)}
+		cmd.Env = []string{"HOME=" + dir, "TMPDIR=" + dir, "PATH=" + os.Getenv("PATH"), "AWP_URL=" + c.url, "AWP_API_TOKEN=" + m.token("--as", agent)}
 		check(cmd.Start())
 		t.Cleanup(func() { _ = cmd.Wait() })
 	}

@@ -79,7 +79,7 @@ func TestTheFeedMissesNothingAndRepeatsNothing(t *testing.T) {
 		equal(t, "what follows "+change.Cursor, inBrief(hub.watched("--after", change.Cursor)), inBrief(append([]workspace.Change(nil), since[i+1:]...)))
 	}
 
-	gones, want := hub.watched("--agent", "gone", "--kind", "task"), []string{"Gone" + doomed, "Gone event.void" + doomed, "Gone event.valid" + doomed}
+	gones, want := hub.watched("--agent", "gone", "--kind", "task.create"), []string{"Gone" + doomed, "Gone event.void" + doomed, "Gone event.valid" + doomed}
 	equal(t, "by agent and kind", inBrief(gones), want)
 	equal(t, "by path", inBrief(hub.watched("--path", "./projects/p/tasks/doomed.md")), want)
 	equal(t, "over HTTP", inBrief(c.feed("?agent=Gone&kind=task,artifact&path=projects/").through(lastCursor(gones))), want)

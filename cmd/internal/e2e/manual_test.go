@@ -122,13 +122,13 @@ var readers = map[string]func(*page){
 	"http.md": func(p *page) {
 		needs(p.T, "curl")
 		m := initialised(p)
-		p.fill("127.0.0.1:7420", "127.0.0.1:0", "awp serve", "echo $AWP_TOKEN; exec awp serve")
+		p.fill("127.0.0.1:7430", "127.0.0.1:0", "awp serve", "echo $AWP_API_TOKEN; exec awp serve")
 		server := p.shell(m, 2)
 		out := bufio.NewReader(must(server.StdoutPipe()))
 		check(server.Start())
 		defer func() { _, _ = server.Process.Kill(), server.Wait() }()
-		m.env = []string{"AWP_TOKEN=" + strings.TrimSpace(must(out.ReadString('\n')))}
-		p.fill("http://127.0.0.1:7420", strings.TrimSpace(must(out.ReadString('\n'))))
+		m.env = []string{"AWP_API_TOKEN=" + strings.TrimSpace(must(out.ReadString('\n')))}
+		p.fill("http://127.0.0.1:7430", strings.TrimSpace(must(out.ReadString('\n'))))
 		contains(p, "the answers", p.rest(m)+m.read("openapi.json"), "Deploys need a review.", "/v1/task_next")
 	},
 	"feed.md": func(p *page) {

@@ -74,6 +74,8 @@ type reading struct {
 	Shown    int    `json:"shown"`
 	TimedOut bool   `json:"timed_out,omitempty"`
 	Matched  bool   `json:"matched,omitempty"`
+	// Events are the same letters for a program, which gets them whole.
+	Events []workspace.Letter `json:"events,omitempty"`
 }
 
 // read sends whole letters as far as they fit, since a reply that was cut afterwards would lose some that it had marked.
@@ -85,7 +87,7 @@ func read(ctx context.Context, w *ws, req readRequest) (reading, error) {
 		in.Wait = waitOf(req.WaitSeconds)
 	}
 	budget := wholeBudget / 2 // the text is sent twice
-	if req.Whole {
+	if req.Whole = req.Whole || isProgram(ctx); req.Whole {
 		in.PartLimit, budget = 0, 0
 	}
 	r, err := w.Read(ctx, in)
@@ -105,7 +107,11 @@ func read(ctx context.Context, w *ws, req readRequest) (reading, error) {
 	if err := ctx.Err(); err != nil {
 		return reading{}, err
 	}
-	return reading{text, len(shown), r.TimedOut, r.Matched}, w.MarkRead(ctx, shown)
+	result := reading{Text: text, Shown: len(shown), TimedOut: r.TimedOut, Matched: r.Matched}
+	if isProgram(ctx) {
+		result.Events = shown
+	}
+	return result, w.MarkRead(ctx, shown)
 }
 
 func lettersIn(r workspace.ReadResult, budget int, prefersNewest bool) (string, []workspace.Letter) {

@@ -14,9 +14,9 @@ import (
 	"slices"
 
 	"github.com/google/jsonschema-go/jsonschema"
-	"github.com/gowebpki/jcs"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 	"github.com/tidwall/sjson"
 
 	"github.com/awp/awp/workspace"
@@ -68,7 +68,13 @@ type visit struct {
 	ctx context.Context
 }
 
-type visitKey struct{}
+type (
+	visitKey   struct{}
+	programKey struct{}
+)
+
+// isProgram reports whether a call has come to a route, and so not from a model.
+func isProgram(ctx context.Context) bool { return ctx.Value(programKey{}) != nil }
 
 // ServeMCP answers one request of MCP's Streamable HTTP, whose body has been read.
 func (r *Remote) ServeMCP(w http.ResponseWriter, req *http.Request, body []byte, c Caller) {
@@ -112,10 +118,7 @@ func (c call) runFor(ctx context.Context, caller Caller, route string, render fu
 	if ctx = table.Remotely(ctx); caller.Key == "" || !writes {
 		return run(ctx)
 	}
-	request, err := jcs.Transform(c.arguments) // so that spaces and the order of members do not count
-	if err != nil {
-		return nil, invalidArguments(err)
-	}
+	request := pretty.Ugly(pretty.PrettyOptions(c.arguments, &pretty.Options{SortKeys: true})) // spaces and order do not count
 	return table.Once(ctx, &caller.Workspace, caller.Key, append([]byte(route), request...), run)
 }
 
@@ -170,7 +173,7 @@ func (r *Remote) Call(ctx context.Context, c Caller, name string, arguments json
 			return nil, invalidArguments(fmt.Errorf("it has no parameter %.60q; GET /v1/openapi.json lists them", name))
 		}
 	}
-	return call.runFor(ctx, c, t.name, func(r reply, e extent) ([]byte, error) {
+	return call.runFor(context.WithValue(ctx, programKey{}, true), c, t.name, func(r reply, e extent) ([]byte, error) {
 		if !e.Whole {
 			e.Limit = cmp.Or(e.Limit, PageLength)
 		}

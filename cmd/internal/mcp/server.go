@@ -132,6 +132,9 @@ func (s *server) find(name string) (*tool, error) {
 	} else if strings.HasPrefix(name, prefix+"sync_") {
 		cure = "replicas are linked with the commands awp invite and awp join, and then stay in step"
 	} else if near := protocol.Nearest(prefix+bare, names); near != "" {
+		if s.options.Tools == remote && name == bare {
+			near = "/v1/" + strings.TrimPrefix(near, prefix)
+		}
 		cure = "did you mean " + near + "?"
 	} else if len(s.unlisted) > 0 {
 		cure = "awp_tools names those that are not listed"

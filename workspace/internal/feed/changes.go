@@ -1,6 +1,7 @@
 package feed
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"path"
@@ -43,11 +44,13 @@ type ChangeFilter struct {
 	Agents []string `json:"agent,omitempty" flag:"--agent NAME repeated" help:"only what this agent did, by its name or DID; repeat it for more"`
 }
 
-// hasKind counts an announcement's event too, and takes a word such as task for any change to a file of that kind.
+// hasKind counts an announcement's event too, and lets a word such as task stand for a file of that kind.
 func (c Change) hasKind(kind string) bool {
 	kind = strings.ToLower(strings.TrimRight(kind, ".*"))
+	noun, verb, hasVerb := strings.Cut(kind, ".")
 	return strings.HasPrefix(c.Kind+".", kind+".") || strings.HasPrefix(c.Of+".", kind+".") ||
-		slices.ContainsFunc(c.Paths, func(file string) bool { return strings.HasPrefix(filing.IDOf(file), kind+":") })
+		(!hasVerb || cmp.Or(c.Of, c.Kind) == "file."+verb) &&
+			slices.ContainsFunc(c.Paths, func(file string) bool { return strings.HasPrefix(filing.IDOf(file), noun+":") })
 }
 
 // Matches reports whether it chooses a change.

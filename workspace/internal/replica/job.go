@@ -68,7 +68,9 @@ func (j *Job) actAs(name string) (err error) {
 		j.Actor, err = j.Replica.ActorNamed(name)
 	}
 	if err == nil && j.IsRemote && name != "" { // a token ends with its agent's membership
-		_, err = j.Member()
+		if _, err = j.Member(); op.HasCode(err, op.CodeForbidden) {
+			return op.Failf(op.CodeUnauthorized, "this token has ended, as its agent is no longer a member; ask for one of another agent")
+		}
 	}
 	return err
 }

@@ -122,6 +122,8 @@ var TokensOp = replica.Query("token.list", func(tx *replica.Txn, _ op.None) (Tok
 		if err != nil {
 			tx.Notify("%v; that token is refused", err)
 			continue
+		} else if tx.Roster.Removed(t.Member) {
+			continue
 		} else if m := tx.Roster.Member(t.Member); m != nil {
 			t.Agent = m.Agent.Name
 		}
