@@ -45,6 +45,8 @@ type life struct {
 	turns       []turn
 	now         projection.Entry
 	isDisplaced bool
+	// overwriter is the move that took its place while it existed, and so put it in a conflict.
+	overwriter journal.Hash
 }
 
 // livesOf returns those of a file's family.
@@ -57,6 +59,9 @@ func livesOf(state *projection.State, id projection.FileID) (all []*life, err er
 			byOrigin[after.Origin], all = l, append(all, l)
 		}
 		if other := byPath[after.ID.Path]; other != nil && other != l && other.now.ID == after.ID {
+			if other.now.Exists {
+				other.overwriter = c.Event().Hash
+			}
 			other.isDisplaced, other.now.Exists, other.now.Version = true, false, projection.Version{}
 		}
 		added := merge.Patch(l.now.Version.Content, after.Version.Content)
@@ -86,23 +91,11 @@ func Plans(state *projection.State, id projection.FileID, isChosen func(projecti
 		turns = append(turns, l.turns...)
 	}
 	slices.SortFunc(turns, func(a, b turn) int { return journal.Compare(b.Event(), a.Event()) })
-	s := supposition{state: state, chosen: chosen, gone: takenBack(state, turns, chosen)}
-	already := takenBack(state, turns, nil)
+	s := supposition{state, chosen, takenBack(state, turns, chosen), takenBack(state, turns, nil)}
 	for _, l := range lives {
-		plan, isNew := Plan{Now: l.now, IsDisplaced: l.isDisplaced, Then: l.now}, false
-		for _, t := range l.turns {
-			hash := t.Event().Hash
-			if isNew = isNew || s.gone[hash] != already[hash] && !isKept(t.Change); chosen[hash] && !isKept(t.Change) {
-				plan.Undo.Events = append(plan.Undo.Events, hash)
-			}
-		}
-		plan.Undo.Events = slices.Compact(plan.Undo.Events)
-		if isNew {
-			if err := s.suppose(l, &plan); err != nil {
-				return nil, nil, err
-			}
-		}
-		if plan.Then.ID.Path, plan.Moves = s.pathOf(l); isNew || plan.Then.ID != plan.Now.ID {
+		if plan, isNeeded, err := s.planFor(l); err != nil {
+			return nil, nil, err
+		} else if isNeeded {
 			plans = append(plans, plan)
 		}
 	}
@@ -138,8 +131,31 @@ func isKept(c projection.Change) bool {
 }
 
 type supposition struct {
-	state        *projection.State
-	chosen, gone map[journal.Hash]bool
+	state *projection.State
+	// gone are the events that it does without, and already those that earlier reverts have taken back.
+	chosen, gone, already map[journal.Hash]bool
+}
+
+func (s supposition) planFor(l *life) (plan Plan, isNeeded bool, err error) {
+	plan = Plan{Now: l.now, IsDisplaced: l.isDisplaced, Then: l.now}
+	for _, t := range l.turns {
+		hash := t.Event().Hash
+		if isNeeded = isNeeded || s.gone[hash] != s.already[hash] && !isKept(t.Change); s.chosen[hash] && !isKept(t.Change) {
+			plan.Undo.Events = append(plan.Undo.Events, hash)
+		}
+	}
+	plan.Undo.Events = slices.Compact(plan.Undo.Events)
+	plan.Then.ID.Path, plan.Moves = s.pathOf(l)
+	if l.overwriter != (journal.Hash{}) { // it comes back only if one of the two would not have been moved there
+		causes := slices.DeleteFunc(append(slices.Clone(plan.Moves), l.overwriter), func(move journal.Hash) bool {
+			return !s.chosen[move] || s.already[move]
+		})
+		isNeeded, plan.Undo.Events = len(causes) > 0, append(plan.Undo.Events, causes...)
+	}
+	if isNeeded {
+		err = s.suppose(l, &plan)
+	}
+	return plan, isNeeded || plan.Then.ID != plan.Now.ID, err
 }
 
 // pathOf returns the chosen moves that a file has last made, and where it was before them.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/workspace"
+	"github.com/awp/awp/workspace/audit"
 )
 
 // Result is what the closing audit found. A demo whose replicas disagree is an error.
@@ -27,7 +28,7 @@ type Replica struct {
 }
 
 func (s *stage) audit() (result Result) {
-	s.say("\n10. The audit (awp-replay) verifies each journal, and rebuilds each folder from its events alone.")
+	s.say("\n11. The audit (awp-replay) verifies each journal, and rebuilds each folder from its events alone.")
 	for _, machine := range s.machines {
 		if s.err != nil {
 			return result
@@ -72,6 +73,32 @@ func (s *stage) auditOne(machine string) (r Replica, err error) {
 	return r, err
 }
 
+// knew says what awp-replay knew finds for an agent's last event.
+func (s *stage) knew(machine, agent, words string) (text string) {
+	w, err := workspace.At(s.path(machine))
+	if s.check(err); s.err != nil {
+		return ""
+	}
+	last, err := w.Events(s.ctx, workspace.EventsRequest{Filter: audit.Filter{Author: agent, Kind: "file"}, Limit: 1})
+	replay, auditErr := w.Audit(s.ctx)
+	if s.check(errors.Join(err, auditErr)); auditErr != nil {
+		return ""
+	}
+	defer func() { s.check(replay.Close()) }()
+	for _, e := range last.Entries {
+		s.say("  %-7s $ awp-replay knew %s --search %s", machine, e.Event.Short(), words)
+		k, err := replay.Knew(e.Event.String(), words, 1)
+		s.check(err)
+		for _, p := range k.Arrived.Passages {
+			text += fmt.Sprintf("Had reached its replica:  %s: %s\n", p.Path, p.Text)
+		}
+		for _, p := range k.Elsewhere.Passages {
+			text += fmt.Sprintf("Had not yet arrived:      %s: %s\n", p.Path, p.Text)
+		}
+	}
+	return text
+}
+
 func agree(planner, second, reviewer Replica) error {
 	switch {
 	case !slices.Equal(planner.Heads, second.Heads) || !slices.Equal(planner.Heads, reviewer.Heads):
@@ -82,6 +109,8 @@ func agree(planner, second, reviewer Replica) error {
 		return errors.New("the reviewer lacks a file that it should have")
 	case !strings.Contains(planner.files[staleFile], staleNote), !strings.Contains(planner.files[staleFile], "status: completed"):
 		return errors.New("the stale save has lost its note, or has reopened the task")
+	case !strings.Contains(planner.files[sharedFile], firstStep), !strings.Contains(planner.files[sharedFile], laterStep):
+		return errors.New("the revert has not brought the step back, or has lost the planner's")
 	case strings.Contains(fmt.Sprint(reviewer.files), leakedText):
 		return errors.New("the secret is still in the reviewer's history")
 	case strings.Contains(fmt.Sprint(reviewer.files), privateText):

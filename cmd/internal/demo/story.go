@@ -1,6 +1,9 @@
 package demo
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 const (
 	laptop  = "laptop"
@@ -11,6 +14,8 @@ const (
 	privateText = "The staging password is in the vault."
 	leakedText  = "sk-demo-4f9a"
 	sharedFile  = "artifacts/release-checklist.md"
+	firstStep   = "Run the tests."
+	laterStep   = "Never skip the tests."
 	staleFile   = "projects/release/tasks/publish.md"
 	staleNote   = "Announce it on the list too."
 )
@@ -27,7 +32,7 @@ func (s *stage) play() {
 	s.awp(desktop, "join", s.awp(laptop, "invite", "--self"))
 	s.awp(server, "join", s.awp(laptop, "invite"), "--name", "Reviewer")
 	s.awp(server, "artifact", "create", "release-checklist")
-	s.save(server, sharedFile, s.read(server, sharedFile)+"- Run the tests.\n", "adds a line")
+	s.save(server, sharedFile, s.read(server, sharedFile)+"- "+firstStep+"\n", "adds a line")
 	s.awp(server, "artifact", "commit", "release-checklist", "-m", "Start the list")
 	s.awp(laptop, "project", "create", "release")
 	s.awp(laptop, "task", "create", "release", "notes")
@@ -86,6 +91,24 @@ func (s *stage) play() {
 	s.awp(laptop, "redact", "--text", leakedText, "--yes")
 	s.settle()
 	s.quote(s.awp(server, "search", "sign", "--kind", "artifact"))
+
+	s.goWrong()
+}
+
+func (s *stage) goWrong() {
+	s.say("\n10. An agent goes wrong. Cut off, the reviewer drops a step and deletes a task. The planner asks what it knew,\n" +
+		"    and takes its changes back. The planner's own new line stays.")
+	s.awp(server, "down")
+	list, since := s.read(server, sharedFile), time.Now().Format(time.RFC3339Nano)
+	s.save(laptop, sharedFile, list+"- "+laterStep+"\n", "adds a line")
+	s.quietly(laptop, "sync", "--timeout", "1m")
+	s.save(server, sharedFile, strings.Replace(list, "- "+firstStep+"\n", "", 1), "drops a line")
+	s.awp(server, "rm", staleFile)
+	s.awp(server, "up")
+	s.settle()
+	s.quote(s.knew(laptop, "Reviewer", "tests"))
+	s.quote(s.awp(laptop, "revert", "--agent", "Reviewer", "--since", since, "--yes"))
+	s.settle()
 }
 
 // settle takes two rounds: one for the hub to have everything, and one for the others to.

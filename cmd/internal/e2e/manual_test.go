@@ -135,6 +135,26 @@ var readers = map[string]func(*page){
 		needs(p.T, "jq")
 		contains(p, "the feed", p.rest(initialised(p).withTasks("one")), "file.create  projects/p/tasks/one.md")
 	},
+	"undo.md": func(p *page) {
+		hub := initialised(p)
+		hub.awp("project", "create", "launch")
+		hub.awp("artifact", "create", "plan")
+		builder := hub.admit("Builder")
+		builder.awp("down")
+		hub.awp("memory", "log", "--shared", "There is a deploy freeze.")
+		p.fill("EVENT", ask[workspace.ArtifactResult](builder, "artifact", "create", "deployed").Event.Short())
+		builder.awp("rm", "artifacts/plan.md")
+		settle(builder, hub)
+		contains(p, "the session", p.rest(hub), "Builder removed artifacts/plan.md", "There is a deploy freeze.", "Took back 2 events in 2 files")
+		equal(p, "the artifacts", []bool{hub.has("artifacts/plan.md"), hub.has("artifacts/deployed.md")}, []bool{true, false})
+	},
+	"checks.md": func(p *page) {
+		needs(p.T, "make")
+		m := initialised(p)
+		m.awp("project", "create", "launch")
+		m.save("Makefile", "test:\n\ttrue\n")
+		contains(p, "the session", p.rest(m), "launch/build is completed", "passed")
+	},
 	"audit.md": func(p *page) {
 		m := initialised(p)
 		m.run("awp-replay", "export", "team.awp")

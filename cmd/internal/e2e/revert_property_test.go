@@ -1,10 +1,10 @@
 package e2e
 
 import (
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -26,6 +26,8 @@ type story struct {
 	name     string
 	words    int
 }
+
+var firstStory = flag.Int("first-story", 0, "the seed of the first random history to revert")
 
 var storyWord = regexp.MustCompile(`\b[abc]word\d+x\d+\b`)
 
@@ -96,11 +98,7 @@ func TestARevertKeepsEveryOtherAgentsLines(t *testing.T) {
 	for _, m := range members {
 		m.awp("down")
 	}
-	rounds, err := strconv.Atoi(os.Getenv("AWP_REVERT_ROUNDS"))
-	if err != nil {
-		rounds = 4
-	}
-	for seed := range rounds {
+	for seed := *firstStory; seed < *firstStory+4; seed++ {
 		s := &story{Rand: rand.New(rand.NewPCG(uint64(seed), 21)), machines: all, name: fmt.Sprint("s", seed)}
 		hub.save("docs/"+s.name+".md", "# Notes\n\nFirst.\nSecond.\nThird.\n")
 		hub.awp("artifact", "create", s.name)
@@ -114,6 +112,9 @@ func TestARevertKeepsEveryOtherAgentsLines(t *testing.T) {
 		}
 		settle(all...)
 		s.checkRevert(t, []string{"B", "C"}[seed%2], since)
+		if t.Failed() {
+			t.Fatal(hub.run("awp-replay", "log", "--since", since))
+		}
 	}
 	agree(all...)
 	checkKnowledge(t, members[0])
