@@ -5,45 +5,19 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )
 
-type lineSet map[string]bool
-
-func (set lineSet) add(text []byte, is bool) lineSet {
-	for line := range bytes.Lines(text) {
-		set[string(bytes.TrimSpace(line))] = is
-	}
-	return set
-}
-
-// lacks reports whether it lacks a line of a text, among those that count. A nil set has them all count.
-func (set lineSet) lacks(text []byte, counting lineSet) bool {
-	for line := range bytes.Lines(text) {
-		if key := string(bytes.TrimSpace(line)); key != "" && !set[key] && (counting == nil || counting[key]) {
-			return true
-		}
-	}
-	return false
-}
-
-// noteLines records whether the lines that a turn added must stay in sight. Those that an operation derives in the
-// frontmatter, such as a score, need not once it has been done anew.
-func (t turn) noteLines(isOthers lineSet, stays, hasFailed bool) {
-	for _, h := range t.added {
-		isOthers.add(h.Text, stays && (hasFailed || isText(t.Change) || t.existed && h.Start >= t.bodyOffset))
-	}
-}
-
 // settleConflicts has a plan list what others would lose, and close the conflicts that have no more ground.
-func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.Conflict, isOthers lineSet) {
+func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.Conflict, lines lineage) {
 	now, then := l.now.Version.Content, plan.Then.Version.Content
 	has := func(conflicts []projection.Conflict, id string) bool {
 		return slices.ContainsFunc(conflicts, func(c projection.Conflict) bool { return c.ID == id })
 	}
-	kept, redone := lineSet{}.add(then, true), s.redone(l)
+	kept, redone := lineSet{}.add(then), s.redone(l)
 	for _, c := range l.now.Conflicts {
 		isBack := !slices.ContainsFunc(c.Passages, func(p projection.Passage) bool { return kept.lacks(p.Lost, nil) })
 		if redone[c.Event] || s.gone[c.Event] && isBack && !has(supposed, c.ID) {
@@ -51,21 +25,36 @@ func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.
 		}
 	}
 	if !plan.Then.Exists {
-		plan.IsBuiltOn = plan.IsBuiltOn || kept.lacks(now, isOthers)
+		plan.IsBuiltOn = plan.IsBuiltOn || kept.lacks(now, lines.others)
 		return
 	}
 	plan.IsBuiltOn = false
+	listed := lineSet{}
 	for _, c := range supposed {
 		if !has(l.now.Conflicts, c.ID) {
 			plan.Undo.Listed = append(plan.Undo.Listed, c.Passages)
 		}
 		for _, p := range c.Passages {
-			kept.add(p.Lost, true)
+			kept.add(p.Lost)
+			listed.add(p.Kept)
 		}
 	}
-	if lost := lostPassages(now, then, kept, isOthers); len(lost) > 0 {
-		plan.Undo.Listed = append(plan.Undo.Listed, lost)
+	for _, passages := range [][]projection.Passage{lostPassages(now, then, kept, lines.others), revisedPassages(then, listed, lines.revised)} {
+		if len(passages) > 0 {
+			plan.Undo.Listed = append(plan.Undo.Listed, passages)
+		}
 	}
+}
+
+// revisedPassages returns the lines of a body that revise one which is taken back, and that no conflict has yet.
+func revisedPassages(content []byte, listed, revised lineSet) (passages []projection.Passage) {
+	number, offset, bodyOffset := 0, 0, frontmatter.BodyOffset(content)
+	for line := range bytes.Lines(content) {
+		if number, offset = number+1, offset+len(line); offset > bodyOffset && listed.lacks(line, revised) {
+			passages = append(passages, projection.Passage{Line: number, Kept: line})
+		}
+	}
+	return passages
 }
 
 // redone returns the earlier reverts that are taken back, and whose events all count again.

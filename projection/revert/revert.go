@@ -3,12 +3,9 @@
 package revert
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 
-	"github.com/awp/awp/internal/frontmatter"
-	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
@@ -35,15 +32,15 @@ type turn struct {
 	// at is the file's path, before any move.
 	at                 string
 	existed, isRefused bool
-	// added are its hunks on a version whose body started at bodyOffset.
-	added      []merge.Hunk
-	bodyOffset int
+	edits              []edit
 }
 
 // A life is one file, through its moves.
 type life struct {
-	turns       []turn
-	now         projection.Entry
+	turns []turn
+	now   projection.Entry
+	// last is what it held when it last existed.
+	last        []byte
 	isDisplaced bool
 	// overwriter is the move that took its place while it existed, and so put it in a conflict.
 	overwriter journal.Hash
@@ -64,11 +61,11 @@ func livesOf(state *projection.State, id projection.FileID) (all []*life, err er
 			}
 			other.isDisplaced, other.now.Exists, other.now.Version = true, false, projection.Version{}
 		}
-		added := merge.Patch(l.now.Version.Content, after.Version.Content)
-		for i := range added {
-			added[i].Text = bytes.Clone(added[i].Text) // or each would keep its whole version in memory
+		t := turn{Placed: c, at: l.now.ID.Path, existed: l.now.Exists, isRefused: isRefused}
+		if after.Exists {
+			t.edits, l.last = editsOf(l.last, after.Version.Content), after.Version.Content
 		}
-		l.turns = append(l.turns, turn{c, l.now.ID.Path, l.now.Exists, isRefused, added, frontmatter.BodyOffset(l.now.Version.Content)})
+		l.turns = append(l.turns, t)
 		l.now, byPath[after.ID.Path] = after, l
 	})
 	return all, err
@@ -179,8 +176,7 @@ func (s supposition) isSkipped(t turn) bool {
 // suppose fills in a plan, but for its path.
 func (s supposition) suppose(l *life, plan *Plan) error {
 	var file projection.File
-	// isOthers has each line that was ever added, and whether the last to add it did so in work that must not get lost.
-	isOthers, isRedo := lineSet{}, false
+	lines, isRedo := lineage{lineSet{}, lineSet{}, lineSet{}}, false
 	for _, t := range l.turns {
 		hasFailed := false
 		switch {
@@ -189,22 +185,36 @@ func (s supposition) suppose(l *life, plan *Plan) error {
 		case t.existed && !file.Exists && len(file.Removed) == 0 && isText(t.Change): // it would make the file anew
 			hasFailed = true
 		default:
-			isRefused, err := s.state.Suppose(&file, t.at, t.Placed)
-			if hasFailed = isRefused; err != nil {
+			var err error
+			if hasFailed, err = s.apply(&file, t); err != nil {
 				return err
 			}
 		}
-		if !s.isSkipped(t) && !isKept(t.Change) && !t.isRefused {
-			plan.IsBuiltOn = plan.IsBuiltOn || hasFailed
+		stays := !s.isSkipped(t) && !isKept(t.Change)
+		plan.IsBuiltOn = plan.IsBuiltOn || stays && hasFailed && !t.isRefused
+		for _, e := range t.edits {
+			// What an operation derives in the frontmatter, such as a score, is nobody's text once it has been done anew.
+			isWritten := hasFailed || isText(t.Change) || e.isInBody
+			lines.note(e, isWritten && stays, isWritten && s.chosen[t.Event().Hash] && !s.already[t.Event().Hash])
 		}
-		t.noteLines(isOthers, !s.isSkipped(t) && !isKept(t.Change), hasFailed)
 	}
 	plan.Then.Exists, plan.Then.IsExecutable, plan.Then.Version.Content = file.Exists, file.IsExecutable, file.Content
 	if file.Exists && !isRedo {
 		plan.Then.Version.Content = project.Requeued(file, l.now)
 	}
-	s.settleConflicts(l, plan, file.Conflicts, isOthers)
+	s.settleConflicts(l, plan, file.Conflicts, lines)
 	return nil
+}
+
+func (s supposition) apply(file *projection.File, t turn) (isRefused bool, err error) {
+	existed := file.Exists
+	isRefused, err = s.state.Suppose(file, t.at, t.Placed)
+	// A move brings a removed file back, but here only one that really did so, and that stands.
+	if !existed && file.Exists && isKept(t.Change) && (t.existed || s.gone[t.Event().Hash]) {
+		file.Removed = file.Content
+		file.Clear()
+	}
+	return isRefused, err
 }
 
 // isText reports whether a change has text that someone wrote, as against an operation's meaning.

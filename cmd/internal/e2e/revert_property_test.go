@@ -112,9 +112,6 @@ func TestARevertKeepsEveryOtherAgentsLines(t *testing.T) {
 		}
 		settle(all...)
 		s.checkRevert(t, []string{"B", "C"}[seed%2], since)
-		if t.Failed() {
-			t.Fatal(hub.run("awp-replay", "log", "--since", since))
-		}
 	}
 	agree(all...)
 	checkKnowledge(t, members[0])
@@ -123,6 +120,11 @@ func TestARevertKeepsEveryOtherAgentsLines(t *testing.T) {
 func (s *story) checkRevert(t *testing.T, agent, since string) {
 	hub, revert := s.machines[0], []string{"revert", "--agent", agent, "--since", since, "--yes"}
 	isReverted := func(word string) bool { return strings.HasPrefix(word, strings.ToLower(agent)+"word"+s.name[1:]+"x") }
+	defer func() {
+		if t.Failed() {
+			t.Fatal(hub.run("awp-replay", "log", "--since", since))
+		}
+	}()
 	before, conflictsBefore := hub.teamFiles()
 	r := ask[workspace.RevertResult](hub, revert...)
 	settle(s.machines...)
@@ -134,8 +136,9 @@ func (s *story) checkRevert(t *testing.T, agent, since string) {
 	}
 	for file, content := range after {
 		for line := range strings.Lines(content) {
-			// Where another has rewritten a passage, a conflict lists what it built on.
-			if slices.ContainsFunc(storyWord.FindAllString(line, -1), isReverted) && !strings.Contains(conflicts, file) {
+			// A line that another has added to is that one's. Where another has rewritten a whole passage, a conflict lists that.
+			words := storyWord.FindAllString(line, -1)
+			if len(words) > 0 && len(slices.DeleteFunc(words, isReverted)) == 0 && !strings.Contains(conflicts, file) {
 				t.Errorf("%s: %s still has %q", s.name, file, line)
 			}
 		}
