@@ -182,7 +182,7 @@ func (s supposition) suppose(l *life, plan *Plan) error {
 		switch {
 		case s.isSkipped(t):
 			isRedo = isRedo || s.chosen[t.Event().Hash] && projection.UndoOf(t.Change) != nil
-		case t.existed && !file.Exists && len(file.Removed) == 0 && isText(t.Change): // it would make the file anew
+		case !file.Exists && len(file.Removed) == 0 && t.editsText(): // which would make the file anew
 			hasFailed = true
 		default:
 			var err error
@@ -215,6 +215,12 @@ func (s supposition) apply(file *projection.File, t turn) (isRefused bool, err e
 		file.Clear()
 	}
 	return isRefused, err
+}
+
+// editsText reports whether it is a text that builds on an earlier one of the file's.
+func (t turn) editsText() bool {
+	save, isSave := t.Change.(interface{ Creates() bool })
+	return t.existed && isText(t.Change) || isSave && !save.Creates() && t.File.Owner == journal.Key{}
 }
 
 // isText reports whether a change has text that someone wrote, as against an operation's meaning.
