@@ -81,11 +81,12 @@ func printLeftovers(c *console.Console, all []workspace.Leftover) {
 	for _, group := range leftovers {
 		var lines []string
 		for _, left := range all {
-			if left.What == group.kind && left.What == workspace.LeftFile {
-				lines = append(lines, left.Detail)
-			} else if left.What == group.kind {
-				lines = append(lines, left.Event.Short()+"  "+left.Detail)
+			if left.What != group.kind {
+				continue
+			} else if left.What != workspace.LeftFile {
+				left.Detail = left.Event.Short() + "  " + left.Detail
 			}
+			lines = append(lines, left.Detail)
 		}
 		if len(lines) > most && group.kind != workspace.LeftFile {
 			lines = append(lines[:most], "and "+console.Count(len(lines)-most, "other")+", which --json lists")

@@ -21,7 +21,7 @@ func Environment() json.RawMessage {
 func State() json.RawMessage {
 	dir, _ := os.Getwd()
 	return wap.JSON(struct {
-		Directory string            `json:"directory"`
+		Directory string        `json:"directory"`
 		Git       *gitrepo.Tree `json:"git,omitzero"`
 	}{dir, gitrepo.TreeAt(dir)})
 }

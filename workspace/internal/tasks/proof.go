@@ -118,11 +118,11 @@ func NamedTrials(tx *replica.Txn, path string, trials []project.Trial) (named []
 // withoutUnprovable marks the tasks whose checks would not run for a request.
 func (q queue) withoutUnprovable(tx *replica.Txn, req NextRequest) {
 	for _, t := range q.tasks {
-		if t.Check == "" || t.waiting != "" && t.waiting != whyRetry {
-			continue
-		} else if tx.Job.IsRemote {
+		switch {
+		case t.Check == "" || t.waiting != "" && t.waiting != whyRetry:
+		case tx.Job.IsRemote:
 			t.waiting = whyChecked
-		} else if req.OnlyAccepted && !IsAccepted(tx, project.Check{Command: t.Check}) {
+		case req.OnlyAccepted && !IsAccepted(tx, project.Check{Command: t.Check}):
 			t.waiting = whyUnaccepted
 		}
 	}
