@@ -181,7 +181,7 @@ func (f *family) applyAt(path string, c Placed) {
 	s.File.Redacted = s.File.Redacted || step.Redacted
 	var refusal error
 	if m, isMove := c.Change.(Move); isMove && path != m.To {
-		refusal = s.File.mayReplace(f.at(m.To).File, m, c.member)
+		refusal = m.mayArrive(path, f.at)
 	}
 	if refusal != nil {
 		s.File.Refuse(step, refusal)

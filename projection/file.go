@@ -168,7 +168,7 @@ func (c Conflict) Reinstate(content []byte, both bool) ([]byte, error) {
 	content = ended(content)
 	for _, p := range slices.Backward(c.Passages) {
 		kept := ended(p.Kept)
-		start := nearest(content, kept, p.Line)
+		start := Nearest(content, kept, p.Line)
 		if start < 0 {
 			return nil, fmt.Errorf("the text near line %d has changed since", p.Line)
 		}
@@ -183,8 +183,8 @@ func (c Conflict) Reinstate(content []byte, both bool) ([]byte, error) {
 	return content, nil
 }
 
-// nearest returns the offset of the occurrence of passage that starts closest to a line, or -1.
-func nearest(content, passage []byte, line int) int {
+// Nearest returns the offset of the occurrence of passage that starts closest to a line, or -1.
+func Nearest(content, passage []byte, line int) int {
 	best, bestDistance := -1, 0
 	for offset, n := 0, 1; ; n++ {
 		distance := max(n-line, line-n)
@@ -194,6 +194,10 @@ func nearest(content, passage []byte, line int) int {
 		if offset == len(content) {
 			return best
 		}
-		offset += bytes.IndexByte(content[offset:], '\n') + 1
+		if next := bytes.IndexByte(content[offset:], '\n'); next >= 0 {
+			offset += next + 1
+		} else {
+			offset = len(content)
+		}
 	}
 }

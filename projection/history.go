@@ -2,9 +2,11 @@ package projection
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
@@ -103,12 +105,17 @@ func (s *State) fileAmong(id FileID, includes func(*journal.Event) bool) (Entry,
 // Whereabouts returns the file that a change named, and then the one that it has become, if it has moved since.
 func (s *State) Whereabouts(c Placed) ([]FileID, error) {
 	fam := &family{state: s}
-	now := FileID{c.File.Owner, fam.route(c, func(path string) *snapshot {
-		f, _, err := stored.Get[folded](s.table, keyFile+FileID{c.File.Owner, path}.key())
-		fam.err = errors.Join(fam.err, err)
-		return &f.snapshot
-	})}
+	now := FileID{c.File.Owner, fam.route(c, s.storedAt(c.File.Owner, &fam.err))}
 	return slices.Compact([]FileID{c.File, now}), fam.err
+}
+
+// storedAt returns what reads an owner's files, and adds to an error if it cannot.
+func (s *State) storedAt(owner journal.Key, failure *error) func(path string) *snapshot {
+	return func(path string) *snapshot {
+		f, _, err := stored.Get[folded](s.table, keyFile+FileID{owner, path}.key())
+		*failure = errors.Join(*failure, err)
+		return &f.snapshot
+	}
 }
 
 // Follow returns the file that has moved away from a path, or else what is there, which need not exist.
@@ -119,22 +126,28 @@ func (s *State) Follow(file Entry) (_ Entry, err error) {
 	return file, err
 }
 
-// ChangesOf returns, in order, the indexes in the log of the events that changed the file at a path, or its family.
-func (s *State) ChangesOf(path string) (indexes []uint64, err error) {
+// ChangesWithin returns, in order, the indexes in the log of the events that changed a file at a path or in that folder, or
+// one of its family. It does not know the folders that have other agents' files.
+func (s *State) ChangesWithin(path string) (indexes []uint64, isKnown bool, err error) {
 	placed, err := s.PlacedAt(path)
-	if err != nil || !placed.Exists() {
-		return nil, err
+	own := s.view.inFolder(path)
+	if err != nil || !placed.Exists() && (own.Path == "." || own.Path == "" || filing.IsReserved(own.Path) && !own.IsView()) {
+		return nil, false, err
 	}
-	paths, err := s.PathsOf(placed.File)
-	if err != nil {
-		return nil, err
-	}
-	refs, err := s.changesAfter(placed.File.Owner, paths, "")
-	for _, ref := range refs {
-		indexes = append(indexes, ref.Index)
+	for _, id := range slices.Compact([]FileID{{Path: path}, cmp.Or(placed.File, own), own}) {
+		for _, prefix := range []string{id.group(), strings.TrimSuffix(id.group(), "\x00") + "/"} {
+			err = cmp.Or(err, stored.Each(s.table, keyFile+prefix, func(_ string, f folded) error {
+				paths, err := s.kin(f.ID, f)
+				refs, refErr := s.changesAfter(f.ID.Owner, paths, "")
+				for _, ref := range refs {
+					indexes = append(indexes, ref.Index)
+				}
+				return cmp.Or(err, refErr)
+			}))
+		}
 	}
 	slices.Sort(indexes)
-	return slices.Compact(indexes), err
+	return slices.Compact(indexes), true, err
 }
 
 // PathsOf returns those of a file's family.

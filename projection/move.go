@@ -10,7 +10,6 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/journal/authority"
 )
 
 // Move gives a file another path. Its history, ledger and conflicts go with it, and so does a change
@@ -67,11 +66,16 @@ func (m Move) Apply(f *File, step Step) {
 	}
 }
 
-// mayReplace says why a file cannot move to where another is, or was.
-func (f *File) mayReplace(there File, m Move, member *authority.Member) error {
+// mayArrive says why the file at a path cannot make a move. Only a file that has left a guard behind may return to that.
+func (m Move) mayArrive(from string, at func(path string) *snapshot) error {
+	const mostMoves = 100
+	there, went := at(m.To).File, m.To
+	for n := 0; n < mostMoves && at(went).MovedTo != ""; n++ {
+		went = at(went).MovedTo
+	}
 	if there.Final {
 		return fmt.Errorf("%w: %s is a record, which nothing replaces", ErrForbidden, m.To)
-	} else if len(there.Guard) > 0 && (there.Exists || !bytes.Equal(there.Guard, f.Guard) && member.Role < authority.Admin) {
+	} else if len(there.Guard) > 0 && went != from {
 		return fmt.Errorf("%w: %s has or had a check, which this file would escape; choose another name", ErrForbidden, m.To)
 	}
 	return nil
@@ -130,7 +134,7 @@ func (s *State) Renamed(then, now Entry) []byte {
 
 // WithRelinks returns the parts of the events that make some moves: each move with the changes to the files that refer to it.
 func (s *State) WithRelinks(moves []Move) (events [][]Change, err error) {
-	referrers, err := s.referrers(moves)
+	referrers, err := s.Referrers(moves)
 	if err != nil {
 		return nil, err
 	}
@@ -146,8 +150,8 @@ func (s *State) WithRelinks(moves []Move) (events [][]Change, err error) {
 	return events, nil
 }
 
-// referrers returns shared files by the paths, in lower case, that they refer to. It has at least those of some moves.
-func (s *State) referrers(moves []Move) (map[string][]string, error) {
+// Referrers returns shared files by the paths, in lower case, that they refer to. It has at least those of some moves.
+func (s *State) Referrers(moves []Move) (map[string][]string, error) {
 	referrers := map[string][]string{}
 	if !slices.ContainsFunc(moves, func(m Move) bool { return m.Scope == filing.Shared && filing.TypeOf(m.Path) != "" }) {
 		return referrers, nil

@@ -167,9 +167,8 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 	}
 	before := f.File.Last()
 	if m, isMove := c.(Move); isMove {
-		there, _, err := stored.Get[folded](s.table, keyFile+FileID{id.Owner, m.To}.key())
-		if err = cmp.Or(err, f.File.mayReplace(there.File, m, member)); err != nil {
-			return err
+		if refusal := m.mayArrive(id.Path, s.storedAt(id.Owner, &err)); refusal != nil || err != nil {
+			return cmp.Or(err, refusal)
 		}
 	}
 	applyWhole(c, &f.File, Step{

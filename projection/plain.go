@@ -1,14 +1,10 @@
 package projection
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
-	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 )
@@ -29,40 +25,6 @@ func (id FileID) IsPlain() bool {
 
 // IsStray reports whether it is a private file's in a place of shared ones.
 func (id FileID) IsStray() bool { return id.Owner != journal.Key{} && filing.TypeOf(id.Path) != "" }
-
-// ReadContent returns what stands for a file of some size in the state: its bytes or, for a plain one that is large or
-// is no text, the list of its chunks. It knows a file that is one of some versions, however that was stored.
-func ReadContent(path string, file io.ReadSeeker, size int64, versions ...Placement) ([]byte, error) {
-	limit, mayCut := MaxPlainText, !filing.IsStandard(path)
-	if !mayCut {
-		limit = filing.MaxFileSize
-	}
-	for _, v := range versions { // which concurrent operations may have grown past the limit
-		if !v.IsChunked && (!mayCut || int64(v.Size) == size) {
-			limit = max(limit, v.Size)
-		}
-	}
-	if size <= int64(limit) {
-		content, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
-		isKnown := func(v Placement) bool { return !v.IsChunked && v.Size == len(content) && v.Digest == DigestOf(content) }
-		if err != nil || len(content) <= limit && (!mayCut || isText(path, content) || slices.ContainsFunc(versions, isKnown)) {
-			return content, err
-		}
-	}
-	if !mayCut {
-		return nil, filing.ErrFileTooLarge
-	} else if size > chunk.MaxFile {
-		return nil, chunk.ErrTooLarge
-	}
-	_, err := file.Seek(0, io.SeekStart)
-	list, cutErr := chunk.Cut(file, func(chunk.Name, []byte) error { return nil })
-	return list.Bytes(), errors.Join(err, cutErr)
-}
-
-func isText(path string, content []byte) bool {
-	return len(content) <= MaxPlainText && !chunk.IsList(content) &&
-		(filing.IsMarkdown(path) || utf8.Valid(content) && bytes.IndexByte(content, 0) < 0)
-}
 
 // Deletion is a [Removal] that states its scope.
 type Deletion struct {

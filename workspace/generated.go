@@ -4,6 +4,7 @@ package workspace
 
 import (
 	"context"
+	"time"
 
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/workspace/audit"
@@ -202,6 +203,22 @@ type ArtifactsResult = artifacts.ArtifactsResult
 //	}
 type AssignRequest = swarms.AssignRequest
 
+// Attachment is its result.
+//
+//	type Attachment struct {
+//		Name    string
+//		Content []byte
+//	}
+type Attachment = mail.Attachment
+
+// AttachmentRequest is the request of [Workspace.Attachment]. It has a [Letter]'s Seq, and the Ref of one of its parts.
+//
+//	type AttachmentRequest struct {
+//		Seq uint64
+//		Ref string
+//	}
+type AttachmentRequest = mail.AttachmentRequest
+
 // Attempt is a commitment, and what came of it, in brief.
 //
 //	type Attempt struct {
@@ -347,6 +364,35 @@ type BlockRequest = mail.BlockRequest
 //	// Text returns the briefing as Markdown, for a model.
 //	func (b Briefing) Text() string
 type Briefing = overview.Briefing
+
+// BrowseRequest is the request of [Workspace.Browse].
+//
+//	type BrowseRequest struct {
+//		// Path is a file's or a folder's, in any letter case. For a file that has moved, it is followed.
+//		Path string
+//		// Near, if set, makes Path the name in a link such as [[plan]], from the file at Near. The closest Markdown file of that name is meant.
+//		Near string
+//		// Offset and Limit choose among a folder's entries.
+//		Offset, Limit int
+//	}
+type BrowseRequest = files.BrowseRequest
+
+// Browsed is a file or a folder, as the journal has it.
+//
+//	type Browsed struct {
+//		Path string
+//		// IsShared is set for a file that any writer may change, and IsPrivate for one that only the acting agent reads.
+//		IsFolder, IsShared, IsPrivate bool
+//		Size                          int
+//		// Text is a file's, unless that is in chunks. Event is the last that changed it.
+//		Text     []byte
+//		InChunks bool
+//		Event    journal.Hash
+//		// Entries are some of the Total in a folder, its folders first.
+//		Entries []Browsed
+//		Total   int
+//	}
+type Browsed = files.Browsed
 
 // ByeRequest is the request of [Workspace.Bye].
 //
@@ -646,6 +692,8 @@ type CompactResult = memories.CompactResult
 //		Agent    string       `json:"agent"`
 //		Time     time.Time    `json:"time"`
 //		Passages []Passage    `json:"passages"`
+//		// Version names the file's content now.
+//		Version string `json:"version"`
 //	}
 type Conflict = files.Conflict
 
@@ -713,6 +761,14 @@ type ContractView = contracts.ContractView
 //		Contracts []contract.Summary `json:"contracts"`
 //	}
 type ContractsResult = contracts.ContractsResult
+
+// CopyRequest is the request of [Workspace.CopyFile].
+//
+//	type CopyRequest struct {
+//		Path string
+//		To   io.Writer
+//	}
+type CopyRequest = files.CopyRequest
 
 // DaemonInfo describes a running daemon.
 //
@@ -922,6 +978,10 @@ type Fault = validation.Fault
 //		Path    string
 //		Exists  bool
 //		Content []byte
+//		// Version names that content.
+//		Version string
+//		// Task is set for a task's file, with the check that it is held to.
+//		Task *project.Task
 //		// Ledger is, for memory, what tells a corrected entry from its old text.
 //		Ledger []byte
 //		// Lease is a task's last, unless it was released. It may have run out.
@@ -1381,6 +1441,15 @@ type KeyRequest = backup.KeyRequest
 //		NeedsJournal bool `json:"needsJournal,omitempty"`
 //	}
 type KeyResult = backup.KeyResult
+
+// KnewRequest is the request of [Workspace.Knew].
+//
+//	type KnewRequest struct {
+//		// Event is the start of a hash. Search, if set, asks for so many passages that match it.
+//		Event, Search string
+//		Limit         int
+//	}
+type KnewRequest = history.KnewRequest
 
 // Lease is an agent's hold on a task.
 //
@@ -2307,6 +2376,9 @@ type ResolveCommitmentRequest = attempts.ResolveCommitmentRequest
 //		ID   string `json:"id,omitempty"`
 //		Path string `json:"path,omitempty" flag:"-"`
 //		Keep Side   `json:"keep" flag:"SIDE" help:"what stays: current (the file as it is), other or both"`
+//		// Version, if set, is that of the [Conflict] which was seen. It must still be, and that conflict's current sides then
+//		// count as seen, although they have changed since it arose.
+//		Version string `json:"version,omitempty" flag:"-"`
 //	}
 type ResolveRequest = files.ResolveRequest
 
@@ -2336,7 +2408,7 @@ type RestoreRequest = files.RestoreRequest
 //		Since     string   `json:"since,omitempty" flag:"TIME" help:"from when: a moment such as 14:00, or a duration such as 1h"`
 //		Until     string   `json:"until,omitempty" flag:"TIME" help:"up to when (default: now)"`
 //		Events    []string `json:"events,omitempty" flag:"--event EVENT" help:"single events from awp-replay log, in place of an agent and a time"`
-//		Path      string   `json:"path,omitempty" flag:"path PATH" help:"only in this file or folder"`
+//		Path      string   `json:"path,omitempty" flag:"PATH" help:"only in this file or folder"`
 //		HandEdits bool     `json:"handEdits,omitempty" help:"also what was saved by hand on a machine that several agents share"`
 //		// Apply has it done. Without that, the result only says what would be.
 //		Apply bool `json:"apply,omitempty" flag:"--yes -y" help:"apply it; without this, only show it"`
@@ -2379,6 +2451,15 @@ type RevertedFile = reverts.RevertedFile
 //		ID string `json:"id"`
 //	}
 type RevokeInvitationRequest = cluster.RevokeInvitationRequest
+
+// RewriteRequest is the request of [Workspace.RewriteTask].
+//
+//	type RewriteRequest struct {
+//		TaskName
+//		// Base is the text below the frontmatter that Body was made from. Their line ends do not matter.
+//		Base, Body string
+//	}
+type RewriteRequest = tasks.RewriteRequest
 
 // RoleCandidates is a role, with the agents that could fill it, best first.
 //
@@ -3237,6 +3318,11 @@ func (w *Workspace) AssignSwarmRole(ctx context.Context, req AssignRequest) (Swa
 	return swarms.AssignSwarmRoleOp.Call(ctx, w.handle(), req)
 }
 
+// Attachment returns a file that the acting agent has sent or received.
+func (w *Workspace) Attachment(ctx context.Context, req AttachmentRequest) (Attachment, error) {
+	return mail.AttachmentOp.Call(ctx, w.handle(), req)
+}
+
 // Attempt returns a record by its id or its digest, or by either end of one.
 func (w *Workspace) Attempt(ctx context.Context, name string) (AttemptView, error) {
 	return attempts.AttemptOp.Call(ctx, w.handle(), name)
@@ -3267,6 +3353,11 @@ func (w *Workspace) Blobs(ctx context.Context, peer string) ([]ListedBlob, error
 // Block refuses the letters and requests of an agent of another swarm, on all of the acting agent's machines.
 func (w *Workspace) Block(ctx context.Context, req BlockRequest) (Peer, error) {
 	return mail.BlockOp.Call(ctx, w.handle(), req)
+}
+
+// Browse returns a file or a folder that the acting agent may read. It does not look for hand edits.
+func (w *Workspace) Browse(ctx context.Context, req BrowseRequest) (Browsed, error) {
+	return files.BrowseOp.Call(ctx, w.handle(), req)
 }
 
 // Bye ends the connection to a peer once that has been told, until the side that dials has something to send.
@@ -3337,6 +3428,12 @@ func (w *Workspace) Contract(ctx context.Context, req SlugRequest) (ContractView
 // Contracts lists the contracts.
 func (w *Workspace) Contracts(ctx context.Context, req ListRequest) (ContractsResult, error) {
 	return contracts.ContractsOp.Call(ctx, w.handle(), req)
+}
+
+// CopyFile writes out a file that [Workspace.Browse] finds, a chunk at a time.
+func (w *Workspace) CopyFile(ctx context.Context, req CopyRequest) error {
+	_, err := files.CopyFileOp.Call(ctx, w.handle(), req)
+	return err
 }
 
 // CreateArtifact makes an artifact, at version 1. It fails with [CodeExists] if there is one.
@@ -3537,6 +3634,11 @@ func (w *Workspace) KeepDaemon(ctx context.Context) error {
 	return err
 }
 
+// Knew says what an event's author could have known, as far as the acting agent may read that. It costs an [Workspace.Audit].
+func (w *Workspace) Knew(ctx context.Context, req KnewRequest) (audit.Knowledge, error) {
+	return history.KnewOp.Call(ctx, w.handle(), req)
+}
+
 // Leave sends what is unsent, releases the replica's claims, and ends the membership of its keys. It then stops
 // the daemon and archives the journal. The files stay. If it fails, it can be repeated.
 func (w *Workspace) Leave(ctx context.Context, req LeaveRequest) (LeaveResult, error) {
@@ -3606,6 +3708,12 @@ func (w *Workspace) NextTask(ctx context.Context, req NextRequest) (ClaimResult,
 // NoteTask adds a note to a task's body, for whoever takes it next. Any writer may, and concurrent notes all stay.
 func (w *Workspace) NoteTask(ctx context.Context, req NoteRequest) (TaskResult, error) {
 	return tasks.NoteTaskOp.Call(ctx, w.handle(), req)
+}
+
+// NoteVisit records, on this replica alone, that the acting agent's user is looking at the workspace. It returns when that
+// was last recorded, or zero.
+func (w *Workspace) NoteVisit(ctx context.Context) (time.Time, error) {
+	return overview.NoteVisitOp.Call(ctx, w.handle(), op.None{})
 }
 
 // Outcomes returns those of the actions whose names start so. It verifies no record, as it is for base rates.
@@ -3808,6 +3916,11 @@ func (w *Workspace) RevokeInvitation(ctx context.Context, req RevokeInvitationRe
 // RevokeToken ends a token, by its id or its secret. Requests and feeds that are open with it end within a second.
 func (w *Workspace) RevokeToken(ctx context.Context, name string) (TokenInfo, error) {
 	return tokens.RevokeTokenOp.Call(ctx, w.handle(), name)
+}
+
+// RewriteTask changes a task's text, and merges that with what has changed since its base.
+func (w *Workspace) RewriteTask(ctx context.Context, req RewriteRequest) (TaskResult, error) {
+	return tasks.RewriteTaskOp.Call(ctx, w.handle(), req)
 }
 
 // Search ranks the acting agent's and the team's memory, the artifacts, the tasks and the plain files by some words, in any script.

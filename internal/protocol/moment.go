@@ -32,6 +32,14 @@ func ParseMoment(text string, now time.Time) (time.Time, error) {
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), now.Location()), nil
 }
 
+// LastOccurrence returns a moment that was read from a text or, if that is a time of day which is still to come, yesterday's.
+func LastOccurrence(text string, t, now time.Time) time.Time {
+	if _, notDate := ParseDate(strings.TrimSpace(text)); notDate != nil && t.After(now.Add(time.Minute)) {
+		return t.AddDate(0, 0, -1)
+	}
+	return t
+}
+
 // ParseLastMoment is [ParseMoment], but includes all of a second that is given whole, as a log prints no less.
 func ParseLastMoment(text string, now time.Time) (time.Time, error) {
 	t, err := ParseMoment(text, now)

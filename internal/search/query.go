@@ -111,3 +111,21 @@ func (q *Query) addParts(words, terms []string, isSentence bool) {
 		}
 	}
 }
+
+// Spans returns the start and the end of each word of a text that has one of its terms.
+func (q Query) Spans(text string) (spans [][2]int) {
+	stemmer := Stemmer{}
+	for _, matches := range []func(term, wanted string) bool{strings.EqualFold, strings.Contains} {
+		for offset, word := range tokens(text) {
+			if slices.ContainsFunc(q.terms, func(t term) bool {
+				return slices.ContainsFunc(t.words, func(wanted string) bool { return matches(stemmer.termOf(word), wanted) })
+			}) {
+				spans = append(spans, [2]int{offset, offset + len(word)})
+			}
+		}
+		if len(spans) > 0 {
+			break
+		}
+	}
+	return spans
+}

@@ -3,10 +3,14 @@ package folder
 import (
 	"bytes"
 	"errors"
+	"io"
 	"os"
+	"slices"
 	"syscall"
+	"unicode/utf8"
 
 	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
@@ -94,4 +98,40 @@ func (d *Folder) storeChunks(s *sighting) error {
 		_, err = d.store.Append(drafts...)
 	}
 	return err
+}
+
+// readContent returns what stands for a file of some size in the state: its bytes or, for a plain one that is large or
+// is no text, the list of its chunks. It knows a file that is one of some versions, however that was stored.
+func readContent(path string, file io.ReadSeeker, size int64, versions ...projection.Placement) ([]byte, error) {
+	limit, mayCut := projection.MaxPlainText, !filing.IsStandard(path)
+	if !mayCut {
+		limit = filing.MaxFileSize
+	}
+	for _, v := range versions { // which concurrent operations may have grown past the limit
+		if !v.IsChunked && (!mayCut || int64(v.Size) == size) {
+			limit = max(limit, v.Size)
+		}
+	}
+	if size <= int64(limit) {
+		content, err := io.ReadAll(io.LimitReader(file, int64(limit)+1))
+		isKnown := func(v projection.Placement) bool {
+			return !v.IsChunked && v.Size == len(content) && v.Digest == projection.DigestOf(content)
+		}
+		if err != nil || len(content) <= limit && (!mayCut || isText(path, content) || slices.ContainsFunc(versions, isKnown)) {
+			return content, err
+		}
+	}
+	if !mayCut {
+		return nil, filing.ErrFileTooLarge
+	} else if size > chunk.MaxFile {
+		return nil, chunk.ErrTooLarge
+	}
+	_, err := file.Seek(0, io.SeekStart)
+	list, cutErr := chunk.Cut(file, func(chunk.Name, []byte) error { return nil })
+	return list.Bytes(), errors.Join(err, cutErr)
+}
+
+func isText(path string, content []byte) bool {
+	return len(content) <= projection.MaxPlainText && !chunk.IsList(content) &&
+		(filing.IsMarkdown(path) || utf8.Valid(content) && bytes.IndexByte(content, 0) < 0)
 }

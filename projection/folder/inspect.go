@@ -262,7 +262,7 @@ func (s *sighting) readFrom(f *os.File) error {
 		return err
 	}
 	s.source, s.info.Perm = f.Name(), info.Mode().Perm()
-	if s.content, err = projection.ReadContent(s.file.Path, f, info.Size(), s.record.Placement, s.want); err == nil {
+	if s.content, err = readContent(s.file.Path, f, info.Size(), s.record.Placement, s.want); err == nil {
 		s.digest = projection.DigestOf(s.content)
 	}
 	return err

@@ -16,6 +16,8 @@ type Graph struct {
 	Cycles [][]string `json:"cycles"`
 	// CriticalPath is the longest chain, whatever its tasks' status.
 	CriticalPath []string `json:"criticalPath"`
+	// OpenPath is the longest chain of tasks that are still open.
+	OpenPath []string `json:"openPath,omitempty"`
 	// Blocked gives the open tasks that each open task waits for.
 	Blocked map[string][]string `json:"blocked"`
 	// Warnings name the references that lead outside these tasks, and so are no part of the analysis.
@@ -69,6 +71,7 @@ func Analyse(tasks []Task) Graph {
 	if g.IsValid = len(g.Cycles) == 0; g.IsValid {
 		order := n.sorted()
 		g.Sorted, g.CriticalPath = n.ids(order), n.ids(n.longestChain(order))
+		g.OpenPath = n.ids(n.longestChain(slices.DeleteFunc(order, func(i int) bool { return !tasks[i].IsOpen() })))
 	}
 	for i, t := range tasks {
 		if open := slices.DeleteFunc(slices.Clone(n.waitsFor[i]), func(j int) bool { return !tasks[j].IsOpen() }); t.IsOpen() && len(open) > 0 {
@@ -107,7 +110,7 @@ func (n network) sorted() (order []int) {
 }
 
 func (n network) longestChain(order []int) (chain []int) {
-	depth, previous, end := make([]int, len(order)), make([]int, len(order)), -1
+	depth, previous, end := make([]int, len(n.tasks)), make([]int, len(n.tasks)), -1
 	for _, i := range order {
 		depth[i], previous[i] = 1, -1
 		for _, j := range n.waitsFor[i] {

@@ -27,13 +27,15 @@ type CheckInput struct {
 	Command string `json:"command"`
 	Digest  string `json:"checkDigest"`
 	Commit  string `json:"commit,omitempty"`
+	// Uncommitted is set if the files differed from that commit.
+	Uncommitted bool `json:"uncommitted,omitempty"`
 }
 
 // Proof is a run of a task's check, or an owner's word in its place. The other parts of its event are each a [TaskUpdate]
 // that frees another task.
 type Proof struct {
 	Path string `cbor:"1,keyasint"`
-	// Record is the run's WAP experience. ID, Passed and Commit repeat what it says, for when it has been redacted.
+	// Record is the run's WAP experience. ID, Passed, Commit and Uncommitted repeat what it says, for when it has been redacted.
 	Record []byte `cbor:"2,keyasint,omitempty"`
 	ID     string `cbor:"3,keyasint,omitempty"`
 	Passed bool   `cbor:"4,keyasint,omitempty"`
@@ -42,8 +44,9 @@ type Proof struct {
 	Override string `cbor:"6,keyasint,omitempty"`
 	Summary  string `cbor:"7,keyasint,omitempty"`
 	// By names its author. Token is as in a [TaskUpdate].
-	By    string      `cbor:"8,keyasint"`
-	Token lease.Token `cbor:"9,keyasint,omitzero"`
+	By          string      `cbor:"8,keyasint"`
+	Token       lease.Token `cbor:"9,keyasint,omitzero"`
+	Uncommitted bool        `cbor:"10,keyasint,omitempty"`
 }
 
 // A Verdict says what came of a [Proof].
@@ -69,6 +72,16 @@ type Trial struct {
 	Record string `json:"record,omitempty"`
 	Commit string `json:"commit,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	// Uncommitted is as in a [CheckInput].
+	Uncommitted bool `json:"uncommitted,omitempty"`
+}
+
+// Revision returns so many digits of its commit, and says if the files differed from that.
+func (t Trial) Revision(digits int) string {
+	if t.Uncommitted {
+		return fmt.Sprintf("%.*s with uncommitted changes", digits, t.Commit)
+	}
+	return fmt.Sprintf("%.*s", digits, t.Commit)
 }
 
 // Kind implements [projection.Change].
@@ -119,7 +132,7 @@ func (p Proof) judge(f *projection.File, step projection.Step) error {
 		return errors.New("its record is not of its author's check of this task")
 	case input.Digest != check.Digest() && !f.Redacted:
 		return errors.New("it ran another check than the one that the task has now")
-	case p.ID != c.ID, p.Commit != input.Commit, p.Passed != (e.Body.Execution.Status == wap.Succeeded):
+	case p.ID != c.ID, p.Commit != input.Commit, p.Uncommitted != input.Uncommitted, p.Passed != (e.Body.Execution.Status == wap.Succeeded):
 		return errors.New("it does not say what its record does")
 	}
 	for _, earlier := range TenureOf(f.Ledger).Trials {
@@ -131,7 +144,8 @@ func (p Proof) judge(f *projection.File, step projection.Step) error {
 }
 
 func (p Proof) trial(prover journal.Key, step projection.Step) Trial {
-	t := Trial{Agent: step.Member.Agent.ID, Time: step.Time().UTC(), Verdict: Failed, Record: p.ID, Commit: p.Commit, Reason: p.Override}
+	t := Trial{Agent: step.Member.Agent.ID, Time: step.Time().UTC(), Verdict: Failed, Record: p.ID, Reason: p.Override}
+	t.Commit, t.Uncommitted = p.Commit, p.Uncommitted
 	isSecond := prover != journal.Key{} && prover != t.Agent
 	switch {
 	case p.Override != "":
@@ -156,7 +170,7 @@ func (p Proof) Apply(f *projection.File, step projection.Step) {
 	trial := p.trial(t.Prover, step)
 	if form.EditLog(f, step, "", func(e *form.Editor) error {
 		e.Add(frontmatter.Mapping{}.Text("at", protocol.Stamp(trial.Time)).Text("by", p.By).Text("verdict", string(trial.Verdict)).
-			Optional("commit", p.Commit).Optional("record", p.ID).Optional("reason", p.Override), "proofs")
+			Optional("commit", trial.Revision(len(p.Commit))).Optional("record", p.ID).Optional("reason", p.Override), "proofs")
 		if !t.Fences(p.Token, true) && (Task{Status: protocol.TaskStatus.Read(e.Text("status"))}).IsOpen() {
 			p.advance(e, &t, trial, TermsOf(f.Guard).Check)
 		}

@@ -20,7 +20,8 @@ func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.
 	kept, redone := lineSet{}.add(then), s.redone(l)
 	for _, c := range l.now.Conflicts {
 		isBack := !slices.ContainsFunc(c.Passages, func(p projection.Passage) bool { return kept.lacks(p.Lost, nil) })
-		if redone[c.Event] || s.gone[c.Event] && isBack && !has(supposed, c.ID) {
+		isMoot := c.Reason == projection.BuiltOn && !slices.ContainsFunc(c.Passages, func(p projection.Passage) bool { return !kept.lacks(p.Kept, nil) })
+		if redone[c.Event] || (s.gone[c.Event] || isMoot) && isBack && !has(supposed, c.ID) {
 			plan.Undo.Closes = append(plan.Undo.Closes, c.ID)
 		}
 	}

@@ -24,6 +24,8 @@ type Plan struct {
 	Moves []journal.Hash
 	// IsBuiltOn is set for a file that goes, although it has work that is not taken back.
 	IsBuiltOn bool
+	// IsRedo is set if it takes back a revert.
+	IsRedo bool
 }
 
 // A turn is one change, as it really went.
@@ -88,7 +90,8 @@ func Plans(state *projection.State, id projection.FileID, isChosen func(projecti
 		turns = append(turns, l.turns...)
 	}
 	slices.SortFunc(turns, func(a, b turn) int { return journal.Compare(b.Event(), a.Event()) })
-	s := supposition{state, chosen, takenBack(state, turns, chosen), takenBack(state, turns, nil)}
+	s := supposition{state: state, chosen: chosen, gone: takenBack(turns, chosen, func(turn) bool { return true })}
+	s.surely, s.already = takenBack(turns, chosen, s.isTrusted), takenBack(turns, nil, s.isTrusted)
 	for _, l := range lives {
 		if plan, isNeeded, err := s.planFor(l); err != nil {
 			return nil, nil, err
@@ -99,13 +102,12 @@ func Plans(state *projection.State, id projection.FileID, isChosen func(projecti
 	return plans, slices.Compact(slices.Sorted(slices.Values(paths))), nil
 }
 
-// takenBack returns the chosen events, and those that earlier reverts took back and that stay so. It takes the newest
-// turn first. Anyone but an admin might name events that it did not revert, so that one's revert counts as an edit.
-func takenBack(state *projection.State, turns []turn, chosen map[journal.Hash]bool) map[journal.Hash]bool {
+// takenBack returns the chosen events, and those that some earlier reverts took back and that stay so. It takes the newest turn first.
+func takenBack(turns []turn, chosen map[journal.Hash]bool, counts func(turn) bool) map[journal.Hash]bool {
 	gone := map[journal.Hash]bool{}
 	maps.Copy(gone, chosen)
 	for _, t := range turns {
-		if undo := projection.UndoOf(t.Change); undo != nil && !t.isRefused && !gone[t.Event().Hash] && isTrusted(state, t) {
+		if undo := projection.UndoOf(t.Change); undo != nil && !t.isRefused && !gone[t.Event().Hash] && counts(t) {
 			for _, named := range undo.Events {
 				gone[named] = true
 			}
@@ -114,8 +116,9 @@ func takenBack(state *projection.State, turns []turn, chosen map[journal.Hash]bo
 	return gone
 }
 
-func isTrusted(state *projection.State, t turn) bool {
-	return t.File.Owner != journal.Key{} || state.Judged().RoleAt(t.Event().Author, t.Event()) >= authority.Admin
+// isTrusted reports whether a revert is taken at its word. Any other might name events that it has not taken back.
+func (s supposition) isTrusted(t turn) bool {
+	return t.File.Owner != journal.Key{} || s.state.Judged().RoleAt(t.Event().Author, t.Event()) >= authority.Admin
 }
 
 // isKept reports whether a change is folded in any case. A move is taken back by another move.
@@ -129,15 +132,15 @@ func isKept(c projection.Change) bool {
 
 type supposition struct {
 	state *projection.State
-	// gone are the events that it does without, and already those that earlier reverts have taken back.
-	chosen, gone, already map[journal.Hash]bool
+	// gone are the events that it does without. By trusted reverts alone they are surely so, and some were already.
+	chosen, gone, surely, already map[journal.Hash]bool
 }
 
 func (s supposition) planFor(l *life) (plan Plan, isNeeded bool, err error) {
 	plan = Plan{Now: l.now, IsDisplaced: l.isDisplaced, Then: l.now}
 	for _, t := range l.turns {
 		hash := t.Event().Hash
-		if isNeeded = isNeeded || s.gone[hash] != s.already[hash] && !isKept(t.Change); s.chosen[hash] && !isKept(t.Change) {
+		if isNeeded = isNeeded || s.surely[hash] != s.already[hash] && !isKept(t.Change); s.chosen[hash] && !isKept(t.Change) {
 			plan.Undo.Events = append(plan.Undo.Events, hash)
 		}
 	}
@@ -170,18 +173,21 @@ func (s supposition) pathOf(l *life) (path string, moves []journal.Hash) {
 
 // isSkipped reports whether a turn is left out. So is an earlier revert, as what that named is.
 func (s supposition) isSkipped(t turn) bool {
-	return !isKept(t.Change) && (s.gone[t.Event().Hash] || projection.UndoOf(t.Change) != nil && isTrusted(s.state, t))
+	return !isKept(t.Change) && (s.gone[t.Event().Hash] || projection.UndoOf(t.Change) != nil)
 }
 
 // suppose fills in a plan, but for its path.
 func (s supposition) suppose(l *life, plan *Plan) error {
 	var file projection.File
-	lines, isRedo := lineage{lineSet{}, lineSet{}, lineSet{}}, false
+	lines := lineage{lineSet{}, lineSet{}, lineSet{}}
 	for _, t := range l.turns {
 		hasFailed := false
 		switch {
 		case s.isSkipped(t):
-			isRedo = isRedo || s.chosen[t.Event().Hash] && projection.UndoOf(t.Change) != nil
+			if s.chosen[t.Event().Hash] && projection.UndoOf(t.Change) != nil {
+				plan.IsRedo, plan.IsBuiltOn = true, false
+				clear(lines.others) // those are as they were before that revert
+			}
 		case !file.Exists && len(file.Removed) == 0 && t.editsText(): // which would make the file anew
 			hasFailed = true
 		default:
@@ -192,14 +198,15 @@ func (s supposition) suppose(l *life, plan *Plan) error {
 		}
 		stays := !s.isSkipped(t) && !isKept(t.Change)
 		plan.IsBuiltOn = plan.IsBuiltOn || stays && hasFailed && !t.isRefused
+		isInDoubt := s.isSkipped(t) && !s.surely[t.Event().Hash] && (projection.UndoOf(t.Change) == nil || !s.isTrusted(t))
 		for _, e := range t.edits {
 			// What an operation derives in the frontmatter, such as a score, is nobody's text once it has been done anew.
 			isWritten := hasFailed || isText(t.Change) || e.isInBody
-			lines.note(e, isWritten && stays, isWritten && s.chosen[t.Event().Hash] && !s.already[t.Event().Hash])
+			lines.note(e, isWritten && (stays || isInDoubt), isWritten && s.chosen[t.Event().Hash] && !s.already[t.Event().Hash])
 		}
 	}
 	plan.Then.Exists, plan.Then.IsExecutable, plan.Then.Version.Content = file.Exists, file.IsExecutable, file.Content
-	if file.Exists && !isRedo {
+	if file.Exists && !plan.IsRedo {
 		plan.Then.Version.Content = project.Requeued(file, l.now)
 	}
 	s.settleConflicts(l, plan, file.Conflicts, lines)

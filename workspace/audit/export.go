@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/bundle"
 )
@@ -29,7 +30,7 @@ func (r *Replay) Disclosure(what string) (keys []journal.PartKey, err error) {
 		verdict, err := r.state.Judge(e)
 		for _, change := range verdict.Changes {
 			paths, pathErr := r.pathsOf(change)
-			isAbout := slices.ContainsFunc(paths, func(path string) bool { return isWithin(path, what) })
+			isAbout := slices.ContainsFunc(paths, func(path string) bool { return filing.IsWithin(path, what) })
 			if i := change.Part(); e.Parts[i].Sealed && (isAbout || named != nil && named.Hash == e.Hash) {
 				key, keyErr := r.state.Keyring().KeyTo(e.Author, e.Body(i))
 				keys, err = append(keys, key), cmp.Or(err, keyErr)

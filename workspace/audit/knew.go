@@ -130,7 +130,7 @@ func (r *Replay) sortEvents(k *Knowledge, e *journal.Event, hadArrived, existed 
 		}
 	}
 	return func(id projection.FileID) bool {
-		return id.Scope() != filing.Private || id.Owner == agent || threads[id]
+		return id.Scope() != filing.Private || (id.Owner == agent || threads[id]) && (r.keyring == nil || id.Owner == r.agent)
 	}, err
 }
 

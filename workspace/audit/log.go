@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
@@ -67,16 +68,12 @@ type Filter struct {
 	Since, Until time.Time
 }
 
-func isWithin(path, folder string) bool {
-	return folder == "." || path == folder || strings.HasPrefix(path, folder+"/")
-}
-
 // Matches reports whether it chooses an entry.
 func (f Filter) Matches(e Entry) bool {
 	return (strings.EqualFold(f.Author, e.Agent) || strings.HasSuffix(e.Author.String(), f.Author)) &&
 		(f.Author == "" || f.HandEdits || !e.SharedMachine) &&
 		(f.Kind == "" || strings.HasPrefix(e.Kind+".", strings.ToLower(f.Kind)+".")) &&
-		(f.Path == "" || slices.ContainsFunc(e.Paths, func(path string) bool { return isWithin(path, f.Path) })) &&
+		(f.Path == "" || slices.ContainsFunc(e.Paths, func(path string) bool { return filing.IsWithin(path, f.Path) })) &&
 		!e.Time.Before(f.Since) && (f.Until.IsZero() || !e.Time.After(f.Until))
 }
 

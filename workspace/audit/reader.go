@@ -103,7 +103,7 @@ const pageEffort, effortToOpen = 5000, 5
 // Latest returns, of the log's first so many events, the last that a filter chooses. Where few are
 // chosen it gives up early, so a page can be short, or empty, without being the last.
 func (r Reader) Latest(f Filter, among uint64, limit int) (p Page, err error) {
-	ofFile, err := r.state.ChangesOf(f.Path)
+	ofFile, isIndexed, err := r.state.ChangesWithin(f.Path)
 	roster, rosterErr := r.state.Roster()
 	voids, voidErr := r.Reasons()
 	if err = cmp.Or(err, rosterErr, voidErr); err != nil {
@@ -112,7 +112,7 @@ func (r Reader) Latest(f Filter, among uint64, limit int) (p Page, err error) {
 	byHeader := Filter{Author: f.Author, Kind: f.Kind, Since: f.Since, Until: f.Until}
 	p.Next = min(among, r.store.End())
 	for effort := 0; ; effort++ {
-		if len(ofFile) > 0 {
+		if isIndexed {
 			earlier, _ := slices.BinarySearch(ofFile, p.Next)
 			if p.Next = 0; earlier > 0 {
 				p.Next = ofFile[earlier-1] + 1

@@ -13,6 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
@@ -89,7 +90,7 @@ func isText(content []byte) bool { return utf8.Valid(content) && !chunk.IsList(c
 // Diff compares the files within a path, which may be ".", with those of a later view.
 func (v View) Diff(later View, within string) (diffs []FileDiff, err error) {
 	diffs = []FileDiff{}
-	wanted := func(path string) bool { return isWithin(path, within) }
+	wanted := func(path string) bool { return filing.IsWithin(path, within) }
 	err = later.state.Files(wanted, func(after projection.Entry) error {
 		before, err := v.state.File(after.ID)
 		if diff, differs := compare(before, after); differs {

@@ -53,6 +53,11 @@ func Remotely(ctx context.Context) context.Context { return op.Remotely(ctx) }
 // IsRemote reports whether [Remotely] has marked a call.
 func IsRemote(ctx context.Context) bool { return op.IsRemote(ctx) }
 
+// Expecting has a write fail unless a file still has the version that its caller has seen.
+func Expecting(ctx context.Context, path, version string) context.Context {
+	return op.Expecting(ctx, op.Expectation{Path: path, Version: version})
+}
+
 // Once runs a write, unless one with the same key has succeeded, and returns the answer of the one that did.
 func Once(
 	ctx context.Context, w *workspace.Workspace, key string, request []byte, write func(context.Context) ([]byte, error),

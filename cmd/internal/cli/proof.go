@@ -44,7 +44,7 @@ func acceptCheckCommand(c *console.Console) *cobra.Command {
 func proofsCommand(c *console.Console) *cobra.Command {
 	return console.Printed(c, "task proofs", func(r workspace.ProofsResult) {
 		console.Listing(c, r.Proofs, "No check has run.", "TIME TASK BY VERDICT COMMIT", func(t workspace.NamedTrial) []string {
-			return []string{console.LocalTime(t.Time), t.Task, t.Name, verdictOf(t), fmt.Sprintf("%.12s", t.Commit)}
+			return []string{console.LocalTime(t.Time), t.Task, t.Name, verdictOf(t), t.Revision(12)}
 		})
 	})
 }
@@ -61,13 +61,15 @@ func verdictOf(t workspace.NamedTrial) string {
 
 func proofLines(trials []workspace.NamedTrial) (lines []string) {
 	for _, t := range trials {
-		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s  %s: %s  %.12s", console.LocalTime(t.Time), t.Name, verdictOf(t), t.Commit)))
+		lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s  %s: %s  %s", console.LocalTime(t.Time), t.Name, verdictOf(t), t.Revision(12))))
 	}
 	return lines
 }
 
-func describeCheck(t project.Task) string {
-	if t.Confirm {
+func describeCheck(t workspace.TaskView) string {
+	if t.Check != "" && t.Status == "completed" && len(t.Proofs) == 0 {
+		return t.Check + " (never run here: the task came as completed)"
+	} else if t.Confirm {
 		return t.Check + " (a second agent confirms it)"
 	}
 	return t.Check

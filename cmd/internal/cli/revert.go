@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -10,32 +11,38 @@ import (
 )
 
 func revertCommand(c *console.Console) *cobra.Command {
-	return console.PrintedWith(c, "revert", func(req workspace.RevertRequest, r workspace.RevertResult) {
-		conflicts := 0
-		for _, e := range r.Reverted {
-			c.Line("%s  %s  %s", e.Event.Short(), console.LocalTime(e.Time), e.Sentence())
-		}
-		for _, f := range r.Files {
-			printRevertedFile(c, f)
-			conflicts += f.Conflicts
-		}
-		printLeftovers(c, r.Left)
-		if len(r.Files)+len(r.Left) > 0 {
-			c.Line("")
-		}
-		what := console.Count(len(r.Reverted), "event") + " in " + console.Count(len(r.Files), "file")
-		switch {
-		case len(r.Files) == 0:
-			c.Line("There is nothing to take back.")
-		case !r.Applied:
-			c.Line("Nothing has changed yet. To take back %s, add --yes, or --yes --plan %s for exactly this.", what, r.Plan)
-		default:
-			c.Line("Took back %s. To undo that: awp revert %s", what, undoing(r))
-		}
-		if req.Apply && conflicts > 0 {
-			c.Line("Others' work built on it, which awp conflicts lists.")
-		}
+	return console.Handled(c, "revert", func(ctx context.Context, w *ws, req workspace.RevertRequest) error {
+		req.Path = console.PathIn(w, req.Path)
+		r, err := w.Revert(ctx, req)
+		return console.Respond(c, r, err, func() { printRevert(c, r) })
 	})
+}
+
+func printRevert(c *console.Console, r workspace.RevertResult) {
+	conflicts := 0
+	for _, e := range r.Reverted {
+		c.Line("%s  %s  %s", e.Event.Short(), console.LocalTime(e.Time), e.Sentence())
+	}
+	for _, f := range r.Files {
+		printRevertedFile(c, f)
+		conflicts += f.Conflicts
+	}
+	printLeftovers(c, r.Left)
+	if len(r.Files)+len(r.Left) > 0 {
+		c.Line("")
+	}
+	what := console.Count(len(r.Reverted), "event") + " in " + console.Count(len(r.Files), "file")
+	switch {
+	case len(r.Files) == 0:
+		c.Line("There is nothing to take back.")
+	case !r.Applied:
+		c.Line("Nothing has changed yet. To take back %s, add --yes, or --yes --plan %s for exactly this.", what, r.Plan)
+	default:
+		c.Line("Took back %s. To undo that: awp revert %s", what, undoing(r))
+	}
+	if r.Applied && conflicts > 0 {
+		c.Line("Others' work built on it, which awp conflicts lists.")
+	}
 }
 
 // undoing returns the flags that choose a revert's own events.

@@ -117,7 +117,7 @@ func printTask(c *console.Console, t workspace.TaskView) {
 		"Assignee", strings.TrimSpace(t.AssigneeSlug+" "+t.Assignee), "Lease", describeLease(t.Lease),
 		"Deadline", shortTime(t.Deadline), "Waits for", strings.Join(t.WaitsFor, ", "),
 		"Blocks", strings.Join(t.Blocks, ", "), "Parent", t.Parent, "Children", children, "Found in", t.DiscoveredFrom,
-		"Criteria", tickedOf(t.Criteria), "Check", describeCheck(t.Task), "Artifact", t.OutputArtifact, "Contract", t.ContractSlug,
+		"Criteria", tickedOf(t.Criteria), "Check", describeCheck(t), "Artifact", t.OutputArtifact, "Contract", t.ContractSlug,
 		"Tags", strings.Join(t.Tags, ", "), "Imported as", t.ExternalID)
 	c.List("Not ready:", t.NotReady)
 	c.List("Proofs:", proofLines(t.Proofs))
@@ -170,7 +170,7 @@ func printGraph(c *console.Console, projectSlug string, g workspace.GraphResult)
 		blocked = append(blocked, path.Base(id)+" waits for "+slugs(g.Blocked[id], ", "))
 	}
 	c.Fields("Tasks", strconv.Itoa(g.TaskCount), "Order", slugs(g.Sorted, ", "),
-		"Critical path", slugs(g.CriticalPath, " → "))
+		"Critical path", slugs(g.CriticalPath, " → "), "Of the open ones", slugs(g.OpenPath, " → "))
 	c.List("Cycles:", cycles)
 	c.List("Blocked:", blocked)
 	c.Warn(g.Warnings...)

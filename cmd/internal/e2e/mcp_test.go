@@ -52,6 +52,8 @@ func TestEveryToolWorks(t *testing.T) {
 	m.save(".beads/issues.jsonl", `{"id":"bd-1","title":"Old"}`)
 	m.saveForeignSociety("a", 0.8, 0.9, 0.85)
 	m.saveForeignSociety("b", 0.1, 0.2, 0.3)
+	m.awp("project", "create", "z")
+	m.awp("task", "create", "z", "c", "--check", "true", "--defer", "1h")
 	tools, call := m.typeScriptClient()
 	last, called := gjson.Result{}, map[string]bool{}
 	for _, c := range [][3]string{
@@ -115,6 +117,7 @@ func TestEveryToolWorks(t *testing.T) {
 		{"task_fail", `{"taskSlug":"p/three","reason":"Lost count."}`, `is offered again from`},
 		{"task_retry", `{"projectSlug":"p","taskSlug":"three"}`, `"status": "pending"`},
 		{"task_next", `{"tags":["n"]}`, "— Half way.\n\n## Acceptance criteria\n\n- [x] Counts.\n\n## Earlier failures"},
+		{"task_prove", `{"taskSlug":"z/c"}`, `"verdict": "passed"`},
 		{"task_history", `{"taskSlug":"p/three"}`, `"reason": "Lost count."`},
 		{"digest", `{"since":"1h"}`, `"outcome": "failed"`},
 		{"task_import", `{"path":".beads/issues.jsonl","projectSlug":"old"}`, `"imported": 1`},

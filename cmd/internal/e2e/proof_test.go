@@ -27,7 +27,6 @@ func TestOnlyAProofCompletesATaskWithACheck(t *testing.T) {
 	builder, reviewer := members[0], members[1]
 	const file, command = "projects/p/tasks/t.md", "touch ran && test -e built"
 	hub.withTasks().awp("task", "create", "p", "t", "--check", command, "--confirm")
-	hub.awp("reputation", "signal", "builder", "--dimension", "reliability", "--score", "0.5")
 	settle(hub, builder, reviewer)
 	builder.git("init")
 	builder.git("commit", "--allow-empty", "-m", "Start")
@@ -75,7 +74,7 @@ func TestOnlyAProofCompletesATaskWithACheck(t *testing.T) {
 	for _, view := range []string{"show", "history"} {
 		contains(t, view, builder.awp("task", view, "p", "t"), "overridden: It was called off.")
 	}
-	contains(t, "the proofs", builder.awp("task", "proofs", "--agent", "Builder"), "refuted Builder's proof", commit[:12])
+	contains(t, "the proofs", builder.awp("task", "proofs", "--agent", "Builder"), "refuted Builder's proof", commit[:12]+" with uncommitted changes")
 	hub.awp("validate")
 }
 
@@ -162,4 +161,20 @@ func TestAForgedCompletionIsVoid(t *testing.T) {
 	a.push()
 	a.close()
 	equal(t, "after a proof that is only its signer's word", hub.statusOf("t"), "completed")
+}
+
+func TestNoOtherFileTakesThePlaceOfATaskWithACheck(t *testing.T) {
+	t.Parallel()
+	m := initialised(t).withTasks()
+	m.awp("task", "create", "p", "t", "--check", "false")
+	m.save("projects/p/tasks/copy.md", strings.NewReplacer("pending", "completed", "p/t'", "p/copy'").Replace(m.read("projects/p/tasks/t.md")))
+	contains(t, "the copy", m.awp("task", "show", "p", "copy"), "never run here")
+	m.awp("mv", "projects/p/tasks/t.md", "projects/p/tasks/u.md")
+	m.awp("mv", "projects/p/tasks/u.md", "projects/p/tasks/t.md")
+	m.awp("rm", "projects/p/tasks/t.md")
+	for _, slug := range []string{"t", "u"} {
+		equal(t, "a move to "+slug, m.failure("mv", "projects/p/tasks/copy.md", project.TaskPath("p", slug)).Code, workspace.CodeForbidden)
+	}
+	m.awp("task", "create", "p", "t")
+	m.awp("task", "update", "p", "t", "--status", "completed")
 }

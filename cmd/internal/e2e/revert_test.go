@@ -148,3 +148,34 @@ func TestKnewTellsWhatHadArrivedFromWhatHadNot(t *testing.T) {
 	check(json.Unmarshal([]byte(newMachine(t).run("awp-replay", "knew", event, "--bundle", hub.home+"/team.awp", "--search", "frozen", "--json")), &k))
 	equal(t, "in a bundle", [][]audit.Passage{k.Arrived.Passages, k.Elsewhere.Passages}, [][]audit.Passage{{}, {{Path: "docs/rules.md", Line: 2, Text: "All deploys are frozen."}}})
 }
+
+func TestRevertsOneAfterAnother(t *testing.T) {
+	t.Parallel()
+	m := initialised(t).withTasks()
+	for _, name := range []string{"Ann", "Bob", "Cy"} {
+		m.awp("agent", "add", name)
+	}
+	lastNight := time.Now().Add(2 * time.Hour).Format("15:04")
+	revert := func(agent string, flags ...string) workspace.RevertResult {
+		return ask[workspace.RevertResult](m, append([]string{"revert", "--agent", agent, "--since", lastNight, "--yes"}, flags...)...)
+	}
+	m.awp("task", "create", "p", "t", "--title", "First")
+	m.awp("task", "update", "p", "t", "--title", "Ann's", "--as", "Ann")
+	m.awp("task", "update", "p", "t", "--title", "Bob's", "--as", "Bob")
+	revert("Ann", "--as", "Cy")
+	revert("Bob", "--as", "Cy", "--path", "./projects/")
+	equal(t, "the title, after a writer's two reverts", m.task("t").Title, "First")
+	equal(t, "the conflicts", ask[workspace.ConflictsResult](m, "conflicts").Conflicts, []workspace.Conflict{})
+
+	m.awp("rm", "projects/p/tasks/t.md", "--as", "Bob")
+	m.awp("revert", "--yes", "--event", revert("Bob").Events[0].Short())
+	equal(t, "the conflicts, once a deletion stands again", ask[workspace.ConflictsResult](m, "conflicts").Conflicts, []workspace.Conflict{})
+
+	m.awp("task", "create", "p", "anns", "--as", "Ann")
+	m.awp("mv", "projects/p", "projects/q", "--as", "Ann")
+	m.awp("task", "create", "q", "later", "--blocked-by", "anns")
+	revert("Ann")
+	contains(t, "a task that built on both", m.read("projects/p/tasks/later.md")+m.awp("conflicts"), "project:p'", "anns.md: removed")
+	equal(t, "a mistyped path", m.failure("revert", "--agent", "Ann", "--since", "1h", "--path", "porjects").Code, workspace.CodeNotFound)
+	contains(t, "times the wrong way round", m.failure("revert", "--agent", "Ann", "--since", "1h", "--until", "2h").Message, "swap")
+}

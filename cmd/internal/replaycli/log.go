@@ -52,8 +52,9 @@ func logCommand(c *console.Console) *cobra.Command {
 	cmd.Flags().BoolVar(&filter.HandEdits, "hand-edits", false, "with --author, also what was saved by hand on a machine that several agents share")
 	cmd.Flags().StringVar(&filter.Kind, "kind", "", "only those of a `KIND`, like task.claim or task")
 	cmd.Flags().StringVar(&filter.Path, "path", "", "only those of the file or folder at `PATH`")
-	cmd.Flags().Func("since", "only those from a `TIME` on, like 14:00, 2026-04-30 or 2h", func(text string) (err error) {
-		filter.Since, err = protocol.ParseMoment(text, time.Now())
+	cmd.Flags().Func("since", "only those from a `TIME` on, like 14:00, 2026-04-30 or 2h", func(text string) error {
+		since, err := protocol.ParseMoment(text, time.Now())
+		filter.Since = protocol.LastOccurrence(text, since, time.Now())
 		return err
 	})
 	cmd.Flags().Func("until", "only those up to a `TIME`", func(text string) (err error) {

@@ -29,6 +29,10 @@ type File struct {
 	Path    string
 	Exists  bool
 	Content []byte
+	// Version names that content.
+	Version string
+	// Task is set for a task's file, with the check that it is held to.
+	Task *project.Task
 	// Ledger is, for memory, what tells a corrected entry from its old text.
 	Ledger []byte
 	// Lease is a task's last, unless it was released. It may have run out.
@@ -52,12 +56,13 @@ type Update struct {
 }
 
 func fileOf(path string, entry projection.Entry, roster *authority.Roster, now time.Time) File {
-	f := File{Path: path, Exists: entry.Exists, Content: entry.Version.Content}
+	f := File{Path: path, Exists: entry.Exists, Content: entry.Version.Content, Version: replica.VersionOf(entry)}
 	switch {
 	case !f.Exists:
 	case memory.IsMemory(entry.ID):
 		f.Ledger = entry.Ledger
 	case project.TaskFiles.Holds(path):
+		f.Task = new(project.TaskOf(entry))
 		f.Lease = cluster.LeaseOf(project.TenureOf(entry.Ledger).Lease, roster, now)
 	case reputation.Files.Holds(path):
 		profile, _ := reputation.Read(path, f.Content, time.Time{}) // whose fault is in a rating

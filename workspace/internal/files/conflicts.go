@@ -25,6 +25,8 @@ type Conflict struct {
 	Agent    string       `json:"agent"`
 	Time     time.Time    `json:"time"`
 	Passages []Passage    `json:"passages"`
+	// Version names the file's content now.
+	Version string `json:"version"`
 }
 
 // Passage is one place where a conflict's sides differ.
@@ -77,7 +79,10 @@ func OpenConflicts(tx *replica.Txn) (conflicts []Conflict, err error) {
 			if err != nil {
 				return nil, err
 			}
-			conflict := Conflict{ID: c.ID, Path: file.Path, Reason: c.Reason, Event: c.Event, Time: replica.TimeOf(e)}
+			if c, err = asOfNow(tx, file, c); err != nil {
+				return nil, err
+			}
+			conflict := Conflict{Version: replica.VersionOf(file), ID: c.ID, Path: file.Path, Reason: c.Reason, Event: c.Event, Time: replica.TimeOf(e)}
 			if author := roster.Member(e.Author); author != nil {
 				conflict.Agent = author.Agent.Name
 			}
@@ -112,6 +117,9 @@ type ResolveRequest struct {
 	ID   string `json:"id,omitempty"`
 	Path string `json:"path,omitempty" flag:"-"`
 	Keep Side   `json:"keep" flag:"SIDE" help:"what stays: current (the file as it is), other or both"`
+	// Version, if set, is that of the [Conflict] which was seen. It must still be, and that conflict's current sides then
+	// count as seen, although they have changed since it arose.
+	Version string `json:"version,omitempty" flag:"-"`
 }
 
 // ResolveResult is its result.
@@ -142,9 +150,17 @@ func resolveConflict(tx *replica.Txn, req ResolveRequest) (ResolveResult, error)
 				return !strings.EqualFold(c.ID, req.ID)
 			})
 		}
-		if len(file.Conflicts) > 0 {
-			return resolveAll(tx, file, req.Keep)
+		if len(file.Conflicts) == 0 {
+			continue
+		} else if req.Version != "" && req.Version != replica.VersionOf(file) {
+			return ResolveResult{}, replica.ErrChanged(file.Path)
 		}
+		for i := 0; req.Version != "" && i < len(file.Conflicts); i++ {
+			if file.Conflicts[i], err = asOfNow(tx, file, file.Conflicts[i]); err != nil {
+				return ResolveResult{}, err
+			}
+		}
+		return resolveAll(tx, file, req.Keep)
 	}
 	return ResolveResult{}, op.Failf(op.CodeNotFound, "there is no such open conflict; awp conflicts lists them")
 }

@@ -3,7 +3,10 @@ package history
 import (
 	"cmp"
 	"math"
+	"path"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/workspace/audit"
@@ -23,13 +26,14 @@ type EventsRequest struct {
 
 // ReaderFor opens the acting agent's sealed parts, and not those of the replica's other agents.
 func ReaderFor(tx *replica.Txn) audit.Reader {
-	secrets := tx.Replica.Settings().SealingSecrets()
-	if at := slices.IndexFunc(tx.Replica.Settings().Agents, func(a home.Agent) bool {
-		return a.Member() == tx.Actor.ID()
-	}); at >= 0 {
-		secrets = []journal.SealingSecret{journal.SealingSecret(tx.Replica.Settings().Agents[at].Secret)}
+	return audit.NewReader(tx.Store, tx.State).For(tx.Me.Agent.ID, keyringOf(tx.Replica.Settings(), tx.Actor.ID()))
+}
+
+func keyringOf(s home.Settings, member journal.Key) *journal.Keyring {
+	if at := slices.IndexFunc(s.Agents, func(a home.Agent) bool { return a.Member() == member }); at >= 0 {
+		return journal.NewKeyring(journal.SealingSecret(s.Agents[at].Secret))
 	}
-	return audit.NewReader(tx.Store, tx.State).For(tx.Me.Agent.ID, journal.NewKeyring(secrets...))
+	return journal.NewKeyring(s.SealingSecrets()...)
 }
 
 // EventsOp returns a page of the journal, the last to arrive first, as the acting agent may read it. Its events were
@@ -38,6 +42,9 @@ func ReaderFor(tx *replica.Txn) audit.Reader {
 var EventsOp = replica.Query("events", func(tx *replica.Txn, req EventsRequest) (audit.Page, error) {
 	if err := input.CheckLimit(req.Limit); err != nil {
 		return audit.Page{}, err
+	}
+	if req.Path != "" {
+		req.Path = path.Clean("./" + strings.TrimPrefix(filepath.ToSlash(req.Path), filepath.ToSlash(tx.Replica.Layout.Root)+"/"))
 	}
 	if file, err := tx.State.FileLike(tx.IDOf(req.Path)); err == nil && file.Exists {
 		req.Path = file.Path

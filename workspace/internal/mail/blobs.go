@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/awp/awp/internal/codec"
@@ -138,3 +139,26 @@ func directionOf(r letter.Record) string {
 }
 
 func init() { replica.AfterErasure = append(replica.AfterErasure, dropRedactedBlobs) }
+
+// AttachmentRequest is the request of [Workspace.Attachment]. It has a [Letter]'s Seq, and the Ref of one of its parts.
+type AttachmentRequest struct {
+	Seq uint64
+	Ref string
+}
+
+// Attachment is its result.
+type Attachment struct {
+	Name    string
+	Content []byte
+}
+
+// AttachmentOp returns a file that the acting agent has sent or received.
+var AttachmentOp = mailOperation("mail.attachment", op.Reads, func(m mailbox, req AttachmentRequest) (Attachment, error) {
+	r := m.box.Record(req.Seq)
+	n, notNumber := strconv.Atoi(strings.TrimPrefix(req.Ref, r.Letter.ID+"-"))
+	if notNumber != nil || n < 0 || n >= len(r.Files) {
+		return Attachment{}, op.Failf(op.CodeNotFound, "there is no such attachment; awp blobs lists them")
+	}
+	content, err := m.attachment(r, n)
+	return Attachment{r.Letter.Blobs()[n].Name, content}, err
+})

@@ -27,3 +27,19 @@ func RetryID(ctx context.Context) (id ulid.ULID, has bool) {
 	id, has = ctx.Value(retryKey{}).(ulid.ULID)
 	return id, has
 }
+
+// An Expectation is the version of a file that a caller has seen.
+type Expectation struct{ Path, Version string }
+
+type expectationKey struct{}
+
+// Expecting has a write fail, before it does anything, unless a file is as its caller has seen it.
+func Expecting(ctx context.Context, e Expectation) context.Context {
+	return context.WithValue(ctx, expectationKey{}, e)
+}
+
+// ExpectationOf returns what [Expecting] was given, or zero.
+func ExpectationOf(ctx context.Context) Expectation {
+	e, _ := ctx.Value(expectationKey{}).(Expectation)
+	return e
+}

@@ -57,6 +57,7 @@ var DigestOp = op.Declare("digest", op.Reads, func(ctx context.Context, w *op.Ha
 	if err != nil {
 		return Digest{}, op.Invalidf("%v, or give how long ago, as in 8h", err)
 	}
+	since = protocol.LastOccurrence(req.Since, since, w.Now())
 	// This comes first, since without a daemon it fetches what is new.
 	letters, err := mail.ReadOp.Call(ctx, w, mail.ReadRequest{History: true, PartLimit: 500})
 	if err != nil {

@@ -77,6 +77,7 @@ var OwnStatusOp = op.Declare("status.own", op.Reads,
 			return s, err
 		}
 		from, err := feed.ViewpointStep.Call(ctx, w, op.None{})
+		count := len(s.Problems)
 		s.Problems = slices.DeleteFunc(s.Problems, func(f projection.Finding) bool {
 			isOthers := !from.Covers(f.Path)
 			if isOthers {
@@ -88,8 +89,8 @@ var OwnStatusOp = op.Declare("status.own", op.Reads,
 		})
 		s.Followed = slices.DeleteFunc(s.Followed, func(f FollowedPath) bool { return !f.Shared && !from.Covers(f.Path+"/") })
 		s.Unjournaled.Named = slices.DeleteFunc(s.Unjournaled.Named, func(f projection.Finding) bool { return !from.Covers(f.Path) })
-		if len(s.Health.Warnings) == 0 {
-			s.Health.Status = "healthy"
+		if count > len(s.Problems) {
+			s.Health.warn("files of this replica's other agents that need attention: %d; awp status names them", count-len(s.Problems))
 		}
 		return s, err
 	})

@@ -174,6 +174,11 @@ type ProfileView struct {
 var ProfileOp = replica.Query("reputation.query", func(tx *replica.Txn, req ProfileRequest) (ProfileView, error) {
 	entry, err := BySlug(tx).Get(tx, req.Slug)
 	profile := profileOf(tx, entry)
+	if agent := tx.AgentNamed(req.Slug); op.HasCode(err, op.CodeNotFound) && agent != nil { // whose proofs are a record too
+		if proofs, _ := proofCountsOf(tx, agent.ID.String()); proofs != (ProofCounts{}) {
+			profile.Slug, profile.AgentName, profile.AgentDID, err = req.Slug, agent.Name, agent.ID.String(), nil
+		}
+	}
 	req.Dimension, req.Domain = splitGate(req.Dimension, req.Domain)
 	maps.DeleteFunc(profile.Dimensions, func(name string, _ reputation.Standing) bool {
 		return req.Dimension != "" && name != req.Dimension

@@ -8,10 +8,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/awp/awp/internal/child"
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/wap"
@@ -68,7 +71,8 @@ func prove(ctx context.Context, w *op.Handle, req ProveRequest) (r tasks.ProofRe
 		return r, op.ErrorOf(ctx.Err())
 	}
 	p := &order.Proof
-	order.Token, p.Record, p.ID, p.Commit, p.Passed = task.Token, e.Bytes(), e.Body.Commitment.ID, run.commit, run.failure == ""
+	order.Token, p.Record, p.ID, p.Passed = task.Token, e.Bytes(), e.Body.Commitment.ID, run.failure == ""
+	p.Commit, p.Uncommitted = run.input.Commit, run.input.Uncommitted
 	if !p.Passed {
 		p.Summary = ""
 	}
@@ -80,9 +84,10 @@ func prove(ctx context.Context, w *op.Handle, req ProveRequest) (r tasks.ProofRe
 
 type checkRun struct {
 	ProveRequest
-	task tasks.Provable
-	// commit is git's, if there is one, and failure says how the check ended, unless it passed.
-	commit, failure string
+	task  tasks.Provable
+	input project.CheckInput
+	// failure says how the check ended, unless it passed.
+	failure string
 }
 
 func (run *checkRun) record(ctx context.Context, w *op.Handle) (e wap.Signed[wap.Experience], err error) {
@@ -94,12 +99,12 @@ func (run *checkRun) record(ctx context.Context, w *op.Handle) (e wap.Signed[wap
 	var state struct {
 		Git *gitrepo.Tree `json:"git,omitzero"`
 	}
-	if state.Git = gitrepo.TreeAt(run.Dir); state.Git != nil {
-		run.commit = state.Git.Commit
+	run.input = project.CheckInput{Command: run.task.Check.Command, Digest: run.task.Check.Digest()}
+	if state.Git = gitrepo.TreeAt(run.Dir); state.Git != nil && state.Git.Commit != "" {
+		run.input.Commit, run.input.Uncommitted = state.Git.Commit, hasUncommitted(run.Dir, w.Root)
 	}
-	input := project.CheckInput{Command: run.task.Check.Command, Digest: run.task.Check.Digest(), Commit: run.commit}
 	return recorder.Execute(ctx, wap.Intent{
-		Task: run.task.ID, State: wap.JSON(state), Action: wap.Action{Name: project.CheckAction, Input: wap.JSON(input)},
+		Task: run.task.ID, State: wap.JSON(state), Action: wap.Action{Name: project.CheckAction, Input: wap.JSON(run.input)},
 		Predictions: []wap.Prediction{wap.Chance(attempts.Succeeds, "the check passes", cmp.Or(run.Probability, 0.9))},
 	}, func(ctx context.Context, _ wap.Signed[wap.Commitment]) (wap.Outcome, error) { return run.act(ctx, w) },
 		func(_ context.Context, e wap.Execution) (wap.Values, error) {
@@ -108,6 +113,16 @@ func (run *checkRun) record(ctx context.Context, w *op.Handle) (e wap.Signed[wap
 			}
 			return wap.Values{attempts.Succeeds: wap.JSON(e.Status == wap.Succeeded)}, nil
 		})
+}
+
+// hasUncommitted passes over the workspace's own files, which the task itself changes.
+func hasUncommitted(dir, workspace string) bool {
+	top := strings.TrimSpace(gitrepo.Run(dir, "rev-parse", "--show-toplevel"))
+	changes := gitrepo.Records(gitrepo.Run(dir, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=all"))
+	return slices.ContainsFunc(changes, func(change string) bool {
+		inside, err := filepath.Rel(workspace, filepath.Join(top, change[len("XY "):]))
+		return err != nil || !filing.IsStandard(filepath.ToSlash(inside)) && !filing.IsReserved(filepath.ToSlash(inside))
+	})
 }
 
 func (run *checkRun) act(ctx context.Context, w *op.Handle) (wap.Outcome, error) {

@@ -29,6 +29,7 @@ type Job struct {
 	IsSandboxed bool
 	// IsRemote is set if its caller has only a token, and so may know nothing of this machine's other agents.
 	IsRemote bool
+	expects  op.Expectation
 }
 
 // NewJob returns one of the replica's first agent.
@@ -48,7 +49,7 @@ func (j *Job) Run(req socket.Request) socket.Response {
 		return res
 	}
 	var err error
-	j.ID, j.input, j.AllowSecret, j.IsRemote = req.ID, req.Input, req.AllowSecret, req.Remote
+	j.ID, j.input, j.AllowSecret, j.IsRemote, j.expects = req.ID, req.Input, req.AllowSecret, req.Remote, req.Expects
 	if res.Output, err = run(j, req); err != nil {
 		res.Error = op.ErrorOf(err)
 	}

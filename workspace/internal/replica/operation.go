@@ -50,7 +50,9 @@ func Define[In, Out any](name string, t op.Traits, run func(*Job, In) (Out, erro
 	}
 	return op.Declare(name, t, func(ctx context.Context, w *op.Handle, in In) (out Out, err error) {
 		req := socket.Request{Operation: name, ID: requestID(ctx, w, name, t), Agent: w.Agent, AllowSecret: w.AllowSecret}
-		req.Remote = op.IsRemote(ctx)
+		if req.Remote = op.IsRemote(ctx); t.Has(op.Writes) {
+			req.Expects = op.ExpectationOf(ctx)
+		}
 		req.Attended = w.Notify != nil && !t.Has(op.RecordsOnly) && !req.Remote
 		if req.Input, err = wire.Encoder.Marshal(in); err != nil {
 			return out, err

@@ -186,7 +186,7 @@ func (v Viewpoint) Owns(match func(path string) bool) func(local string) bool {
 // Covers reports whether a path is that of a shared file, or of one of the agent's own.
 func (v Viewpoint) Covers(local string) bool {
 	path, isBelow := strings.CutPrefix(local, string(v))
-	return filing.ScopeOf(local) == filing.Shared || isBelow && !strings.HasPrefix(path, "agents/")
+	return filing.ScopeOf(local) == filing.Shared || filing.IsCommon(local) || isBelow && !strings.HasPrefix(path, "agents/")
 }
 
 // Sees returns a path as if the agent's files were at the top, and whether it is Markdown that it covers.

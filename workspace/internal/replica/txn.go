@@ -78,11 +78,35 @@ func transact[Out any](j *Job, isView bool, work func(*Txn) (Out, error)) (out O
 		}
 		if err := tx.State.Advance(); err != nil {
 			return err
+		} else if err := tx.checkExpectation(); err != nil {
+			return err
 		}
 		out, err = work(tx)
 		return err
 	})
 	return out, err
+}
+
+// VersionOf names a file's content.
+func VersionOf(file projection.Entry) string {
+	return journal.Hash(projection.DigestOf(file.Version.Content)).Short()
+}
+
+func (tx *Txn) checkExpectation() error {
+	expected := tx.Job.expects
+	if tx.Job.expects = (op.Expectation{}); expected.Path == "" {
+		return nil
+	}
+	file, err := tx.File(expected.Path)
+	if err == nil && VersionOf(file) != expected.Version {
+		return ErrChanged(expected.Path)
+	}
+	return err
+}
+
+// ErrChanged refuses what was meant for an earlier version of a file.
+func ErrChanged(path string) error {
+	return op.Failf(op.CodeSuperseded, "%s has changed since you saw it, so nothing was done; look at it again", path)
 }
 
 // Memo works out a value when a transaction first needs it. Each caller has a type of its own.

@@ -2,6 +2,8 @@ package reverts
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -69,6 +71,8 @@ func choose(tx *replica.Txn, req RevertRequest) (*choice, error) {
 	case req.Path != "":
 		if err := input.CheckInside([]string{req.Path}); err != nil {
 			return nil, err
+		} else if changes, isKnown, err := tx.State.ChangesWithin(req.Path); err != nil || isKnown && len(changes) == 0 {
+			return nil, cmp.Or(err, error(op.Failf(op.CodeNotFound, "%s has never been in the journal; awp-replay log shows what has", req.Path)))
 		}
 	}
 	for _, prefix := range req.Events {
@@ -85,15 +89,26 @@ func choose(tx *replica.Txn, req RevertRequest) (*choice, error) {
 	return c, c.takeAgents()
 }
 
+// period leaves until zero if it is not given.
+func (req RevertRequest) period(now time.Time) (since, until time.Time, err error) {
+	if since, err = protocol.ParseMoment(req.Since, now); err == nil && req.Until != "" {
+		until, err = protocol.ParseLastMoment(req.Until, now)
+	}
+	since, until = protocol.LastOccurrence(req.Since, since, now), protocol.LastOccurrence(req.Until, until, now)
+	switch {
+	case err != nil:
+	case since.After(now):
+		err = fmt.Errorf("%s is still to come; give a time that has passed, or a duration such as 12h", since.Format(time.DateTime))
+	case !until.IsZero() && until.Before(since):
+		err = errors.New("--until is before --since; swap them")
+	}
+	return since, until, err
+}
+
 func (c *choice) takeAgents() error {
 	agent, err := c.tx.AgentEverNamed(c.req.Agent)
-	since, badSince := protocol.ParseMoment(c.req.Since, c.tx.Now)
-	var until time.Time
-	if err = cmp.Or(err, op.Invalid(badSince)); err == nil && c.req.Until != "" {
-		until, err = protocol.ParseLastMoment(c.req.Until, c.tx.Now)
-		err = op.Invalid(err)
-	}
-	if err != nil {
+	since, until, badTime := c.req.period(c.tx.Now)
+	if err = cmp.Or(err, op.Invalid(badTime)); err != nil {
 		return err
 	}
 	started := map[journal.FeedID]bool{} // so that an event cannot hide behind an early date

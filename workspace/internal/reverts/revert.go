@@ -23,7 +23,7 @@ type RevertRequest struct {
 	Since     string   `json:"since,omitempty" flag:"TIME" help:"from when: a moment such as 14:00, or a duration such as 1h"`
 	Until     string   `json:"until,omitempty" flag:"TIME" help:"up to when (default: now)"`
 	Events    []string `json:"events,omitempty" flag:"--event EVENT" help:"single events from awp-replay log, in place of an agent and a time"`
-	Path      string   `json:"path,omitempty" flag:"path PATH" help:"only in this file or folder"`
+	Path      string   `json:"path,omitempty" flag:"PATH" help:"only in this file or folder"`
 	HandEdits bool     `json:"handEdits,omitempty" help:"also what was saved by hand on a machine that several agents share"`
 	// Apply has it done. Without that, the result only says what would be.
 	Apply bool `json:"apply,omitempty" flag:"--yes -y" help:"apply it; without this, only show it"`
@@ -110,5 +110,5 @@ func plansFor(tx *replica.Txn, chosen *choice) (all []revert.Plan, err error) {
 		}
 		all = append(all, plans...)
 	}
-	return all, nil
+	return withDependants(tx, all)
 }

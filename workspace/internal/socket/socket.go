@@ -40,6 +40,8 @@ type Request struct {
 	Attended bool `cbor:",omitempty"`
 	// Remote is set if its caller has only a token.
 	Remote bool `cbor:",omitempty"`
+	// Expects is checked by its first transaction.
+	Expects op.Expectation `cbor:",omitzero"`
 }
 
 // Response is a heartbeat, or the end of a request.

@@ -114,6 +114,8 @@ func (t queued) ownObstacle(tx *replica.Txn, p project.Project, name string) (wh
 		return fmt.Sprintf("has the unknown status %.40q", t.Status), requeue, false
 	case delay == whyUnread:
 		return "waits for a time that cannot be read", "awp task update " + name + " --defer TIME sets one", false
+	case t.Status == "review" && t.Check != "":
+		return "is in review", "awp task prove " + name + " runs its check", true
 	case t.Status == "review":
 		return "is in review", "awp task update " + name + " --status completed accepts it", true
 	case t.Status == inProgress && t.waiting == whyStarted && !t.reserved:
