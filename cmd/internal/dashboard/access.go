@@ -49,7 +49,7 @@ func (a Access) guard(next http.Handler) http.Handler {
 			query.Del("token")
 			a.redirect(out, r, strings.TrimSuffix(page+"?"+query.Encode(), "?"))
 		case isUnderRoot && slices.ContainsFunc(r.CookiesNamed(cookieName), func(c *http.Cookie) bool { return same(c.Value, a.session) }):
-			r.Body = http.MaxBytesReader(out, r.Body, 1<<20)
+			r.Body = http.MaxBytesReader(out, r.Body, 4<<20)
 			http.StripPrefix(strings.TrimSuffix(a.root, "/"), next).ServeHTTP(out, r)
 		default:
 			http.Error(out, "Open the address that awp dashboard printed. It has a token, which is new each time that it starts.", http.StatusUnauthorized)

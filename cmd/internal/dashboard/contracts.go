@@ -6,8 +6,14 @@ import (
 	"github.com/awp/awp/projection/contract"
 )
 
+// An agreement is a contract, with the version of its file.
+type agreement struct {
+	contract.Contract
+	Version string
+}
+
 // Weighted returns a contract's score, or nil if it has none.
-func (*visit) Weighted(c *contract.Contract) *float64 {
+func (*visit) Weighted(c *agreement) *float64 {
 	if weighted, _, err := c.Weigh(c.Result); err == nil && len(c.Result) > 0 {
 		return &weighted
 	}
@@ -18,7 +24,7 @@ func contractList(v *visit) (view, error) {
 	tabs, chosen := tabbed(v, "status", v.contracts.sorted, v.contractsByStatus, protocol.ContractStatus.Values)
 	return view{template: "contracts", Data: struct {
 		Tabs      []tab
-		Contracts paged[*contract.Contract]
+		Contracts paged[*agreement]
 	}{tabs, pageOf(v, "page", chosen, 25)}}, nil
 }
 
@@ -43,7 +49,7 @@ func contractPage(v *visit) (view, error) {
 	}
 	isJudge := c.Delegator == v.Me().DID.String() || v.Me().Role >= authority.Admin
 	return view{template: "contract", Title: c.Slug, Data: struct {
-		Contract    *contract.Contract
+		Contract    *agreement
 		Criteria    []criterion
 		CanEvaluate bool
 	}{c, criteria, v.CanAct() && isJudge && c.Status != "evaluated" && c.Status != "draft"}}, nil

@@ -25,6 +25,7 @@ type server struct {
 	mirror    *mirror
 	templates *template.Template
 	access    Access
+	visits    *visits
 }
 
 // A section is an entry of the navigation, whose first page is at its path.
@@ -40,12 +41,13 @@ type page func(v *visit) (view, error)
 
 func sections() []section {
 	return []section{
-		{"", "Overview", "Work", true, map[string]page{"{$}": overview}},
+		{"", "Overview", "Work", true, map[string]page{"{$}": overview, "open": followLink}},
 		{"projects", "Projects", "", true, map[string]page{"": projectList, "/{project}": projectBoard, "/{project}/tasks/{task}": taskPage}},
 		{"contracts", "Contracts", "", true, map[string]page{"": contractList, "/{slug}": contractPage}},
 		{"threads", "Threads", "", false, map[string]page{"": threadList, "/{file}": threadPage}},
 		{"artifacts", "Artifacts", "Knowledge", true, map[string]page{"": artifactList, "/{slug}": artifactPage}},
 		{"memory", "Memory", "", true, map[string]page{"": memoryPage}},
+		{"files", "Files", "", false, map[string]page{"": filePage, "/{path...}": filePage}},
 		{"search", "Search", "", true, map[string]page{"": searchPage}},
 		{"reputation", "Reputation", "Trust", true, map[string]page{"": roster, "/{slug}": profilePage}},
 		{"experiences", "Experiences", "", true, map[string]page{"": experiencePage}},
@@ -53,6 +55,7 @@ func sections() []section {
 		{"swarm", "Swarm", "System", false, map[string]page{"": swarmPage}},
 		{"journal", "Journal", "", false, map[string]page{"": journalPage, "/{event}": eventPage}},
 		{"conflicts", "Conflicts", "", false, map[string]page{"": conflictPage}},
+		{"revert", "Revert", "", false, map[string]page{"": revertPage}},
 	}
 }
 
@@ -64,7 +67,7 @@ func Handler(ctx context.Context, w *workspace.Workspace, access Access) (http.H
 	if err = cmp.Or(err, followErr); err != nil {
 		return nil, err
 	}
-	s, routes := &server{w, m, templates, access}, http.NewServeMux()
+	s, routes := &server{w, m, templates, access, &visits{}}, http.NewServeMux()
 	for _, in := range sections() {
 		for pattern, p := range in.pages {
 			if routes.Handle("GET /"+in.Path+pattern, s.serve(in, p)); in.hasPast {
@@ -76,8 +79,16 @@ func Handler(ctx context.Context, w *workspace.Workspace, access Access) (http.H
 	routes.Handle("GET /travel", s.serve(section{}, travel))
 	routes.Handle("GET /assets/", http.FileServerFS(files))
 	routes.HandleFunc("GET /live", s.live)
-	routes.Handle("POST /projects/{project}/tasks/{task}", s.act(moveTask))
-	routes.Handle("POST /contracts/{slug}", s.act(evaluateContract))
-	routes.Handle("POST /conflicts", s.act(resolveConflict))
+	routes.Handle("GET /frame", s.serve(section{}, func(*visit) (view, error) { return view{template: "nothing"}, nil }))
+	routes.HandleFunc("GET /raw/{path...}", s.sendFile)
+	routes.HandleFunc("GET /attachments/{letter}/{ref}", s.sendAttachment)
+	const task = "/projects/{project}/tasks/{task}"
+	for path, do := range map[string]action{
+		task: onTask(moveTask), task + "/edit": onTask(editTask), task + "/note": onTask(noteTask), task + "/retry": onTask(retryTask),
+		task + "/free": onTask(freeTask), "/projects/{project}": createTask, "/contracts/{slug}": evaluateContract, "/conflicts": resolveConflict,
+		"/threads/{file}": reply, "/mend": mendFile, "/revert": applyRevert, "/seen": s.visits.markSeen,
+	} {
+		routes.Handle("POST "+path, s.act(do))
+	}
 	return access.guard(routes), nil
 }

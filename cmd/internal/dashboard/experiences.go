@@ -18,6 +18,26 @@ type attempt struct {
 // Who is its actor's name.
 func (a *attempt) Who() string { return cmp.Or(a.Agent, shortened(a.Actor)) }
 
+// Verdict says whether what it took to be likelier happened: "right", "wrong" or, if that cannot be said, "".
+func (a *attempt) Verdict() (verdict string) {
+	for _, f := range a.forecasts {
+		if f.Probability != 0.5 && f.Probability > 0.5 != f.Happened {
+			return "wrong"
+		} else if f.Probability != 0.5 {
+			verdict = "right"
+		}
+	}
+	return verdict
+}
+
+// sequenceKey tells apart two agents' sequences of one name.
+func (a *attempt) sequenceKey() string {
+	if a.Sequence == "" {
+		return ""
+	}
+	return a.Actor + " " + a.Sequence
+}
+
 func latestAttemptFirst(a, b *attempt) int {
 	return cmp.Or(strings.Compare(b.ID, a.ID), strings.Compare(a.Path, b.Path))
 }
@@ -26,13 +46,13 @@ func latestAttemptFirst(a, b *attempt) int {
 type record struct {
 	byActor, bySequence map[string][]*attempt
 	calibrations        map[string]wap.Calibration
-	// sequences are named, the latest first.
+	// sequences are their keys, the latest first.
 	sequences []string
 }
 
 func recordOf(attempts []*attempt) record {
 	r := record{
-		byActor: groupBy(attempts, func(a *attempt) string { return a.Actor }), bySequence: groupBy(attempts, func(a *attempt) string { return a.Sequence }),
+		byActor: groupBy(attempts, func(a *attempt) string { return a.Actor }), bySequence: groupBy(attempts, (*attempt).sequenceKey),
 		calibrations: map[string]wap.Calibration{},
 	}
 	r.byActor[""] = attempts
@@ -44,16 +64,16 @@ func recordOf(attempts []*attempt) record {
 		r.calibrations[actor] = wap.Calibrate(forecasts)
 	}
 	for _, a := range attempts {
-		if a.Sequence != "" && r.bySequence[a.Sequence][0] == a {
-			r.sequences = append(r.sequences, a.Sequence)
+		if a.Sequence != "" && r.bySequence[a.sequenceKey()][0] == a {
+			r.sequences = append(r.sequences, a.sequenceKey())
 		}
 	}
 	return r
 }
 
 type sequence struct {
-	Name  string
-	Count int
+	Key, Name, Who string
+	Count          int
 	// Steps are its last attempts, in the order that they were made.
 	Steps []*attempt
 }
@@ -68,12 +88,14 @@ func experiencePage(v *visit) (view, error) {
 	if name := v.Param("sequence"); name != "" {
 		chosen = v.bySequence[name]
 	}
-	names := pageOf(v, "sequences", v.sequences, 6)
+	names := pageOf(v, "sequences", slices.DeleteFunc(slices.Clone(v.sequences), func(key string) bool {
+		return actor != "" && !strings.HasPrefix(key, actor+" ")
+	}), 6)
 	sequences := paged[sequence]{pager: names.pager}
 	for _, name := range names.Items {
 		steps := slices.Clone(v.bySequence[name][:min(len(v.bySequence[name]), 8)])
 		slices.Reverse(steps)
-		sequences.Items = append(sequences.Items, sequence{name, len(v.bySequence[name]), steps})
+		sequences.Items = append(sequences.Items, sequence{name, steps[0].Sequence, steps[0].Who(), len(v.bySequence[name]), steps})
 	}
 	return view{template: "experiences", Data: struct {
 		Tabs        []tab

@@ -1,9 +1,11 @@
 package dashboard
 
 import (
+	"crypto/rand"
 	"fmt"
 	"html/template"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -16,18 +18,22 @@ import (
 
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"markdown": markdown, "diff": diffLines, "seg": url.PathEscape, "short": shortened, "clip": clipped, "sentence": sentence,
+		"marked": markedHTML, "contrasted": contrasted, "once": rand.Text, "base": path.Base, "escaped": escapedPath, "local": local,
+		// line returns a text as a field of one line sends it back.
+		"line": strings.NewReplacer("\r", "", "\n", "").Replace,
+		"diff": diffLines, "seg": url.PathEscape, "short": shortened, "clip": clipped, "sentence": sentence,
 		"number": func(n any) string { return message.NewPrinter(language.English).Sprint(n) },
-		"score":  func(x float64) string { return fmt.Sprintf("%.2f", x) },
+		"score":  protocol.TwoDecimals,
 		// hundred returns a share as a length, out of 100.
 		"hundred": func(x float64) string { return fmt.Sprintf("%.0f", 100*min(max(x, 0), 1)) },
 		"due":     func(t time.Time) time.Time { return protocol.Due(t, time.Local) },
 		"ago":     ago, "stamp": stamp, "isPast": func(t time.Time) bool { return !t.IsZero() && t.Before(time.Now()) },
-		"local":    func(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05 MST") },
 		"statuses": func() []string { return protocol.TaskStatus.Values },
 		"pair":     func(a, b string) [2]string { return [2]string{a, b} },
 	}
 }
+
+func local(t time.Time) string { return t.Local().Format("2 Jan 2006, 15:04:05 MST") }
 
 // stamp returns a file's time, or zero for one that cannot be read.
 func stamp(text string) time.Time {
@@ -70,20 +76,6 @@ func clipped(most int, text string) string {
 		return cut[:len(cut)-last] + "…"
 	}
 	return text
-}
-
-type diffLine struct{ Kind, Text string }
-
-// diffLines returns those of a unified diff, without its heading.
-func diffLines(diff string) (lines []diffLine) {
-	const most = 2000
-	for line := range strings.Lines(diff[max(strings.Index(diff, "\n@@")+1, 0):]) {
-		if len(lines) == most {
-			return append(lines, diffLine{"hunk", "The rest is not shown."})
-		}
-		lines = append(lines, diffLine{map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]], clipped(2000, strings.TrimRight(line, "\r\n"))})
-	}
-	return lines
 }
 
 func sentence(message string) string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/awp/awp/projection/project"
 )
@@ -13,7 +14,7 @@ type graph struct {
 	Width, Height int
 	Nodes         []*node
 	Edges         []edge
-	// Critical counts the tasks of the longest chain, and Omitted those with dependencies that are not drawn.
+	// Critical counts the tasks of the longest chain of open ones, and Omitted those with dependencies that are not drawn.
 	Critical, Omitted int
 }
 
@@ -58,9 +59,10 @@ func linkedNodes(tasks []*task, analysis project.Graph) (nodes []*node) {
 		for _, id := range t.Blocks {
 			connect(byID[id], byID[t.ID()])
 		}
+		connect(byID[t.Parent], byID[t.ID()])
 	}
-	for i, id := range analysis.CriticalPath {
-		byID[id].step, byID[id].IsCritical = i+1, true
+	for i, id := range analysis.OpenPath {
+		byID[id].step, byID[id].IsCritical = i+1, len(analysis.OpenPath) > 1
 	}
 	for _, id := range order {
 		if isLinked[byID[id]] {
@@ -76,7 +78,7 @@ func drawGraph(tasks []*task, analysis project.Graph) (g graph) {
 	chosen := slices.SortedStableFunc(slices.Values(nodes), func(a, b *node) int {
 		return cmp.Or(compareBools(b.Task.IsOpen(), a.Task.IsOpen()), compareBools(b.IsCritical, a.IsCritical))
 	})[:min(len(nodes), mostNodes)]
-	g.Critical, g.Omitted = len(analysis.CriticalPath), len(nodes)-len(chosen)
+	g.Critical, g.Omitted = len(analysis.OpenPath), len(nodes)-len(chosen)
 	var layers [][]*node
 	for _, n := range nodes {
 		if !slices.Contains(chosen, n) {
@@ -131,4 +133,13 @@ func (n *node) pull() (sum int) {
 		sum += earlier.Y
 	}
 	return sum / max(len(n.after), 1)
+}
+
+// Awaited names what it waits for, for a screen that has no room for the drawing.
+func (n *node) Awaited() string {
+	var titles []string
+	for _, earlier := range n.after {
+		titles = append(titles, earlier.Task.Title)
+	}
+	return strings.Join(titles, ", ")
 }

@@ -14,7 +14,10 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/parser"
 	"github.com/yuin/goldmark/renderer"
+	"github.com/yuin/goldmark/text"
 	"github.com/yuin/goldmark/util"
+
+	"github.com/awp/awp/internal/lazy"
 )
 
 // converter has no parser for HTML, which is therefore shown as the text that it is.
@@ -26,6 +29,7 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 		goldmark.WithParser(parser.NewParser(
 			parser.WithBlockParsers(without(parser.NewHTMLBlockParser(), parser.DefaultBlockParsers())...),
 			parser.WithInlineParsers(without(parser.NewRawHTMLParser(), parser.DefaultInlineParsers())...),
+			parser.WithInlineParsers(util.Prioritized(namedLinks{}, 0)),
 			parser.WithParagraphTransformers(parser.DefaultParagraphTransformers()...),
 		)),
 		goldmark.WithExtensions(extension.NewTable(extension.WithTableCellAlignMethod(extension.TableCellAlignAttribute)), extension.Strikethrough, extension.TaskList),
@@ -36,14 +40,44 @@ var converter = sync.OnceValue(func() goldmark.Markdown {
 // Markdown has inputs whose cost is the square of their length, so a long text is shown as it is, and only its start.
 const mostToRender, mostToShow = 64 << 10, 1 << 20
 
-// markdown renders a member's text. It can do nothing but show itself, and link to the web.
-func markdown(text string) template.HTML {
+// Markdown renders a member's text from the file at a path. It can do nothing but show itself, and link to the web or to another file.
+func (v *visit) Markdown(from, content string) template.HTML {
 	var html bytes.Buffer
-	if len(text) > mostToRender || converter().Convert([]byte(text), &html) != nil {
-		html.Reset()
-		fmt.Fprintf(&html, "<pre>%s</pre>", template.HTMLEscapeString(clipped(mostToShow, text)))
+	if len(content) <= mostToRender {
+		source := []byte(content)
+		document := converter().Parser().Parse(text.NewReader(source))
+		document.OwnerDocument().AddMeta(linksStart, v.Base()+"open?from="+url.QueryEscape(from))
+		if converter().Renderer().Render(&html, source, document) == nil {
+			return template.HTML(marker.Replace(html.String())) //nolint:gosec // the tests try to get past it
+		}
 	}
-	return template.HTML(html.String()) //nolint:gosec // the tests try to get past it
+	return "<pre>" + markedHTML(content) + "</pre>"
+}
+
+// A document has the start of its links' addresses under linksStart, and a link has isNamed if it was [[name]].
+const linksStart, isNamed = "links", "named"
+
+// namedLinks reads [[name]], [[name#heading]] and [[name|label]].
+type namedLinks struct{}
+
+var namedLink = lazy.Regexp(`^\[\[([^\[\]|#\n]{1,300})(?:#[^\[\]|\n]{0,300})?(?:\|([^\[\]\n]{1,300}))?\]\]`)
+
+func (namedLinks) Trigger() []byte { return []byte("[") }
+
+func (namedLinks) Parse(_ ast.Node, block text.Reader, _ parser.Context) ast.Node {
+	line, segment := block.PeekLine()
+	at := namedLink().FindSubmatchIndex(line)
+	if at == nil {
+		return nil
+	}
+	link, label := ast.NewLink(), at[2:4]
+	if link.Destination = line[at[2]:at[3]]; at[4] >= 0 {
+		label = at[4:6]
+	}
+	link.SetAttributeString(isNamed, true)
+	link.AppendChild(link, ast.NewTextSegment(text.NewSegment(segment.Start+label[0], segment.Start+label[1])))
+	block.Advance(at[1])
+	return link
 }
 
 // outward renders what leads off the page. An image becomes a link, so that nothing is fetched unasked.
@@ -56,22 +90,32 @@ func (outward) RegisterFuncs(r renderer.NodeRendererFuncRegisterer) {
 }
 
 func renderLink(out util.BufWriter, source []byte, node ast.Node, entering bool) (ast.WalkStatus, error) {
-	var address, label []byte
+	var destination, label []byte
 	switch n := node.(type) {
 	case *ast.Link:
-		address = util.URLEscape(n.Destination, true)
+		destination = n.Destination
 	case *ast.Image:
-		address, label = util.URLEscape(n.Destination, true), []byte("image: ")
+		destination, label = n.Destination, []byte("image: ")
 	case *ast.AutoLink:
-		address, label = n.URL(source), n.Label(source)
+		destination, label = n.URL(source), n.Label(source)
 	}
-	start, end := `<span class="inert" title="%s">%s`, "</span>"
-	if to, err := url.Parse(string(address)); err == nil && (to.Scheme == "https" || to.Scheme == "http") && to.Host != "" {
-		start, end = `<a href="%[1]s" title="%[1]s" rel="noopener noreferrer nofollow" target="_blank">%[2]s`, "</a>"
+	title := withoutMarks(string(destination))
+	address, local := string(util.URLEscape([]byte(title), true)), node.OwnerDocument().Meta()[linksStart]
+	start, end := `<a href="%s" title="%s">%s`, "</a>"
+	to, err := url.Parse(address)
+	switch _, isName := node.AttributeString(isNamed); {
+	case isName:
+		address = fmt.Sprint(local, "&name=", url.QueryEscape(title))
+	case err == nil && (to.Scheme == "https" || to.Scheme == "http") && to.Host != "":
+		start = `<a href="%s" title="%s" rel="noopener noreferrer nofollow" target="_blank">%s`
+	case err == nil && to.Scheme == "" && to.Host == "" && to.Path != "":
+		address = fmt.Sprint(local, "&to=", url.QueryEscape(to.Path))
+	default:
+		start, end = `<span class="inert" title="%[2]s">%[3]s`, "</span>"
 	}
 	if entering {
-		end = fmt.Sprintf(start, template.HTMLEscapeString(string(address)), template.HTMLEscapeString(string(label)))
+		end = fmt.Sprintf(start, template.HTMLEscapeString(address), template.HTMLEscapeString(title), template.HTMLEscapeString(string(label)))
 	}
-	_, err := out.WriteString(end)
+	_, err = out.WriteString(end)
 	return ast.WalkContinue, err
 }

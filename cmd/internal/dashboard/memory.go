@@ -3,6 +3,7 @@ package dashboard
 import (
 	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/awp/awp/projection/memory"
@@ -33,16 +34,46 @@ func latestDayFirst(a, b *day) int {
 	return cmp.Or(strings.Compare(b.Date, a.Date), strings.Compare(a.Path, b.Path))
 }
 
+// AuthorOf returns the name of the agent whose file of the team's memory it is, or "".
+func (v *visit) AuthorOf(d day) string {
+	for _, m := range v.status.Members {
+		if memory.IsTeam(d.Path) && memory.IsBy(m.Agent, d.Path) {
+			return m.Name
+		}
+	}
+	return ""
+}
+
+// IsFound reports whether a search has led to an entry.
+func (v *visit) IsFound(d day, e memory.Entry) bool {
+	return v.Param("entry") != "" && v.Param("entry") == e.ID(d.Date)
+}
+
+// EntryText returns an entry's, with that search's words marked.
+func (v *visit) EntryText(d day, e memory.Entry) string {
+	if v.IsFound(d, e) {
+		return v.MarkedWords(e.Content)
+	}
+	return withoutMarks(e.Content)
+}
+
 // memoryPage pages by entries, as one day can have thousands.
 func memoryPage(v *visit) (view, error) {
-	all, total := v.days.sorted, 0
-	if only := v.Param("file"); v.days.byKey[only] != nil {
-		all = []*day{v.days.byKey[only]}
+	const size = 40
+	whose := cmp.Or(v.Param("of"), "own")
+	all, total := v.daysByReader[whose], 0
+	if only := v.days.byKey[v.Param("file")]; only != nil {
+		all = []*day{only}
+		if at := slices.IndexFunc(only.Entries, func(e memory.Entry) bool { return e.ID(only.Date) == v.Param("entry") }); at >= size && v.Param("page") == "" {
+			return view{elsewhere: v.With("page", strconv.Itoa(at/size+1))}, nil
+		} else if memory.IsTeam(only.Path) {
+			whose = "team"
+		}
 	}
 	for _, d := range all {
 		total += len(d.Entries)
 	}
-	shown, before := paged[day]{pager: v.pagerOf("page", total, 40)}, 0
+	shown, before := paged[day]{pager: v.pagerOf("page", total, size)}, 0
 	for _, d := range all {
 		if from, to := max(shown.From-1-before, 0), min(shown.To-before, len(d.Entries)); from < to {
 			shown.Items = append(shown.Items, day{d.Path, d.Date, d.Entries[from:to]})
@@ -50,7 +81,12 @@ func memoryPage(v *visit) (view, error) {
 		before += len(d.Entries)
 	}
 	return view{template: "memory", Data: struct {
+		Tabs     []tab
+		IsTeams  bool
 		Days     paged[day]
-		LongTerm string
-	}{shown, v.ownFile(workspace.LongTermFile).Body}}, nil
+		LongTerm *document
+	}{
+		[]tab{{Label: "own", Address: "memory", IsCurrent: whose == "own"}, {Label: "the team's", Address: "memory?of=team", IsCurrent: whose == "team"}},
+		whose == "team", shown, v.ownFile(workspace.LongTermFile),
+	}}, nil
 }

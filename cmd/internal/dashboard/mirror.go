@@ -21,6 +21,8 @@ type mirror struct {
 	// changed closes when now is next replaced.
 	changed chan struct{}
 
+	// nudge asks for a status before its time.
+	nudge chan struct{}
 	// travelling is held while a past is made, as each costs an audit.
 	travelling sync.Mutex
 	pasts      *lru.Cache[string, *snapshot]
@@ -31,10 +33,19 @@ type present struct {
 	*snapshot
 	Events    uint64
 	conflicts workspace.ConflictsResult
-	threads   []workspace.Thread
-	status    workspace.Status
+	correspondence
+	status workspace.Status
+	// statusAsked is when that was asked for, and statusDue when the next should have come.
+	statusAsked, statusDue time.Time
 	// Trouble says why it is no longer kept up to date.
 	Trouble string
+}
+
+func (p present) trouble() string {
+	if p.Trouble == "" && time.Now().After(p.statusDue) {
+		return "the daemon does not answer"
+	}
+	return p.Trouble
 }
 
 // A burst of changes is shown this often. The status, which looks at every file, is asked for more seldom.
@@ -42,10 +53,12 @@ const (
 	updateGap   = 200 * time.Millisecond
 	statusGap   = 3 * time.Second
 	statusShare = 5
+	// statusPatience covers a status that waits for a hub.
+	statusPatience = 10 * time.Second
 )
 
 func follow(ctx context.Context, w *workspace.Workspace) (m *mirror, err error) {
-	m = &mirror{w: w, changed: make(chan struct{})}
+	m = &mirror{w: w, changed: make(chan struct{}), nudge: make(chan struct{}, 1)}
 	m.pasts, _ = lru.New[string, *snapshot](4) // it refuses only a size of 0
 	if m.now.status, err = w.OwnStatus(ctx); err != nil {
 		return nil, err
@@ -60,6 +73,7 @@ func follow(ctx context.Context, w *workspace.Workspace) (m *mirror, err error) 
 	if now, _ := m.current(); now.snapshot == nil {
 		return nil, &workspace.Error{Code: workspace.CodeFailed, Message: now.Trouble}
 	}
+	m.publish(func(now *present) { now.statusDue = time.Now().Add(statusGap + statusPatience) })
 	go m.keepStatus(ctx)
 	return m, nil
 }
@@ -106,7 +120,7 @@ func (m *mirror) keepFiles(ctx context.Context) {
 
 func (m *mirror) take(ctx context.Context, update workspace.Update) (err error) {
 	was, _ := m.current()
-	before, threads := was.snapshot, was.threads
+	before, threads := was.snapshot, was.correspondence
 	if update.IsAll {
 		before = newSnapshot()
 		m.travelling.Lock()
@@ -115,28 +129,31 @@ func (m *mirror) take(ctx context.Context, update workspace.Update) (err error) 
 	}
 	next := before.with(update.Files)
 	if update.IsAll || next.threadFiles.edition != before.threadFiles.edition {
-		threads, err = m.listThreads(ctx)
+		threads, err = listThreads(ctx, m.w)
 	}
 	m.publish(func(now *present) {
-		*now = present{next, update.Events, update.ConflictsResult, threads, now.status, ""}
+		now.snapshot, now.Events, now.conflicts, now.correspondence, now.Trouble = next, update.Events, update.ConflictsResult, threads, ""
 	})
+	m.askForStatus()
 	return err
 }
 
-func (m *mirror) listThreads(ctx context.Context) ([]workspace.Thread, error) {
-	own, err := m.w.Threads(ctx, workspace.ThreadsRequest{})
-	if err != nil {
-		return nil, err
+func (m *mirror) askForStatus() {
+	select {
+	case m.nudge <- struct{}{}:
+	default:
 	}
-	shared, err := m.w.Threads(ctx, workspace.ThreadsRequest{Shared: true})
-	return append(own, shared...), err
 }
 
 // keepStatus also has the pages drawn again, for what changes with time alone.
 func (m *mirror) keepStatus(ctx context.Context) {
-	for took := time.Duration(0); pause(ctx, max(statusGap, statusShare*took)); {
+	for took := time.Duration(0); pause(ctx, min(statusShare*took, statusGap)); {
+		select {
+		case <-m.nudge:
+		case <-time.After(max(statusGap, statusShare*took) - min(statusShare*took, statusGap)):
+		}
 		was, _ := m.current()
-		if was.Trouble != "" {
+		if took = updateGap; was.Trouble != "" {
 			continue // without a daemon, asking would take the lock
 		}
 		started := time.Now()
@@ -144,15 +161,33 @@ func (m *mirror) keepStatus(ctx context.Context) {
 		if took = time.Since(started); err != nil {
 			continue
 		}
-		var threads []workspace.Thread
+		threads := was.correspondence
 		if status.Unread != was.status.Unread { // reading a letter is no event
-			threads, _ = m.listThreads(ctx)
+			threads, err = listThreads(ctx, m.w)
 		}
 		m.publish(func(now *present) {
-			if now.status = status; threads != nil && now.snapshot == was.snapshot {
-				now.threads = threads
+			now.status, now.statusAsked = status, started
+			if now.statusDue = time.Now().Add(statusGap + statusPatience + 2*statusShare*took); err == nil && now.snapshot == was.snapshot {
+				now.correspondence = threads
 			}
 		})
+	}
+}
+
+// catchUp waits, for a while at most, until it has all that the workspace has now.
+func (m *mirror) catchUp(ctx context.Context, longest time.Duration) {
+	ctx, cancel := context.WithTimeout(ctx, longest)
+	defer cancel()
+	asked := time.Now()
+	for m.askForStatus(); ctx.Err() == nil; {
+		now, changed := m.current()
+		if now.statusAsked.After(asked) && now.Events >= now.status.Journal.Events {
+			return
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
 	}
 }
 
@@ -185,6 +220,7 @@ func (s *server) live(out http.ResponseWriter, r *http.Request) {
 		}
 		select {
 		case <-changed:
+		case <-time.After(statusGap): // so that the page can tell silence from being cut off
 		case <-r.Context().Done():
 			return
 		}

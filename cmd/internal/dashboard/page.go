@@ -5,8 +5,10 @@ import (
 	"cmp"
 	"html/template"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/workspace"
@@ -21,7 +23,9 @@ type visit struct {
 	// root starts every address, but is not in the request's.
 	root string
 	// Then is set if the files are as of that event.
-	Then *audit.Entry
+	Then      *audit.Entry
+	visits    *visits
+	lastVisit time.Time
 }
 
 // A view is a page before it is rendered, or else the way to another.
@@ -30,6 +34,8 @@ type view struct {
 	// Data has the shape that the template reads.
 	Data      any
 	elsewhere string
+	// IsStill is set for a page that is not made anew at each change.
+	IsStill bool
 }
 
 // frame is what the templates are given.
@@ -48,11 +54,11 @@ func statusOf(err error) int {
 	switch workspace.ErrorOf(err).Code {
 	case workspace.CodeNotFound:
 		return http.StatusNotFound
-	case workspace.CodeInvalid:
+	case workspace.CodeInvalid, workspace.CodeSecret:
 		return http.StatusBadRequest
 	case workspace.CodeForbidden:
 		return http.StatusForbidden
-	case workspace.CodeHeld, workspace.CodeSuperseded:
+	case workspace.CodeHeld, workspace.CodeSuperseded, workspace.CodeExists:
 		return http.StatusConflict
 	}
 	return http.StatusInternalServerError
@@ -61,7 +67,11 @@ func statusOf(err error) int {
 func (s *server) serve(in section, p page) http.HandlerFunc {
 	return func(out http.ResponseWriter, r *http.Request) {
 		now, _ := s.mirror.current()
-		f := frame{visit: &visit{present: now, w: s.w, r: r, root: s.access.root}, in: in}
+		now.Trouble = now.trouble()
+		f := frame{visit: &visit{present: now, w: s.w, r: r, root: s.access.root, visits: s.visits}, in: in}
+		if f.IsLive() {
+			f.lastVisit = s.visits.note(r.Context(), s.w)
+		}
 		err, status := s.goBack(f.visit), http.StatusOK
 		if err == nil {
 			f.view, err = p(f.visit)
@@ -138,6 +148,32 @@ func (v *visit) Me() workspace.Summary { return v.status.Workspace }
 
 // IsLive reports whether the page is of the present, and is being kept so.
 func (v *visit) IsLive() bool { return v.Then == nil && v.Trouble == "" }
+
+// HubTrouble says why other machines' changes do not arrive, or is empty.
+func (v *visit) HubTrouble() string {
+	hub := v.status.Hub
+	isHeard := slices.ContainsFunc(v.status.Members, func(m workspace.Member) bool { return m.Presence != nil })
+	if hub.Problem != "" || hub.Active > 0 && (!hub.Connected || !isHeard) {
+		return cmp.Or(hub.Problem, "the hub does not answer")
+	}
+	return ""
+}
+
+// Health is what awp status calls it, or "unknown".
+func (v *visit) Health() string {
+	switch {
+	case v.Trouble != "":
+		return "unknown"
+	case len(v.conflicts.Conflicts) > 0, v.HubTrouble() != "":
+		return "warnings"
+	}
+	return v.status.Health.Status
+}
+
+// Agents has one member of each, removed ones too.
+func (v *visit) Agents() (agents []workspace.Member) {
+	return slices.DeleteFunc(slices.Clone(v.status.Members), func(m workspace.Member) bool { return m.DID != m.Agent })
+}
 
 // CanAct reports whether the page may offer actions. The operations have the last word.
 func (v *visit) CanAct() bool { return v.IsLive() && v.Me().Role >= authority.Writer }

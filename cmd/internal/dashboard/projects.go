@@ -2,36 +2,13 @@ package dashboard
 
 import (
 	"cmp"
-	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/internal/search"
 	"github.com/awp/awp/projection/project"
-	"github.com/awp/awp/workspace"
 )
-
-type task struct {
-	project.Task
-	Lease *workspace.Lease
-	Body  string
-}
-
-// Address is its page's, from [visit.Base].
-func (t *task) Address() string {
-	return "projects/" + url.PathEscape(t.ProjectSlug) + "/tasks/" + url.PathEscape(t.Slug)
-}
-
-// LeaseOf returns a task's while that matters. The journal does not know when one ran out, so the past shows none.
-func (v *visit) LeaseOf(t *task) *workspace.Lease {
-	if v.Then == nil && t.IsOpen() {
-		return t.Lease
-	}
-	return nil
-}
-
-// Owner is who it is assigned to.
-func (t *task) Owner() string { return cmp.Or(t.AssigneeSlug, shortened(t.Assignee)) }
 
 func urgentFirst(a, b *task) int {
 	rank := func(t *task) int { return slices.Index(protocol.Priority.Values, t.Priority) }
@@ -47,7 +24,8 @@ type work struct {
 	boards      []*board
 	boardBySlug map[string]*board
 	// active are the tasks that have been started, in projects that are under way.
-	active []*task
+	active   []*task
+	children map[string][]*task
 	// counted are the tasks that have a project.
 	counted, completed int
 }
@@ -64,7 +42,7 @@ type board struct {
 
 // with keeps the boards that have not changed.
 func (was work) with(projects collection[project.Project], tasks collection[task]) work {
-	next := work{boardBySlug: map[string]*board{}}
+	next := work{boardBySlug: map[string]*board{}, children: groupBy(tasks.sorted, func(t *task) string { return t.Parent })}
 	byProject := groupBy(tasks.sorted, func(t *task) string { return t.ProjectSlug })
 	for _, p := range projects.sorted {
 		b := was.boardBySlug[p.Slug]
@@ -135,36 +113,36 @@ func projectBoard(v *visit) (view, error) {
 		return view{}, notFound("such project")
 	}
 	var columns []column
+	matches, shown := filterOf(v), 0
 	for _, status := range append(slices.Clone(protocol.TaskStatus.Values), "other") {
-		if len(b.byStatus[status]) > 0 || status != "cancelled" && status != "other" {
-			columns = append(columns, column{status, pageOf(v, status, b.byStatus[status], 10)})
+		tasks := b.byStatus[status]
+		if matches != nil {
+			tasks = slices.DeleteFunc(slices.Clone(tasks), func(t *task) bool { return !matches(t) })
+		}
+		if shown += len(tasks); len(b.byStatus[status]) > 0 || status != "cancelled" && status != "other" {
+			columns = append(columns, column{status, pageOf(v, status, tasks, 10)})
 		}
 	}
 	return view{template: "project", Title: b.Title, Data: struct {
-		Board   *board
-		Columns []column
-		Cycles  [][]string
-	}{b, columns, b.analysis.Cycles[:min(len(b.analysis.Cycles), 3)]}}, nil
+		Board      *board
+		Columns    []column
+		Cycles     [][]string
+		Shown      int
+		IsFiltered bool
+	}{b, columns, b.analysis.Cycles[:min(len(b.analysis.Cycles), 3)], shown, matches != nil}}, nil
 }
 
-func taskPage(v *visit) (view, error) {
-	t := v.tasks.byKey[project.Task{ProjectSlug: v.r.PathValue("project"), Slug: v.r.PathValue("task")}.ID()]
-	if t == nil {
-		return view{}, notFound("such task")
+// filterOf returns the test for a board's tasks, or nil if they are all wanted.
+func filterOf(v *visit) func(*task) bool {
+	words, tag, who, priority := v.Param("text"), v.Param("tag"), v.Param("who"), v.Param("priority")
+	if words+tag+who+priority == "" {
+		return nil
 	}
-	awaited := slices.Clone(t.BlockedBy)
-	if b := v.boardBySlug[t.ProjectSlug]; b != nil {
-		awaited = append(awaited, b.analysis.Blocked[t.ID()]...)
+	hasWords, name := search.Finder(words), v.Name(who)
+	return func(t *task) bool {
+		return (priority == "" || t.Priority == priority) &&
+			(who == "" || t.Assignee == who || strings.EqualFold(cmp.Or(t.Assignee, t.AssigneeSlug), name)) &&
+			(tag == "" || slices.ContainsFunc(t.Tags, func(has string) bool { return strings.EqualFold(has, tag) })) &&
+			(words == "" || hasWords(t.Title+" "+t.Slug))
 	}
-	var waitsFor []*task
-	for _, id := range slices.Compact(slices.Sorted(slices.Values(awaited))) {
-		if other := v.tasks.byKey[id]; other != nil {
-			waitsFor = append(waitsFor, other)
-		}
-	}
-	return view{template: "task", Title: t.Title, Data: struct {
-		Task     *task
-		Path     string
-		WaitsFor paged[*task]
-	}{t, project.TaskPath(t.ProjectSlug, t.Slug), pageOf(v, "page", waitsFor, 20)}}, nil
 }

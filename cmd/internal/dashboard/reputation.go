@@ -14,6 +14,8 @@ import (
 type profile struct {
 	reputation.Profile
 	history []series
+	// Unexplained are the ratings that its signals do not add up to, as in a file that came with its scores.
+	Unexplained []string
 	// latest are its signals, the newest first.
 	latest []reputation.Record
 }
@@ -21,11 +23,20 @@ type profile struct {
 func profileOf(f workspace.File) (p profile) {
 	p.Profile, _ = reputation.Read(f.Path, f.Content, time.Now()) // a rating that cannot be read is left out
 	p.Signals = f.Signals
-	ratings, history := map[string]*reputation.Rating{}, map[string][]point{}
+	ratings, history, stored := map[string]*reputation.Rating{}, map[string][]point{}, map[string]reputation.Standing{}
 	for i, s := range p.Signals {
-		name := cmp.Or(s.Domain, s.Dimension)
+		name, standing := s.Dimension, p.Dimensions[s.Dimension]
+		if name == reputation.DomainDimension {
+			name, standing = name+":"+s.Domain, p.Domains[s.Domain]
+		}
 		if rating, err := ratings[name].After(s.Score, stamp(s.Timestamp)); err == nil {
-			ratings[name], history[name] = &rating, append(history[name], point{float64(i + 1), rating.Score})
+			ratings[name], history[name], stored[name] = &rating, append(history[name], point{float64(i + 1), rating.Score}), standing
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(ratings)) {
+		if ratings[name].Score != stored[name].Score {
+			p.Unexplained = append(p.Unexplained, name)
+			delete(history, name)
 		}
 	}
 	const mostLines = 6

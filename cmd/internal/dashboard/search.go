@@ -6,28 +6,21 @@ import (
 	"time"
 
 	"github.com/awp/awp/internal/lazy"
-	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/internal/search"
-	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace"
 )
 
 type hit struct{ Kind, Title, Address, Snippet string }
 
-// hitOf has no address for a plain file, which has no page.
-func hitOf(h workspace.Hit) hit {
-	shown := hit{Kind: h.Kind, Title: cmp.Or(h.Title, h.Path), Snippet: h.Snippet}
-	switch h.Kind {
-	case "artifact":
-		shown.Address = "artifacts/" + url.PathEscape(protocol.SlugOf(h.Path))
-	case "task":
-		shown.Address = (&task{Task: project.ReadTask(h.Path, nil)}).Address()
-	case "memory":
-		shown.Address = "memory?file=" + url.QueryEscape(ownPath().ReplaceAllString(h.Path, ""))
-	default:
-		shown.Title = h.Path
+// hitOf has the address of a page that marks the passage.
+func (v *visit) hitOf(h workspace.Hit) hit {
+	page, query := v.PageOf(h.Path), url.Values{"for": {v.Param("q")}, "found": {h.Snippet}}
+	if own := ownPath().ReplaceAllString(h.Path, ""); h.Kind == "memory" && v.days.byKey[own] != nil {
+		page, query = v.Base()+"memory", url.Values{"for": {v.Param("q")}, "file": {own}, "entry": {h.ID}}
+	} else if h.Kind == "file" {
+		h.Title = h.Path
 	}
-	return shown
+	return hit{h.Kind, cmp.Or(h.Title, h.Path), page + "?" + query.Encode(), h.Snippet}
 }
 
 // ownPath matches what a further agent's paths start with.
@@ -45,7 +38,7 @@ func searchPage(v *visit) (view, error) {
 	}
 	hits := paged[hit]{pager: v.pagerOf("page", min(found.Total, size*deepest), size)}
 	for _, h := range found.Results[min(hits.From-1, len(found.Results)):min(hits.To, len(found.Results))] {
-		hits.Items = append(hits.Items, hitOf(h))
+		hits.Items = append(hits.Items, v.hitOf(h))
 	}
 	tabs := []tab{{Label: "all", Address: v.With("kind", ""), IsCurrent: req.Kind == ""}}
 	for _, name := range []string{"artifact", "task", "memory", "file"} {

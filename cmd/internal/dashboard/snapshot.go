@@ -21,7 +21,7 @@ import (
 // A snapshot is a workspace's files at one moment, with all that pages need of them worked out.
 type snapshot struct {
 	artifacts   collection[artifact.Artifact]
-	contracts   collection[contract.Contract]
+	contracts   collection[agreement]
 	profiles    collection[profile]
 	projects    collection[project.Project]
 	tasks       collection[task]
@@ -32,7 +32,8 @@ type snapshot struct {
 	// own are the files at the top of the agent's folder, by their names in lower case.
 	own collection[document]
 
-	contractsByStatus map[string][]*contract.Contract
+	contractsByStatus map[string][]*agreement
+	daysByReader      map[string][]*day
 	work
 	record
 }
@@ -60,7 +61,7 @@ func newSnapshot() *snapshot { return &snapshot{} }
 
 // with returns the snapshot that some changed files give. It parses only those.
 func (s snapshot) with(changed []workspace.File) *snapshot {
-	artifacts, contracts, profiles := changes[artifact.Artifact]{}, changes[contract.Contract]{}, changes[profile]{}
+	artifacts, contracts, profiles := changes[artifact.Artifact]{}, changes[agreement]{}, changes[profile]{}
 	projects, tasks, swarms := changes[project.Project]{}, changes[task]{}, changes[swarm.Swarm]{}
 	attempts, days, threads, own := changes[attempt]{}, changes[day]{}, changes[document]{}, changes[document]{}
 	for _, f := range slices.SortedStableFunc(slices.Values(changed), goneFirst) {
@@ -68,14 +69,13 @@ func (s snapshot) with(changed []workspace.File) *snapshot {
 		case kind == protocol.ArtifactType:
 			artifacts.note(slug, f.Exists, func() artifact.Artifact { return artifact.Read(f.Path, f.Content) })
 		case kind == protocol.ContractType:
-			contracts.note(slug, f.Exists, func() contract.Contract { return contract.Read(f.Path, f.Content) })
+			contracts.note(slug, f.Exists, func() agreement { return agreement{contract.Read(f.Path, f.Content), f.Version} })
 		case kind == protocol.ProfileType:
 			profiles.note(slug, f.Exists, func() profile { return profileOf(f) })
 		case kind == protocol.ProjectType:
 			projects.note(slug, f.Exists, func() project.Project { return project.Read(f.Path, f.Content) })
 		case kind == protocol.TaskType:
-			t := project.ReadTask(f.Path, f.Content)
-			tasks.note(t.ID(), f.Exists, func() task { return task{t, f.Lease, documentOf(f).Body} })
+			tasks.note(project.ReadTask(f.Path, nil).ID(), f.Exists, func() task { return taskOf(f) })
 		case kind == protocol.SwarmType:
 			swarms.note(slug, f.Exists, func() swarm.Swarm { return swarm.Read(f.Path, f.Content) })
 		case experience.IsShared(f.Path), experience.IsPrivate(f.Path):
@@ -92,7 +92,7 @@ func (s snapshot) with(changed []workspace.File) *snapshot {
 	s.artifacts = s.artifacts.with(artifacts, func(a, b *artifact.Artifact) int {
 		return cmp.Or(strings.Compare(b.LastModified, a.LastModified), strings.Compare(a.Slug, b.Slug))
 	})
-	s.contracts = s.contracts.with(contracts, func(a, b *contract.Contract) int {
+	s.contracts = s.contracts.with(contracts, func(a, b *agreement) int {
 		return cmp.Or(strings.Compare(b.Created, a.Created), strings.Compare(a.Slug, b.Slug))
 	})
 	s.profiles = s.profiles.with(profiles, func(a, b *profile) int { return strings.Compare(a.Slug, b.Slug) })
@@ -101,8 +101,11 @@ func (s snapshot) with(changed []workspace.File) *snapshot {
 	s.attempts, s.days = s.attempts.with(attempts, latestAttemptFirst), s.days.with(days, latestDayFirst)
 	s.threadFiles, s.own = s.threadFiles.with(threads, byName), s.own.with(own, byName)
 
+	if len(days) > 0 {
+		s.daysByReader = groupBy(s.days.sorted, func(d *day) string { return map[bool]string{false: "own", true: "team"}[memory.IsTeam(d.Path)] })
+	}
 	if len(contracts) > 0 {
-		s.contractsByStatus = groupBy(s.contracts.sorted, func(c *contract.Contract) string { return c.Status })
+		s.contractsByStatus = groupBy(s.contracts.sorted, func(c *agreement) string { return c.Status })
 	}
 	if len(projects)+len(tasks) > 0 {
 		s.work = s.work.with(s.projects, s.tasks)

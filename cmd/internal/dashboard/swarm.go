@@ -1,6 +1,9 @@
 package dashboard
 
 import (
+	"fmt"
+	"slices"
+
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/swarm"
 	"github.com/awp/awp/workspace"
@@ -19,9 +22,17 @@ func swarmPage(v *visit) (view, error) {
 // Share returns a part of a whole, from 0 to 1.
 func (*visit) Share(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
 
+const conflictsPerPage = 10
+
+// ConflictAddress leads to a conflict, on the page that has it.
+func (v *visit) ConflictAddress(c *workspace.Conflict) string {
+	at := slices.IndexFunc(v.conflicts.Conflicts, func(other workspace.Conflict) bool { return other.ID == c.ID })
+	return fmt.Sprintf("%sconflicts?page=%d#conflict-%s", v.root, at/conflictsPerPage+1, c.ID)
+}
+
 func conflictPage(v *visit) (view, error) {
 	return view{template: "conflicts", Data: struct {
 		Conflicts paged[workspace.Conflict]
 		Void      paged[projection.Void]
-	}{pageOf(v, "page", v.conflicts.Conflicts, 10), pageOf(v, "void", v.conflicts.Void, 20)}}, nil
+	}{pageOf(v, "page", v.conflicts.Conflicts, conflictsPerPage), pageOf(v, "void", v.conflicts.Void, 20)}}, nil
 }

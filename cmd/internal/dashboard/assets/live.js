@@ -2,61 +2,49 @@
 "use strict";
 
 const root = document.documentElement;
-const feed = new URL("../live", document.currentScript.src);
+const [feed, frame] = ["../live", "../frame"].map((path) => new URL(path, document.currentScript.src));
 if (localStorage.theme) root.dataset.theme = localStorage.theme;
 
-// patch makes a node like a fresh one. What is the same stays, and with it the focus, the selection and what was typed.
-function patch(node, fresh) {
-  if (node.isEqualNode(fresh)) return;
-  if (node.nodeType !== Node.ELEMENT_NODE) {
-    node.nodeValue = fresh.nodeValue;
-    return;
-  }
-  for (const name of node.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && name !== "open") node.removeAttribute(name);
-  }
-  for (const { name, value } of fresh.attributes) {
-    if (node.getAttribute(name) !== value) node.setAttribute(name, value);
-  }
-  const key = (n) => n.nodeName + " " + (n.getAttribute?.("id") ?? "");
-  const wanted = [...fresh.childNodes];
-  const keys = new Set(wanted.map(key));
-  for (const child of [...node.childNodes]) if (!keys.has(key(child))) child.remove();
-  wanted.forEach((child, i) => {
-    const there = node.childNodes[i];
-    if (there && key(there) === key(child)) patch(there, child);
-    else node.insertBefore(child, there ?? null);
-  });
-  while (node.childNodes.length > wanted.length) node.lastChild.remove();
+// The server speaks every three seconds.
+const patience = 10000;
+let refreshing = null, outdated = false, wholly = false, dragged = null, source = null, silence;
+
+function cutOff() {
+  Object.assign(document.querySelector(".pulse"), { textContent: "Not connected" }).dataset.state = "stale";
+  const health = document.getElementById("health");
+  if (health) Object.assign(health, { textContent: "unknown" }).dataset.status = "unknown";
 }
 
-let fetching = false, outdated = false, dragged = null, source = null;
-
-async function refresh() {
-  outdated = true;
-  if (fetching) return;
-  fetching = true;
-  try {
-    while (outdated && !dragged) {
-      outdated = false;
-      const response = await fetch(location.href);
-      const fresh = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("page");
-      root.toggleAttribute("data-cut", !fresh);
-      if (fresh && !dragged) patch(document.getElementById("page"), fresh);
-    }
-  } catch {
-    root.toggleAttribute("data-cut", true);
+// A page that is costly to make, or that must not change while it is read, stays still until it has been acted on.
+async function fetchPage() {
+  while (outdated && !dragged) {
+    const isStill = document.querySelector("main[data-still]") && !wholly;
+    outdated = wholly = false;
+    const response = await fetch(isStill ? frame : location.href, { signal: AbortSignal.timeout(6 * patience) });
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (!page.getElementById("page")) throw new Error("no page");
+    if (!dragged) for (const part of isStill ? [".pulse", ".notes"] : ["#page"]) patchPage(part, page);
   }
-  fetching = false;
+}
+
+function refresh() {
+  outdated = true;
+  return (refreshing ??= fetchPage().catch(cutOff).finally(() => (refreshing = null)));
 }
 
 // A browser has only six connections to a host, so a hidden page gives its one up.
 function listen() {
   source?.close();
+  clearTimeout(silence);
   if (document.hidden) return;
+  const expectMore = () => {
+    clearTimeout(silence);
+    silence = setTimeout(() => (cutOff(), listen()), patience);
+  };
   source = new EventSource(feed);
-  source.onmessage = refresh;
-  source.onerror = () => root.toggleAttribute("data-cut", true);
+  source.onmessage = () => (expectMore(), refresh());
+  source.onerror = cutOff;
+  expectMore();
 }
 
 let clearing;
@@ -68,22 +56,63 @@ function tell(text, failed) {
   clearing = setTimeout(() => (outcome.textContent = ""), failed ? 20000 : 6000);
 }
 
+function ask(question) {
+  const dialog = document.getElementById("question");
+  dialog.querySelector("p").textContent = question;
+  dialog.returnValue = "";
+  dialog.showModal();
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(dialog.returnValue === "yes"), { once: true }));
+}
+
+async function send(address, body) {
+  const response = await fetch(address, { method: "POST", body }), text = (await response.text()).trim();
+  if (response.status !== 202) {
+    tell(text, !response.ok);
+    return response.status;
+  } else if (await ask(text)) {
+    body.set("confirmed", "yes");
+    return send(address, body);
+  }
+}
+
+// renew has a draft stand for the version that the page now shows, once its sender has been told of the change.
+async function renew(form, id) {
+  const page = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
+  const version = page.getElementById(id)?.elements.version;
+  if (version) form.elements.version.value = version.value;
+}
+
+let sending = false;
 addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (form.method !== "post") return;
+  const form = event.target, id = form.getAttribute("id");
+  if (form.getAttribute("method") !== "post") return;
   event.preventDefault();
-  const card = form.closest("article")?.id;
+  if (sending) return;
+  sending = true;
   try {
-    const response = await fetch(form.action, { method: "POST", body: new URLSearchParams(new FormData(form, event.submitter)) });
-    tell(await response.text(), !response.ok);
+    const status = await send(form.getAttribute("action"), new URLSearchParams(new FormData(form, event.submitter)));
+    if (status === 200) {
+      drafts.delete(id);
+      form.reset();
+    } else if (status === 409 && drafts.has(id)) {
+      await renew(form, id);
+    }
   } catch {
     tell("The dashboard does not answer. Start it again with awp dashboard.", true);
   }
+  wholly = true;
   await refresh();
-  document.getElementById(card)?.querySelector("summary")?.focus();
+  sending = false;
 });
 
-addEventListener("click", ({ target }) => {
+addEventListener("input", ({ target: { form } }) => {
+  if (form?.getAttribute("id")) drafts.set(form.getAttribute("id"), form);
+});
+
+addEventListener("click", (event) => {
+  const { target } = event;
+  // By the second click of a double one, another item's button may be under the pointer.
+  if (event.detail > 1 && target.closest("form button")) event.preventDefault();
   if (target.matches(".skip")) document.querySelector("main").focus();
   if (target.matches(".theme")) {
     const isDark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
@@ -92,7 +121,7 @@ addEventListener("click", ({ target }) => {
 });
 
 addEventListener("keydown", (event) => {
-  if (event.key === "/" && !event.target.matches("input, select")) {
+  if (event.key === "/" && !event.target.matches("input, select, textarea")) {
     event.preventDefault();
     document.querySelector(".top input").focus();
   } else if (event.key === "Escape") {
@@ -117,6 +146,9 @@ addEventListener("dragend", () => {
   refresh();
 });
 
+addEventListener("DOMContentLoaded", () => {
+  if (new URLSearchParams(location.search).has("for")) [...document.querySelectorAll("main mark, main .found")].find((mark) => !mark.closest("h1"))?.scrollIntoView({ block: "center" });
+});
 addEventListener("pageshow", listen);
 addEventListener("pagehide", () => source?.close());
 document.addEventListener("visibilitychange", listen);

@@ -1,0 +1,83 @@
+package dashboard
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/workspace"
+)
+
+// A need is something that waits for a person. It is about one of a task, a conflict, a file and a thread, or else is only Text.
+type need struct {
+	ID, Kind, Text string
+	Task           *task
+	Conflict       *workspace.Conflict
+	File           *projection.Finding
+	Thread         *workspace.Thread
+}
+
+// FileVersion is what an action on its file names.
+func (n need) FileVersion() string { return versionOfFinding(*n.File) }
+
+// needs returns them all. Each warning of awp status is among them.
+func (v *visit) needs() (all []need) {
+	warnings := slices.Clone(v.status.Health.Warnings)
+	take := func(start string) (warning string) {
+		if at := slices.IndexFunc(warnings, func(w string) bool { return strings.HasPrefix(w, start) }); at >= 0 {
+			warning, warnings = warnings[at], slices.Delete(warnings, at, at+1)
+		}
+		return warning
+	}
+	for i, c := range v.conflicts.Conflicts {
+		all = append(all, need{ID: c.ID, Kind: "conflict", Conflict: &v.conflicts.Conflicts[i]})
+	}
+	take("open conflicts: ")
+	for i, f := range v.status.Problems {
+		all = append(all, need{ID: f.Path, Kind: "file", Text: take(f.Path + " "), File: &v.status.Problems[i]})
+	}
+	isListed := map[*task]bool{}
+	for _, s := range v.status.Stuck {
+		if t := v.taskNamed(s.Task); t != nil && !isListed[t] && (!s.Expected || t.Status == "review") {
+			take(s.String())
+			isListed[t], all = true, append(all, need{ID: t.ID(), Kind: map[bool]string{false: "stuck", true: "review"}[s.Expected], Text: s.Why + "; " + s.Cure, Task: t})
+		}
+	}
+	all = append(all, v.workersNeeds(isListed)...)
+	for _, asked := range v.unanswered {
+		all = append(all, need{ID: asked.thread.Path, Kind: "letter", Text: asked.text, Thread: &asked.thread})
+	}
+	var others []need
+	for _, warning := range warnings {
+		others = append(others, need{ID: warning, Kind: "warning", Text: warning})
+	}
+	return append(others, all...)
+}
+
+// workersNeeds returns the tasks that have failed and wait for a retry, and those whose holders are silent.
+func (v *visit) workersNeeds(isListed map[*task]bool) (all []need) {
+	isOnline, isKnown := map[journal.Key]bool{}, false
+	for _, m := range v.status.Members {
+		isOnline[m.Agent] = isOnline[m.Agent] || m.Here || m.Presence != nil && m.Presence.Online
+		isKnown = isKnown || m.Presence != nil
+	}
+	for _, t := range v.tasks.sorted {
+		n := need{ID: t.ID(), Kind: "silent", Task: t}
+		switch {
+		case isListed[t] || !t.IsOpen():
+			continue
+		case t.Lease != nil && t.Status == "in-progress" && t.Lease.Expires.Before(time.Now()):
+			n.Text = "was with " + t.Lease.Name + ", whose lease ran out " + ago(t.Lease.Expires)
+		case t.Lease != nil && t.Lease.Expires.After(time.Now()) && isKnown && !isOnline[t.Lease.Agent]:
+			n.Text = "is held by " + t.Lease.Name + ", who is offline"
+		case t.RetryAfter != "" && t.Lease == nil:
+			n.Kind, n.Text = "failed", "has failed, and is offered again from "+local(stamp(t.RetryAfter))
+		default:
+			continue
+		}
+		all = append(all, n)
+	}
+	return all
+}
