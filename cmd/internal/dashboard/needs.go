@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -38,6 +39,7 @@ func (v *visit) needs() (all []need) {
 	for i, f := range v.status.Problems {
 		all = append(all, need{ID: f.Path, Kind: "file", Text: take(f.Path + " "), File: &v.status.Problems[i]})
 	}
+	var late []need
 	isListed := map[*task]bool{}
 	for _, s := range v.status.Stuck {
 		if t := v.taskNamed(s.Task); t != nil && !isListed[t] && (!s.Expected || t.Status == "review") {
@@ -46,6 +48,11 @@ func (v *visit) needs() (all []need) {
 		}
 	}
 	all = append(all, v.workersNeeds(isListed)...)
+	for _, t := range v.tasks.sorted {
+		if t.Deadline != "" && t.IsOpen() && stamp(t.Deadline).Before(time.Now()) && take(fmt.Sprintf("Task %q is past deadline", t.Slug)) != "" {
+			late = append(late, need{ID: t.ID(), Kind: "late", Text: "is past deadline", Task: t})
+		}
+	}
 	for _, asked := range v.unanswered {
 		all = append(all, need{ID: asked.thread.Path, Kind: "letter", Text: asked.text, Thread: &asked.thread})
 	}
@@ -53,7 +60,7 @@ func (v *visit) needs() (all []need) {
 	for _, warning := range warnings {
 		others = append(others, need{ID: warning, Kind: "warning", Text: warning})
 	}
-	return append(others, all...)
+	return slices.Concat(others, all, late)
 }
 
 // workersNeeds returns the tasks that have failed and wait for a retry, and those whose holders are silent.

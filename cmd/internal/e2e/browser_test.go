@@ -100,11 +100,13 @@ func (s site) tour() []stop {
 	}
 	threads := regexp.MustCompile(`href="(/threads/[^"]+)"`).FindAllStringSubmatch(s.get("/threads"), -1) // the latest first
 	past := link("/journal?path=projects/launch/tasks/ship.md", `/at/\w+/`)
+	builder := regexp.MustCompile(`value="(did:key:\w+)">Builder`).FindStringSubmatch(s.get("/revert"))[1]
 	return []stop{
-		{"overview", "/", []string{"Planner", "Release coordinator", "is past deadline", "held by Builder", "5 / 16"}},
+		{"overview", "/", []string{"Planner", "Release coordinator", "is past deadline", "held by Builder", "5 / 17"}},
 		{"projects", "/projects", []string{"Payments launch", "2 of 9 completed"}},
-		{"board", "/projects/launch", []string{"critical path, of 5 tasks", "held by Builder", "waits for 3"}},
+		{"board", "/projects/launch", []string{"critical path, of 3 open tasks", "held by Builder", "waits for 3"}},
 		{"task", "/projects/launch/tasks/ship", []string{"Ship to production", "Run the load test"}},
+		{"attempts", "/projects/migration/tasks/compare", []string{"The totals differ by 12", "Sum by currency", "make totals", "Look at the rounding first"}},
 		{"contracts", "/contracts", []string{"builder-survey", "0.85"}},
 		{"contract", "/contracts/builder-survey", []string{"accuracy", "0.85"}},
 		{"evaluation", "/contracts/builder-review", []string{"This is final"}},
@@ -114,17 +116,21 @@ func (s site) tour() []stop {
 		{"artifacts", "/artifacts", []string{"Ledger invariants", "0.55"}},
 		{"artifact", "/artifacts/providers?to=2", []string{"+- Webhooks are retried for three days", "Checked the retries", "settles in"}},
 		{"memory", "/memory", []string{"Agreed the launch date", "pinned", "Deploys need a second review"}},
+		{"team", "/memory?of=team", []string{"Builder", "The sandbox resets at midnight"}},
+		{"files", "/files/", []string{"artifacts/", "notes/", "MEMORY.md"}},
+		{"file", "/files/notes/plan.md", []string{"shared", "Start with the providers"}},
 		{"search", "/search?q=refunds", []string{"Handle refunds", "Refunds must never exceed", "Refund rules"}},
 		{"reputation", "/reputation", []string{"Builder", "epistemic-hygiene"}},
 		{"profile", "/reputation/builder", []string{"From the weekly review", "payments"}},
-		{"experiences", "/experiences", []string{"Forecasts30", "fix-build", "it exits 0"}},
+		{"experiences", "/experiences", []string{"Forecasts30", "port-parser", "it exits 0"}},
 		{"experiments", "/experiments", []string{"exp-careful"}},
 		{"run", "/experiments/careful/exp-careful", []string{"Success rate, by cycle", "trust-stability"}},
 		{"comparison", "/experiments/compare?a=careful/exp-careful&b=swift/exp-swift", []string{"0.0028", "significant"}},
 		{"swarm", "/swarm", []string{"3 / 3", "Launch team", "1 / 3"}},
 		{"journal", "/journal", []string{"Builder", "edited artifacts/refund.md"}},
-		{"event", link("/journal?path=artifacts/providers.md", `/journal/\w+`), []string{"Signed by", "for three days"}},
+		{"event", link("/journal?path=artifacts/providers.md", `/journal/\w+`), []string{"Signed by", "for three days", "Had reached its replica"}},
 		{"conflicts", "/conflicts", []string{"within 30 days", "except in the EU"}},
+		{"revert", "/revert?since=1h&path=artifacts&agent=" + builder, []string{"Apply this revert", "-- Webhooks are retried for three days"}},
 		{"past", past + "projects/launch", []string{"2 of 8 completed"}},
 	}
 }
@@ -182,7 +188,7 @@ func TestTheDashboardInABrowser(t *testing.T) {
 	for _, name := range []string{"completeness", "accuracy", "clarity", "timeliness"} {
 		b.do(chromedp.SendKeys(`[name="score:`+name+`"]`, "0.6"))
 	}
-	b.do(chromedp.Click("button.primary"))
+	b.do(chromedp.Click("#evaluation button.primary"))
 	b.sees("h1", "evaluated")
 	b.do(chromedp.Navigate(b.root+"/conflicts"), chromedp.Click(`[value="both"]`))
 	b.sees("main", "There is no conflict")
@@ -212,10 +218,11 @@ func TestMembersTextDoesNothingInABrowser(t *testing.T) {
 	settle(s.scout, s.hub)
 
 	b, shown := s.dashboard().openIn(program), 0
+	opening := strings.TrimPrefix(b.root, b.origin) + "/open?" // which leads only to a file's page
 	for _, page := range append(b.tour(), stop{path: "/projects/launch/tasks/odd"}, stop{path: "/search?q=%22%3E%3Cimg+src%3Dx%3E"}) {
 		b.do(chromedp.Navigate(b.root + page.path))
 		equal(t, "what is alive in "+page.path, evaluate[[]string](b, `[...document.querySelectorAll("#page *")].filter(e => window.hit ||
-			e.matches("script, style, iframe, img:not(.brand > img), [style], [onerror], [onload], [onmouseover], .prose a:not([href^='http'])")).map(e => e.outerHTML)`), []string{})
+			e.matches("script, style, iframe, img:not(.brand > img), [style], [onerror], [onload], [onmouseover], .prose a:not([href^='http'], [href^='`+opening+`'])")).map(e => e.outerHTML)`), []string{})
 		shown += min(strings.Count(b.text("main"), "<img src=x onerror=hit=1>"), 1)
 	}
 	if shown < 20 {

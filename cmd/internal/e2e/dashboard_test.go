@@ -64,6 +64,24 @@ func (s site) get(path string) string {
 	return body
 }
 
+// formOn returns the hidden fields of a page's form for an action, and some pairs of a name and a value.
+func (s site) formOn(page, action string, pairs ...string) url.Values {
+	s.t.Helper()
+	_, rest, isThere := strings.Cut(s.get(page), `method="post" action="`+action+`">`)
+	if !isThere {
+		s.t.Fatalf("%s has no form for %s", page, action)
+	}
+	form, _, _ := strings.Cut(rest, "</form>")
+	fields := url.Values{}
+	for _, match := range regexp.MustCompile(`type="hidden" name="([^"]+)" value="([^"]*)"`).FindAllStringSubmatch(form, -1) {
+		fields.Add(match[1], html.UnescapeString(match[2]))
+	}
+	for pair := range slices.Chunk(pairs, 2) {
+		fields.Set(pair[0], pair[1])
+	}
+	return fields
+}
+
 func (s site) awaitText(path, text string, isThere bool) {
 	s.t.Helper()
 	await(s.t, fmt.Sprint(path, " has ", text, ": ", isThere), func() bool { _, body := s.send(path, nil); return strings.Contains(body, text) == isThere })
@@ -77,7 +95,7 @@ func TestTheDashboardIsOnlyForItsUser(t *testing.T) {
 	_, token, _ := strings.Cut(s.URL, "token=")
 	contains(t, "its address", s.URL, "http://127.0.0.1:")
 	port := must(url.Parse(s.URL)).Port()
-	cookie, move := s.client.Jar.Cookies(must(url.Parse(s.root + "/")))[0].String(), url.Values{"status": {"completed"}}
+	cookie, move := s.client.Jar.Cookies(must(url.Parse(s.root + "/")))[0].String(), s.formOn("/projects/p", "/projects/p/tasks/t", "status", "completed")
 	stranger := site{root: s.root, t: t, client: http.DefaultClient}
 	for _, c := range []struct {
 		what, path string
@@ -118,7 +136,7 @@ func TestTheDashboardIsOnlyForItsUser(t *testing.T) {
 	_, page := s.send("/projects/p/tasks/t", move, "Origin", s.origin, "Sec-Fetch-Mode", "navigate", "Referer", s.root+"/projects")
 	contains(t, "the page after a plain form", page, "<h1>Projects</h1>")
 	equal(t, "the task after that", m.task("t").Status, "completed")
-	status, refusal := s.send("/projects/p/tasks/t", url.Values{"status": {"flying"}}, "Origin", s.origin)
+	status, refusal := s.send("/projects/p/tasks/t", s.formOn("/projects/p", "/projects/p/tasks/t", "status", "flying"), "Origin", s.origin)
 	contains(t, "a bad status", fmt.Sprint(status, refusal), "400", "in-progress")
 	contains(t, "its port, taken", m.failure("dashboard", "--port", port).Message, "choose another")
 
@@ -178,7 +196,7 @@ func TestDashboardListsComeInPages(t *testing.T) {
 		pattern string
 		pages   int
 	}{
-		"/artifacts": {`href="artifacts/(\w+)"`, 3}, "/projects/p": {`id="task:p/(\w+)"`, 6}, "/memory": {`entry-(\w+)`, 2}, "/search?q=common": {`href="artifacts/(\w+)"`, 3},
+		"/artifacts": {`href="artifacts/(\w+)"`, 3}, "/projects/p": {`id="task:p/(\w+)"`, 6}, "/memory": {`entry-(\w+)`, 2}, "/search?q=common": {`href="/artifacts/(\w+)\?`, 3},
 		"/journal?kind=memory": {`entry-(\w+)`, 2}, "/journal?path=artifacts": {`artifacts/(n\d+)\.md`, 2},
 	} {
 		found, pages := s.walk(path, c.pattern)
@@ -214,7 +232,7 @@ func TestTheDashboardFollowsEveryKindOfChange(t *testing.T) {
 	}
 
 	m.awp("down")
-	s.awaitText("/artifacts", "Not live", true)
+	s.awaitText("/artifacts", "No daemon", true)
 	m.awp("rm", "artifacts/key.md")
 	m.awp("up")
 	s.awaitText("/artifacts", "No knowledge", true)
@@ -232,12 +250,16 @@ func TestAPlainFormIsToldOfWarningsAndRefusals(t *testing.T) {
 	m.save("projects/p/tasks/Upper.md", "---\ntype: task\n---\n")
 	m.save("projects/ghost/tasks/lost.md", "---\ntype: task\n---\n")
 	s := m.dashboard()
-	move := func(task, status string) string {
-		code, body := s.send("/projects/p/tasks/"+task, url.Values{"status": {status}}, "Origin", s.origin, "Referer", s.root+"/projects/p", "Sec-Fetch-Mode", "navigate")
+	move := func(task, status string, more ...string) string {
+		action := "/projects/p/tasks/" + task
+		form := s.formOn("/projects/p", action, append(more, "status", status)...)
+		code, body := s.send(action, form, "Origin", s.origin, "Referer", s.root+"/projects/p", "Sec-Fetch-Mode", "navigate")
 		return fmt.Sprint(code, body)
 	}
 	contains(t, "a move", move("free", "completed"), "200<!doctype", `data-column="completed"`)
-	contains(t, "a move of another's", move("held", "review"), "200<!doctype", "Warning: the task is held")
+	contains(t, "a move of another's", move("held", "review"), "200<!doctype", "Other holds", `name="confirmed"`)
+	equal(t, "the task, before the answer", m.task("held").Status, "in-progress")
+	contains(t, "that move, confirmed", move("held", "review", "confirmed", "yes"), "200<!doctype", "Warning: the task is held")
 	contains(t, "a refusal", move("free", "odd"), "400<!doctype")
 	s.awaitText("/", "1<small> / 3</small>", true)
 	contains(t, "its events", s.get("/journal?path=projects/p/tasks/upper.md"), "added projects/p/tasks/Upper.md")

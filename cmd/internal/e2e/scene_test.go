@@ -29,6 +29,7 @@ func sceneAt(hub *machine, prefix string) scene {
 	hub.save("IDENTITY.md", strings.Replace(hub.read("IDENTITY.md"), "creature: AI assistant", fmt.Sprintf("creature: %q", prefix+"Release coordinator"), 1))
 	s := scene{hub, hub.admit("Builder"), hub.admit(fmt.Sprintf("%.30sScout", prefix)), prefix, rand.New(rand.NewPCG(3, 4))}
 	s.plan()
+	s.toil()
 	s.learn()
 	s.rate()
 	s.predict()
@@ -66,6 +67,16 @@ func (s scene) plan() {
 	s.scout.awp("task", "claim", "launch", "pricing", "--timeout", ample.String())
 }
 
+// toil gives a task a failed attempt, a note, a child and a check.
+func (s scene) toil() {
+	s.scout.awp("task", "claim", "migration", "compare")
+	s.scout.awp("task", "fail", "migration", "compare", "--reason", s.prefix+"The totals differ by 12.")
+	s.scout.awp("task", "note", "migration", "compare", s.prefix+"Look at the rounding first.")
+	s.scout.awp("task", "create", "migration", "sum", "--title", s.prefix+"Sum by currency", "--parent", "compare")
+	settle(s.scout, s.hub)
+	s.hub.awp("task", "update", "migration", "compare", "--check", "make totals # "+s.prefix)
+}
+
 func (s scene) learn() {
 	ctx := s.hub.t.Context()
 	body := s.prefix + "\n\n# Payment providers\n\n" + s.prefix + "Three providers meet our needs; see [the comparison](https://example.com/providers).\n\n" +
@@ -79,6 +90,9 @@ func (s scene) learn() {
 	must(s.builder.handle().CommitArtifact(ctx, workspace.ArtifactRequest{
 		Slug: "providers", Content: new(strings.Replace(body, "for a day", "for three days", 1)), Confidence: new(0.9), Message: s.prefix + "Checked the retries against the sandbox",
 	}))
+	s.builder.awp("memory", "log", "--shared", s.prefix+"The sandbox resets at midnight.")
+	s.hub.save("notes/plan.md", "# The plan\n\n"+s.prefix+"Start with the providers: see [their fees](../artifacts/providers.md) and [[refund]].\n")
+	s.hub.awp("add", "notes", "--shared")
 	s.hub.save("MEMORY.md", "# What lasts\n\n- "+s.prefix+"Deploys need a second review.\n- The ledger is the source of truth, never a provider's report.\n")
 	s.hub.save("memory/"+time.Now().AddDate(0, 0, -1).Format(time.DateOnly)+".md", "- **09:10** — Agreed the launch date. [planning]\n- **16:45** — The sandbox keys are still not here.\n")
 	for i, entry := range []string{"North is the cheaper provider, but settles later.", "Gave the payments API to Builder.", "Refunds must never exceed the charge."} {
