@@ -147,6 +147,7 @@ func (p page) noteVoid(e *journal.Event, reason error) {
 func (p page) note(c Placed, counts bool) {
 	switch c.Change.(type) {
 	case Draft, Chunk, Share:
+		p.batch.Set(p.table, mentionsOf(c.File.Path)+string(c.event.Hash[:]), codec.Encode(c.event.Index()))
 		return
 	}
 	order := c.order()

@@ -13,7 +13,7 @@ import (
 )
 
 // foldVersion goes up whenever the same events could give another state, or it is stored differently.
-const foldVersion = 13
+const foldVersion = 14
 
 // ErrPaused is returned by [State.Advance] when the journal has a later format, or a critical event of an unknown kind.
 var ErrPaused = errors.New("this journal needs a newer release of awp")
@@ -27,6 +27,7 @@ const (
 	keyMasked      = "d" // owner, event → maskedChunk
 	keyIndexed     = "i" // index, its own key → its own value
 	keyChange      = "c" // file, order → changeRef
+	keyMention     = "e" // path, event → index in the log, of one that names a file and does not change it
 	keyConflicted  = "f" // file → FileID
 	keyCheckpoints = "k" // family's first file → []checkpoint
 	keyDelivery    = "l" // clock, event → queuedLetter

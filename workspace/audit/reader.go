@@ -45,6 +45,9 @@ func (r Reader) judge(e *journal.Event) (projection.Verdict, error) {
 	v, err := r.state.Judge(e)
 	count := len(v.Changes)
 	v.Changes = slices.DeleteFunc(v.Changes, func(c projection.Placed) bool {
+		if c.File.Owner == (journal.Key{}) { // a shared file, of which only a draft is sealed
+			return r.isHidden(e, c.Part())
+		}
 		return r.keyring != nil && e.Parts[c.Part()].Sealed && c.File.Owner != r.agent
 	})
 	if v.Sealed += count - len(v.Changes); v.Addressed != nil && r.isHidden(e, 0) {

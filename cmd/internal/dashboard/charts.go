@@ -90,7 +90,7 @@ type axis struct {
 
 var (
 	shares = axis{func(y float64) string { return fmt.Sprintf("%.0f%%", 100*y) }, true}
-	scores = axis{func(y float64) string { return fmt.Sprintf("%.2f", y) }, true}
+	scores = axis{protocol.TwoDecimals, true}
 	counts = axis{label: func(y float64) string {
 		if y >= 10_000 {
 			return fmt.Sprintf("%.0fk", y/1000)

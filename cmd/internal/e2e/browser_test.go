@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,15 +15,14 @@ import (
 
 	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
-	"github.com/chromedp/chromedp/kb"
-
-	"github.com/awp/awp/workspace"
 )
 
 // A browser is headless Chromium, with a dashboard open. Anything on its console fails the test.
 type browser struct {
 	site
 	ctx context.Context
+	// mayFail is set by a test in which requests are meant to be refused, or to find no server.
+	mayFail *atomic.Bool
 }
 
 func findBrowser(t *testing.T) string {
@@ -47,14 +44,16 @@ func (s site) openIn(program string) browser {
 		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))
 	allocator, stop := chromedp.NewExecAllocator(context.Background(), options...)
 	ctx, closeTab := chromedp.NewContext(allocator)
-	b, messages := browser{s, ctx}, chromedp.Console(ctx)
+	b, messages := browser{s, ctx, new(atomic.Bool)}, chromedp.Console(ctx)
 	var listening sync.WaitGroup
 	listening.Go(func() {
 		for message, err := range messages {
 			if err != nil {
 				return
 			}
-			s.t.Errorf("the console says: %s", message)
+			if !b.mayFail.Load() || !strings.HasPrefix(message.Text, "Failed to load resource") {
+				s.t.Errorf("the console says: %s", message)
+			}
 		}
 	})
 	s.t.Cleanup(func() {
@@ -83,63 +82,78 @@ func (b browser) text(selector string) string {
 	return evaluate[string](b, fmt.Sprintf(`document.querySelector(%q)?.textContent ?? ""`, selector))
 }
 
+// each returns what an expression makes of each element e that a selector finds.
+func (b browser) each(selector, expression string) []string {
+	return evaluate[[]string](b, fmt.Sprintf(`[...document.querySelectorAll(%q)].map(e => String(%s))`, selector, expression))
+}
+
+func (b browser) texts(selector string) []string { return b.each(selector, "e.textContent") }
+
 func (b browser) sees(selector, text string) {
 	b.t.Helper()
 	await(b.t, selector+" shows "+text, func() bool { return strings.Contains(b.text(selector), text) })
 }
 
-// A stop is one page of a scene, with some of what it shows.
-type stop struct {
-	name, path string
-	shows      []string
+// isCurrent waits until the page has all the events of its machine.
+func (b browser) isCurrent() {
+	b.t.Helper()
+	await(b.t, "the page has every event", func() bool {
+		return strings.Contains(strings.ReplaceAll(b.text(".pulse"), ",", ""), fmt.Sprintf("· %d events", b.machine.eventCount()))
+	})
 }
 
-func (s site) tour() []stop {
-	link := func(on, pattern string) string {
-		return regexp.MustCompile(`href="(` + pattern + `)"`).FindStringSubmatch(s.get(on))[1]
-	}
-	threads := regexp.MustCompile(`href="(/threads/[^"]+)"`).FindAllStringSubmatch(s.get("/threads"), -1) // the latest first
-	past := link("/journal?path=projects/launch/tasks/ship.md", `/at/\w+/`)
-	builder := regexp.MustCompile(`value="(did:key:\w+)">Builder`).FindStringSubmatch(s.get("/revert"))[1]
-	return []stop{
-		{"overview", "/", []string{"Planner", "Release coordinator", "is past deadline", "held by Builder", "5 / 17"}},
-		{"projects", "/projects", []string{"Payments launch", "2 of 9 completed"}},
-		{"board", "/projects/launch", []string{"critical path, of 3 open tasks", "held by Builder", "waits for 3"}},
-		{"task", "/projects/launch/tasks/ship", []string{"Ship to production", "Run the load test"}},
-		{"attempts", "/projects/migration/tasks/compare", []string{"The totals differ by 12", "Sum by currency", "make totals", "Look at the rounding first"}},
-		{"contracts", "/contracts", []string{"builder-survey", "0.85"}},
-		{"contract", "/contracts/builder-survey", []string{"accuracy", "0.85"}},
-		{"evaluation", "/contracts/builder-review", []string{"This is final"}},
-		{"threads", "/threads", []string{"Run the payment tests", "done"}},
-		{"thread", threads[1][1], []string{"send me the log", "test.log", "Nothing is left to do"}},
-		{"question", threads[0][1], []string{"Which regions"}},
-		{"artifacts", "/artifacts", []string{"Ledger invariants", "0.55"}},
-		{"artifact", "/artifacts/providers?to=2", []string{"+- Webhooks are retried for three days", "Checked the retries", "settles in"}},
-		{"memory", "/memory", []string{"Agreed the launch date", "pinned", "Deploys need a second review"}},
-		{"team", "/memory?of=team", []string{"Builder", "The sandbox resets at midnight"}},
-		{"files", "/files/", []string{"artifacts/", "notes/", "MEMORY.md"}},
-		{"file", "/files/notes/plan.md", []string{"shared", "Start with the providers"}},
-		{"search", "/search?q=refunds", []string{"Handle refunds", "Refunds must never exceed", "Refund rules"}},
-		{"reputation", "/reputation", []string{"Builder", "epistemic-hygiene"}},
-		{"profile", "/reputation/builder", []string{"From the weekly review", "payments"}},
-		{"experiences", "/experiences", []string{"Forecasts30", "port-parser", "it exits 0"}},
-		{"experiments", "/experiments", []string{"exp-careful"}},
-		{"run", "/experiments/careful/exp-careful", []string{"Success rate, by cycle", "trust-stability"}},
-		{"comparison", "/experiments/compare?a=careful/exp-careful&b=swift/exp-swift", []string{"0.0028", "significant"}},
-		{"swarm", "/swarm", []string{"3 / 3", "Launch team", "1 / 3"}},
-		{"journal", "/journal", []string{"Builder", "edited artifacts/refund.md"}},
-		{"event", link("/journal?path=artifacts/providers.md", `/journal/\w+`), []string{"Signed by", "for three days", "Had reached its replica"}},
-		{"conflicts", "/conflicts", []string{"within 30 days", "except in the EU"}},
-		{"revert", "/revert?since=1h&path=artifacts&agent=" + builder, []string{"Apply this revert", "-- Webhooks are retried for three days"}},
-		{"past", past + "projects/launch", []string{"2 of 8 completed"}},
+func (b browser) open(path string) {
+	b.t.Helper()
+	b.isCurrent()
+	b.do(chromedp.Navigate(b.root + path))
+}
+
+// leaveBy clicks on what leads to another page, and waits for that.
+func (b browser) leaveBy(selector string) {
+	b.t.Helper()
+	evaluate[bool](b, "window.isLeft = true")
+	b.do(chromedp.Click(selector))
+	await(b.t, selector+" has led on", func() bool {
+		isThere, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.isLeft && document.readyState == "complete"`))
+		return err == nil && isThere // there is nothing to ask between two pages
+	})
+}
+
+// fill replaces what a form's fields have. They are pairs of a name and a value.
+func (b browser) fill(form string, fields ...string) {
+	for field := range slices.Chunk(fields, 2) {
+		b.each(fmt.Sprintf("%s [name=%q]", form, field[0]), fmt.Sprintf(`(e.value = %q, e.dispatchEvent(new Event("input", {bubbles: true})))`, field[1]))
 	}
 }
 
-func (s scene) dashboard() site {
-	s.hub.saveForeignSociety("careful", 0.8, 0.9, 0.85, 0.95, 0.7)
-	s.hub.saveForeignSociety("swift", 0.6, 0.65, 0.7, 0.5, 0.55)
-	await(s.hub.t, "the hub has heard of all three", func() bool { return strings.Count(s.hub.awp("members", "--json"), `"online": true`) == 3 })
-	return s.hub.dashboard()
+// act takes some steps that send a form, and returns what the page says of it, once that is up to date.
+func (b browser) act(steps ...chromedp.Action[chromedp.Void]) string {
+	b.t.Helper()
+	b.each("#outcome", `e.textContent = ""`)
+	b.do(steps...)
+	var said string
+	await(b.t, "the action has ended, or asks", func() bool {
+		said = cmp.Or(b.text("#question[open] p"), b.text("#outcome"), said)
+		return said != "" && evaluate[bool](b, `!sending || question.open`)
+	})
+	return said
+}
+
+func (b browser) press(selector string) string {
+	b.t.Helper()
+	return b.act(chromedp.Click(selector))
+}
+
+// freeze keeps the page as it is until its next action, as a slow line would.
+func (b browser) freeze() { b.each("main", `e.dataset.still = ""`) }
+
+// watchedPair returns a hub with some tasks, the machine of a second agent, and the hub's dashboard in a browser.
+func watchedPair(t *testing.T, tasks ...string) (hub, builder *machine, b browser) {
+	t.Parallel()
+	program := findBrowser(t)
+	hub = initialised(t).withTasks(tasks...)
+	builder = hub.admit("Builder")
+	return hub, builder, hub.dashboard().openIn(program)
 }
 
 // photograph saves the page, light, dark and on a phone, if AWP_SCREENSHOTS names a folder.
@@ -154,84 +168,4 @@ func (b browser) photograph(name string) {
 		b.do(chromedp.EmulateViewport(cmp.Or(map[string]int64{"phone": 390}[look], 1440), 900))
 		check(os.WriteFile(filepath.Join(dir, name+"-"+look+".png"), must(chromedp.Run(b.ctx, chromedp.FullScreenshot(100))), 0o644))
 	}
-}
-
-func TestTheDashboardInABrowser(t *testing.T) {
-	t.Parallel()
-	program := findBrowser(t)
-	s := sceneAt(newMachine(t), "")
-	b := s.dashboard().openIn(program)
-	for _, page := range b.tour() {
-		b.do(chromedp.Navigate(b.root + page.path))
-		contains(t, page.name, b.text("main"), page.shows...)
-		b.photograph(page.name)
-		b.do(chromedp.EmulateViewport(390, 800))
-		equal(t, "the width of "+page.name+" on a phone", evaluate[int](b, "document.documentElement.scrollWidth"), 390)
-		b.do(chromedp.EmulateViewport(1440, 900))
-	}
-
-	b.do(chromedp.Navigate(b.root+"/projects/launch"), chromedp.SendKeys(".top input", "half typed"))
-	evaluate[bool](b, "window.isSamePage = true")
-	s.builder.awp("task", "create", "launch", "invoices", "--title", "Send the invoices")
-	b.sees("#column-pending", "Send the invoices")
-	equal(t, "what has the focus", evaluate[string](b, "document.activeElement.value"), "half typed")
-
-	const card = `[id="task:launch/invoices"]`
-	b.do(chromedp.Focus(card+" summary"), chromedp.KeyEvent(kb.Enter), chromedp.KeyEvent(kb.Tab), chromedp.KeyEvent(kb.Enter))
-	b.sees("#column-in-progress", "Send the invoices")
-	b.sees("#outcome", "is now in-progress")
-	b.do(chromedp.DragAndDrop(card+" .facts", "#column-review h2"))
-	b.sees("#column-review", "Send the invoices")
-	equal(t, "that it was never loaded again", evaluate[bool](b, "window.isSamePage === true"), true)
-
-	b.do(chromedp.Navigate(b.root + "/contracts/builder-review"))
-	for _, name := range []string{"completeness", "accuracy", "clarity", "timeliness"} {
-		b.do(chromedp.SendKeys(`[name="score:`+name+`"]`, "0.6"))
-	}
-	b.do(chromedp.Click("#evaluation button.primary"))
-	b.sees("h1", "evaluated")
-	b.do(chromedp.Navigate(b.root+"/conflicts"), chromedp.Click(`[value="both"]`))
-	b.sees("main", "There is no conflict")
-
-	check(os.RemoveAll(s.hub.path("societies"))) // which no journal has
-	agree(s.hub, s.builder)
-	equal(t, "the task, on the other machine", ask[workspace.TaskView](s.builder, "task", "show", "launch", "invoices").Status, "review")
-	contains(t, "the contract", s.builder.read("contracts/builder-review.md"), "accuracy: 0.6")
-	contains(t, "the file", s.builder.read("artifacts/refund.md"), "within 30 days", "except in the EU")
-}
-
-func TestMembersTextDoesNothingInABrowser(t *testing.T) {
-	t.Parallel()
-	program := findBrowser(t)
-	var fetched atomic.Int64
-	trap := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { fetched.Add(1) }))
-	defer trap.Close()
-	s := sceneAt(newMachine(t), `"><img src=x onerror=hit=1>'`)
-	attack := fmt.Sprintf("<script>hit=1</script>\n\n<iframe src=%[1]s></iframe> ![remote](%[1]s/a.png) ![own](/live) ![][r] [a](javascript:hit=1) [b](JaVa&#83;cript:hit=1) "+
-		"<javascript:hit=1> [c](data:text/html,x) [d](//example.com) [e](/conflicts \"t\\\" onmouseover=hit=1\")\n\n```\"onload=hit=1\nx\n```\n\n|a|\n|-:|\n|<style>*{}</style>|\n\n[r]: %[1]s/b.png\n", trap.URL)
-	s.scout.save("artifacts/providers.md", s.scout.read("artifacts/providers.md")+attack)
-	s.scout.awp("task", "create", "launch", "odd", "--description", attack)
-	for _, thread := range ask[[]workspace.Thread](s.scout, "threads") {
-		s.scout.send("-t", thread.Thread, attack)
-	}
-	s.scout.save("artifacts/a#b?c <i>.md", "---\ntype: knowledge-artifact\ntitle: Odd name\n---\nFound.\n")
-	settle(s.scout, s.hub)
-
-	b, shown := s.dashboard().openIn(program), 0
-	opening := strings.TrimPrefix(b.root, b.origin) + "/open?" // which leads only to a file's page
-	for _, page := range append(b.tour(), stop{path: "/projects/launch/tasks/odd"}, stop{path: "/search?q=%22%3E%3Cimg+src%3Dx%3E"}) {
-		b.do(chromedp.Navigate(b.root + page.path))
-		equal(t, "what is alive in "+page.path, evaluate[[]string](b, `[...document.querySelectorAll("#page *")].filter(e => window.hit ||
-			e.matches("script, style, iframe, img:not(.brand > img), [style], [onerror], [onload], [onmouseover], .prose a:not([href^='http'], [href^='`+opening+`'])")).map(e => e.outerHTML)`), []string{})
-		shown += min(strings.Count(b.text("main"), "<img src=x onerror=hit=1>"), 1)
-	}
-	if shown < 20 {
-		t.Errorf("only %d pages show the text as it was written", shown)
-	}
-	b.do(chromedp.Navigate(b.root + "/artifacts/providers"))
-	contains(t, "the body", b.text(".prose"), "<script>hit=1</script>", "image: remote", "javascript:hit=1")
-	b.do(chromedp.Navigate(b.root + "/artifacts"))
-	b.do(chromedp.Navigate(evaluate[string](b, `[...document.links].find(a => a.text == "Odd name").href`)))
-	contains(t, "a file with an odd name", b.text(".prose"), "Found.")
-	equal(t, "requests to another server", fetched.Load(), 0)
 }

@@ -24,12 +24,13 @@ type site struct {
 	// URL is what it printed. Its pages are under root, which starts with origin.
 	URL, origin, root string
 	t                 testing.TB
+	machine           *machine
 	client            *http.Client
 	process           *exec.Cmd
 }
 
 func (m *machine) dashboard(flags ...string) site {
-	s := site{t: m.t, client: &http.Client{Jar: must(cookiejar.New(nil))}, process: m.command("awp", append([]string{"web", "--port", "0", "--json"}, flags...)...)}
+	s := site{t: m.t, machine: m, client: &http.Client{Jar: must(cookiejar.New(nil))}, process: m.command("awp", append([]string{"web", "--port", "0", "--json"}, flags...)...)}
 	out := must(s.process.StdoutPipe())
 	check(s.process.Start())
 	m.t.Cleanup(func() { _, _ = s.process.Process.Kill(), s.process.Wait() })

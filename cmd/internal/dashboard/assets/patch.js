@@ -51,11 +51,11 @@ function placeOf(element) {
   const item = element.closest("main [id][tabindex]");
   const neighbours = [item?.nextElementSibling, item?.previousElementSibling].map((e) => e?.getAttribute("id"));
   return function find() {
-    const owner = owners.map((id) => document.getElementById(id)).find(Boolean) ?? document.getElementById("page");
-    const shown = [owner, ...owner.querySelectorAll("a, button, input, select, textarea, summary")].filter((e) => e.checkVisibility());
-    // The next item takes the focus as a whole, so that a second press acts on nothing.
-    return shown.find((e) => nameOf(e) === nameOf(element)) ?? (owner.matches("article") && owner.querySelector("summary") ||
-      (owner.matches("[tabindex]") ? owner : neighbours.map((id) => document.getElementById(id)).find(Boolean) ?? document.querySelector("main")));
+    const owner = document.getElementById(owners[0] ?? "page");
+    const shown = [...(owner?.querySelectorAll("a, button, input, select, textarea, summary") ?? [])].filter((e) => e.checkVisibility());
+    // Another item takes the focus as a whole, so that a second press acts on nothing.
+    const wholes = [owners[0], ...neighbours, ...owners].map((id) => document.getElementById(id)).filter((e) => e?.matches("[tabindex]"));
+    return shown.find((e) => nameOf(e) === nameOf(element)) ?? (owner?.matches("article") && shown.at(-1) || wholes[0] || document.querySelector("main"));
   };
 }
 
