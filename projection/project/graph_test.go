@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/awp/awp/internal/sampletest"
 	"github.com/awp/awp/projection/project"
@@ -39,7 +40,8 @@ func TestGraphVectors(t *testing.T) {
 				"task:p/b waits for task:p/ghost, which is not a task of this project", "task:p/b waits for task:other/x, which is not a task of this project",
 			}
 		}
-		if diff := cmp.Diff(c.Expected, project.Analyse(tasks)); diff != "" {
+		// The vectors have no open path.
+		if diff := cmp.Diff(c.Expected, project.Analyse(tasks), cmpopts.IgnoreFields(project.Graph{}, "OpenPath")); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", c.Name, diff)
 		}
 	}

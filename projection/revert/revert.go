@@ -196,14 +196,8 @@ func (s supposition) suppose(l *life, plan *Plan) error {
 				return err
 			}
 		}
-		stays := !s.isSkipped(t) && !isKept(t.Change)
-		plan.IsBuiltOn = plan.IsBuiltOn || stays && hasFailed && !t.isRefused
-		isInDoubt := s.isSkipped(t) && !s.surely[t.Event().Hash] && (projection.UndoOf(t.Change) == nil || !s.isTrusted(t))
-		for _, e := range t.edits {
-			// What an operation derives in the frontmatter, such as a score, is nobody's text once it has been done anew.
-			isWritten := hasFailed || isText(t.Change) || e.isInBody
-			lines.note(e, isWritten && (stays || isInDoubt), isWritten && s.chosen[t.Event().Hash] && !s.already[t.Event().Hash])
-		}
+		plan.IsBuiltOn = plan.IsBuiltOn || s.stays(t) && hasFailed && !t.isRefused
+		s.noteLines(&lines, t, hasFailed)
 	}
 	plan.Then.Exists, plan.Then.IsExecutable, plan.Then.Version.Content = file.Exists, file.IsExecutable, file.Content
 	if file.Exists && !plan.IsRedo {
@@ -211,6 +205,17 @@ func (s supposition) suppose(l *life, plan *Plan) error {
 	}
 	s.settleConflicts(l, plan, file.Conflicts, lines)
 	return nil
+}
+
+func (s supposition) stays(t turn) bool { return !s.isSkipped(t) && !isKept(t.Change) }
+
+func (s supposition) noteLines(lines *lineage, t turn, hasFailed bool) {
+	isInDoubt := s.isSkipped(t) && !s.surely[t.Event().Hash] && (projection.UndoOf(t.Change) == nil || !s.isTrusted(t))
+	for _, e := range t.edits {
+		// What an operation derives in the frontmatter, such as a score, is nobody's text once it has been done anew.
+		isWritten := hasFailed || isText(t.Change) || e.isInBody
+		lines.note(e, isWritten && (s.stays(t) || isInDoubt), isWritten && s.chosen[t.Event().Hash] && !s.already[t.Event().Hash])
+	}
 }
 
 func (s supposition) apply(file *projection.File, t turn) (isRefused bool, err error) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"regexp"
 	"strings"
 	"time"
 
@@ -27,6 +28,7 @@ func (m *machine) did() string { return must(m.handle().Identity(m.t.Context()))
 func sceneAt(hub *machine, prefix string) scene {
 	hub.awp("init", "--name", "Harbour", "--agent-name", "Planner")
 	hub.save("IDENTITY.md", strings.Replace(hub.read("IDENTITY.md"), "creature: AI assistant", fmt.Sprintf("creature: %q", prefix+"Release coordinator"), 1))
+	hub.save("IDENTITY.md", regexp.MustCompile(`(?m)^emoji:.*\n`).ReplaceAllString(hub.read("IDENTITY.md"), "")) // a bare machine has no font for it
 	s := scene{hub, hub.admit("Builder"), hub.admit(fmt.Sprintf("%.30sScout", prefix)), prefix, rand.New(rand.NewPCG(3, 4))}
 	s.plan()
 	s.toil()
