@@ -2455,8 +2455,8 @@ type RevokeInvitationRequest = cluster.RevokeInvitationRequest
 // RewriteRequest is the request of [Workspace.RewriteTask].
 //
 //	type RewriteRequest struct {
-//		TaskName
-//		// Base is the text below the frontmatter that Body was made from. Their line ends do not matter.
+//		Fields TaskUpdate
+//		// Base is the text below the frontmatter that Body was made from. Their line ends, and blank lines around them, do not matter.
 //		Base, Body string
 //	}
 type RewriteRequest = tasks.RewriteRequest
@@ -3918,7 +3918,8 @@ func (w *Workspace) RevokeToken(ctx context.Context, name string) (TokenInfo, er
 	return tokens.RevokeTokenOp.Call(ctx, w.handle(), name)
 }
 
-// RewriteTask changes a task's text, and merges that with what has changed since its base.
+// RewriteTask changes a task's fields and its text, or neither. The text is merged with what has changed since its base,
+// and is refused if that is the same passage.
 func (w *Workspace) RewriteTask(ctx context.Context, req RewriteRequest) (TaskResult, error) {
 	return tasks.RewriteTaskOp.Call(ctx, w.handle(), req)
 }

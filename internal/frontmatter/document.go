@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -168,3 +169,10 @@ func LineEnd(text []byte) string {
 
 // ErrShape is returned by an edit that the file's shape does not allow. The document is unchanged.
 var ErrShape = errors.New("frontmatter: the value cannot be changed in place")
+
+// Trimmed returns a body without the blank lines around it. Its first line keeps its indent.
+func Trimmed(body string) string {
+	body = strings.TrimRight(body, " \t\r\n")
+	blank := len(body) - len(strings.TrimLeft(body, " \t\r\n"))
+	return body[strings.LastIndexByte(body[:blank], '\n')+1:]
+}

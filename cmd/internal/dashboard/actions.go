@@ -64,6 +64,8 @@ func invalid(format string, args ...any) error {
 	return &workspace.Error{Code: workspace.CodeInvalid, Message: fmt.Sprintf(format, args...)}
 }
 
+var errNoVersion = invalid("the form does not say what its page showed; load the page again")
+
 func hasChanged(what string) error {
 	return &workspace.Error{Code: workspace.CodeSuperseded, Message: what + " has changed since you saw it, so nothing was done; look at it again"}
 }
@@ -73,7 +75,7 @@ func (s *server) perform(do action, r *http.Request) (string, error) {
 	if err := r.ParseForm(); err != nil {
 		return "", invalid("the form cannot be read (%v); shorten its text", err)
 	} else if !r.PostForm.Has("once") || !r.PostForm.Has("version") {
-		return "", invalid("the form does not say what its page showed; load the page again")
+		return "", errNoVersion
 	}
 	now, _ := s.mirror.current()
 	key := "dashboard " + r.URL.Path + " " + r.PostForm.Encode()

@@ -2,6 +2,7 @@ package dashboard
 
 import (
 	"bytes"
+	"cmp"
 	"mime"
 	"net/http"
 	"net/url"
@@ -15,6 +16,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace"
+	"github.com/awp/awp/workspace/audit"
 )
 
 func escapedPath(file string) string { return (&url.URL{Path: file}).EscapedPath() }
@@ -62,12 +64,15 @@ func followLink(v *visit) (view, error) {
 	from, to := v.Param("from"), v.Param("to")
 	tries := []workspace.BrowseRequest{{Path: path.Join(path.Dir(from), to)}, {Path: to}}
 	if name := v.Param("name"); name != "" {
-		tries = []workspace.BrowseRequest{{Path: name, Near: "./" + from}}
+		tries = []workspace.BrowseRequest{{Path: name, Near: cmp.Or(from, ".")}}
+		if t := v.taskNamed(name); t != nil && strings.Contains(name, "/") {
+			tries = append(tries, workspace.BrowseRequest{Path: t.Path})
+		}
 	} else if strings.HasPrefix(to, "/") {
 		tries = tries[1:]
 	}
 	for _, req := range tries {
-		req.Near, req.Limit = strings.TrimPrefix(req.Near, "./"), 1
+		req.Limit = 1
 		if found, err := v.w.Browse(v.r.Context(), req); err == nil || workspace.ErrorOf(err).Code != workspace.CodeNotFound {
 			return view{elsewhere: v.PageOf(found.Path)}, err
 		}
@@ -79,6 +84,12 @@ func filePage(v *visit) (view, error) {
 	const size = 100
 	page := max(v.number("page"), 1)
 	found, err := v.w.Browse(v.r.Context(), workspace.BrowseRequest{Path: v.r.PathValue("path"), Offset: (min(page, 1<<20) - 1) * size, Limit: size})
+	if err != nil && workspace.ErrorOf(err).Code == workspace.CodeNotFound { // one that has been removed still has its events
+		gone := workspace.EventsRequest{Filter: audit.Filter{Path: v.r.PathValue("path")}, Limit: 1}
+		if events, _ := v.w.Events(v.r.Context(), gone); len(events.Entries) > 0 {
+			return view{elsewhere: "/journal?path=" + url.QueryEscape(gone.Path)}, nil
+		}
+	}
 	data := struct {
 		workspace.Browsed
 		Folders                   []string

@@ -82,5 +82,8 @@ func sentence(message string) string {
 	if !strings.HasSuffix(message, "?") {
 		message = strings.TrimSuffix(message, ".") + "."
 	}
+	if first, _, _ := strings.Cut(message, " "); strings.ContainsAny(first, "/.") { // a path
+		return message
+	}
 	return protocol.Capitalise(message)
 }

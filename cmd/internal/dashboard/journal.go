@@ -14,11 +14,14 @@ func journalPage(v *visit) (view, error) {
 	req := workspace.EventsRequest{Filter: filter, Before: uint64(v.number("before"))}
 	var events audit.Page
 	var err error
-	for started, isFirst := time.Now(), true; isFirst || err == nil && events.Next > 0 && len(events.Entries) < size && time.Since(started) < patience; isFirst = false {
+	for started := time.Now(); time.Since(started) < patience; {
 		var more audit.Page // which may be short without being the last
 		req.Limit = size - len(events.Entries)
 		more, err = v.w.Events(v.r.Context(), req)
 		events, req.Before = audit.Page{Entries: append(events.Entries, more.Entries...), Next: more.Next}, more.Next
+		if err != nil || events.Next == 0 || len(events.Entries) == size {
+			break
+		}
 	}
 	data := struct {
 		audit.Page

@@ -1,12 +1,12 @@
 package dashboard
 
 import (
-	"bytes"
 	"fmt"
 	"html/template"
 	"net/url"
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/yuin/goldmark"
@@ -42,16 +42,28 @@ const mostToRender, mostToShow = 64 << 10, 1 << 20
 
 // Markdown renders a member's text from the file at a path. It can do nothing but show itself, and link to the web or to another file.
 func (v *visit) Markdown(from, content string) template.HTML {
-	var html bytes.Buffer
-	if len(content) <= mostToRender {
-		source := []byte(content)
-		document := converter().Parser().Parse(text.NewReader(source))
-		document.OwnerDocument().AddMeta(linksStart, v.Base()+"open?from="+url.QueryEscape(from))
-		if converter().Renderer().Render(&html, source, document) == nil {
-			return template.HTML(marker.Replace(html.String())) //nolint:gosec // the tests try to get past it
+	if len(content) > mostToRender {
+		return "<pre>" + markedHTML(content) + "</pre>"
+	}
+	html := v.render(from, withoutMarks(content))
+	if at := strings.Index(content, markStart); at >= 0 {
+		if marked := v.render(from, content); marked != html && withoutMarks(marked) == html {
+			html = marker.Replace(marked)
+		} else { // the passage is in the markup, as in a link's address
+			line, _, _ := strings.Cut(content[strings.LastIndexByte(content[:at], '\n')+1:], "\n")
+			html = "<pre>" + string(markedHTML(line)) + "</pre>" + html
 		}
 	}
-	return "<pre>" + markedHTML(content) + "</pre>"
+	return template.HTML(html) //nolint:gosec // the tests try to get past it
+}
+
+func (v *visit) render(from, content string) string {
+	var html strings.Builder
+	source := []byte(content)
+	document := converter().Parser().Parse(text.NewReader(source))
+	document.OwnerDocument().AddMeta(linksStart, v.Base()+"open?from="+url.QueryEscape(from))
+	_ = converter().Renderer().Render(&html, source, document) // only writing can fail, and that is to memory
+	return html.String()
 }
 
 // A document has the start of its links' addresses under linksStart, and a link has isNamed if it was [[name]].
@@ -60,7 +72,7 @@ const linksStart, isNamed = "links", "named"
 // namedLinks reads [[name]], [[name#heading]] and [[name|label]].
 type namedLinks struct{}
 
-var namedLink = lazy.Regexp(`^\[\[([^\[\]|#\n]{1,300})(?:#[^\[\]|\n]{0,300})?(?:\|([^\[\]\n]{1,300}))?\]\]`)
+var namedLink = lazy.Regexp(`^\[\[([^\[\]|#\n]{1,300}?)(?:#[^\[\]|\n]{0,300})?(?:\\?\|([^\[\]\n]{1,300}))?\]\]`)
 
 func (namedLinks) Trigger() []byte { return []byte("[") }
 

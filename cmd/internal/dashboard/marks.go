@@ -1,6 +1,7 @@
 package dashboard
 
 import (
+	"crypto/rand"
 	"html/template"
 	"regexp"
 	"slices"
@@ -10,8 +11,13 @@ import (
 	"github.com/awp/awp/internal/search"
 )
 
-// These stand around a passage of a text until that is HTML. Unicode keeps them for such use.
-const markStart, markEnd = "\ufdd0", "\ufdd1"
+// These stand around a passage of a text until that is HTML. They are random, so that no member's text can spell one.
+var markStart, markEnd = newMark(), newMark()
+
+// newMark returns some of the 32 code points that Unicode keeps for such use.
+func newMark() string {
+	return strings.Map(func(r rune) rune { return '\ufdd0' + r%32 }, rand.Text()[:12])
+}
 
 var (
 	unmarker = strings.NewReplacer(markStart, "", markEnd, "")

@@ -30,6 +30,13 @@ func dayOf(f workspace.File) day {
 	return day{f.Path, memory.DayOf(f.Path), append(logged, written...)}
 }
 
+func (d *day) readers() string {
+	if memory.IsTeam(d.Path) {
+		return "team"
+	}
+	return "own"
+}
+
 func latestDayFirst(a, b *day) int {
 	return cmp.Or(strings.Compare(b.Date, a.Date), strings.Compare(a.Path, b.Path))
 }
@@ -66,9 +73,8 @@ func memoryPage(v *visit) (view, error) {
 		all = []*day{only}
 		if at := slices.IndexFunc(only.Entries, func(e memory.Entry) bool { return e.ID(only.Date) == v.Param("entry") }); at >= size && v.Param("page") == "" {
 			return view{elsewhere: v.With("page", strconv.Itoa(at/size+1))}, nil
-		} else if memory.IsTeam(only.Path) {
-			whose = "team"
 		}
+		whose = only.readers()
 	}
 	for _, d := range all {
 		total += len(d.Entries)

@@ -28,7 +28,8 @@ func (v *visit) needs() (all []need) {
 	warnings := slices.Clone(v.status.Health.Warnings)
 	take := func(start string) (warning string) {
 		if at := slices.IndexFunc(warnings, func(w string) bool { return strings.HasPrefix(w, start) }); at >= 0 {
-			warning, warnings = warnings[at], slices.Delete(warnings, at, at+1)
+			warning = warnings[at]
+			warnings = slices.Delete(warnings, at, at+1)
 		}
 		return warning
 	}
@@ -44,7 +45,11 @@ func (v *visit) needs() (all []need) {
 	for _, s := range v.status.Stuck {
 		if t := v.taskNamed(s.Task); t != nil && !isListed[t] && (!s.Expected || t.Status == "review") {
 			take(s.String())
-			isListed[t], all = true, append(all, need{ID: t.ID(), Kind: map[bool]string{false: "stuck", true: "review"}[s.Expected], Text: s.Why + "; " + s.Cure, Task: t})
+			n := need{ID: t.ID(), Kind: "stuck", Text: s.Why + "; " + s.Cure, Task: t}
+			if s.Expected {
+				n.Kind = "review"
+			}
+			isListed[t], all = true, append(all, n)
 		}
 	}
 	all = append(all, v.workersNeeds(isListed)...)
@@ -79,8 +84,10 @@ func (v *visit) workersNeeds(isListed map[*task]bool) (all []need) {
 			n.Text = "was with " + t.Lease.Name + ", whose lease ran out " + ago(t.Lease.Expires)
 		case t.Lease != nil && t.Lease.Expires.After(time.Now()) && isKnown && !isOnline[t.Lease.Agent]:
 			n.Text = "is held by " + t.Lease.Name + ", who is offline"
-		case t.RetryAfter != "" && t.Lease == nil:
+		case t.Lease == nil && stamp(t.RetryAfter).After(time.Now()):
 			n.Kind, n.Text = "failed", "has failed, and is offered again from "+local(stamp(t.RetryAfter))
+		case t.Lease == nil && t.RetryAfter != "":
+			n.Kind, n.Text = "failed", "has failed, and waits for its next attempt"
 		default:
 			continue
 		}

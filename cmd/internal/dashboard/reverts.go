@@ -19,6 +19,15 @@ func revertRequest(fields url.Values) workspace.RevertRequest {
 	}
 }
 
+// pinned returns a time that does not move on before the revert is applied, as a duration would.
+func pinned(text string, parse func(string, time.Time) (time.Time, error)) string {
+	moment, err := parse(text, time.Now())
+	if err != nil || text == "" {
+		return text
+	}
+	return protocol.LastOccurrence(text, moment, time.Now()).Format(time.RFC3339Nano)
+}
+
 func revertPage(v *visit) (view, error) {
 	req := revertRequest(v.r.URL.Query())
 	data := struct {
@@ -29,9 +38,7 @@ func revertPage(v *visit) (view, error) {
 		Files    paged[workspace.RevertedFile]
 		Left     paged[workspace.Leftover]
 	}{}
-	if since, err := protocol.ParseMoment(req.Since, time.Now()); err == nil { // so that a duration does not move on before it is applied
-		req.Since = protocol.LastOccurrence(req.Since, since, time.Now()).Format(time.RFC3339Nano)
-	}
+	req.Since, req.Until = pinned(req.Since, protocol.ParseMoment), pinned(req.Until, protocol.ParseLastMoment)
 	if data.Request = req; len(req.Events) > 0 || req.Agent != "" && req.Since != "" {
 		plan, err := v.w.Revert(v.r.Context(), req)
 		if data.Failure = err; err == nil {

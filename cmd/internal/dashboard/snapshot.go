@@ -49,7 +49,7 @@ func documentOf(f workspace.File) document {
 	if parsed, err := frontmatter.Parse(content); err == nil {
 		d.fields, content = parsed.Node, parsed.Body()
 	}
-	d.Body = strings.TrimSpace(string(content))
+	d.Body = frontmatter.Trimmed(string(content))
 	return d
 }
 
@@ -102,7 +102,7 @@ func (s snapshot) with(changed []workspace.File) *snapshot {
 	s.threadFiles, s.own = s.threadFiles.with(threads, byName), s.own.with(own, byName)
 
 	if len(days) > 0 {
-		s.daysByReader = groupBy(s.days.sorted, func(d *day) string { return map[bool]string{false: "own", true: "team"}[memory.IsTeam(d.Path)] })
+		s.daysByReader = groupBy(s.days.sorted, (*day).readers)
 	}
 	if len(contracts) > 0 {
 		s.contractsByStatus = groupBy(s.contracts.sorted, func(c *agreement) string { return c.Status })

@@ -116,7 +116,9 @@ func moveTask(ctx context.Context, o order, t *task, name workspace.TaskName) (s
 	if err == nil && status == "pending" && t.Lease != nil && t.IsOpen() && o.now.status.Workspace.Role >= authority.Admin &&
 		t.Lease.Agent != o.now.status.Workspace.DID { // or nobody else could take it
 		moved.Warnings = nil
-		_, err = o.w.ReleaseTask(o.ctx, workspace.LeaseRequest{TaskName: name, Token: t.Lease.Token})
+		if _, err := o.w.ReleaseTask(o.ctx, workspace.LeaseRequest{TaskName: name, Token: t.Lease.Token}); err != nil {
+			moved.Warnings = []string{"its lease goes on: " + err.Error()}
+		}
 	}
 	return withWarnings(fmt.Sprintf("%s is now %s.", clipped(80, moved.Title), moved.Status), moved.Receipt), err
 }
@@ -132,10 +134,23 @@ func listOf(text *string) *[]string {
 	return new(slices.DeleteFunc(items, func(item string) bool { return item == "" }))
 }
 
+// tagsIn returns those of a list. One that a task already has may have a comma in it.
+func tagsIn(text string, had []string) (tags []string) {
+	for _, tag := range had {
+		if before, after, isThere := strings.Cut(text, tag); isThere && strings.Contains(tag, ",") {
+			tags, text = append(tags, tag), before+","+after
+		}
+	}
+	return append(tags, *listOf(&text)...)
+}
+
 func editTask(ctx context.Context, o order, t *task, name workspace.TaskName) (string, error) {
 	update := workspace.TaskUpdate{
 		ProjectSlug: name.ProjectSlug, TaskSlug: name.TaskSlug, Title: o.changed("title"), Priority: o.changed("priority"),
-		Assignee: o.changed("assignee"), Deadline: o.changed("deadline"), Tags: listOf(o.changed("tags")), BlockedBy: listOf(o.changed("blockedBy")),
+		Assignee: o.changed("assignee"), Deadline: o.changed("deadline"), BlockedBy: listOf(o.changed("blockedBy")),
+	}
+	if text := o.changed("tags"); text != nil {
+		update.Tags = new(tagsIn(*text, t.Tags))
 	}
 	if update.Assignee != nil {
 		if *update.Assignee == "" { // it may have had only a slug
@@ -145,10 +160,7 @@ func editTask(ctx context.Context, o order, t *task, name workspace.TaskName) (s
 			return "", err
 		}
 	}
-	edited, err := o.w.UpdateTask(ctx, update)
-	if body := o.changed("body"); body != nil && err == nil {
-		_, err = o.w.RewriteTask(o.ctx, workspace.RewriteRequest{TaskName: name, Base: o.text("was.body"), Body: *body})
-	}
+	edited, err := o.w.RewriteTask(ctx, workspace.RewriteRequest{Fields: update, Base: o.PostFormValue("was.body"), Body: o.PostFormValue("body")})
 	return withWarnings(clipped(80, edited.Title)+" is saved.", edited.Receipt), err
 }
 

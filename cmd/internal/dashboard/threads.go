@@ -9,7 +9,6 @@ import (
 	"path"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/awp/awp/workspace"
 )
@@ -39,11 +38,20 @@ func listThreads(ctx context.Context, w *workspace.Workspace) (c correspondence,
 	isOver := func(state string) bool { return slices.Contains([]string{"done", "failed", "closed"}, state) }
 	for _, t := range own {
 		if l := last[t.Peer.String()+t.Thread]; l.Dir == "in" && !isOver(t.MyState) && !isOver(t.TheirState) {
-			c.unanswered = append(c.unanswered, unanswered{t, strings.TrimSpace(l.Body)})
+			c.unanswered = append(c.unanswered, unanswered{t, gistOf(l.Message)})
 		}
 	}
 	c.threads = slices.Concat(own, shared)
 	return c, cmp.Or(ownErr, sharedErr, err)
+}
+
+func gistOf(m workspace.Message) string {
+	for _, part := range m.Parts {
+		if gist := cmp.Or(part.Text, part.Name); gist != "" {
+			return gist
+		}
+	}
+	return cmp.Or(m.Note, m.State, "some data")
 }
 
 func (c correspondence) threadIn(file string) (workspace.Thread, error) {

@@ -48,7 +48,7 @@ func (s *visits) digestSince(v *visit, since time.Time) (_ workspace.Digest, err
 func (s *visits) markSeen(o order) (string, error) {
 	seen, err := time.Parse(time.RFC3339Nano, o.text("version"))
 	if err != nil {
-		return "", invalid("the form does not say what its page showed; load the page again")
+		return "", errNoVersion
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -134,7 +134,7 @@ func (b browser) act(steps ...chromedp.Action[chromedp.Void]) string {
 	var said string
 	await(b.t, "the action has ended, or asks", func() bool {
 		said = cmp.Or(b.text("#question[open] p"), b.text("#outcome"), said)
-		return said != "" && evaluate[bool](b, `!sending || question.open`)
+		return said != "" && evaluate[bool](b, `!sending.size || question.open`)
 	})
 	return said
 }

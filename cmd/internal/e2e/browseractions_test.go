@@ -42,6 +42,32 @@ func TestATaskIsMadeAndKeptInABrowser(t *testing.T) {
 	equal(t, "its fields then", fmt.Sprint(edited.Priority, " ", edited.Assignee, edited.BlockedBy), "low "+builder.did()+"[]")
 	contains(t, "its text", edited.Body, "One.\n\nThree.", "A note from afar.", "Mind the step.")
 
+	builder.writeTask("p/code", "title: Code\ntags: ['x, y', z]")
+	builder.save("projects/p/tasks/code.md", builder.read("projects/p/tasks/code.md")+"\n    make all\n\nThen rest.\n")
+	settle(builder, hub)
+	edit := func(fields ...string) {
+		b.open("/projects/p/tasks/code")
+		b.do(chromedp.Click("#editing summary"))
+		b.fill("#edit", fields...)
+	}
+	before := hub.read("projects/p/tasks/code.md")
+	for _, fields := range [][]string{{"title", "Other", "body", githubToken}, {"title", githubToken, "body", "Other"}} {
+		edit(fields...)
+		contains(t, "an edit with a secret", b.press("#edit button"), "Nothing was shared")
+		equal(t, "the file then", hub.read("projects/p/tasks/code.md"), before)
+	}
+	edit("tags", "x, y, z, w", "body", "    make test\n\nThen rest.")
+	contains(t, "an edit of an indented line", b.press("#edit button"), "is saved")
+	equal(t, "its tags", hub.task("code").Tags, []string{"x, y", "z", "w"})
+	edit("body", "    make test\n\nThen go home.")
+	settle(hub, builder)
+	builder.replace("projects/p/tasks/code.md", "Then rest.", "Then deploy.")
+	b.sees("#text", "Then deploy.")
+	b.press("#edit button")
+	contains(t, "an edit of a line that another has changed", b.press("#edit button"), "the same lines")
+	contains(t, "its text", hub.read("projects/p/tasks/code.md"), "---\n\n    make test\n\nThen deploy.\n")
+	equal(t, "the conflicts", len(hub.openConflicts()), 0)
+
 	reader := hub.admit("Wall", "--role", "reader").dashboard()
 	equal(t, "that a reader is offered an action", strings.Contains(reader.get("/projects/p/tasks/first"), `method="post"`), false)
 	status, _ := reader.send("/projects/p/tasks/first", b.formOn("/projects/p", "/projects/p/tasks/first", "status", "cancelled"), "Origin", reader.origin)

@@ -24,13 +24,14 @@ func TestLinksAndHitsLeadToTheirText(t *testing.T) {
 	hub.save("projects/p/tasks/t.md", hub.read("projects/p/tasks/t.md")+padding+"Ask the harbourmaster.\n")
 	settle(hub, builder)
 	builder.save("artifacts/index.md", "---\ntype: knowledge-artifact\ntitle: Index\n---\n"+
-		"[1](../notes/Road%20map.md#top) [[road map]] [[t|the task]] [4](../projects/p.md) [5](/notes/deep/build.sh) [6](../notes/deep/) [[notes/Road map]]\n\n"+padding+"Zebras cross here.\n")
+		"[1](../notes/Road%20map.md#top) [[road map]] [[t|the task]] [4](../projects/p.md) [5](/notes/deep/build.sh) [6](../notes/deep/) [[notes/Road map]] [[p/t]] [[t\\|it]]\n\n"+
+		"&#xFDD0; [Elsewhere](https://example.com/okapi)\n\n"+padding+"Zebras cross here.\n")
 	builder.awp("memory", "log", "--shared", "The quokka is our mascot.")
 	for n := range 50 {
 		must(builder.handle().LogMemory(t.Context(), workspace.LogRequest{Content: fmt.Sprint("Later entry ", n), Shared: true}))
 	}
 	settle(builder, hub)
-	for i, want := range []string{"The road", "The road", "harbourmaster", "0 of 1 completed", "make gizmo", "build.sh", "The road"} {
+	for i, want := range []string{"The road", "The road", "harbourmaster", "0 of 1 completed", "make gizmo", "build.sh", "The road", "harbourmaster", "harbourmaster"} {
 		b.open("/artifacts/index")
 		b.leaveBy(fmt.Sprintf(".prose a:nth-of-type(%d)", i+1))
 		contains(t, fmt.Sprint("link ", i+1), b.text("main"), want)
@@ -41,7 +42,7 @@ func TestLinksAndHitsLeadToTheirText(t *testing.T) {
 		equal(t, "the bytes of "+path, b.get("/raw/"+address), content)
 	}
 
-	for query, word := range map[string]string{"cafe": "café", "gizmo": "gizmo", "harbourmaster": "harbourmaster", "zebra": "Zebras", "quokka": "quokka"} {
+	for query, word := range map[string]string{"cafe": "café", "gizmo": "gizmo", "harbourmaster": "harbourmaster", "zebra": "Zebras", "quokka": "quokka", "okapi": "okapi"} {
 		b.open("/search?q=" + query)
 		equal(t, "the hits for "+query, len(b.texts("main ol a")), ask[workspace.SearchResult](hub, "search", query).Total)
 		b.leaveBy("main ol a")
@@ -49,6 +50,7 @@ func TestLinksAndHitsLeadToTheirText(t *testing.T) {
 		equal(t, "what is marked and in sight, for "+query, inSight, []string{word})
 	}
 
+	b.open("/journal") // and not a file that is about to go
 	good := hub.read("artifacts/index.md")
 	hub.save("artifacts/index.md", "---\ntitle: [held\n---\n")
 	hub.awp("status")
@@ -66,6 +68,7 @@ func TestLinksAndHitsLeadToTheirText(t *testing.T) {
 		equal(t, "the events of "+path, slices.Sorted(slices.Values(b.each("tbody tr", `e.id + " " + e.cells[2].textContent.trim()`))), slices.Sorted(slices.Values(logged)))
 		equal(t, "that it has any", len(logged) > 0, true)
 	}
+	contains(t, "a removed file's page", b.get("/files/notes/deep/build.sh"), "removed notes/deep/build.sh")
 }
 
 func TestAThreadIsReadAndAnsweredInABrowser(t *testing.T) {
@@ -77,6 +80,7 @@ func TestAThreadIsReadAndAnsweredInABrowser(t *testing.T) {
 	settle(builder, hub)
 	b.sees(`[data-need="letter"]`, "Builder wrote")
 	b.leaveBy(`[data-need="letter"] a`)
+	await(t, "the reply has the focus", func() bool { return evaluate[string](b, "document.activeElement.id") == "answer" })
 	equal(t, "the letter", strings.TrimSpace(b.text(".letters .prose")), long)
 	b.leaveBy(`.letters a[href*="attachments"]`)
 	equal(t, "its attachment", evaluate[[]string](b, "[document.contentType, document.body.textContent]"), []string{"text/plain", page})
@@ -102,6 +106,12 @@ func TestTheFocusOutlivesUpdatesAndActions(t *testing.T) {
 	focus := func() string {
 		return evaluate[string](b, `document.activeElement.closest("[id]")?.id + " " + document.activeElement.nodeName`)
 	}
+	b.open("/projects/p?text=a")
+	b.fill("#filter", "tag", "half typed")
+	builder.awp("task", "create", "p", "another")
+	b.sees("#filter", "2 of 4 match")
+	equal(t, "what was typed", b.each(`#filter [name="tag"]`, "e.value"), []string{"half typed"})
+
 	b.open("/projects/p")
 	b.do(chromedp.Focus(`[id="task:p/b"] a`))
 	builder.awp("task", "create", "p", "first", "--priority", "critical")

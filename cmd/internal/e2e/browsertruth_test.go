@@ -37,9 +37,11 @@ func (b browser) agreesOnHealth(want string) {
 	b.t.Helper()
 	await(b.t, "the page and the status are "+want, func() bool {
 		status := ask[workspace.Status](b.machine, "status")
-		return status.Health.Status == want && b.text("#health") == want &&
-			len(b.texts(`[data-need="conflict"]`)) == status.Conflicts && len(b.texts(`[data-need="file"]`)) == len(status.Problems) &&
-			len(b.texts("[data-need]")) >= len(status.Health.Warnings)
+		lacks := func(warning string) bool {
+			return !strings.HasPrefix(warning, "open conflicts") && !strings.Contains(strings.ToLower(b.text("#needs")), strings.ToLower(warning))
+		}
+		return status.Health.Status == want && b.text("#health") == want && !slices.ContainsFunc(status.Health.Warnings, lacks) &&
+			len(b.texts(`[data-need="conflict"]`)) == status.Conflicts && len(b.texts(`[data-need="file"]`)) == len(status.Problems)
 	})
 }
 
@@ -65,9 +67,13 @@ func TestAPageIsHealthyAndLiveOnlyWhileItIs(t *testing.T) {
 	contains(t, "the question", b.press(`[data-need="file"] button`), "Replace what was saved")
 	contains(t, "the answer", b.press(`#question [value="yes"]`), "is restored")
 	equal(t, "the held file", m.read("projects/p/tasks/t.md"), good)
-	m.rm("SOUL.md")
-	b.sees(`[data-need="file"]`, "SOUL.md")
-	contains(t, "a damaged file", b.press(`[data-need="file"] button`), "is restored")
+	m.rm("SOUL.md", "IDENTITY.md")
+	await(t, "both files are listed", func() bool { return len(b.texts(`[data-need="file"]`)) == 2 })
+	for _, name := range []string{"IDENTITY.md", "SOUL.md"} {
+		row := fmt.Sprintf(`[id="need-file-%s"]`, name)
+		contains(t, "a damaged file's row", b.text(row), name+" is missing")
+		contains(t, "its action", b.press(row+" button"), name+" is restored")
+	}
 	b.agreesOnHealth("healthy")
 
 	hub.awp("down")
@@ -79,6 +85,7 @@ func TestAPageIsHealthyAndLiveOnlyWhileItIs(t *testing.T) {
 	m.awp("down")
 	b.sees(".pulse", "No daemon")
 	equal(t, "its health, and its actions", []string{b.text("#health"), b.text(`form[method="post"]`)}, []string{"unknown", ""})
+	contains(t, "the swarm then", b.get("/swarm"), "<strong>?<small>")
 	m.awp("up")
 	b.sees(".pulse", "Live")
 
@@ -98,7 +105,7 @@ func TestAnActionHappensOnceAndOnWhatWasSeen(t *testing.T) {
 	await(t, "the next conflict has moved up", func() bool { return len(b.texts(".sides")) == 3 })
 	equal(t, "what is now under the pointer", evaluate[string](b, fmt.Sprintf("document.elementFromPoint(%f, %f).value", at[0], at[1])), "other")
 	b.do(chromedp.MouseClickXY(at[0], at[1], chromedp.ClickCount(2)))
-	equal(t, "that the second click sent anything", evaluate[bool](b, "sending"), false)
+	equal(t, "that the second click sent anything", evaluate[int](b, "sending.size"), 0)
 	equal(t, "the conflicts after a double click", len(hub.openConflicts()), 3)
 
 	form := b.formOn("/conflicts", "/conflicts", "keep", "both")
@@ -149,7 +156,7 @@ func TestTheBoardAsksBeforeItMovesAnothersTask(t *testing.T) {
 	drag := chromedp.DragAndDrop(`[id="task:p/held"] .facts`, "#column-review h2")
 	contains(t, "the question", b.act(drag), "Builder holds", "Move it to review")
 	b.do(chromedp.Click(`#question [value="no"]`))
-	await(t, "the page is ready again", func() bool { return !evaluate[bool](b, "sending") })
+	await(t, "the page is ready again", func() bool { return evaluate[int](b, "sending.size") == 0 })
 	equal(t, "the task, left alone", hub.task("held").Status, "in-progress")
 	b.act(drag)
 	contains(t, "the answer", b.press(`#question [value="yes"]`), "is now review")
@@ -161,6 +168,10 @@ func TestTheBoardAsksBeforeItMovesAnothersTask(t *testing.T) {
 	contains(t, "a move of what has changed", b.act(chromedp.DragAndDrop(`[id="task:p/d"] .facts`, "#column-review h2")), "changed")
 	agree(hub, builder)
 	equal(t, "the tasks", []string{builder.task("held").Status, builder.task("d").Status}, []string{"review", "cancelled"})
+
+	b.isCurrent()
+	b.each(`:is([id="task:p/x"], [id="task:p/y"]) [value="blocked"]`, "e.form.requestSubmit(e)")
+	await(t, "two moves at once are made", func() bool { return len(b.texts("#column-blocked article")) == 2 })
 }
 
 func TestPagesHaveTheCommandsFigures(t *testing.T) {

@@ -82,15 +82,10 @@ async function renew(form, id) {
   if (version) form.elements.version.value = version.value;
 }
 
-let sending = false;
-addEventListener("submit", async (event) => {
-  const form = event.target, id = form.getAttribute("id");
-  if (form.getAttribute("method") !== "post") return;
-  event.preventDefault();
-  if (sending) return;
-  sending = true;
+async function perform(form, address, body) {
+  const id = form.getAttribute("id");
   try {
-    const status = await send(form.getAttribute("action"), new URLSearchParams(new FormData(form, event.submitter)));
+    const status = await send(address, body);
     if (status === 200) {
       drafts.delete(id);
       form.reset();
@@ -100,9 +95,22 @@ addEventListener("submit", async (event) => {
   } catch {
     tell("The dashboard does not answer. Start it again with awp dashboard.", true);
   }
+}
+
+// Actions go in turn. One that is under way is not sent again until the page shows what came of it.
+const sending = new Set();
+let turn = Promise.resolve();
+addEventListener("submit", async (event) => {
+  const form = event.target, address = form.getAttribute("action");
+  if (form.getAttribute("method") !== "post") return;
+  event.preventDefault();
+  if (sending.has(form)) return;
+  sending.add(form);
+  const body = new URLSearchParams(new FormData(form, event.submitter));
+  await (turn = turn.then(() => perform(form, address, body)));
   wholly = true;
   await refresh();
-  sending = false;
+  sending.delete(form);
 });
 
 addEventListener("input", ({ target: { form } }) => {

@@ -1,13 +1,14 @@
 // Makes a page like a fresh copy of it. What is the same stays, and with it the focus, the selection and what was typed.
 "use strict";
 
-// drafts are the forms that have been typed in, by their ids. They keep their text, and the version that it was typed for.
+// drafts are the forms that have been typed in, by their ids. Their fields keep their text, and the version that it was typed for.
 const drafts = new Map();
 
-const keyOf = (node) => node.nodeName + " " + (node.getAttribute?.("id") ?? node.getAttribute?.("class") ?? "");
+const keyOf = (node) => node.nodeName + " " + (node.getAttribute?.("id") ?? node.getAttribute?.("class") ?? node.getAttribute?.("name") ?? "");
+const isDrafted = (node) => node.matches?.("input, select, textarea") && drafts.get(node.form?.getAttribute("id")) === node.form;
 
 function patch(node, fresh) {
-  if (node.isEqualNode(fresh) || drafts.get(node.getAttribute?.("id")) === node) return;
+  if (node.isEqualNode(fresh) || isDrafted(node)) return;
   if (node.nodeType !== Node.ELEMENT_NODE) {
     node.nodeValue = fresh.nodeValue;
     return;
