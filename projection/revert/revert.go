@@ -162,7 +162,8 @@ func (s supposition) planFor(l *life) (plan Plan, isNeeded bool, err error) {
 func (s supposition) pathOf(l *life) (path string, moves []journal.Hash) {
 	path = l.now.ID.Path
 	for _, t := range slices.Backward(l.turns) {
-		if _, isMove := t.Change.(projection.Move); isMove && !t.isRefused && !s.chosen[t.Event().Hash] {
+		// A move can be taken back with no move: its file goes, and the one that it replaced returns.
+		if _, isMove := t.Change.(projection.Move); isMove && !t.isRefused && (!s.chosen[t.Event().Hash] || s.already[t.Event().Hash]) {
 			break
 		} else if isMove && !t.isRefused {
 			path, moves = t.at, append(moves, t.Event().Hash)

@@ -179,3 +179,22 @@ func TestRevertsOneAfterAnother(t *testing.T) {
 	equal(t, "a mistyped path", m.failure("revert", "--agent", "Ann", "--since", "1h", "--path", "porjects").Code, workspace.CodeNotFound)
 	contains(t, "times the wrong way round", m.failure("revert", "--agent", "Ann", "--since", "1h", "--until", "2h").Message, "swap")
 }
+
+func TestAFileThatARevertBringsBackStaysWhereItIs(t *testing.T) {
+	t.Parallel()
+	hub := initialised(t)
+	hub.save("docs/plan.md", "Ours.\n")
+	hub.awp("add", "--shared", "docs")
+	b := hub.admit("B")
+	since := time.Now().Format(time.RFC3339Nano)
+	b.save("docs/other.md", "Something else entirely.\n")
+	b.awp("down")
+	b.awp("status")
+	hub.awp("mv", "docs/plan.md", "docs/final.md")
+	b.awp("mv", "docs/other.md", "docs/final.md")
+	settle(hub, b)
+	for range 2 {
+		hub.awp("revert", "--agent", "B", "--since", since, "--yes")
+		equal(t, "the files", hub.within("docs/"), map[string]string{"docs/final.md": "Ours.\n"})
+	}
+}
