@@ -92,6 +92,7 @@ func BenchmarkDashboard(b *testing.B) {
 		"/", "/projects", "/projects/p0", "/projects/p0/tasks/t10", "/contracts", "/contracts/c0", "/threads", "/threads/*", "/artifacts", "/artifacts?page=9999", "/artifacts/a0?to=1",
 		"/memory", "/search?q=w1x", "/search?q=w900x+w31x", "/search?q=%22w1x+w2x%22", "/reputation", "/reputation/r0", "/experiences", "/experiments", "/experiments/a/exp-a", "/swarm",
 		"/journal", "/journal/*", "/journal?kind=letter", "/journal?path=artifacts/a0.md", "/journal?path=swarms", "/conflicts",
+		"/files/", "/files/artifacts", "/files/artifacts/a0.md", "/projects/p0?text=w1x",
 	} {
 		paths := [2]string{page, page}
 		for side, s := range sites {

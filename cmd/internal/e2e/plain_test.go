@@ -44,7 +44,7 @@ func TestAWholeWorkspaceReachesTheSecondMachine(t *testing.T) {
 	for _, name := range []string{"bare", "clawd", "scenario"} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			m := newMachine(t).copyFrom(sample(t, "workspaces/"+name))
+			m := newMachine(t).copyFrom(sample(t, name))
 			ignored := map[string]string{"build/out.o": "x", "skills/a/cache.log": "x", "skills/.a.md.swp": "x", "mine/x.md": "x"}
 			for path, content := range ignored {
 				m.save(path, content)
