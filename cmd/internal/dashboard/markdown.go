@@ -46,11 +46,11 @@ func (v *visit) Markdown(from, content string) template.HTML {
 		return "<pre>" + markedHTML(content) + "</pre>"
 	}
 	html := v.render(from, withoutMarks(content))
-	if at := strings.Index(content, markStart); at >= 0 {
+	if before, _, isMarked := strings.Cut(content, markStart); isMarked {
 		if marked := v.render(from, content); marked != html && withoutMarks(marked) == html {
 			html = marker.Replace(marked)
 		} else { // the passage is in the markup, as in a link's address
-			line, _, _ := strings.Cut(content[strings.LastIndexByte(content[:at], '\n')+1:], "\n")
+			line, _, _ := strings.Cut(content[strings.LastIndexByte(before, '\n')+1:], "\n")
 			html = "<pre>" + string(markedHTML(line)) + "</pre>" + html
 		}
 	}

@@ -17,7 +17,7 @@ type need struct {
 	Task           *task
 	Conflict       *workspace.Conflict
 	File           *projection.Finding
-	Thread         *workspace.Thread
+	Asked          *unanswered
 }
 
 // FileVersion is what an action on its file names.
@@ -59,7 +59,7 @@ func (v *visit) needs() (all []need) {
 		}
 	}
 	for _, asked := range v.unanswered {
-		all = append(all, need{ID: asked.thread.Path, Kind: "letter", Text: asked.text, Thread: &asked.thread})
+		all = append(all, need{ID: asked.Thread.Path, Kind: "letter", Asked: &asked})
 	}
 	var others []need
 	for _, warning := range warnings {

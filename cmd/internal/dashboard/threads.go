@@ -21,14 +21,14 @@ type correspondence struct {
 
 // unanswered is a thread that is not over, and whose last message is the peer's.
 type unanswered struct {
-	thread workspace.Thread
-	text   string
+	Thread workspace.Thread
+	letter uint64
 }
 
 func listThreads(ctx context.Context, w *workspace.Workspace) (c correspondence, err error) {
 	own, ownErr := w.Threads(ctx, workspace.ThreadsRequest{})
 	shared, sharedErr := w.Threads(ctx, workspace.ThreadsRequest{Shared: true})
-	letters, err := w.Read(ctx, workspace.ReadRequest{History: true, PartLimit: 300, Offline: true})
+	letters, err := w.Read(ctx, workspace.ReadRequest{History: true, PartLimit: 1, Offline: true})
 	last := map[string]workspace.Letter{}
 	for _, l := range letters.Events {
 		if l.Type == "msg" || l.Message.State != "" && (l.Dir == "out" || l.Message.State == "waiting") {
@@ -38,20 +38,31 @@ func listThreads(ctx context.Context, w *workspace.Workspace) (c correspondence,
 	isOver := func(state string) bool { return slices.Contains([]string{"done", "failed", "closed"}, state) }
 	for _, t := range own {
 		if l := last[t.Peer.String()+t.Thread]; l.Dir == "in" && !isOver(t.MyState) && !isOver(t.TheirState) {
-			c.unanswered = append(c.unanswered, unanswered{t, gistOf(l.Message)})
+			c.unanswered = append(c.unanswered, unanswered{t, l.Seq})
 		}
 	}
 	c.threads = slices.Concat(own, shared)
 	return c, cmp.Or(ownErr, sharedErr, err)
 }
 
-func gistOf(m workspace.Message) string {
+// Gist returns the first text of the letter that waits for an answer.
+func (v *visit) Gist(u *unanswered) string {
+	if !v.IsLive() {
+		return "a letter"
+	}
+	read, err := v.w.Read(v.r.Context(), workspace.ReadRequest{
+		Peer: u.Thread.Peer.String(), Thread: u.Thread.Thread, After: new(u.letter - 1), History: true, Limit: 1, Offline: true,
+	})
+	if err != nil || len(read.Events) == 0 {
+		return "a letter"
+	}
+	m := read.Events[0].Message
 	for _, part := range m.Parts {
-		if gist := cmp.Or(part.Text, part.Name); gist != "" {
+		if gist := cmp.Or(part.Text, part.Name, string(part.Data)); gist != "" {
 			return gist
 		}
 	}
-	return cmp.Or(m.Note, m.State, "some data")
+	return cmp.Or(m.Note, m.State)
 }
 
 func (c correspondence) threadIn(file string) (workspace.Thread, error) {

@@ -78,7 +78,8 @@ func TestAThreadIsReadAndAnsweredInABrowser(t *testing.T) {
 	builder.save("report.html", page)
 	thread := builder.send("founder", "--file", "report.html", long).Thread
 	settle(builder, hub)
-	b.sees(`[data-need="letter"]`, "Builder wrote")
+	b.sees(`[data-need="letter"]`, "Builder wrote: Many words.")
+	b.sees("nav", "Threads 1")
 	b.leaveBy(`[data-need="letter"] a`)
 	await(t, "the reply has the focus", func() bool { return evaluate[string](b, "document.activeElement.id") == "answer" })
 	equal(t, "the letter", strings.TrimSpace(b.text(".letters .prose")), long)
@@ -96,6 +97,7 @@ func TestAThreadIsReadAndAnsweredInABrowser(t *testing.T) {
 	b.sees(".letters", "Yes, go on.")
 	equal(t, "the focus, and the field", evaluate[[]string](b, "[document.activeElement.textContent, reply.elements.text.value]"), []string{"Send", ""})
 	settle(hub, builder)
+	equal(t, "the letters that the agent has not read", ask[workspace.Status](hub, "status").Unread, 2)
 	equal(t, "the thread", builder.story(thread), []string{"out " + long, "out Wait: it costs more.", "in Yes, go on."})
 	b.open("/")
 	b.sees("#needs", "Nothing.")

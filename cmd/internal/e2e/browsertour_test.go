@@ -30,7 +30,7 @@ func (s site) tour() []stop {
 	past := link("/journal?path=projects/launch/tasks/ship.md", `/at/\w+/`)
 	builder := regexp.MustCompile(`value="(did:key:\w+)">Builder`).FindStringSubmatch(s.get("/revert"))[1]
 	return []stop{
-		{"overview", "/", []string{"Planner", "Release coordinator", "is past deadline", "held by Builder", "5 / 17"}},
+		{"overview", "/", []string{"Planner", "Release coordinator", "is past deadline", "held by Builder", "5 / 17", "Scout wrote: Which regions"}},
 		{"projects", "/projects", []string{"Payments launch", "2 of 9 completed"}},
 		{"board", "/projects/launch", []string{"critical path, of 3 open tasks", "held by Builder", "waits for 3"}},
 		{"task", "/projects/launch/tasks/ship", []string{"Ship to production", "Run the load test"}},
