@@ -13,7 +13,7 @@ func diffLines(diff string) (lines []diffLine) {
 	const most = 5000
 	var removed []int // which wait for the lines that replace them
 	for line := range strings.Lines(diff[max(strings.Index(diff, "\n@@")+1, 0):]) {
-		l := diffLine{map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]], strings.TrimRight(withoutMarks(line), "\r\n")}
+		l := diffLine{map[byte]string{'+': "added", '-': "removed", '@': "hunk"}[line[0]], strings.TrimRight(line, "\r\n")}
 		switch {
 		case line[0] == '-':
 			removed = append(removed, len(lines))
@@ -37,7 +37,7 @@ const unchangedReach = 400
 
 // contrasted returns two long texts with marks around what differs, and without most of what they have in common.
 func contrasted(a, b string) [2]string {
-	if a, b = withoutMarks(a), withoutMarks(b); min(len(a), len(b)) <= unchangedReach {
+	if min(len(a), len(b)) <= unchangedReach {
 		return [2]string{a, b}
 	}
 	start, end := 0, 0

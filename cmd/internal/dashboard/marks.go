@@ -40,7 +40,6 @@ func markedHTML(text string) template.HTML {
 
 // Marked returns a text with marks around the words of the search that led here, if it has the passage that was found.
 func (v *visit) Marked(text string) string {
-	text = withoutMarks(text)
 	words := strings.Fields(strings.Trim(v.Param("found"), "…"))
 	if len(words) == 0 {
 		return text
@@ -59,7 +58,7 @@ func (v *visit) Marked(text string) string {
 
 // MarkedWords is [visit.Marked] for a text in which those words may be anywhere, such as a title.
 func (v *visit) MarkedWords(text string) string {
-	if text = withoutMarks(text); v.Param("for") == "" {
+	if v.Param("for") == "" {
 		return text
 	}
 	for _, span := range slices.Backward(search.Parse(v.Param("for"), time.Now()).Shortened().Spans(text)) {

@@ -61,7 +61,7 @@ func (v *visit) EntryText(d day, e memory.Entry) string {
 	if v.IsFound(d, e) {
 		return v.MarkedWords(e.Content)
 	}
-	return withoutMarks(e.Content)
+	return e.Content
 }
 
 // memoryPage pages by entries, as one day can have thousands.

@@ -151,7 +151,7 @@ func threadPage(v *visit) (_ view, err error) {
 
 // Letter renders a letter's text, whole however long it is.
 func (v *visit) Letter(text string) template.HTML {
-	if text = withoutMarks(text); len(text) <= mostToShow {
+	if len(text) <= mostToShow {
 		return v.Markdown(".", text)
 	}
 	return template.HTML("<pre>" + template.HTMLEscapeString(text) + "</pre>") //nolint:gosec // it has just been escaped
