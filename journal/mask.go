@@ -179,15 +179,20 @@ func union(ranges []Range) (joined []Range) {
 // Maskings grows whenever a mark is applied. What was derived from the events before then may hold erased text.
 func (s *Store) Maskings() uint64 { return s.durable.Load().Maskings }
 
+// Masked returns the events that have marks, each with a hash that changes when it gets another.
+func (s *Store) Masked() (map[Hash]Hash, error) {
+	masked := map[Hash]Hash{}
+	return masked, s.engine.scan([]byte{prefixMask}, []byte{prefixMask + 1}, func(key, marks []byte) bool {
+		masked[Hash(key[1:])] = hashPart(marks)
+		return true
+	})
+}
+
 // Unattested returns marks for the parts that concurrent redactions have left as neither of them attests.
 // Until someone who may redact those signs them, no other replica accepts these copies.
 func (s *Store) Unattested() (marks []Mark, err error) {
-	var marked []Hash
-	err = s.engine.scan([]byte{prefixMask}, []byte{prefixMask + 1}, func(key, _ []byte) bool {
-		marked = append(marked, Hash(key[1:]))
-		return true
-	})
-	for _, h := range marked {
+	masked, err := s.Masked()
+	for h := range masked {
 		e, err := s.Get(h)
 		if err != nil {
 			return nil, err

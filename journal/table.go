@@ -38,6 +38,15 @@ func (t Table) Scan(prefix, from string, visit func(key string, value []byte) er
 	return errors.Join(err, visitErr)
 }
 
+// HasAny reports whether a key starts with prefix.
+func (t Table) HasAny(prefix string) (has bool, err error) {
+	err = t.engine.scan(t.key(prefix), prefixEnd(t.key(prefix)), func(_, _ []byte) bool {
+		has = true
+		return false
+	})
+	return has, err
+}
+
 // A Batch is a set of changes to tables that happen together or not at all.
 type Batch struct {
 	engine *engine

@@ -43,7 +43,7 @@ func (s *State) readAddressed(e *journal.Event, kind Kind, member *authority.Mem
 	if !e.Parts[0].Sealed {
 		return Placed{}, errors.New("a letter is sealed")
 	}
-	body, err := e.Text(0, s.keyring)
+	body, err := e.Text(0, s.Keyring())
 	if err != nil {
 		return Placed{}, err
 	}
@@ -78,16 +78,27 @@ type queuedDelivery struct {
 }
 
 func (p page) queue(e *journal.Event, isWanted bool) {
-	key := keyDelivery + string(append(binary.BigEndian.AppendUint64(nil, e.Clock), e.Hash[:]...))
-	if isWanted {
-		p.batch.Set(p.table, key, codec.Encode(queuedDelivery{e.Index(), e.Author, e.Complete()}))
-	} else {
-		p.batch.Delete(p.table, key)
+	order := string(append(binary.BigEndian.AppendUint64(nil, e.Clock), e.Hash[:]...))
+	for _, key := range []string{keyDelivery + order, keyLetter + order} {
+		if isWanted {
+			p.batch.Set(p.table, key, codec.Encode(queuedDelivery{e.Index(), e.Author, e.Complete()}))
+		} else {
+			p.batch.Delete(p.table, key)
+		}
 	}
 }
 
-// Derived returns a table for what is made of the state, as of its deliveries. It is emptied when the fold starts anew.
-func Derived(store *journal.Store) journal.Table { return store.Table("derived") }
+// Delivered returns a table for what is made of the deliveries. When one that has been taken changes, the table is
+// emptied, and they are all handed over again.
+func Delivered(store *journal.Store) journal.Table { return store.Table("derived") }
+
+func (p page) deliverAgain() error {
+	p.batch.Clear(Delivered(p.store))
+	return p.table.Scan(keyLetter, "", func(key string, queued []byte) error {
+		p.batch.Set(p.table, keyDelivery+key[len(keyLetter):], queued)
+		return nil
+	})
+}
 
 // TakeDeliveries hands over, once, each delivery that has been folded, with the batch that records that. An author's
 // changes come in their order, so they wait behind one whose parts are missing.

@@ -25,10 +25,10 @@ type Area struct {
 	// Undone, if set, brings a file's ledger in step with a change that has an [Undo].
 	Undone  func(path string, before []byte, f *File, step Step)
 	Rollups []Rollup
-	// References, if set, returns the paths that a shared file refers to. Relink then returns its content once one
-	// of those, or the file itself, has moved.
-	References func(path string, content []byte) []string
-	Relink     func(path string, content []byte, from, to string) []byte
+	// Numbers, if set, returns the version that a file says it is, or 0. See [State.Numbered].
+	Numbers func(path string, f *File) int
+	// Relink, if set, returns a shared file's content once a file that it refers to, or the file itself, has moved.
+	Relink func(path string, content []byte, from, to string) []byte
 }
 
 // A Common is a folder whose Markdown files all members read, and that each writes a part of. Its changes state their

@@ -20,6 +20,7 @@ import (
 	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/projection/reinstate"
 	"github.com/awp/awp/projection/reputation"
 	swarms "github.com/awp/awp/projection/swarm"
 )
@@ -222,7 +223,7 @@ func TestTheOtherOfTwoCreationsComesBackAfterLaterChanges(t *testing.T) {
 	b.apply(must(project.NewTask(project.Draft{Task: project.ReadTask(file, nil), Description: "later text"}, b.now)))
 	b.apply(project.TaskUpdate{Path: file, Status: &projection.TextChange{From: "pending", To: "review"}})
 	settle(a, b)
-	content := must(a.conflicts()[0].Reinstate([]byte(a.read(file)), false))
+	content := must(reinstate.Content(a.conflicts()[0], []byte(a.read(file)), false))
 	equal(t, "status and texts", []any{project.ReadTask(file, content).Status, bytes.Count(content, []byte("earlier text")), bytes.Count(content, []byte("later text"))}, []any{"review", 1, 0})
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/folder"
+	"github.com/awp/awp/projection/reinstate"
 )
 
 type conditions = map[string]projection.Condition
@@ -90,7 +91,7 @@ func TestOneLineChangedTwice(t *testing.T) {
 	equal(t, "lost", string(conflict.Passages[0].Lost), "The port is 81.\n")
 
 	entry := must(a.state.FileAt("MEMORY.md"))
-	edit := projection.NewEdit("MEMORY.md", entry.Version, must(conflict.Reinstate(entry.Version.Content, false)))
+	edit := projection.NewEdit("MEMORY.md", entry.Version, must(reinstate.Content(conflict, entry.Version.Content, false)))
 	a.apply(projection.Resolution{Path: "MEMORY.md", Conflict: conflict.ID, Edit: &edit})
 	settle(a, b)
 	equal(t, "resolved file", b.read("MEMORY.md"), "# Memory\n\nThe port is 81.\n")
@@ -255,7 +256,7 @@ func TestWhatLookedTornIsSetAside(t *testing.T) {
 	equal(t, "file", b.read("MEMORY.md"), "# Memory\n"+whole)
 	equal(t, "conflicts", len(a.conflicts()), 1)
 	equal(t, "reason", a.conflicts()[0].Reason, projection.SetAside)
-	back := must(a.conflicts()[0].Reinstate([]byte(b.read("MEMORY.md")), false))
+	back := must(reinstate.Content(a.conflicts()[0], []byte(b.read("MEMORY.md")), false))
 	equal(t, "with the save put back", strings.TrimSpace(string(back)), "# Memory\n"+saved)
 }
 

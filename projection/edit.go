@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/internal/changed"
 )
 
 // Version is a file's content as one replica had it.
@@ -92,14 +92,14 @@ func (e Edit) Apply(f *File, step Step) {
 	for _, clash := range clashes {
 		f.addConflict(e.Path, ChangedTwice, step.Event, Passage(clash))
 	}
-	changes := e.lineChanges(step.Event.Author)
+	changes := changed.Of(step.Event.Author, e.Content, e.Undo)
 	if !step.deliberate && Drops(e.Path, base, e.Content) {
 		f.addConflict(e.Path, DroppedEntries, step.Event, e.passages()...)
-	} else if changes.undo(f.Newest) {
+	} else if changes.Undo(f.Newest) {
 		f.addConflict(e.Path, UndidChange, step.Event, e.passages()...)
 	}
 	f.Set(merged)
-	f.Newest = changes.abridged()
+	f.Newest = changes.Abridged()
 }
 
 // AllPassages returns each place where it differs from its base.
@@ -119,57 +119,4 @@ func (e Edit) passages() []Passage {
 		return slices.DeleteFunc(passages, func(p Passage) bool { return len(p.Lost) == 0 })
 	}
 	return passages
-}
-
-// lineChanges is what an edit did, kept so that the next can be seen to undo it. That is what
-// happens when an editor or a model saves a file that it read before the change arrived.
-type lineChanges struct {
-	Author         journal.Key
-	Added, Removed [][]byte
-}
-
-func (e Edit) lineChanges(author journal.Key) *lineChanges {
-	added, removed := map[string]bool{}, map[string]bool{}
-	for _, h := range e.Undo {
-		for line := range bytes.Lines(e.Content[h.Start:h.End]) {
-			added[strings.TrimSpace(string(line))] = true
-		}
-		for line := range bytes.Lines(h.Text) {
-			removed[strings.TrimSpace(string(line))] = true
-		}
-	}
-	return &lineChanges{author, sortedExcept(added, removed), sortedExcept(removed, added)}
-}
-
-func sortedExcept(lines, except map[string]bool) (sorted [][]byte) {
-	for line := range lines {
-		if line != "" && !except[line] {
-			sorted = append(sorted, []byte(line))
-		}
-	}
-	slices.SortFunc(sorted, bytes.Compare)
-	return sorted
-}
-
-func (c *lineChanges) abridged() *lineChanges {
-	const enough = 32
-	return &lineChanges{c.Author, c.Added[:min(enough, len(c.Added))], c.Removed[:min(enough, len(c.Removed))]}
-}
-
-// undo reports whether c takes back all of another member's change. Revising a new line does not.
-func (c *lineChanges) undo(other *lineChanges) bool {
-	if other == nil || other.Author == c.Author || len(other.Added)+len(other.Removed) == 0 ||
-		!containsAll(c.Removed, other.Added) || !containsAll(c.Added, other.Removed) {
-		return false
-	}
-	return len(other.Removed) > 0 || slices.ContainsFunc(other.Added, func(gone []byte) bool {
-		return !slices.ContainsFunc(c.Added, func(line []byte) bool { return merge.Alike(string(gone), string(line)) })
-	})
-}
-
-func containsAll(sorted, lines [][]byte) bool {
-	return !slices.ContainsFunc(lines, func(line []byte) bool {
-		_, found := slices.BinarySearchFunc(sorted, line, bytes.Compare)
-		return !found
-	})
 }

@@ -20,7 +20,11 @@ type family struct {
 	files map[string]*snapshot
 	// awaited are the events whose parts a save needs, and that have not come.
 	awaited []journal.Hash
-	err     error
+	// isEntangled is set once a save has built on a change that is not the family's.
+	isEntangled bool
+	// isReplay is set if it will not be stored.
+	isReplay bool
+	err      error
 }
 
 // snapshot is a path after some of its family's changes.
@@ -51,6 +55,14 @@ type holding struct {
 	Arrived, Guarded uint64
 	// Authors have the same for each member's changes.
 	Authors []authorship
+	// Numbered are the changes that gave it another number. They are local too.
+	Numbered []numbering
+}
+
+type numbering struct {
+	_      struct{} `cbor:",toarray"`
+	Number int
+	Change changeRef
 }
 
 type departure struct {
@@ -165,6 +177,7 @@ func (f *family) applyAt(path string, c Placed) {
 			return err == nil && c.event.Includes(last)
 		},
 		textsOf: func(save Save) (base, content []byte, err error) {
+			f.isEntangled = f.isEntangled || !f.isReplay && save.From != Link{} && save.From != s.Saved && !f.owns(save.From)
 			base, saved, err := state.resolve(save, c.event, c.part, longestChain)
 			if unread, isUnread := errors.AsType[unreadLinkError](err); isUnread {
 				f.awaited = append(f.awaited, unread.event)
@@ -191,7 +204,19 @@ func (f *family) applyAt(path string, c Placed) {
 	if !existed {
 		s.Created = []byte(c.order())
 	}
-	s.count(c)
+	if s.count(c); !f.isReplay && !state.config.Folderless && s.File.Exists {
+		s.number(path, c)
+	}
+}
+
+func (h *holding) number(path string, c Placed) {
+	for _, area := range areas {
+		if area.Numbers == nil {
+			continue
+		} else if n := area.Numbers(path, &h.File); n > 0 && (len(h.Numbered) == 0 || h.Numbered[len(h.Numbered)-1].Number != n) {
+			h.Numbered = append(slices.Clip(h.Numbered), numbering{Number: n, Change: changeRef{Index: c.event.Index(), Part: c.part}})
+		}
+	}
 }
 
 // count notes a change that has been applied.

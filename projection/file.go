@@ -1,18 +1,15 @@
 package projection
 
 import (
-	"bytes"
 	"encoding/hex"
-	"fmt"
 	"slices"
 
 	"github.com/zeebo/blake3"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filing"
-	"github.com/awp/awp/internal/frontmatter"
-	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/internal/changed"
 )
 
 // FileID names a file the same way on every replica.
@@ -31,6 +28,14 @@ func (id FileID) Scope() filing.Scope {
 		return filing.Public
 	}
 	return filing.Private
+}
+
+// Type returns that of a shared file in one of the areas' places, or "".
+func (id FileID) Type() string {
+	if id.Owner != (journal.Key{}) {
+		return ""
+	}
+	return filing.TypeOf(id.Path)
 }
 
 // group is the key prefix of the files whose paths differ only in letter case.
@@ -64,7 +69,7 @@ type File struct {
 	// It must not affect the result.
 	Hint []byte
 	// Newest is the last change, if that was an edit.
-	Newest *lineChanges
+	Newest *changed.Lines
 
 	refusal error // the last of Refused, until the file is stored
 }
@@ -141,63 +146,5 @@ func (f *File) addConflict(path string, reason Reason, e *journal.Event, passage
 	id := hex.EncodeToString(sum[:4])
 	if !slices.ContainsFunc(f.Conflicts, func(c Conflict) bool { return c.ID == id }) {
 		f.Conflicts = append(slices.Clip(f.Conflicts), Conflict{id, reason, e.Hash, passages})
-	}
-}
-
-// Reinstate returns content with the conflict's lost text back: in place of the text that won,
-// or, if both is set, before it.
-func (c Conflict) Reinstate(content []byte, both bool) ([]byte, error) {
-	if _, isWhole := c.Rival(FileID{}); isWhole {
-		return c.Passages[0].Lost, nil
-	} else if c.Reason == CreatedTwice { // two whole files, each with its frontmatter
-		base, earlier, later := c.Passages[0].Kept, content, c.Passages[0].Lost // so what has changed since stays
-		if both {
-			base, earlier, later = nil, later, earlier
-		}
-		merged, _ := merge.ThreeWay(base, earlier, later)
-		return merged, nil
-	}
-	lineEnd := []byte(frontmatter.LineEnd(content))
-	ended := func(text []byte) []byte {
-		if len(text) == 0 || text[len(text)-1] == '\n' {
-			return text
-		}
-		return slices.Concat(text, lineEnd)
-	}
-	unended := len(ended(content)) > len(content)
-	content = ended(content)
-	for _, p := range slices.Backward(c.Passages) {
-		kept := ended(p.Kept)
-		start := Nearest(content, kept, p.Line)
-		if start < 0 {
-			return nil, fmt.Errorf("the text near line %d has changed since", p.Line)
-		}
-		if both {
-			kept = nil
-		}
-		content = slices.Concat(content[:start], ended(p.Lost), content[start+len(kept):])
-	}
-	if unended {
-		content = bytes.TrimSuffix(content, lineEnd)
-	}
-	return content, nil
-}
-
-// Nearest returns the offset of the occurrence of passage that starts closest to a line, or -1.
-func Nearest(content, passage []byte, line int) int {
-	best, bestDistance := -1, 0
-	for offset, n := 0, 1; ; n++ {
-		distance := max(n-line, line-n)
-		if bytes.HasPrefix(content[offset:], passage) && (best < 0 || distance < bestDistance) {
-			best, bestDistance = offset, distance
-		}
-		if offset == len(content) {
-			return best
-		}
-		if next := bytes.IndexByte(content[offset:], '\n'); next >= 0 {
-			offset += next + 1
-		} else {
-			offset = len(content)
-		}
 	}
 }

@@ -1,6 +1,8 @@
 package projection
 
 import (
+	"maps"
+
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection/internal/stored"
@@ -21,6 +23,8 @@ type page struct {
 	awaited map[journal.Hash][]FileID
 	// renamed are the agents whose folders have changed.
 	renamed []journal.Key
+	// files becomes the next [progress.Files].
+	files map[string]int
 }
 
 // changeRef finds a change in the log.
@@ -31,7 +35,8 @@ type changeRef struct {
 }
 
 func (s *State) newPage() (page, error) {
-	p := page{State: s, batch: s.store.NewBatch()}
+	p := page{State: s, batch: s.store.NewBatch(), files: map[string]int{}}
+	maps.Copy(p.files, s.progress.Files)
 	p.changes, p.awaited = map[FileID]map[string]*Placed{}, map[journal.Hash][]FileID{}
 	return p, stored.Each(s.table, keyAwaited, func(key string, id FileID) error {
 		event := journal.Hash([]byte(key))
@@ -89,6 +94,7 @@ func (p page) commit(next progress) error {
 	if err := p.place(files); err != nil {
 		return err
 	}
+	next.Files = p.files
 	p.batch.Set(p.table, keyProgress, codec.Encode(next))
 	if err := p.batch.Commit(false); err != nil {
 		return err

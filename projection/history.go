@@ -13,52 +13,99 @@ import (
 	"github.com/awp/awp/projection/internal/stored"
 )
 
-// replay folds some of the changes of a file's family anew, and tells visit where each leaves its file.
-func (s *State) replay(id FileID, stored folded, includes func(*journal.Event) bool, visit func(c Placed, path string, then *snapshot)) (*family, error) {
-	paths, err := s.kin(id, stored)
+// A visitor is told where a change has left its file.
+type visitor func(c Placed, path string, then *snapshot)
+
+func everyEvent(*journal.Event) bool { return true }
+
+// replay folds some of the changes to some paths, after one order and up to another.
+func (f *family) replay(paths []string, start, end string, includes func(*journal.Event) bool, visit visitor) error {
+	refs, err := f.state.changesAfter(f.owner, paths, start)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	refs, err := s.changesAfter(id.Owner, paths, "")
-	if err != nil {
-		return nil, err
-	}
-	fam := &family{state: s, owner: id.Owner, files: map[string]*snapshot{}}
 	for _, order := range slices.Sorted(maps.Keys(refs)) {
-		change, err := s.load(refs[order])
+		if order > end {
+			break
+		}
+		change, err := f.state.load(refs[order])
 		if err != nil {
-			return nil, err
+			return err
 		} else if includes(change.event) {
-			touched := fam.apply(*change)
-			visit(*change, touched[len(touched)-1], fam.at(touched[len(touched)-1]))
+			touched := f.apply(*change)
+			visit(*change, touched[len(touched)-1], f.at(touched[len(touched)-1]))
 		}
 	}
-	return fam, fam.err
+	return f.err
+}
+
+// replay folds some of the changes of a file's family anew. It tells visit too whether each is to that very file.
+func (s *State) replay(id FileID, includes func(*journal.Event) bool, visit func(c Placed, after Entry, then *snapshot, isIts bool)) (*family, error) {
+	now, _, err := stored.Get[folded](s.table, keyFile+id.key())
+	paths, kinErr := s.kin(id, now)
+	if err = cmp.Or(err, kinErr); err != nil {
+		return nil, err
+	}
+	fam := &family{state: s, owner: id.Owner, files: map[string]*snapshot{}, isReplay: true}
+	return fam, fam.replay(paths, "", "\xff", includes, func(c Placed, path string, then *snapshot) {
+		visit(c, s.entry(FileID{id.Owner, path}, *then, ""), then, len(now.First) > 0 && bytes.Equal(then.First, now.First))
+	})
 }
 
 // History visits a file's versions, oldest first, and under its earlier paths too.
 func (s *State) History(id FileID, visit func(Entry)) error {
-	now, _, err := stored.Get[folded](s.table, keyFile+id.key())
-	if err != nil {
-		return err
-	}
-	_, err = s.replay(id, now, func(*journal.Event) bool { return true }, func(_ Placed, path string, then *snapshot) {
-		if then.File.Exists && bytes.Equal(then.First, now.First) {
-			visit(s.entry(FileID{id.Owner, path}, *then, ""))
+	_, err := s.replay(id, everyEvent, func(_ Placed, after Entry, _ *snapshot, isIts bool) {
+		if isIts && after.Exists {
+			visit(after)
 		}
 	})
 	return err
 }
 
+// Numbers returns the first and the last that [Area.Numbers] has given it.
+func (e Entry) Numbers() (first, last int) {
+	if len(e.numbered) == 0 {
+		return 0, 0
+	}
+	return e.numbered[0].Number, e.numbered[len(e.numbered)-1].Number
+}
+
+// Numbered returns a file as it was when it last got a number, or else one that does not exist.
+func (s *State) Numbered(now Entry, number int) (then Entry, err error) {
+	for _, n := range slices.Backward(now.numbered) {
+		if n.Number == number {
+			return s.fileAfter(now.ID, n.Change)
+		}
+	}
+	return then, nil
+}
+
+// fileAfter returns a file as one of its changes left it. It folds only from the checkpoint before that.
+func (s *State) fileAfter(id FileID, ref changeRef) (then Entry, err error) {
+	e, err := s.store.At(ref.Index)
+	paths, pathsErr := s.PathsOf(id)
+	if err = cmp.Or(err, pathsErr); err != nil {
+		return then, err
+	}
+	first, end := FileID{id.Owner, paths[0]}, Placed{event: e, part: ref.Part}.order()
+	points, err := s.checkpointsBefore(first, end)
+	if err != nil {
+		return then, err
+	}
+	fam := &family{state: s, owner: id.Owner, files: map[string]*snapshot{}, isReplay: true}
+	start, _, err := fam.rewind(first, points)
+	if err != nil {
+		return then, err
+	}
+	err = fam.replay(paths, start, end, everyEvent, func(_ Placed, path string, at *snapshot) {
+		then = s.entry(FileID{id.Owner, path}, *at, "")
+	})
+	return then, err
+}
+
 // Turns visits each change of a file's family in the fold's order, with the file that it left, and whether that refused it.
 func (s *State) Turns(id FileID, visit func(c Placed, after Entry, isRefused bool)) error {
-	now, _, err := stored.Get[folded](s.table, keyFile+id.key())
-	if err != nil {
-		return err
-	}
-	_, err = s.replay(id, now, func(*journal.Event) bool { return true }, func(c Placed, path string, then *snapshot) {
-		visit(c, s.entry(FileID{id.Owner, path}, *then, ""), then.File.refused(c.event))
-	})
+	_, err := s.replay(id, everyEvent, func(c Placed, after Entry, then *snapshot, _ bool) { visit(c, after, then.File.refused(c.event)) })
 	return err
 }
 
@@ -87,13 +134,9 @@ func (s *State) FileBefore(id FileID, at *journal.Event) (Entry, error) {
 }
 
 func (s *State) fileAmong(id FileID, includes func(*journal.Event) bool) (Entry, error) {
-	now, _, err := stored.Get[folded](s.table, keyFile+id.key())
-	if err != nil {
-		return Entry{}, err
-	}
-	fam, err := s.replay(id, now, includes, func(_ Placed, path string, then *snapshot) {
-		if len(now.First) > 0 && bytes.Equal(then.First, now.First) {
-			id.Path = path
+	fam, err := s.replay(id, includes, func(_ Placed, after Entry, _ *snapshot, isIts bool) {
+		if isIts {
+			id = after.ID
 		}
 	})
 	if err != nil {

@@ -77,7 +77,7 @@ func (s *State) Judge(e *journal.Event) (Verdict, error) {
 }
 
 // read is Judge without the rule on repeats.
-func (s *State) read(e *journal.Event) (v Verdict) {
+func (s *State) read(e *journal.Event) Verdict {
 	member, err := s.judged.Author(e)
 	kind, known := kinds[e.Kind]
 	switch {
@@ -92,6 +92,10 @@ func (s *State) read(e *journal.Event) (v Verdict) {
 	case !known:
 		return Verdict{Unknown: true}
 	}
+	return s.readParts(e, kind, member)
+}
+
+func (s *State) readParts(e *journal.Event, kind Kind, member *authority.Member) (v Verdict) {
 	for i := range e.Parts {
 		p, err := s.readPart(e, i, kind, member)
 		switch addressed, isAddressed := p.Change.(Addressed); {
@@ -116,7 +120,7 @@ func (s *State) readPart(e *journal.Event, i int, kind Kind, member *authority.M
 	if sealed && len(s.config.Disclosed) == 0 && !s.view.isLocal(member.Agent.ID) { // whatever another agent seals to us, it cannot put files here that way
 		return p, journal.ErrSealed
 	}
-	body, err := e.Text(i, s.keyring)
+	body, err := e.Text(i, s.Keyring())
 	if err != nil {
 		return p, err
 	}

@@ -53,7 +53,6 @@ func (s *State) MarkStale(batch *journal.Batch, path string) {
 		return
 	}
 	s.stale[path] = true
-	s.touches.note(path)
 	s.blankCards(batch, path)
 	batch.Set(s.staleTable, path, nil)
 }

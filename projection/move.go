@@ -1,14 +1,11 @@
 package projection
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/awp/awp/internal/filing"
-	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 )
 
@@ -130,47 +127,4 @@ func (s *State) Renamed(then, now Entry) []byte {
 		return then.Version.Content
 	}
 	return relinked(now.ID.Path, then.Version.Content, then.ID.Path, now.ID.Path)
-}
-
-// WithRelinks returns the parts of the events that make some moves: each move with the changes to the files that refer to it.
-func (s *State) WithRelinks(moves []Move) (events [][]Change, err error) {
-	referrers, err := s.Referrers(moves)
-	if err != nil {
-		return nil, err
-	}
-	for _, m := range moves {
-		parts := []Change{m}
-		for _, path := range referrers[filing.FoldCase(m.Path)] {
-			if m.Scope == filing.Shared && path != m.Path {
-				parts = append(parts, Relink{path, m.Path, m.To})
-			}
-		}
-		events = slices.AppendSeq(events, slices.Chunk(parts, journal.MaxParts))
-	}
-	return events, nil
-}
-
-// Referrers returns shared files by the paths, in lower case, that they refer to. It has at least those of some moves.
-func (s *State) Referrers(moves []Move) (map[string][]string, error) {
-	referrers := map[string][]string{}
-	if !slices.ContainsFunc(moves, func(m Move) bool { return m.Scope == filing.Shared && filing.TypeOf(m.Path) != "" }) {
-		return referrers, nil
-	}
-	const few = 16 // for which looking for their slugs is quicker than reading every file's YAML
-	return referrers, s.Files(func(path string) bool { return filing.ScopeOf(path) == filing.Shared }, func(file Entry) error {
-		if text := bytes.ToLower(file.Version.Content); len(moves) <= few && !slices.ContainsFunc(moves, func(m Move) bool {
-			return bytes.Contains(text, []byte(protocol.SlugOf(m.Path)))
-		}) {
-			return nil
-		}
-		for _, area := range areas {
-			if area.References == nil {
-				continue
-			}
-			for _, path := range slices.Compact(slices.Sorted(slices.Values(area.References(file.ID.Path, file.Version.Content)))) {
-				referrers[filing.FoldCase(path)] = append(referrers[filing.FoldCase(path)], file.ID.Path)
-			}
-		}
-		return nil
-	})
 }

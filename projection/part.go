@@ -27,7 +27,7 @@ func (s *State) Part(e *journal.Event, i int) (p Part, readable bool) {
 	if !e.Complete() {
 		return p, false
 	}
-	text, err := e.Text(i, s.keyring)
+	text, err := e.Text(i, s.Keyring())
 	p.Text, p.Offset = text, len(e.Body(i))-len(text)
 	return p, err == nil
 }

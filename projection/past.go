@@ -7,21 +7,22 @@ import "github.com/awp/awp/journal"
 func (s *State) AsOf(name string, includes func(*journal.Event) bool) (*State, error) {
 	past := &State{
 		store: s.store, table: s.store.Table("state " + name), staleTable: s.store.Table("stale " + name), erasures: s.erasures,
-		config: s.config, keyring: s.keyring, texts: s.texts, stale: map[string]bool{}, includes: includes,
+		config: s.config, texts: s.texts, stale: map[string]bool{}, includes: includes,
 	}
+	past.keyring.Store(s.Keyring())
 	return past, past.Advance()
 }
 
 func (s *State) excludes(e *journal.Event) bool { return s.includes != nil && !s.includes(e) }
 
 // Keyring returns what opens the sealed parts that this state reads.
-func (s *State) Keyring() *journal.Keyring { return s.keyring }
+func (s *State) Keyring() *journal.Keyring { return s.keyring.Load() }
 
 // Unreadable counts an event's sealed parts that this state has no key to.
 func (s *State) Unreadable(e *journal.Event) (count int) {
 	for i, part := range e.Parts {
 		if part.Sealed && e.Complete() {
-			if _, err := s.keyring.KeyTo(e.Author, e.Body(i)); err != nil {
+			if _, err := s.Keyring().KeyTo(e.Author, e.Body(i)); err != nil {
 				count++
 			}
 		}

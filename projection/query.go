@@ -35,6 +35,7 @@ type Entry struct {
 	MovedFrom string
 	After     journal.Hash // see [Save.After]
 	saved     Link
+	numbered  []numbering
 	Arrived   uint64
 	Authors   []authorship
 }
@@ -55,7 +56,7 @@ func (s *State) entry(id FileID, f snapshot, path string) Entry {
 		ID: id, Path: path, Exists: f.File.Exists, Conflicts: f.File.Conflicts, Ledger: f.File.Ledger, Guard: f.File.Guard, Redacted: f.File.Redacted,
 		MovedTo: f.MovedTo, Removed: f.File.Removed, Origin: f.origin(id.Path),
 		HasLeft: f.File.HasLeft, IsExecutable: f.File.IsExecutable, Retired: f.File.Retired,
-		folded: f.File.Content, MovedFrom: f.MovedFrom, After: f.lastDeparture(), saved: f.Saved, Arrived: f.Arrived, Authors: f.Authors,
+		folded: f.File.Content, MovedFrom: f.MovedFrom, After: f.lastDeparture(), saved: f.Saved, numbered: f.Numbered, Arrived: f.Arrived, Authors: f.Authors,
 	}
 	if e.Exists {
 		e.Version = Version{eventOfOrder(string(f.Last)), f.File.Content}
@@ -123,7 +124,7 @@ func (s *State) Retired(agent journal.Key, visit func(Entry)) error {
 
 // HasWithin reports whether a folder has, or has had, a shared file.
 func (s *State) HasWithin(folder string) (bool, error) {
-	return stored.HasAny(s.table, keyFile+string(make([]byte, len(journal.Key{})))+filing.FoldCase(folder)+"/")
+	return s.table.HasAny(keyFile + string(make([]byte, len(journal.Key{}))) + filing.FoldCase(folder) + "/")
 }
 
 // RemovedWithin returns the paths on this replica of the files that have been removed from a folder.
@@ -173,23 +174,8 @@ func (s *State) Paths() (paths []string, err error) {
 	return paths, err
 }
 
-// Strays returns the paths of the private files that lie in places of shared ones.
-func (s *State) Strays() (map[string]bool, error) {
-	paths, own := map[string]bool{}, s.view.own()
-	for _, p := range filing.Places() {
-		if p.Type == "" || p.Folder != p.Top() {
-			continue
-		}
-		err := stored.Each(s.table, keyFile+string(own[:])+p.Folder+"/", func(_ string, f struct{ Path string }) error {
-			paths[f.Path] = filing.TypeOf(f.Path) != ""
-			return nil
-		})
-		if err != nil {
-			return nil, err
-		}
-	}
-	return paths, nil
-}
+// FileCounts returns how many files there are of each [FileID.Type]. The map must not be changed.
+func (s *State) FileCounts() map[string]int { return s.progress.Files }
 
 // Conflicted returns the files that have open conflicts, in path order.
 func (s *State) Conflicted() (entries []Entry, err error) {

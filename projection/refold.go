@@ -27,15 +27,6 @@ type folded struct {
 	hadConflicts []Conflict
 }
 
-// checkpoint is a family after the change of some order.
-type checkpoint struct {
-	Last  []byte
-	Files map[string]snapshot
-}
-
-// checkpointEvery bounds the work for a change that is only a little late, as most are.
-const checkpointEvery = 32
-
 // kin returns the paths in a stored file's family, in order.
 func (s *State) kin(id FileID, f folded) ([]string, error) {
 	if f.Family == "" {
@@ -109,7 +100,9 @@ func (p page) unite(first FileID, members map[string]*folded) bool {
 		return false
 	}
 	for _, f := range members {
-		p.batch.Delete(p.table, keyCheckpoints+f.ID.key())
+		if f.Turns >= checkpointEvery || f.Family != "" { // as few have any, and each range that is cleared slows reads
+			p.batch.Clear(p.table.Within(keyCheckpoints + f.ID.key()))
+		}
 		p.batch.Delete(p.table, keyFamily+f.ID.key())
 		f.Family = first.Path
 	}
@@ -131,17 +124,18 @@ func (p page) foldFamily(owner journal.Key, members map[string]*folded) (changed
 	earliest, grew := orders[0], p.unite(first, members)
 	late := earliest <= last
 
-	var checkpoints []checkpoint
+	var points checkpoints
 	useCheckpoints := late || (turns+len(orders))/checkpointEvery > turns/checkpointEvery
 	if useCheckpoints && !grew {
-		if checkpoints, _, err = stored.Get[[]checkpoint](p.table, keyCheckpoints+first.key()); err != nil {
+		if points, err = p.checkpointsBefore(first, earliest); err != nil {
 			return nil, err
 		}
-		checkpoints = slices.DeleteFunc(checkpoints, func(c checkpoint) bool { return string(c.Last) >= earliest })
 	}
 	var refs map[string]storedChange
 	if late {
-		last, turns = fam.rewind(checkpoints)
+		if last, turns, err = fam.rewind(first, points); err != nil {
+			return nil, err
+		}
 		if refs, err = p.changesAfter(owner, paths, last); err != nil {
 			return nil, err
 		}
@@ -169,15 +163,13 @@ func (p page) foldFamily(owner journal.Key, members map[string]*folded) (changed
 			}
 		}
 		if turns++; turns%checkpointEvery == 0 {
-			checkpoints = append(checkpoints[max(0, len(checkpoints)-1):], fam.checkpoint(order))
+			points.add(fam, order, turns)
 		}
 	}
 	if useCheckpoints {
-		p.batch.Set(p.table, keyCheckpoints+first.key(), codec.Encode(checkpoints))
+		p.storeCheckpoints(first, points)
 	}
-	for _, event := range fam.awaited {
-		p.batch.Set(p.table, keyAwaited+string(event[:])+first.key(), codec.Encode(first))
-	}
+	p.noteNeeds(first, fam)
 	for path, f := range members {
 		if changed[path] = changed[path] || late || grew; changed[path] {
 			p.update(f, *fam.at(path))
@@ -186,24 +178,14 @@ func (p page) foldFamily(owner journal.Key, members map[string]*folded) (changed
 	return changed, fam.err
 }
 
-// rewind goes back to the last of some checkpoints, or to the start, and returns its order and its count of changes.
-func (f *family) rewind(checkpoints []checkpoint) (last string, turns int) {
-	if clear(f.files); len(checkpoints) == 0 {
-		return "", 0
+// noteNeeds records what outside a family can change it.
+func (p page) noteNeeds(first FileID, fam *family) {
+	for _, event := range fam.awaited {
+		p.batch.Set(p.table, keyAwaited+string(event[:])+first.key(), codec.Encode(first))
 	}
-	c := checkpoints[len(checkpoints)-1]
-	for path, s := range c.Files {
-		f.files[path], turns = &s, turns+s.Turns
+	if fam.isEntangled {
+		p.batch.Set(p.table, keyEntangled+first.key(), codec.Encode(first))
 	}
-	return string(c.Last), turns
-}
-
-func (f *family) checkpoint(order string) checkpoint {
-	c := checkpoint{[]byte(order), map[string]snapshot{}}
-	for path, s := range f.files {
-		c.Files[path] = *s
-	}
-	return c
 }
 
 func (p page) update(f *folded, now snapshot) {
@@ -211,6 +193,11 @@ func (p page) update(f *folded, now snapshot) {
 		p.batch.Set(p.table, keyConflicted+f.ID.key(), codec.Encode(f.ID))
 	} else if len(f.File.Conflicts)+len(f.File.Refused) > 0 {
 		p.batch.Delete(p.table, keyConflicted+f.ID.key())
+	}
+	if now.File.Exists && !f.File.Exists {
+		p.files[f.ID.Type()]++
+	} else if f.File.Exists && !now.File.Exists {
+		p.files[f.ID.Type()]--
 	}
 	f.moved = f.File.Exists != now.File.Exists || !bytes.Equal(f.Created, now.Created)
 	f.hadConflicts, f.snapshot, f.Digest = f.File.Conflicts, now, DigestOf(now.File.Content)

@@ -24,12 +24,14 @@ import (
 
 // replica is a real folder, with its store on a file system that can lose power.
 type replica struct {
-	t      *testing.T
+	t      testing.TB
 	key    ed25519.PrivateKey
 	secret journal.SealingSecret
 	dir    string
 	disk   *vfs.MemFS
 	now    time.Time
+	// meanwhile, if set, is another caller, which runs whenever long work lets it.
+	meanwhile func()
 
 	store     *journal.Store
 	state     *projection.State
@@ -44,7 +46,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func newReplica(t *testing.T, id journal.Hash, secret journal.SealingSecret) *replica {
+func newReplica(t testing.TB, id journal.Hash, secret journal.SealingSecret) *replica {
 	r := &replica{
 		t: t, key: keys.New(), secret: secret, dir: t.TempDir(), disk: vfs.NewCrashableMem(),
 		now: time.Date(2026, 3, 1, 9, 0, 0, 0, time.UTC),
@@ -64,6 +66,14 @@ func (r *replica) open(id journal.Hash) {
 func (r *replica) config() projection.Config {
 	return projection.Config{
 		Members: []journal.Key{journal.KeyOf(r.key)}, Secrets: []journal.SealingSecret{r.secret},
+		Aside: func(work func()) {
+			if other := r.meanwhile; other != nil {
+				r.meanwhile = nil
+				other()
+				r.meanwhile = other
+			}
+			work()
+		},
 	}
 }
 
@@ -87,7 +97,7 @@ func (r *replica) losePower() {
 	r.open(id)
 }
 
-func founder(t *testing.T, name string) *replica {
+func founder(t testing.TB, name string) *replica {
 	r := newReplica(t, journal.Hash{}, journal.NewSealingSecret())
 	journaltest.Append(t, r.store, authority.Found(r.key, authority.Profile{Name: name, Sealing: r.secret.Key()}))
 	return r
@@ -182,7 +192,7 @@ func (r *replica) conflicts() (conflicts []projection.Conflict) {
 	return conflicts
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
+func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)

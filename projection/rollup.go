@@ -42,7 +42,7 @@ func (sum *totals) add(t tally, times int) {
 func (p page) roll(r Rollup, files map[FileID]*folded) error {
 	children := map[FileID][]*folded{}
 	for id, f := range files {
-		if parent := (FileID{Path: r.Parent(id.Path)}); parent.Path != "" {
+		if parent := (FileID{Path: r.Parent(id.Path)}); parent.Path != "" && !id.IsStray() {
 			children[parent] = append(children[parent], f)
 		}
 	}
@@ -98,6 +98,17 @@ func (p page) show(r Rollup, f *folded, sum totals) {
 	if f.Digest = DigestOf(f.content()); len(f.Shown) > 0 {
 		p.batch.Set(p.table, versionKey(f.ID, f.Digest), codec.Encode(f.Arrived))
 	}
+}
+
+// Counts returns those of the files below a parent, in any letter case, by their marks.
+func (s *State) Counts(parent string) (map[string]int, error) {
+	counts := map[string]int{}
+	return counts, stored.Each(s.table, keyTotals+FileID{Path: parent}.group(), func(_ string, sum totals) error {
+		for mark, n := range sum.Counts {
+			counts[mark] += n
+		}
+		return nil
+	})
 }
 
 // DiffersOnlyInCounts reports whether content is a parent's as it is now, but for what is derived.

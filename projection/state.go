@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // foldVersion goes up whenever the same events could give another state, or it is stored differently.
-const foldVersion = 14
+const foldVersion = 15
 
 // ErrPaused is returned by [State.Advance] when the journal has a later format, or a critical event of an unknown kind.
 var ErrPaused = errors.New("this journal needs a newer release of awp")
@@ -29,8 +30,11 @@ const (
 	keyChange      = "c" // file, order → changeRef
 	keyMention     = "e" // path, event → index in the log, of one that names a file and does not change it
 	keyConflicted  = "f" // file → FileID
-	keyCheckpoints = "k" // family's first file → []checkpoint
-	keyDelivery    = "l" // clock, event → queuedLetter
+	keyMarks       = "g" // masked event → the hash of its marks, as they were folded
+	keyEntangled   = "h" // family's first file → FileID, if it has a save that builds on another family's
+	keyLetter      = "j" // clock, event → queuedDelivery, for every one that there has been
+	keyCheckpoints = "k" // family's first file → []checkpoint; and with an order → its files
+	keyDelivery    = "l" // clock, event → queuedDelivery
 	keyFamily      = "m" // family's first file → its paths
 	keyUnknown     = "n" // kind → nothing
 	keyDisowned    = "o" // file → this replica's last event on it that a removal has voided
@@ -54,14 +58,17 @@ type Config struct {
 	Folderless bool
 	// Progress, if set, hears how far a long fold, scan or write has come.
 	Progress func(stage string, done, total int)
+	// Aside, if set, runs some work while other callers may use the state. See [State.Aside].
+	Aside func(work func())
 }
 
-// State is the fold of a store's events. Only [State.Roster] is safe for concurrent use.
+// State is the fold of a store's events. Only [State.Roster], [State.HasChunk] and [State.CopyContent] are safe for
+// concurrent use.
 type State struct {
 	store   *journal.Store
 	table   journal.Table
 	config  Config
-	keyring *journal.Keyring
+	keyring atomic.Pointer[journal.Keyring]
 	texts   *lru.Cache[Link, linkedText]
 
 	// includes, if set, limits it to some of the events.
@@ -96,16 +103,19 @@ type progress struct {
 	Format int
 	// Blind is set once it has passed over a sealed part that a local agent's missing secret might open.
 	Blind bool
+	// Files counts those that exist: the shared ones by their types, and all others under "".
+	Files map[string]int
 }
 
 // OpenState returns the state that store has cached. [State.Advance] brings it up to date.
 func OpenState(store *journal.Store, config Config) (*State, error) {
 	s := &State{
 		store: store, table: store.Table("state"), staleTable: store.Table("stale"), erasures: store.Table(ErasuresTable), config: config,
-		keyring: journal.NewKeyring(config.Secrets...), stale: map[string]bool{},
+		stale: map[string]bool{},
 	}
 	s.texts, _ = lru.New[Link, linkedText](cachedTexts) // fails only for a size below 1
-	s.keyring.Disclose(config.Disclosed...)
+	s.keyring.Store(journal.NewKeyring(config.Secrets...))
+	s.Keyring().Disclose(config.Disclosed...)
 	data, err := s.table.Get(keyProgress)
 	if err != nil {
 		return nil, err
@@ -120,7 +130,8 @@ func OpenState(store *journal.Store, config Config) (*State, error) {
 // SetMembers changes whose state it is. The next [State.Advance] acts on that.
 func (s *State) SetMembers(members []journal.Key, secrets []journal.SealingSecret) {
 	s.config.Members, s.config.Secrets = members, secrets
-	s.keyring, s.judged = journal.NewKeyring(secrets...), nil
+	s.keyring.Store(journal.NewKeyring(secrets...))
+	s.judged = nil
 }
 
 // Roster returns the membership that the store's events establish now.
@@ -183,3 +194,16 @@ func (s *State) Report(stage string, done, total int) {
 		s.config.Progress(stage, done, total)
 	}
 }
+
+// Aside runs slow work that does not use the state, and lets other callers use it meanwhile. Whatever was read before
+// may have changed afterwards.
+func (s *State) Aside(work func()) {
+	if s.config.Aside == nil {
+		work()
+		return
+	}
+	s.config.Aside(work)
+}
+
+// Pause lets the callers that are waiting go first, as [State.Aside] does. Long work calls it between its steps.
+func (s *State) Pause() { s.Aside(func() {}) }

@@ -2,6 +2,7 @@ package projection
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,14 +15,16 @@ import (
 
 // An event is judged within its own ancestry, and the log has parents first. So a new admission or promotion
 // changes nothing that has been folded. A new name only moves its agent's files, and a removal voids only the
-// member's events that it had not seen. Any other change of terms starts the fold anew.
+// member's events that it had not seen. A redaction changes only the files of the events that it masks. Any other
+// change of terms starts the fold anew.
 
 // terms are what the folded events were judged and placed by.
 type terms struct {
-	// Rules covers the fold's version, kinds, places and indexes, and the redactions.
-	Rules   Digest
-	Local   []journal.Key
-	Secrets int
+	// Rules covers the fold's version, kinds, places and indexes.
+	Rules    Digest
+	Maskings uint64
+	Local    []journal.Key
+	Secrets  int
 	// Basis has, for each member, the events that its standing depends on.
 	Basis   map[journal.Key][]journal.Hash
 	Folders map[journal.Key]string
@@ -39,7 +42,7 @@ func (s *State) termsOf(roster *authority.Roster, v view) terms {
 	}
 	slices.Sort(names)
 	t := terms{
-		Rules: DigestOf(fmt.Appendln(nil, foldVersion, names, s.store.Maskings())),
+		Rules: DigestOf(fmt.Appendln(nil, foldVersion, names)), Maskings: s.maskings,
 		Local: v.local, Secrets: len(s.config.Secrets), Basis: map[journal.Key][]journal.Hash{}, Folders: v.folders,
 	}
 	for _, m := range roster.Members() {
@@ -85,6 +88,8 @@ func checkReadable(roster *authority.Roster, critical []*journal.Event) error {
 	return nil
 }
 
+var errTooWide = errors.New("the change has more effects than those on its files")
+
 func (s *State) changeTerms(next terms, critical []*journal.Event) error {
 	stored, err := s.table.Get(keyTerms)
 	if err != nil || bytes.Equal(stored, codec.Encode(next)) {
@@ -98,10 +103,14 @@ func (s *State) changeTerms(next terms, critical []*journal.Event) error {
 	if err != nil {
 		return err
 	}
-	if isDone, err := p.disown(was, next); err != nil {
-		return err
-	} else if !isDone {
+	err = p.disown(was, next)
+	if err == nil && was.Maskings != next.Maskings {
+		err = p.refoldMasked()
+	}
+	if errors.Is(err, errTooWide) {
 		return s.startAnew(next)
+	} else if err != nil {
+		return err
 	}
 	p.rejudge(critical)
 	for agent, folder := range was.Folders {
@@ -163,8 +172,16 @@ func (s *State) keepsShares(was, next terms) bool {
 func (s *State) startAnew(next terms) error {
 	batch := s.store.NewBatch()
 	batch.Clear(s.table)
-	batch.Clear(Derived(s.store))
-	err := s.table.Scan(keyPlacement, "", func(key string, _ []byte) error {
+	batch.Clear(Delivered(s.store))
+	batch.Clear(Quotations(s.store))
+	masked, err := s.store.Masked()
+	if err != nil {
+		return err
+	}
+	for event, marks := range masked {
+		batch.Set(s.table, keyMarks+string(event[:]), marks[:])
+	}
+	err = s.table.Scan(keyPlacement, "", func(key string, _ []byte) error {
 		s.MarkStale(batch, key[len(keyPlacement):])
 		return nil
 	})
@@ -177,12 +194,12 @@ func (s *State) startAnew(next terms) error {
 	if err := batch.Commit(false); err != nil {
 		return err
 	}
-	s.progress = start
+	s.progress, s.touches = start, touches{}
 	return nil
 }
 
-// disown voids the folded events that new removals had not seen. It gives up at one that has more effects than its files.
-func (p page) disown(was, next terms) (isDone bool, err error) {
+// disown voids the folded events that new removals had not seen. It may fail with errTooWide.
+func (p page) disown(was, next terms) error {
 	from := p.progress.Cursor
 	for member, basis := range next.Basis {
 		for _, event := range basis {
@@ -191,37 +208,43 @@ func (p page) disown(was, next terms) (isDone bool, err error) {
 			}
 			first, err := p.store.FirstOutside(event)
 			if err != nil {
-				return false, err
+				return err
 			}
 			from = min(from, first)
 		}
 	}
+	hasLetters := false
 	for e, err := range p.store.Scan(from) {
-		if err != nil || e.Index() >= p.progress.Cursor {
-			return true, err
-		}
-		if !p.judged.Disowns(e) || !e.Complete() || p.excludes(e) {
+		if err != nil {
+			return err
+		} else if e.Index() >= p.progress.Cursor {
+			break
+		} else if !p.judged.Disowns(e) || !e.Complete() || p.excludes(e) {
 			continue
 		}
-		kind, isKnown := kinds[e.Kind]
-		isPlain := isKnown && !kind.isAddressed || authority.Knows(e.Kind) || e.Kind == journal.KindMerge
-		if twins, err := p.store.Twins(e); err != nil || len(twins) > 0 || e.Local() || !isPlain {
-			return false, err
-		}
 		if err := p.withdraw(e); err != nil {
-			return false, err
+			return err
 		}
+		hasLetters = hasLetters || kinds[e.Kind].isAddressed
 	}
-	return true, nil
+	if hasLetters {
+		return p.deliverAgain()
+	}
+	return nil
 }
 
 // withdraw takes a void event's changes out of their files.
 func (p page) withdraw(e *journal.Event) error {
-	if kind, isKnown := kinds[e.Kind]; isKnown {
-		for i := range e.Parts {
-			if change, broken := p.readPart(e, i, kind, p.judged.Member(e.Author)); broken == nil {
-				p.note(change, false)
-			}
+	kind, isKnown := kinds[e.Kind]
+	twins, err := p.store.Twins(e)
+	switch {
+	case err != nil:
+		return err
+	case len(twins) > 0, e.Local(), !isKnown && !authority.Knows(e.Kind) && e.Kind != journal.KindMerge:
+		return errTooWide
+	case isKnown:
+		for _, change := range p.readParts(e, kind, p.judged.Member(e.Author)).Changes {
+			p.note(change, false)
 		}
 	}
 	return p.take(e)

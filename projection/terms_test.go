@@ -53,8 +53,7 @@ func TestAChangeOfMembershipFoldsOnlyWhatItAffects(t *testing.T) {
 	b.apply(creation("artifacts/unseen.md", artifact("")))
 	a.receive(b)
 
-	_, mark, _, err := a.state.ChangedSince(0)
-	a.check(err)
+	_, mark, _ := a.state.ChangedSince(0)
 	for _, step := range []struct {
 		what    string
 		by      *replica
@@ -67,9 +66,9 @@ func TestAChangeOfMembershipFoldsOnlyWhatItAffects(t *testing.T) {
 	} {
 		journaltest.Append(t, step.by.store, step.event)
 		a.receive(step.by)
-		var touched []string
-		touched, mark, _, err = a.state.ChangedSince(mark)
-		a.check(err)
+		touched, next, isAll := a.state.ChangedSince(mark)
+		mark = next
+		equal(t, "whether "+step.what+" folds everything anew", isAll, false)
 		equal(t, "the files that "+step.what+" touches", touched, step.touched)
 	}
 	equal(t, "the files", a.files(), map[string]string{"agents/b/SOUL.md": "kind", "artifacts/untouched.md": artifact("")})

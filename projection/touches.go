@@ -5,37 +5,32 @@ import (
 	"slices"
 )
 
-// touches remembers which paths have changed, in memory, from when someone first asks.
+// touches lists the paths that have lately changed, in memory, from when someone first asks.
 type touches struct {
-	// The count starts at random, so that another process's is not taken for this one's.
-	first, last uint64
-	at          map[string]uint64
+	// first numbers paths[0]. It starts at random, so that another process's mark is not taken for this one's.
+	first uint64
+	paths []string
 }
 
 func (t *touches) note(path string) {
-	if t.at != nil {
-		t.last++
-		t.at[path] = t.last
+	const most = 1 << 16
+	if t.first == 0 {
+		return
+	} else if len(t.paths) == most {
+		t.first, t.paths = t.first+most/2, slices.Clone(t.paths[most/2:])
 	}
+	t.paths = append(t.paths, path)
 }
 
-// ChangedSince returns the paths whose files have come, gone or changed since an earlier call gave a mark, and
-// the next mark. For one that it did not give, such as 0, it returns every file's path, and isAll is set.
-func (s *State) ChangedSince(mark uint64) (paths []string, next uint64, isAll bool, err error) {
+// ChangedSince returns, in order, the paths whose files have come, gone or changed since an earlier call gave a mark, and
+// the next mark. If it does not know the mark, such as 0 or a very old one, anything may have changed, and isAll is set.
+func (s *State) ChangedSince(mark uint64) (paths []string, next uint64, isAll bool) {
 	t := &s.touches
-	if t.at == nil {
-		start := 1 + rand.Uint64N(1<<62)
-		*t = touches{start, start, map[string]uint64{}}
+	if t.first == 0 {
+		t.first = 1 + rand.Uint64N(1<<62)
 	}
-	if mark < t.first || mark > t.last {
-		paths, err = s.Paths()
-		return paths, t.last, true, err
+	if next = t.first + uint64(len(t.paths)); mark < t.first || mark > next {
+		return nil, next, true
 	}
-	for path, at := range t.at {
-		if at > mark {
-			paths = append(paths, path)
-		}
-	}
-	slices.Sort(paths)
-	return paths, t.last, false, nil
+	return slices.Compact(slices.Sorted(slices.Values(t.paths[mark-t.first:]))), next, false
 }

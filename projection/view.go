@@ -1,10 +1,8 @@
 package projection
 
 import (
-	"encoding/hex"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
@@ -23,7 +21,7 @@ type view struct {
 }
 
 func newView(roster *authority.Roster, members []journal.Key) view {
-	v := view{folders: Folders(roster)}
+	v := view{folders: roster.Folders()}
 	for _, key := range members {
 		if m := roster.Member(key); m != nil {
 			v.local = append(v.local, m.Agent.ID)
@@ -84,34 +82,4 @@ func (v view) pathOf(id FileID, collides bool) string {
 		return name
 	}
 	return v.folders[id.Owner] + "/" + name
-}
-
-// Folders returns, by agent, the folder where other replicas keep its files. Of agents whose names
-// collide, all but the senior take a suffix.
-func Folders(roster *authority.Roster) map[journal.Key]string {
-	folders, taken := map[journal.Key]string{}, map[string]bool{}
-	for _, m := range roster.Members() {
-		agent := m.Agent
-		if m.Key != agent.ID {
-			continue
-		}
-		name := slug(agent.Name)
-		for _, suffix := range []string{"", "~" + hex.EncodeToString(agent.ID[:4]), "~" + hex.EncodeToString(agent.ID[:])} {
-			if !taken[name+suffix] {
-				taken[name+suffix], folders[agent.ID] = true, filing.AgentsFolder+"/"+name+suffix
-				break
-			}
-		}
-	}
-	return folders
-}
-
-// slug keeps the letters and digits of a name, in any script.
-func slug(name string) string {
-	words := strings.FieldsFunc(filing.FoldCase(name), func(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) })
-	if len(words) == 0 {
-		return "agent"
-	}
-	runes := []rune(strings.Join(words, "-"))
-	return string(runes[:min(len(runes), 40)])
 }

@@ -980,16 +980,25 @@ type Fault = validation.Fault
 //		Content []byte
 //		// Version names that content.
 //		Version string
-//		// Task is set for a task's file, with the check that it is held to.
-//		Task *project.Task
-//		// Ledger is, for memory, what tells a corrected entry from its old text.
-//		Ledger []byte
-//		// Lease is a task's last, unless it was released. It may have run out.
-//		Lease *Lease
-//		// Attempt is set for a file of WAP records. Forecasts are then those that count towards calibration.
-//		Attempt   *Attempt
+//		// One of these is set, by the file's place. Each is what the commands show of it.
+//		Task     *project.Task
+//		Project  *project.Project
+//		Artifact *artifact.Artifact
+//		Contract *contract.Contract
+//		Profile  *reputation.Profile
+//		Swarm    *swarm.Swarm
+//		Attempt  *Attempt
+//		// Identity is what one of the agent's own files, such as SOUL.md, says of it.
+//		Identity *Identity
+//		// Entries are a memory file's, and Body is the text below the frontmatter of a task, a thread or one of the agent's own files.
+//		Entries []memory.Entry
+//		Body    string
+//		// Summary is a task's closing one, and Lease its last, unless that was released. It may have run out.
+//		Summary string
+//		Lease   *Lease
+//		// Forecasts are those of an attempt that count towards calibration.
 //		Forecasts []wap.Forecast
-//		// Signals are a reputation profile's, checked against the journal.
+//		// Signals are a profile's, checked against the journal.
 //		Signals []reputation.Record
 //	}
 type File = feed.File

@@ -35,6 +35,8 @@ type Info struct {
 	Stamp   Stamp
 	Regular bool
 	Perm    fs.FileMode
+	// HasOtherNames is set for a file with a hard link.
+	HasOtherNames bool
 }
 
 // Settled reports whether a further change would alter the stamp. Some file systems tick every two seconds.

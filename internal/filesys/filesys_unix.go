@@ -23,7 +23,7 @@ func statAt(dir int, path string) (Info, error) {
 		return Info{}, err
 	}
 	stamp := Stamp{Size: st.Size, Modified: st.Mtim.Nano(), Changed: st.Ctim.Nano(), Inode: st.Ino}
-	return Info{stamp, st.Mode&unix.S_IFMT == unix.S_IFREG, fs.FileMode(st.Mode).Perm()}, nil
+	return Info{stamp, st.Mode&unix.S_IFMT == unix.S_IFREG, fs.FileMode(st.Mode).Perm(), st.Nlink > 1}, nil
 }
 
 func (n Name) fd() int { return int(n.Dir.Fd()) }

@@ -39,7 +39,7 @@ func Stat(path string) (Info, error) {
 		Size: int64(id.FileSizeHigh)<<32 | int64(id.FileSizeLow), Inode: uint64(id.FileIndexHigh)<<32 | uint64(id.FileIndexLow),
 		Modified: times.written.Nanoseconds(), Changed: times.changed.Nanoseconds(),
 	}
-	return Info{stamp, id.FileAttributes&windows.FILE_ATTRIBUTE_DIRECTORY == 0, 0o666}, err
+	return Info{stamp, id.FileAttributes&windows.FILE_ATTRIBUTE_DIRECTORY == 0, 0o666, id.NumberOfLinks > 1}, err
 }
 
 // Stat is the function of that name.

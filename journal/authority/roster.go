@@ -11,6 +11,7 @@ package authority
 import (
 	"errors"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/awp/awp/journal"
@@ -59,6 +60,9 @@ type Roster struct {
 	seniorities int
 	format      int
 	void        map[journal.Hash]error
+	// folders is made when it is first asked for.
+	folders map[journal.Key]string
+	naming  sync.Once
 }
 
 // horizon says which events are in the past of some point.

@@ -6,6 +6,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/listing"
 	"github.com/awp/awp/projection/reputation"
 )
 
@@ -16,7 +17,7 @@ var schemas string
 var Files = filing.Place{Folder: "contracts", Type: protocol.ContractType, Noun: "contract", Usual: true}
 
 // Summaries lists them.
-var Summaries = projection.ListingOf("contracts", Files, func(path string, content []byte) Summary {
+var Summaries = listing.Read("contracts", Files, func(path string, content []byte) Summary {
 	return Read(path, content).Summary
 })
 

@@ -46,19 +46,26 @@ func occurrences(s *projection.State, x Erasure, e *journal.Event) (found []Occu
 	return found, unread
 }
 
-const reportEvery = 1024
+// Search returns an erasure's occurrences in the log from an index up to an end, and counts the parts that this replica
+// cannot read. It takes a [projection.State.Pause] now and then.
+func Search(s *projection.State, x Erasure, from, end uint64) (found []Occurrence, unread int, err error) {
+	return search(s, x, from, end, func(*journal.Event) bool { return true })
+}
 
-// Search returns an erasure's occurrences in the whole journal, and counts the parts that this replica cannot read.
-func Search(s *projection.State, x Erasure) (found []Occurrence, unread int, err error) {
-	for e, err := range s.Store().Scan(0) {
+func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*journal.Event) bool) (found []Occurrence, unread int, err error) {
+	const perPause = 512
+	for e, err := range s.Store().Scan(from) {
 		if err != nil {
 			return nil, 0, err
-		} else if e.Complete() {
+		} else if e.Index() >= end {
+			break
+		} else if e.Complete() && isWanted(e) {
 			more, sealed := occurrences(s, x, e)
 			found, unread = append(found, more...), unread+sealed
 		}
-		if e.Index()%reportEvery == reportEvery-1 {
-			s.Report("Searching events", int(e.Index()), int(s.Store().End()))
+		if done := e.Index() + 1 - from; done%perPause == 0 {
+			s.Report("Searching events", int(done), int(end-from))
+			s.Pause()
 		}
 	}
 	return found, unread, nil
@@ -75,15 +82,11 @@ func Stragglers(s *projection.State, visit func(found []Occurrence, confined boo
 		} else if err != nil || x.Cursor >= end {
 			return err
 		}
-		var found []Occurrence
-		for e, err := range s.Store().Scan(x.Cursor) {
-			if err != nil {
-				return err
-			} else if e.Complete() && !e.Includes(redaction) {
-				more, _ := occurrences(s, Erasure{x.Text, x.Reach}, e)
-				found = append(found, slices.DeleteFunc(more, func(o Occurrence) bool { return !reaches(s, x.Reach, o) })...)
-			}
+		found, _, err := search(s, Erasure{x.Text, x.Reach}, x.Cursor, end, func(e *journal.Event) bool { return !e.Includes(redaction) })
+		if err != nil {
+			return err
 		}
+		found = slices.DeleteFunc(found, func(o Occurrence) bool { return !reaches(s, x.Reach, o) })
 		if err := visit(found, x.Reach.Confined()); err != nil {
 			return err
 		}

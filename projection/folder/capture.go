@@ -3,6 +3,7 @@ package folder
 import (
 	"cmp"
 	"crypto/rand"
+	"maps"
 	"slices"
 	"strings"
 
@@ -37,18 +38,23 @@ const (
 	AllowSecrets
 	// Share lets Force give other members a plain file that they would not get unasked.
 	Share
+	// Hasty passes over a large file that another caller is at work on, and does not wait for that.
+	Hasty
+	// alone marks a group of one large file, whose slow steps run aside.
+	alone
 )
 
 // Report is what [Folder.Scan] found.
 type Report struct {
 	Findings []projection.Finding
-	// Folders are those in which a save would matter.
-	Folders []string
 
-	folder     *Folder
-	unwalked   []string
-	isRecorded map[string]bool
+	folder   *Folder
+	unwalked []string
+	folders  map[string]bool
 }
+
+// Folders returns those in which a save would matter. Only its transaction may call it.
+func (report Report) Folders() []string { return slices.Collect(maps.Keys(report.folders)) }
 
 // Scan captures every save in the folder or, given names in lower case, in those of its own entries.
 func (d *Folder) Scan(mode Mode, within ...string) (Report, error) {
@@ -91,43 +97,57 @@ func (d *Folder) capture(mode Mode, paths []string) (findings []projection.Findi
 	return findings, err
 }
 
-// captureGroups captures paths a group at a time, and then hands each group on.
+// captureGroups captures paths a group at a time, and then hands each group on. Other callers go on between two groups.
 func (d *Folder) captureGroups(mode Mode, paths []string, then func([]*sighting) error) error {
-	for total := len(paths); len(paths) > 0; {
-		group, err := d.inspectGroup(mode, paths)
-		if err != nil {
+	for done := 0; done < len(paths); {
+		count, err := d.captureGroup(mode, paths[done:], then)
+		if done += count; err != nil {
 			return err
-		}
-		if !d.sorted && mode&DryRun == 0 && (d.upgrading || d.git.hasNews() || slices.ContainsFunc(group, (*sighting).needsWholeView)) {
-			suspects, _, err := d.survey(nil)
-			if err == nil {
-				err = d.sortOut(suspects)
-			}
-			if err != nil {
-				return err
-			}
-			continue
-		}
-		paths = paths[len(group):]
-		if mode&DryRun == 0 {
-			if err := d.journal(group); err != nil {
-				return err
-			}
-		}
-		if err := then(group); err != nil {
-			return err
-		}
-		if total > groupFiles {
-			d.state.Report("Going through files", total-len(paths), total)
+		} else if count > 0 && len(paths) > groupFiles {
+			d.state.Report("Going through files", done, len(paths))
+			d.aside(func() {})
 		}
 	}
 	return nil
+}
+
+// captureGroup returns how many of the first paths it has dealt with. That is none if it must be called again.
+func (d *Folder) captureGroup(mode Mode, paths []string, then func([]*sighting) error) (count int, err error) {
+	if finished := d.busy[paths[0]]; finished != nil && mode&Hasty != 0 {
+		return 1, nil
+	} else if finished != nil {
+		d.aside(func() { <-finished })
+		return 0, nil
+	} else if d.isLarge(paths[0]) {
+		defer d.occupy(paths[0])()
+		mode, paths = mode|alone, paths[:1]
+	}
+	group, err := d.inspectGroup(mode, paths)
+	if err != nil {
+		return 0, err
+	} else if mode&DryRun != 0 {
+		return len(group), then(group)
+	}
+	if !d.sorted && (d.upgrading || d.git.hasNews() || slices.ContainsFunc(group, (*sighting).needsWholeView)) {
+		suspects, _, err := d.survey(nil)
+		if err != nil {
+			return 0, err
+		}
+		return 0, d.sortOut(suspects)
+	}
+	if err := d.journal(group); err != nil {
+		return 0, err
+	}
+	return len(group), then(group)
 }
 
 // inspectGroup inspects the first of some paths, as many as make a group.
 func (d *Folder) inspectGroup(mode Mode, paths []string) (group []*sighting, err error) {
 	added := map[string]string{}
 	for size := 0; len(group) < min(len(paths), groupFiles) && size < groupBytes; {
+		if next := paths[len(group)]; len(group) > 0 && (d.busy[next] != nil || d.isLarge(next)) {
+			break
+		}
 		s, err := d.inspect(paths[len(group)], mode)
 		if err != nil {
 			return nil, err

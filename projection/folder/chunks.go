@@ -22,6 +22,10 @@ const chunksPerAppend = 2
 var errChanging = errors.New("it changed while it was being read")
 
 // eachChunk reads a sighting's file again.
+func (d *Folder) eachChunk(s *sighting, visit func(chunk.Name, []byte) error) error {
+	return d.slowly(s, func() error { return s.eachChunk(visit) })
+}
+
 func (s *sighting) eachChunk(visit func(chunk.Name, []byte) error) error {
 	f, err := os.OpenFile(s.source, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -42,7 +46,7 @@ func (s *sighting) eachChunk(visit func(chunk.Name, []byte) error) error {
 // secretInChunks reports one in the text that other members do not have yet.
 func (d *Folder) secretInChunks(s *sighting) error {
 	lines := 0
-	err := s.eachChunk(func(name chunk.Name, data []byte) error {
+	err := d.eachChunk(s, func(name chunk.Name, data []byte) error {
 		if isKnown, _ := d.state.HasChunk(s.file.Owner, name); !isKnown && bytes.IndexByte(data, 0) < 0 {
 			if secret, found := screen.First(data); found {
 				secret.Line += lines
@@ -78,7 +82,7 @@ func (d *Folder) storeChunks(s *sighting) error {
 		isWanted[name] = true
 	}
 	var drafts []journal.Draft
-	err := s.eachChunk(func(name chunk.Name, data []byte) error {
+	err := d.eachChunk(s, func(name chunk.Name, data []byte) error {
 		if isStored, err := d.state.HasChunk(id.Owner, name); isStored || !isWanted[name] || err != nil {
 			return err
 		}

@@ -39,6 +39,8 @@ const (
 type Folder struct {
 	// Now is its clock.
 	Now func() time.Time
+	// StaysOpen is set by a daemon, which keeps writing the files after an operation has returned.
+	StaysOpen bool
 
 	store   *journal.Store
 	state   *projection.State
@@ -59,6 +61,10 @@ type Folder struct {
 	// removed holds the paths whose files a watcher has just seen deleted.
 	removed map[string]bool
 
+	// noticed is nil while every survey looks at every file.
+	noticed *noticed
+	// busy has, for each large file that a caller is at work on, a channel that closes when it has finished.
+	busy map[string]chan struct{}
 	// These last for one look. sorted is set once [Folder.sortOut] has run, and ids has the shared files by type and id.
 	git    gitView
 	sorted bool
@@ -81,7 +87,7 @@ type record struct {
 func Open(state *projection.State, author *projection.Author, dir, spool string) (*Folder, error) {
 	d := &Folder{
 		store: state.Store(), state: state, authors: []*projection.Author{author}, table: state.Store().Table("directory"), spool: spool,
-		foreign: map[string]bool{}, swaps: map[string]*swap{}, Now: time.Now,
+		foreign: map[string]bool{}, swaps: map[string]*swap{}, busy: map[string]chan struct{}{}, Now: time.Now,
 	}
 	var err error
 	if d.dir, err = filepath.EvalSymlinks(dir); err != nil {
@@ -104,7 +110,7 @@ func (d *Folder) loadMarks() error {
 	if d.git.gitMark = mark; isMarked || err != nil {
 		return err
 	}
-	d.upgrading, err = stored.HasAny(d.table, keyRecord)
+	d.upgrading, err = d.table.HasAny(keyRecord)
 	d.adopting = !d.upgrading
 	return err
 }
@@ -131,7 +137,12 @@ func (d *Folder) CaptureNoticed(deleted map[string]bool) error {
 }
 
 // Close releases the folder.
-func (d *Folder) Close() error { return d.root.Close() }
+func (d *Folder) Close() error {
+	if d.noticed != nil {
+		_ = d.noticed.notices.Close() // it was only read
+	}
+	return d.root.Close()
+}
 
 func (d *Folder) absolute(path string) string { return filepath.Join(d.dir, path) }
 
@@ -139,6 +150,7 @@ func (d *Folder) absolute(path string) string { return filepath.Join(d.dir, path
 func (d *Folder) catchUp() error {
 	d.sorted, d.ids, d.gitLines = false, nil, map[string][]gitLine{}
 	d.lookAtGit()
+	d.noticed.take() // before the queue overflows
 	if err := errors.Join(d.state.Advance(), d.ignore.refresh(d.dir)); err != nil {
 		return err
 	} else if err := d.noteShares(); err != nil || len(d.swaps) == 0 {
@@ -167,6 +179,7 @@ func (d *Folder) setRecord(batch *journal.Batch, path string, old, next record) 
 	if old.Exists() && (old.Digest != next.Digest || !next.Exists()) {
 		batch.Delete(d.table, baseKey(path, old.Digest))
 	}
+	d.noticed.note(path)
 	batch.Delete(d.table, keyPending+path)
 	batch.Delete(d.table, keyStanding+path)
 	if next.Exists() {

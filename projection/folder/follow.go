@@ -130,7 +130,7 @@ func (d *Folder) noteShares() error {
 	if len(fresh) == 0 {
 		return nil
 	}
-	var l listing
+	l := listing{folders: map[string]bool{}}
 	if err := d.walk(&l, ".", d.dir); err != nil {
 		return err
 	}
@@ -242,7 +242,7 @@ func (report Report) Unjournaled() (u Unjournaled) {
 		d.count(&c, ".", folder, MostCounted)
 	}
 	for _, file := range c.Files {
-		if !report.isRecorded[file] {
+		if stamp, _ := d.table.Get(keyStamp + file); stamp == nil { // this is only a count
 			u.Files++
 		}
 	}

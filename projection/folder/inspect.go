@@ -28,6 +28,7 @@ type sighting struct {
 	forced bool
 	// allowsSecrets takes it though it has one.
 	allowsSecrets bool
+	isAlone       bool
 
 	present bool
 	info    filesys.Info
@@ -177,7 +178,7 @@ func (d *Folder) loadTrail(s *sighting) (err error) {
 
 // observe looks at a path, and reports whether it has a file that is neither the one on record nor the one that belongs there.
 func (d *Folder) observe(path string, mode Mode) (s *sighting, differs bool, err error) {
-	s = &sighting{Finding: projection.Finding{Path: path}, forced: mode&Force != 0, allowsSecrets: mode&AllowSecrets != 0}
+	s = &sighting{Finding: projection.Finding{Path: path}, forced: mode&Force != 0, allowsSecrets: mode&AllowSecrets != 0, isAlone: mode&alone != 0}
 	if s.record, _, err = stored.Get[record](d.table, keyRecord+path); err != nil {
 		return s, false, err
 	}
@@ -220,7 +221,7 @@ func (d *Folder) differsOnDisk(s *sighting) bool {
 		s.digest = s.record.Digest
 		return false
 	case err == nil:
-		err = d.read(s)
+		err = d.slowly(s, func() error { return d.read(s) })
 	}
 	if err != nil {
 		s.refuse(err)

@@ -12,6 +12,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/internal/stored"
+	"github.com/awp/awp/projection/reference"
 )
 
 const (
@@ -175,7 +176,7 @@ func (d *Folder) journalPairs(pairs []pair) error {
 	}
 	var drafts []journal.Draft
 	for author, theirs := range moves {
-		events, err := d.state.WithRelinks(theirs)
+		events, err := reference.WithRelinks(d.state, theirs)
 		if err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package folder
 import (
 	"bytes"
 	"cmp"
+	"errors"
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
@@ -31,20 +32,36 @@ func (d *Folder) inheritMasks(s *sighting, base *[]byte) error {
 
 // Scrub takes erased text out of the copies that the directory keeps: of earlier versions, and of files which it could not rewrite.
 func (d *Folder) Scrub() error {
-	batch := d.store.NewBatch()
+	batch, count := d.store.NewBatch(), 0
 	err := stored.Each(d.table, keyRecord, func(path string, r record) error {
-		base, err := d.base(path, r)
-		masked, maskErr := d.state.WithoutErased(r.File, base.Content)
-		if now, _ := d.state.PlacedAt(path); now.Digest != r.Digest && !bytes.Equal(masked, base.Content) {
-			batch.Set(d.table, baseKey(path, r.Digest), masked)
+		if count++; count%groupFiles == 0 {
+			if err := batch.Commit(false); err != nil {
+				return err
+			}
+			d.state.Pause()
 		}
-		return cmp.Or(err, maskErr, d.scrubTrail(batch, path, r.File))
+		return errors.Join(d.scrubBase(batch, path, r), d.scrubTrail(batch, path, r.File))
 	})
 	if err != nil {
 		return err
 	}
 	err = stored.Each(d.table, keyGhost, func(path string, g ghost) error { return d.scrubGhost(batch, path, g) })
 	return cmp.Or(err, batch.Commit(false))
+}
+
+func (d *Folder) scrubBase(batch *journal.Batch, path string, r record) error {
+	if now, err := d.state.PlacedAt(path); err != nil || now.Digest == r.Digest {
+		return err
+	}
+	base, err := d.base(path, r)
+	if err != nil {
+		return err
+	}
+	masked, err := d.state.WithoutErased(r.File, base.Content)
+	if !bytes.Equal(masked, base.Content) {
+		batch.Set(d.table, baseKey(path, r.Digest), masked)
+	}
+	return err
 }
 
 func (d *Folder) scrubGhost(batch *journal.Batch, path string, g ghost) error {

@@ -3,7 +3,6 @@ package folder
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"os"
 	"path"
 	"runtime"
@@ -19,9 +18,10 @@ import (
 
 // stamped is a path that has a record.
 type stamped struct {
-	path      string
-	stamp     filesys.PackedStamp
-	unchanged bool
+	path  string
+	stamp filesys.PackedStamp
+	// These are what the file system says of it.
+	unchanged, hasOtherNames bool
 }
 
 // An extent names some of the entries at the top of the folder, in lower case. An empty one is all of them.
@@ -33,53 +33,53 @@ func (x extent) has(path string) bool {
 }
 
 // survey returns, in order, the paths that a scan must inspect: all but those whose files have their records' stamps.
-// Every command that lists or searches waits for it, so it uses all cores.
+// Every command that lists or searches waits for it.
 func (d *Folder) survey(within extent) (suspects []string, report Report, err error) {
-	l := listing{within: within}
-	var tasks errgroup.Group
-	tasks.Go(func() error { return d.walk(&l, ".", d.dir) })
-	recorded, err := d.checkStamps(within)
-	if err = cmp.Or(err, tasks.Wait()); err != nil {
+	l := listing{within: within, folders: map[string]bool{}}
+	var recorded []stamped
+	if d.startNoticing(); d.noticed == nil {
+		var walker errgroup.Group
+		walker.Go(func() error { return d.walk(&l, ".", d.dir) })
+		recorded, err = d.loadStamps("", within)
+		d.checkStamps(recorded)
+		err = cmp.Or(err, walker.Wait())
+	} else {
+		recorded, err = d.revisit(&l)
+	}
+	if err != nil {
 		return nil, report, err
 	}
 
-	suspects = d.state.Stale()
-	folders, isRecorded := map[string]bool{".": true}, make(map[string]bool, len(recorded))
-	noteFolders := func(file string) {
-		for folder := path.Dir(file); !folders[folder]; folder = path.Dir(folder) {
-			folders[folder] = true
-		}
-	}
-	for _, file := range suspects {
-		noteFolders(file)
-	}
+	isRecorded := make(map[string]bool, len(recorded))
 	for _, r := range recorded {
 		if isRecorded[r.path] = true; !r.unchanged || d.ignore.matches(r.path, false) {
 			suspects = append(suspects, r.path)
 		}
-		noteFolders(r.path)
+		l.noteFolderOf(r.path)
 	}
 	suspects = append(suspects, slices.DeleteFunc(l.files, func(file string) bool { return isRecorded[file] })...)
+	d.noticed.note(suspects...)
+	for _, file := range d.state.Stale() {
+		suspects = append(suspects, file)
+		l.noteFolderOf(file)
+	}
 	slices.Sort(suspects)
 
-	report = Report{Findings: l.findings, folder: d, unwalked: l.unwalked, isRecorded: isRecorded}
+	report = Report{Findings: l.findings, folder: d, unwalked: l.unwalked, folders: l.folders}
 	for _, folder := range l.unwalked {
-		if !folders[folder] {
+		if _, hasFiles := l.folders[folder]; !hasFiles {
 			report.Findings = append(report.Findings, projection.Finding{Path: folder + "/", Condition: projection.Unrelated, Detail: "it is not an AWP folder"})
 		}
 	}
-	for _, folder := range l.walked {
-		folders[folder] = true
-	}
-	report.Folders = slices.Sorted(maps.Keys(folders))
 	return slices.Compact(suspects), report, nil
 }
 
 var errOutside = errors.New("the rest of this folder is outside the extent")
 
-func (d *Folder) loadStamps(within extent) (recorded []stamped, err error) {
+// loadStamps returns those of the paths that have some prefix.
+func (d *Folder) loadStamps(prefix string, within extent) (recorded []stamped, err error) {
 	for from := ""; ; {
-		err = d.table.Scan(keyStamp, from, func(key string, stamp []byte) error {
+		err = d.table.Scan(keyStamp+prefix, from, func(key string, stamp []byte) error {
 			path := strings.TrimPrefix(key, keyStamp)
 			if within.has(path) {
 				recorded = append(recorded, stamped{path: path, stamp: filesys.PackedStamp(stamp)})
@@ -95,8 +95,8 @@ func (d *Folder) loadStamps(within extent) (recorded []stamped, err error) {
 	}
 }
 
-func (d *Folder) checkStamps(within extent) ([]stamped, error) {
-	recorded, err := d.loadStamps(within)
+// checkStamps uses all cores.
+func (d *Folder) checkStamps(recorded []stamped) {
 	var tasks errgroup.Group
 	tasks.SetLimit(runtime.GOMAXPROCS(0))
 	for share := range slices.Chunk(recorded, 512) {
@@ -105,7 +105,7 @@ func (d *Folder) checkStamps(within extent) ([]stamped, error) {
 			return nil
 		})
 	}
-	return recorded, cmp.Or(err, tasks.Wait())
+	_ = tasks.Wait()
 }
 
 // compareStamps opens each folder once, which spares the system most of its work on the paths.
@@ -121,7 +121,7 @@ func (d *Folder) compareStamps(files []stamped) {
 		}
 		if folder != nil {
 			info, err := filesys.Name{Dir: folder, Base: name}.Stat()
-			files[i].unchanged = err == nil && info.Stamp.Packed() == file.stamp
+			files[i].unchanged, files[i].hasOtherNames = err == nil && info.Stamp.Packed() == file.stamp, info.HasOtherNames
 		}
 	}
 	_ = folder.Close()

@@ -52,6 +52,8 @@ type fileWrite struct {
 	perm    fs.FileMode
 	// follows allows the path to lead through a link.
 	follows bool
+	// seen is what was at its path.
+	seen *sighting
 
 	target filesys.Name
 	err    error
@@ -70,7 +72,7 @@ func (d *Folder) temporary(s *swap) string {
 func (d *Folder) planWrite(s *sighting, restoring bool) (*fileWrite, error) {
 	w := &fileWrite{
 		swap: &swap{ID: rand.Text(), Path: s.Path, Old: s.record, New: record{Placement: s.want}, Seen: s.digest},
-		perm: s.info.Perm,
+		perm: s.info.Perm, seen: s,
 		// A cloned repository can supply links, so another agent's new file never goes through one.
 		follows: restoring || s.record.Exists() || s.want.File.Owner == d.state.Own(),
 	}
@@ -102,7 +104,9 @@ func (d *Folder) swapAll(writes []*fileWrite) error {
 		if d.foreign[w.target.Dir.Name()] {
 			w.Beside = w.target.Dir.Name()
 		}
-		if w.New.Exists() {
+		if w.New.Exists() && w.seen.isAlone {
+			w.err = d.fillAside(w)
+		} else if w.New.Exists() {
 			group.Go(func() error { w.err = d.fill(w); return nil })
 		}
 	}
@@ -155,6 +159,14 @@ func (d *Folder) fill(w *fileWrite) error {
 		err = f.Chmod(w.perm)
 	}
 	return errors.Join(err, d.state.CopyContent(f, w.New.File.Owner, w.content), f.Sync(), f.Close())
+}
+
+func (d *Folder) fillAside(w *fileWrite) error {
+	err := d.slowly(w.seen, func() error { return d.fill(w) })
+	if now, _ := d.state.PlacedAt(w.Path); now != w.New.Placement || errors.Is(err, errChanging) {
+		return errRetry
+	}
+	return err
 }
 
 func (d *Folder) exchange(w *fileWrite) error {

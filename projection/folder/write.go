@@ -15,7 +15,21 @@ import (
 
 // Write brings the files up to date with the journal. It first captures any save that it would replace.
 // A file that cannot be written is reported, and tried again by the next call.
-func (d *Folder) Write() ([]projection.Finding, error) { return d.write(nil) }
+func (d *Folder) Write() ([]projection.Finding, error) { return d.write(0, d.state.Stale, nil) }
+
+// WriteAtLeast is [Folder.Write] for an operation, which should not wait for the files of others. A folder that stays
+// open writes those too only if they are few and small.
+func (d *Folder) WriteAtLeast(paths ...string) ([]projection.Finding, error) {
+	isOwn := map[string]bool{}
+	for _, path := range paths {
+		isOwn[path] = true
+	}
+	return d.write(Hasty, func() []string {
+		stale := d.state.Stale()
+		areMany := d.StaysOpen && len(stale) > len(paths)+groupFiles
+		return slices.DeleteFunc(stale, func(path string) bool { return !isOwn[path] && (areMany || d.isLarge(path)) })
+	}, nil)
+}
 
 // Restore is [Folder.Write], but also replaces the files at paths if they are damaged, or held with a draft.
 func (d *Folder) Restore(paths ...string) ([]projection.Finding, error) {
@@ -27,7 +41,7 @@ func (d *Folder) Restore(paths ...string) ([]projection.Finding, error) {
 	if err := batch.Commit(false); err != nil {
 		return nil, err
 	}
-	return d.write(restore)
+	return d.write(0, d.state.Stale, restore)
 }
 
 const detailUnaccepted = "another agent has written it, and tools may run it unasked"
@@ -35,17 +49,17 @@ const detailUnaccepted = "another agent has written it, and tools may run it una
 // writeRounds bounds how often one call merges a save that raced with it.
 const writeRounds = 4
 
-func (d *Folder) write(restore map[string]bool) (findings []projection.Finding, err error) {
+func (d *Folder) write(mode Mode, stale func() []string, restore map[string]bool) (findings []projection.Finding, err error) {
 	failed := map[string]bool{}
 	for range writeRounds {
 		if err := d.catchUp(); err != nil {
 			return nil, err
 		}
-		paths := slices.DeleteFunc(d.state.Stale(), func(path string) bool { return failed[path] })
+		paths := slices.DeleteFunc(stale(), func(path string) bool { return failed[path] })
 		if len(paths) == 0 || d.spool == "" {
 			break
 		}
-		err := d.captureGroups(KeepMissing, paths, func(group []*sighting) error {
+		err := d.captureGroups(mode|KeepMissing, paths, func(group []*sighting) error {
 			failures, err := d.writeGroup(group, restore)
 			for _, f := range failures {
 				failed[f.Path] = true

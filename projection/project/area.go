@@ -7,6 +7,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal/lease"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/listing"
 )
 
 //go:embed schemas.yaml
@@ -28,17 +29,12 @@ func TaskOf(file projection.Entry) Task {
 	return t
 }
 
-// Outline is what is needed of every task, though most are long done.
-type Outline struct {
-	_                     struct{} `cbor:",toarray"`
-	Project, Slug, Status string
-}
-
 // Tie is a task that others wait for without naming it.
 type Tie struct {
-	_                  struct{} `cbor:",toarray"`
-	ID, Status, Parent string
-	Blocks             []string
+	_      struct{} `cbor:",toarray"`
+	IsOpen bool
+	Parent string
+	Blocks []string
 }
 
 // Leased is a task with its file's path and its last lease.
@@ -65,37 +61,33 @@ type Gone struct {
 
 // The area's listings.
 var (
-	Projects = projection.ListingOf("projects", Files, Read)
-	Tasks    = projection.NewListing("tasks", TaskFiles, func(file projection.Entry) *Task { return new(TaskOf(file)) })
-	Outlines = projection.NewListing("task outlines", TaskFiles, func(file projection.Entry) *Outline {
-		t := TaskOf(file)
-		return &Outline{Project: t.ProjectSlug, Slug: t.Slug, Status: t.Status}
-	})
-	Ties = projection.NewListing("task ties", TaskFiles, func(file projection.Entry) *Tie {
+	Projects = listing.Read("projects", Files, Read)
+	Tasks    = listing.New("tasks", TaskFiles, func(file projection.Entry) *Task { return new(TaskOf(file)) })
+	Ties     = listing.New("task ties", TaskFiles, func(file projection.Entry) *Tie {
 		if t := TaskOf(file); t.Parent != "" || len(t.Blocks) > 0 {
-			return &Tie{ID: t.ID(), Status: t.Status, Parent: t.Parent, Blocks: t.Blocks}
+			return &Tie{IsOpen: t.IsOpen(), Parent: t.Parent, Blocks: t.Blocks}
 		}
 		return nil
 	})
-	BlockedTasks = projection.NewListing("blocked tasks", TaskFiles, func(file projection.Entry) *Task {
+	BlockedTasks = listing.New("blocked tasks", TaskFiles, func(file projection.Entry) *Task {
 		if t := TaskOf(file); t.Status == blocked && t.BlockedReason == "" {
 			return &t
 		}
 		return nil
 	})
-	OpenTasks = projection.NewListing("open tasks", TaskFiles, func(file projection.Entry) *Leased {
+	OpenTasks = listing.New("open tasks", TaskFiles, func(file projection.Entry) *Leased {
 		if t := LeasedOf(file); t.Task.IsOpen() {
 			return &t
 		}
 		return nil
 	})
-	Trials = projection.NewListing("task trials", TaskFiles, func(file projection.Entry) *[]Trial {
+	Trials = listing.New("task trials", TaskFiles, func(file projection.Entry) *[]Trial {
 		if trials := TenureOf(file.Ledger).Trials; len(trials) > 0 {
 			return &trials
 		}
 		return nil
 	})
-	GoneTasks = projection.NewListing("gone tasks", TaskFiles, func(file projection.Entry) *Gone {
+	GoneTasks = listing.New("gone tasks", TaskFiles, func(file projection.Entry) *Gone {
 		if t := ReadTask(file.ID.Path, file.Removed); file.MovedTo != "" || len(file.Removed) > 0 && t.IsOpen() {
 			return &Gone{file.ID.Path, file.MovedTo, t.Blocks}
 		}
@@ -115,7 +107,7 @@ func init() {
 		},
 		Places: []filing.Place{Files, TaskFiles}, Schemas: schemas, Guards: guard, Undone: undone,
 		Indexes: []projection.Index{
-			Projects.Index, Tasks.Index, Outlines.Index, Ties.Index, OpenTasks.Index, BlockedTasks.Index, GoneTasks.Index,
+			Projects.Index, Tasks.Index, Ties.Index, OpenTasks.Index, BlockedTasks.Index, GoneTasks.Index,
 			Trials.Index,
 		},
 		Rollups: []projection.Rollup{{Parent: parentOf, Mark: markOf, Show: showCounts}},

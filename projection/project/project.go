@@ -114,6 +114,13 @@ func markOf(task []byte) string {
 	return ""
 }
 
+// Recount gives it the counts of its tasks that a state has, whatever its file says.
+func (s *Summary) Recount(state *projection.State) error {
+	counts, err := state.Counts(Path(s.Slug))
+	s.TaskCount, s.CompletedCount = counts[""]+counts[completed], counts[completed]
+	return err
+}
+
 func showCounts(content []byte, counts map[string]int) []byte {
 	d := form.Parse(content)
 	show := func(key string, count int) {

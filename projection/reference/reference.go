@@ -15,7 +15,7 @@ import (
 	"github.com/awp/awp/projection/project"
 )
 
-func init() { projection.Register(projection.Area{References: references, Relink: relink}) }
+func init() { projection.Register(projection.Area{Relink: relink}) }
 
 // A field holds the slugs or the ids of the files in a folder or, without one, of tasks.
 type field struct {

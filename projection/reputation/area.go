@@ -7,6 +7,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/listing"
 )
 
 //go:embed schemas.yaml
@@ -46,8 +47,8 @@ func (c Card) At(now time.Time) Profile {
 
 // Profiles lists them whole, and Ratings without their signals.
 var (
-	Profiles = projection.NewListing("profiles", Files, CardOf)
-	Ratings  = projection.NewListing("ratings", Files, func(file projection.Entry) *Card {
+	Profiles = listing.New("profiles", Files, CardOf)
+	Ratings  = listing.New("ratings", Files, func(file projection.Entry) *Card {
 		card := CardOf(file)
 		card.Profile.Signals = nil
 		return card

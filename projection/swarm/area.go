@@ -6,6 +6,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/listing"
 )
 
 //go:embed schemas.yaml
@@ -15,7 +16,7 @@ var schemas string
 var Files = filing.Place{Folder: "swarms", Type: protocol.SwarmType, Noun: "swarm"}
 
 // Summaries lists them.
-var Summaries = projection.ListingOf("swarms", Files, func(path string, content []byte) Summary {
+var Summaries = listing.Read("swarms", Files, func(path string, content []byte) Summary {
 	return Read(path, content).Summary
 })
 

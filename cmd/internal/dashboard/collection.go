@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// A collection is the files of one kind, parsed. It is never changed: [collection.with] returns another.
+// A collection is the files of one kind. It is never changed: [collection.with] returns another.
 type collection[T any] struct {
 	byKey  map[string]*T
 	sorted []*T

@@ -1,7 +1,7 @@
 // Package dashboard is the face of a workspace in a browser.
 //
-// It follows the daemon, and keeps the files parsed, sorted and counted in a [snapshot], so that a page costs
-// only what it shows. A page is rendered whole on the server. The one script fetches it again when told of a
+// It follows the daemon, and keeps what that has read of each file sorted and counted in a [snapshot], so that a page
+// costs only what it shows. A page is rendered whole on the server. The one script fetches it again when told of a
 // change, and patches in the difference. Whatever a member wrote reaches a page only through html/template or [markdown].
 package dashboard
 

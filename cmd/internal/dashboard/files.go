@@ -14,7 +14,6 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace"
 	"github.com/awp/awp/workspace/audit"
 )
@@ -26,7 +25,7 @@ func (s *snapshot) ownPageOf(file string) string {
 	slug := protocol.SlugOf(file)
 	switch filing.TypeOf(file) {
 	case protocol.TaskType:
-		if t := s.tasks.byKey[project.ReadTask(file, nil).ID()]; t != nil {
+		if t := s.tasks.byKey[filing.IDOf(file)]; t != nil {
 			return t.Address()
 		}
 	case protocol.ArtifactType:

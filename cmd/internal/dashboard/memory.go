@@ -19,7 +19,7 @@ type day struct {
 // dayOf puts the logged entries first, the latest at the top, and then the written lines in their order.
 func dayOf(f workspace.File) day {
 	var logged, written []memory.Entry
-	for _, e := range memory.Read(f.Content, f.Ledger) {
+	for _, e := range f.Entries {
 		if e.Time != "" {
 			logged = append(logged, e)
 		} else if e.Content != "# "+memory.DayOf(f.Path) {

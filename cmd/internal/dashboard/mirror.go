@@ -122,7 +122,7 @@ func (m *mirror) take(ctx context.Context, update workspace.Update) (err error) 
 	was, _ := m.current()
 	before, threads := was.snapshot, was.correspondence
 	if update.IsAll {
-		before = newSnapshot()
+		before = &snapshot{}
 		m.travelling.Lock()
 		m.pasts.Purge()
 		m.travelling.Unlock()
@@ -205,7 +205,7 @@ func (m *mirror) asOf(ctx context.Context, event string) (*snapshot, error) {
 	if err != nil {
 		return nil, err
 	}
-	past := newSnapshot().with(files)
+	past := snapshot{}.with(files)
 	m.pasts.Add(event, past)
 	return past, nil
 }

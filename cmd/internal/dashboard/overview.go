@@ -18,7 +18,7 @@ type metric struct {
 }
 
 func overview(v *visit) (_ view, err error) {
-	identity := v.ownFile(workspace.IdentityFile).fields
+	identity := v.ownFile(workspace.IdentityFile).says
 	data := struct {
 		Name, Creature, Emoji, Vibe string
 		Capabilities                []string
@@ -29,8 +29,8 @@ func overview(v *visit) (_ view, err error) {
 		Boards                      []*board
 		Latest                      audit.Page
 	}{
-		Name: cmp.Or(identity.Text("name"), v.Me().Agent), Creature: identity.Text("creature"), Emoji: identity.Text("emoji"),
-		Vibe: cmp.Or(v.ownFile(workspace.SoulFile).fields.Text("vibe"), identity.Text("vibe")), Capabilities: identity.Texts("capabilities"),
+		Name: cmp.Or(identity.Name, v.Me().Agent), Creature: identity.Creature, Emoji: identity.Emoji,
+		Vibe: cmp.Or(v.ownFile(workspace.SoulFile).says.Vibe, identity.Vibe), Capabilities: identity.Capabilities,
 		Active: pageOf(v, "page", v.active, 10), Boards: v.boards[:min(len(v.boards), 5)],
 		Metrics: []metric{
 			{"Tasks done", "projects", v.completed, v.counted},

@@ -21,7 +21,7 @@ type profile struct {
 }
 
 func profileOf(f workspace.File) (p profile) {
-	p.Profile, _ = reputation.Read(f.Path, f.Content, time.Now()) // a rating that cannot be read is left out
+	p.Profile = *f.Profile
 	p.Signals = f.Signals
 	ratings, history, stored := map[string]*reputation.Rating{}, map[string][]point{}, map[string]reputation.Standing{}
 	for i, s := range p.Signals {

@@ -7,10 +7,8 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/filing"
-	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection/artifact"
-	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/experience"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
@@ -39,27 +37,20 @@ type snapshot struct {
 }
 
 type document struct {
-	name   string
-	fields frontmatter.Node
-	Body   string
+	name string
+	says workspace.Identity
+	Body string
 }
 
 func documentOf(f workspace.File) document {
-	d, content := document{name: f.Path}, frontmatter.UTF8(f.Content)
-	if parsed, err := frontmatter.Parse(content); err == nil {
-		d.fields, content = parsed.Node, parsed.Body()
-	}
-	d.Body = frontmatter.Trimmed(string(content))
-	return d
+	return document{f.Path, *cmp.Or(f.Identity, &workspace.Identity{}), f.Body}
 }
 
 func (s *snapshot) ownFile(name workspace.AgentFile) *document {
 	return cmp.Or(s.own.byKey[strings.ToLower(string(name))], &document{})
 }
 
-func newSnapshot() *snapshot { return &snapshot{} }
-
-// with returns the snapshot that some changed files give. It parses only those.
+// with returns the snapshot that some changed files give.
 func (s snapshot) with(changed []workspace.File) *snapshot {
 	artifacts, contracts, profiles := changes[artifact.Artifact]{}, changes[agreement]{}, changes[profile]{}
 	projects, tasks, swarms := changes[project.Project]{}, changes[task]{}, changes[swarm.Swarm]{}
@@ -67,17 +58,17 @@ func (s snapshot) with(changed []workspace.File) *snapshot {
 	for _, f := range slices.SortedStableFunc(slices.Values(changed), goneFirst) {
 		switch slug, kind := protocol.SlugOf(f.Path), filing.TypeOf(f.Path); {
 		case kind == protocol.ArtifactType:
-			artifacts.note(slug, f.Exists, func() artifact.Artifact { return artifact.Read(f.Path, f.Content) })
+			artifacts.note(slug, f.Exists, func() artifact.Artifact { return *f.Artifact })
 		case kind == protocol.ContractType:
-			contracts.note(slug, f.Exists, func() agreement { return agreement{contract.Read(f.Path, f.Content), f.Version} })
+			contracts.note(slug, f.Exists, func() agreement { return agreement{*f.Contract, f.Version} })
 		case kind == protocol.ProfileType:
 			profiles.note(slug, f.Exists, func() profile { return profileOf(f) })
 		case kind == protocol.ProjectType:
-			projects.note(slug, f.Exists, func() project.Project { return project.Read(f.Path, f.Content) })
+			projects.note(slug, f.Exists, func() project.Project { return *f.Project })
 		case kind == protocol.TaskType:
-			tasks.note(project.ReadTask(f.Path, nil).ID(), f.Exists, func() task { return taskOf(f) })
+			tasks.note(filing.IDOf(f.Path), f.Exists, func() task { return task{*f.Task, f.Lease, f.Path, f.Version, f.Body, f.Summary} })
 		case kind == protocol.SwarmType:
-			swarms.note(slug, f.Exists, func() swarm.Swarm { return swarm.Read(f.Path, f.Content) })
+			swarms.note(slug, f.Exists, func() swarm.Swarm { return *f.Swarm })
 		case experience.IsShared(f.Path), experience.IsPrivate(f.Path):
 			attempts.note(f.Path, f.Attempt != nil, func() attempt { return attempt{*f.Attempt, f.Forecasts} })
 		case strings.HasPrefix(f.Path, "threads/"):

@@ -24,11 +24,6 @@ type task struct {
 	Summary             string
 }
 
-func taskOf(f workspace.File) task {
-	d := documentOf(f)
-	return task{*f.Task, f.Lease, f.Path, f.Version, d.Body, d.fields.Text("summary")}
-}
-
 // Address is its page's, from [visit.Base].
 func (t *task) Address() string {
 	return "projects/" + url.PathEscape(t.ProjectSlug) + "/tasks/" + url.PathEscape(t.Slug)

@@ -49,6 +49,15 @@ func compare(b *testing.B, baselineName string, work, baseline func()) {
 	r.report(b, baselineName)
 }
 
+// compareTimes is [compare] for work that times only a part of itself.
+func compareTimes(b *testing.B, baselineName string, work, baseline func() time.Duration) {
+	var r contest
+	for b.Loop() {
+		r.baseline, r.work = append(r.baseline, baseline()), append(r.work, work())
+	}
+	r.report(b, baselineName)
+}
+
 func BenchmarkVersion(b *testing.B) {
 	m := newMachine(b)
 	m.save("empty.go", "package main\n\nfunc main() {}\n")
@@ -152,54 +161,5 @@ func BenchmarkPropagation(b *testing.B) {
 			}
 			r.report(b, "fdatasync")
 		})
-	}
-}
-
-// BenchmarkWritesDuringAChangeOfMembership has one client write to the hub without a pause, at 100,000 events, while
-// a member is renamed, promoted and removed. It reports the slowest write until the hub's files show the change.
-func BenchmarkWritesDuringAChangeOfMembership(b *testing.B) {
-	ctx, hub := b.Context(), seasoned(b, 100_000)
-	member := hub.admit("Reader", "--role", "reader")
-	w, writes := hub.handle(), 0
-	writeUntil := func(done <-chan struct{}) (times []time.Duration) {
-		for {
-			select {
-			case <-done:
-				return times
-			default:
-				writes++
-				update := workspace.TaskUpdate{ProjectSlug: "p0", TaskSlug: fmt.Sprint("t", writes%40), Title: new(fmt.Sprint("Title ", writes))}
-				times = append(times, timed(func() { must(w.UpdateTask(ctx, update)) }))
-			}
-		}
-	}
-	during := func(change func()) []time.Duration {
-		done := make(chan struct{})
-		go func() {
-			defer close(done)
-			change()
-			for range 200 { // for what the change leaves to the daemon's loops
-				must(w.HubAddress(ctx))
-			}
-		}()
-		return writeUntil(done)
-	}
-	settle(hub, member)
-	b.ReportMetric(0, "ns/op")
-	usual := median(during(func() {}))
-	b.ReportMetric(usual, "ms-usual")
-	for _, step := range []struct {
-		name   string
-		change func()
-	}{
-		{"nothing", func() { member.awp("up") }},
-		{"rename", func() {
-			member.awp("up", "--name", "Renamed")
-			await(b, "the renamed folder", func() bool { _, err := os.Stat(hub.path("agents/renamed/SOUL.md")); return err == nil })
-		}},
-		{"role", func() { hub.awp("member", "role", "Renamed", "writer") }},
-		{"removal", func() { hub.awp("member", "remove", "Renamed") }},
-	} {
-		b.ReportMetric(slices.Max(during(step.change)).Seconds()*1000/usual, "×usual-"+step.name)
 	}
 }

@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -33,27 +34,45 @@ func prose() func(words int) string {
 
 const eventsPerProject = 1000
 
-// seasoned returns a workspace with so many events, and a tenth as many files.
-// The events go straight into its store, since a million commands would take hours.
-func seasoned(t testing.TB, events int) *machine {
+// A pen puts events straight into a workspace's store, since a million commands would take hours.
+type pen struct {
+	store  *journal.Store
+	author *projection.Author
+	did    string
+}
+
+func (p pen) write(changes ...projection.Change) {
+	for some := range slices.Chunk(changes, 1000) {
+		var drafts []journal.Draft
+		for _, change := range some {
+			drafts = append(drafts, p.author.Event(change))
+		}
+		must(p.store.Append(drafts...))
+	}
+}
+
+// written returns a new workspace with the events that a function writes, which make so many files at least.
+func written(t testing.TB, files int, write func(pen)) *machine {
 	m := initialised(t)
 	key := must(keys.Load(m.path(".awp/private-key.pem")))
 	store := must(journal.Open(m.path(".awp/replica/journal"), journal.Options{}))
 	agent := authority.Fold(store.ID(), must(store.Critical())).Member(journal.KeyOf(key)).Agent
-	author, words := must(projection.NewAuthor(key, agent.Sealing)), prose()
-	for n := range events / eventsPerProject {
-		var drafts []journal.Draft
-		for _, change := range workOn(n, agent.ID.String(), words) {
-			drafts = append(drafts, author.Event(change))
-		}
-		must(store.Append(drafts...))
-	}
+	write(pen{store, must(projection.NewAuthor(key, agent.Sealing)), agent.ID.String()})
 	check(store.Close())
-	status := ask[workspace.Status](m, "status")
-	if status.Journal.Files < events/10 || status.Health.Status != "healthy" {
+	if status := ask[workspace.Status](m, "status"); status.Journal.Files < files || status.Health.Status != "healthy" {
 		t.Fatalf("%d files: %v", status.Journal.Files, status.Health.Warnings)
 	}
 	return m
+}
+
+// seasoned returns a workspace with so many events, and a tenth as many files.
+func seasoned(t testing.TB, events int) *machine {
+	return written(t, events/10, func(p pen) {
+		words := prose()
+		for n := range events / eventsPerProject {
+			p.write(workOn(n, p.did, words)...)
+		}
+	})
 }
 
 // workOn returns the changes of one project, to 100 files. Of ten tasks, one each stays pending, in progress and in review.

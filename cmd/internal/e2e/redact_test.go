@@ -170,3 +170,26 @@ func TestOnlyTheEntitledRedact(t *testing.T) {
 	equal(t, "files", hub.files(), before)
 	equal(t, "void events", len(ask[workspace.ConflictsResult](hub, "conflicts").Void), 3)
 }
+
+// The search index and the mailboxes are copies too. The index has its words in lower case.
+func TestRedactionClearsTheIndexAndTheLetters(t *testing.T) {
+	t.Parallel()
+	const word, file = "qz7lw0rt4yb9mn2k", "artifacts/setup.md"
+	m := initialised(t)
+	m.awp("agent", "add", "Other")
+	m.awp("up")
+	m.send("other", "The first letter.")
+	m.send("other", "The key is "+word)
+	m.awp("memory", "log", "It is still "+word)
+	m.awp("artifact", "create", "setup")
+	clean := m.read(file)
+	m.save(file, clean+word+"x\n")
+	equal(t, "hits", ask[workspace.SearchResult](m, "search", word+"x", "--kind", "artifact").Total, 1)
+	m.save(file, clean+"It is gone.\n")
+	equal(t, "hits", ask[workspace.SearchResult](m, "search", word, "--kind", "memory").Total, 1)
+
+	m.awp("redact", "--text", word, "--yes")
+	equal(t, "traces", m.storedTraces(word), nil)
+	contains(t, "the letters", m.awp("read", "--as", "other"), "The first letter.", blanked("The key is "+word, word))
+	equal(t, "hits for what is left", ask[workspace.SearchResult](m, "search", "still").Total, 1)
+}

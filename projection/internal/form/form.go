@@ -90,6 +90,12 @@ func editLog(f *projection.File, step projection.Step, log string, edit func(*Ed
 	return nil
 }
 
+// WithoutLog reads a file, but for most of a list that [EditLog] has just added to.
+func WithoutLog(f *projection.File) *frontmatter.Document {
+	aside, _ := codec.Decode[bulk](f.Hint) // without a hint, it reads all
+	return Parse(slices.Concat(f.Content[:aside.Start], f.Content[aside.End:frontmatter.BodyOffset(f.Content)]))
+}
+
 func bulkOf(f *projection.File, log string) (b bulk) {
 	if log == "" {
 		return b

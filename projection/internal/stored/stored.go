@@ -2,8 +2,6 @@
 package stored
 
 import (
-	"errors"
-
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 )
@@ -16,17 +14,6 @@ func Get[T any](t journal.Table, key string) (value T, found bool, err error) {
 	}
 	value, err = codec.Decode[T](data)
 	return value, true, err
-}
-
-var errFound = errors.New("there is one")
-
-// HasAny reports whether a key starts with prefix.
-func HasAny(t journal.Table, prefix string) (bool, error) {
-	err := t.Scan(prefix, "", func(string, []byte) error { return errFound })
-	if errors.Is(err, errFound) {
-		return true, nil
-	}
-	return false, err
 }
 
 // Each visits the values whose keys start with prefix, and gives it the rest of each key.

@@ -134,7 +134,7 @@ func commitArtifact(tx *replica.Txn, req ArtifactRequest) (replica.Changes, erro
 func withBody(
 	tx *replica.Txn, entry projection.Entry, commit artifact.Commit, base *string, body string,
 ) (replica.Changes, error) {
-	if _, err := tx.Folder.Write(); err != nil { // so that the folder has had every version
+	if _, err := tx.Folder.WriteAtLeast(entry.Path); err != nil { // so that the folder has had every version
 		return nil, err
 	}
 	entry, err := tx.State.File(entry.ID)

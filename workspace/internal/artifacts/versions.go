@@ -6,6 +6,7 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/artifact"
 	"github.com/awp/awp/workspace/internal/collection"
@@ -47,17 +48,11 @@ func versionOf(tx *replica.Txn, now projection.Entry, number int) (found project
 	if number == 0 {
 		return now, nil
 	}
-	first, previous := 0, 0
-	err = tx.State.History(now.ID, func(then projection.Entry) {
-		version := BySlug.Parse(then).Version
-		if version == number && previous != number {
-			found = then
-		}
-		first, previous = cmp.Or(first, version), version
-	})
+	first, last := now.Numbers()
+	found, err = tx.State.Numbered(now, number)
 	if err == nil && !found.Exists {
 		err = op.Failf(op.CodeNotFound, "the journal has no version %d of %s; it has them from %d to %d",
-			number, now.Path, first, previous)
+			number, now.Path, first, last)
 	}
 	return found, err
 }
@@ -87,24 +82,26 @@ var DiffArtifactOp = replica.Query("artifact.diff", diffArtifact).
 
 func diffArtifact(tx *replica.Txn, req DiffRequest) (result DiffResult, err error) {
 	now, err := BySlug.Get(tx, req.Slug)
-	bodyOf := func(number int) string {
-		var entry projection.Entry
-		if err == nil {
-			entry, err = versionOf(tx, now, number)
-		}
-		return BySlug.Parse(entry).Body
+	if err != nil {
+		return result, err
 	}
-	after, before := bodyOf(req.To), ""
-	if req.From == 0 {
-		if req.From = cmp.Or(req.To, BySlug.Parse(now).Version); bodyOf(req.From) == after {
-			req.From--
-		}
-		if _, absent := versionOf(tx, now, req.From); absent != nil { // it was adopted at a later one
-			req.From = 0
-		}
+	bodyOf := func(number int) (string, error) {
+		then, err := versionOf(tx, now, number)
+		return string(then.Version.Content[frontmatter.BodyOffset(then.Version.Content):]), err
 	}
-	if req.From != 0 {
-		before = bodyOf(req.From)
+	after, err := bodyOf(req.To)
+	if err != nil {
+		return result, err
+	}
+	_, last := now.Numbers()
+	isGiven := req.From != 0
+	req.From = cmp.Or(req.From, req.To, last)
+	before, err := bodyOf(req.From)
+	if !isGiven && err == nil && before == after {
+		req.From--
+		if before, err = bodyOf(req.From); req.From == 0 || op.HasCode(err, op.CodeNotFound) { // it was adopted at a later one
+			req.From, before, err = 0, "", nil
+		}
 	}
 	label := now.Path
 	if req.To != 0 {

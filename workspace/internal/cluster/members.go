@@ -6,7 +6,6 @@ import (
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
@@ -52,7 +51,7 @@ func ListMembers(r *replica.Replica) (members []Member, err error) {
 	if err != nil {
 		return nil, err
 	}
-	folders, hubs := projection.Folders(roster), roster.Hubs()
+	folders, hubs := roster.Folders(), roster.Hubs()
 	if own := roster.Member(r.First.ID()); own != nil {
 		delete(folders, own.Agent.ID)
 	}

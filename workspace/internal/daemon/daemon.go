@@ -114,7 +114,7 @@ func (d *daemon) serveUnder(ctx context.Context, w *op.Handle, o ServeOptions) (
 	if d.replica, err = replica.Open(w); err != nil {
 		return err
 	}
-	d.replica.Daemon = d
+	d.replica.ServeIn(d)
 	d.replica.OnProgress = func(p op.Progress) { d.progress.Store(&p) }
 	if o.Log != nil {
 		d.replica.Log = o.Log

@@ -44,7 +44,7 @@ func (d *daemon) watch(ctx context.Context) {
 	w := watcher{daemon: d, saved: map[string]bool{}, capture: time.NewTimer(0), scan: time.NewTimer(0)}
 	w.lookout.budget = descriptorBudget()
 	defer w.lookout.close()
-	poll := time.NewTimer(shortestPollGap)
+	poll, recheck := time.NewTimer(shortestPollGap), time.NewTimer(shortestScanGap)
 	for {
 		select {
 		case <-ctx.Done():
@@ -59,6 +59,8 @@ func (d *daemon) watch(ctx context.Context) {
 				w.note(event)
 			}
 			poll.Reset(max(shortestPollGap, pollShare*time.Since(started)))
+		case <-recheck.C:
+			recheck.Reset(w.recheck())
 		case err := <-w.lookout.failures:
 			d.replica.LogFailure("watch the folder", err)
 			w.scan.Reset(quiet)
@@ -118,16 +120,28 @@ func (w *watcher) scanAll() {
 	if !w.daemon.InPlace() {
 		return
 	}
-	report, err := w.daemon.replica.Refresh()
-	if w.daemon.replica.LogFailure("scan the folder", err); len(report.Folders) == 0 {
-		return
+	if dirs := w.refresh(); len(dirs) > 0 && w.lookout.follow(dirs) { // a save may have fallen between the scan and the watch
+		w.refresh()
 	}
-	var dirs []string
-	for _, folder := range report.Folders {
-		dirs = append(dirs, w.daemon.replica.Layout.Absolute(folder))
+}
+
+// refresh returns the folders in which a save would matter.
+func (w *watcher) refresh() (dirs []string) {
+	r := w.daemon.replica
+	r.LogFailure("scan the folder", r.Maintain(func(tx *replica.Txn) error {
+		report, err := tx.Rescan(0)
+		dirs = report.Folders()
+		return err
+	}))
+	for i, dir := range dirs {
+		dirs[i] = r.Layout.Absolute(dir)
 	}
-	if w.lookout.follow(dirs) { // a save may have fallen between the scan and the watch
-		_, err = w.daemon.replica.Refresh()
-		w.daemon.replica.LogFailure("scan the folder", err)
-	}
+	return dirs
+}
+
+// recheck looks at the files that scans take to be unchanged, and returns how long to wait before doing so again.
+func (w *watcher) recheck() time.Duration {
+	r, started := w.daemon.replica, time.Now()
+	r.LogFailure("scan the folder", r.Maintain(func(tx *replica.Txn) error { return tx.Folder.Recheck() }))
+	return max(shortestScanGap, min(scanShare*time.Since(started), longestScanGap))
 }

@@ -5,20 +5,29 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"time"
 
 	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/internal/filing"
+	"github.com/awp/awp/internal/frontmatter"
+	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/artifact"
+	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/experience"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/projection/reputation"
+	"github.com/awp/awp/projection/swarm"
 	"github.com/awp/awp/wap"
 	"github.com/awp/awp/workspace/internal/attempts"
 	"github.com/awp/awp/workspace/internal/cluster"
+	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/files"
 	"github.com/awp/awp/workspace/internal/history"
+	"github.com/awp/awp/workspace/internal/identity"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
@@ -31,16 +40,25 @@ type File struct {
 	Content []byte
 	// Version names that content.
 	Version string
-	// Task is set for a task's file, with the check that it is held to.
-	Task *project.Task
-	// Ledger is, for memory, what tells a corrected entry from its old text.
-	Ledger []byte
-	// Lease is a task's last, unless it was released. It may have run out.
-	Lease *op.Lease
-	// Attempt is set for a file of WAP records. Forecasts are then those that count towards calibration.
-	Attempt   *attempts.Attempt
+	// One of these is set, by the file's place. Each is what the commands show of it.
+	Task     *project.Task
+	Project  *project.Project
+	Artifact *artifact.Artifact
+	Contract *contract.Contract
+	Profile  *reputation.Profile
+	Swarm    *swarm.Swarm
+	Attempt  *attempts.Attempt
+	// Identity is what one of the agent's own files, such as SOUL.md, says of it.
+	Identity *identity.Identity
+	// Entries are a memory file's, and Body is the text below the frontmatter of a task, a thread or one of the agent's own files.
+	Entries []memory.Entry
+	Body    string
+	// Summary is a task's closing one, and Lease its last, unless that was released. It may have run out.
+	Summary string
+	Lease   *op.Lease
+	// Forecasts are those of an attempt that count towards calibration.
 	Forecasts []wap.Forecast
-	// Signals are a reputation profile's, checked against the journal.
+	// Signals are a profile's, checked against the journal.
 	Signals []reputation.Record
 }
 
@@ -57,20 +75,42 @@ type Update struct {
 
 func fileOf(path string, entry projection.Entry, roster *authority.Roster, now time.Time) File {
 	f := File{Path: path, Exists: entry.Exists, Content: entry.Version.Content, Version: replica.VersionOf(entry)}
-	switch {
-	case !f.Exists:
-	case memory.IsMemory(entry.ID):
-		f.Ledger = entry.Ledger
-	case project.TaskFiles.Holds(path):
-		f.Task = new(project.TaskOf(entry))
+	if !f.Exists {
+		return f
+	}
+	switch filing.TypeOf(path) {
+	case protocol.TaskType:
+		f.Task, f.Summary, f.Body = project.Tasks.Card(entry), project.SummaryIn(f.Content), bodyOf(entry)
 		f.Lease = cluster.LeaseOf(project.TenureOf(entry.Ledger).Lease, roster, now)
-	case reputation.Files.Holds(path):
-		profile, _ := reputation.Read(path, f.Content, time.Time{}) // whose fault is in a rating
-		f.Signals = profile.VerifiedBy(entry.Ledger).Signals
+	case protocol.ProjectType:
+		f.Project = project.Projects.Card(entry)
+	case protocol.ArtifactType:
+		f.Artifact = new(artifact.Read(path, f.Content))
+	case protocol.ContractType:
+		f.Contract = new(contract.Read(path, f.Content))
+	case protocol.SwarmType:
+		f.Swarm = new(swarm.Read(path, f.Content))
+	case protocol.ProfileType:
+		f.Profile = new(reputation.CardOf(entry).At(now))
+		f.Signals, f.Profile.Signals = f.Profile.Signals, nil
+	}
+	if memory.IsMemory(entry.ID) {
+		f.Entries = *memory.Listing.Card(entry)
+	}
+	switch {
 	case experience.IsShared(path), experience.IsPrivate(path):
 		f.Attempt, f.Forecasts = attempts.Summarise(roster, entry)
+	case entry.ID.IsView():
+		f.Body = bodyOf(entry)
+	case !strings.Contains(path, "/"):
+		f.Identity, f.Body = new(identity.In(entry)), bodyOf(entry)
 	}
 	return f
+}
+
+func bodyOf(entry projection.Entry) string {
+	_, body := collection.Split(entry.Version.Content)
+	return frontmatter.Trimmed(body)
 }
 
 // isText leaves out a file in chunks, and one that would pass for a shared file of its place.
@@ -107,9 +147,12 @@ func newsSince(tx *replica.Txn, since position) (n news, err error) {
 		since.Mark = 0
 	}
 	n.Events, n.Position.Events = tx.Store.Count(), tx.Store.End()
-	if n.Paths, n.Position.Mark, n.IsAll, err = tx.State.ChangedSince(since.Mark); err != nil {
-		return n, err
-	} else if n.Conflicts, err = files.OpenConflicts(tx); err != nil {
+	if n.Paths, n.Position.Mark, n.IsAll = tx.State.ChangedSince(since.Mark); n.IsAll {
+		if n.Paths, err = tx.State.Paths(); err != nil {
+			return n, err
+		}
+	}
+	if n.Conflicts, err = files.OpenConflicts(tx); err != nil {
 		return n, err
 	}
 	n.Void, err = history.ReaderFor(tx).Voids()

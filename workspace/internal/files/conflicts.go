@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/reinstate"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
@@ -174,7 +175,7 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 		if _, isWhole := c.Rival(file.ID); isWhole && keep == Both && file.Exists {
 			changes = append(changes, copyBeside(tx, file, c))
 		} else if keep != Current {
-			content, err = c.Reinstate(content, keep == Both)
+			content, err = reinstate.Content(c, content, keep == Both)
 		}
 		if err != nil {
 			return result, op.Invalidf("conflict %s: %v; edit %s by hand, then resolve it with --keep current",

@@ -10,6 +10,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/reference"
 	_ "github.com/awp/awp/projection/reference" // so that the fields which refer to a file follow it
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/input"
@@ -59,7 +60,7 @@ func moveFiles(tx *replica.Txn, req MoveRequest) (result MoveResult, err error) 
 		}
 		moves, paths = append(moves, m), append(paths, step.From, step.To)
 	}
-	events, err := tx.State.WithRelinks(moves)
+	events, err := reference.WithRelinks(tx.State, moves)
 	if err != nil {
 		return result, err
 	}

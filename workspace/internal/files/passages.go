@@ -6,6 +6,7 @@ import (
 
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/reinstate"
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
@@ -27,7 +28,7 @@ func asOfNow(tx *replica.Txn, file projection.Entry, c projection.Conflict) (_ p
 	hunks := merge.Diff(then, now)
 	c.Passages = slices.Clone(c.Passages)
 	for i, p := range c.Passages {
-		if start := projection.Nearest(then, p.Kept, p.Line); isStale(p) && start >= 0 {
+		if start := reinstate.Nearest(then, p.Kept, p.Line); isStale(p) && start >= 0 {
 			from, to := carried(hunks, start, start+len(p.Kept))
 			c.Passages[i].Line, c.Passages[i].Kept = 1+bytes.Count(now[:from], []byte("\n")), now[from:to]
 		}

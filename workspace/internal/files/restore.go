@@ -111,7 +111,7 @@ func undelete(tx *replica.Txn, paths []string) ([]string, error) {
 			removed = append(removed, named)
 		}
 	}
-	return reinstate(tx, removed, "has never been in the journal", tx.State.LastVersion)
+	return bringBack(tx, removed, "has never been in the journal", tx.State.LastVersion)
 }
 
 // goBack returns the files that it changed, and those that it was about.
@@ -148,15 +148,15 @@ func goBack(tx *replica.Txn, req RestoreRequest) (changed, about []string, err e
 	if len(about) == 0 {
 		return nil, nil, op.Invalidf("event %s changed no file here; name the files to restore", e.Hash.Short())
 	}
-	changed, err = reinstate(tx, about, "did not exist as of event "+e.Hash.Short(),
+	changed, err = bringBack(tx, about, "did not exist as of event "+e.Hash.Short(),
 		func(id projection.FileID) (projection.Entry, error) {
 			return tx.State.FileAsOf(id, e)
 		})
 	return changed, about, err
 }
 
-// reinstate makes an earlier version of each file the current one.
-func reinstate(
+// bringBack makes an earlier version of each file the current one.
+func bringBack(
 	tx *replica.Txn, paths []string, absence string, earlier func(projection.FileID) (projection.Entry, error),
 ) (changed []string, err error) {
 	var changes []projection.Change

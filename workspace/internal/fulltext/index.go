@@ -19,7 +19,10 @@ import (
 // The index is kept with the state. The fold notes which files have changed, and the next search indexes those.
 var registered = projection.Index{Name: "words", Covers: func(path string) bool { return !strings.HasPrefix(path, ".locks/") }}
 
-func init() { projection.Register(projection.Area{Indexes: []projection.Index{registered}}) }
+func init() {
+	projection.Register(projection.Area{Indexes: []projection.Index{registered}})
+	replica.AfterErasure = append(replica.AfterErasure, dropErased)
+}
 
 // Its keys.
 const (
@@ -60,9 +63,58 @@ type indexer struct {
 	known map[string]bool
 }
 
+// changedFiles returns the paths that have a card, which is blank. Indexing a file deletes that.
+func changedFiles(tx *replica.Txn) (paths []string, err error) {
+	err = tx.State.Cards(registered).Scan("", "", func(path string, _ []byte) error {
+		paths = append(paths, path)
+		return nil
+	})
+	return paths, err
+}
+
+// dropErased takes out the words that no file has any longer.
+func dropErased(tx *replica.Txn) error {
+	table := tx.State.Space(registered)
+	pending, err := changedFiles(tx)
+	if err != nil {
+		return err
+	}
+	err = indexAll(tx, slices.DeleteFunc(pending, func(path string) bool {
+		earlier, err := table.Get(keyFile + path)
+		return earlier == nil && err == nil
+	}))
+	if err != nil {
+		return err
+	}
+	count := 0
+	return table.Scan(keyTerm, "", func(key string, _ []byte) error {
+		if count++; count%1024 == 0 {
+			tx.State.Pause()
+		}
+		isInUse, err := table.HasAny(keyPosting + key[len(keyTerm):] + "\x00")
+		if isInUse || err != nil {
+			return err
+		}
+		batch := tx.Store.NewBatch()
+		batch.Delete(table, key)
+		return batch.Commit(false)
+	})
+}
+
 func catchUp(tx *replica.Txn) error {
-	const group = 256
-	pending, err := tx.State.Pending(registered)
+	pending, err := changedFiles(tx)
+	if err == nil {
+		err = indexAll(tx, pending)
+	}
+	if errors.Is(err, journal.ErrDiskFull) {
+		tx.Notify("The newest changes are not searched, as %v.", err)
+		return nil
+	}
+	return err
+}
+
+func indexAll(tx *replica.Txn, pending []string) (err error) {
+	const group = 128
 	x := indexer{tx: tx, table: tx.State.Space(registered), known: map[string]bool{}}
 	for range runtime.GOMAXPROCS(0) {
 		x.stemmers = append(x.stemmers, search.Stemmer{})
@@ -70,11 +122,8 @@ func catchUp(tx *replica.Txn) error {
 	for done := 0; done < len(pending) && err == nil; done += group {
 		if err = x.index(pending[done:min(done+group, len(pending))]); len(pending) > group {
 			tx.State.Report("Indexing files", done, len(pending))
+			tx.State.Pause()
 		}
-	}
-	if errors.Is(err, journal.ErrDiskFull) {
-		tx.Notify("The newest changes are not searched, as %v.", err)
-		return nil
 	}
 	return err
 }
@@ -143,7 +192,7 @@ func (x indexer) replace(batch *journal.Batch, path string, next []shelved, chan
 	} else if len(earlier) > 0 {
 		batch.Delete(x.table, keyFile+path)
 	}
-	x.tx.State.Indexed(batch, registered, path)
+	batch.Delete(x.tx.State.Cards(registered), path)
 	return err
 }
 

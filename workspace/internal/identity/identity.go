@@ -14,6 +14,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/input"
@@ -45,12 +46,19 @@ func Describe(tx *replica.Txn) (Identity, error) {
 	if err != nil {
 		return Identity{}, err
 	}
-	fields := collection.FieldsOf(identityEntry)
+	me := In(identityEntry)
+	me.DID, me.Key, me.Role = tx.Me.Agent.ID, tx.Me.Key, tx.Me.Role
+	me.Name, me.Vibe = cmp.Or(me.Name, tx.Me.Agent.Name), cmp.Or(In(soul).Vibe, me.Vibe)
+	return me, nil
+}
+
+// In returns as much of it as one file says.
+func In(file projection.Entry) Identity {
+	fields := collection.FieldsOf(file)
 	return Identity{
-		tx.Me.Agent.ID, tx.Me.Key, tx.Me.Role, cmp.Or(fields.Text("name"), tx.Me.Agent.Name), fields.Text("creature"),
-		fields.Text("emoji"),
-		cmp.Or(collection.FieldsOf(soul).Text("vibe"), fields.Text("vibe")), input.Distinct(fields.Texts("capabilities")),
-	}, nil
+		Name: fields.Text("name"), Creature: fields.Text("creature"), Emoji: fields.Text("emoji"), Vibe: fields.Text("vibe"),
+		Capabilities: input.Distinct(fields.Texts("capabilities")),
+	}
 }
 
 // IdentityOp describes the acting agent.

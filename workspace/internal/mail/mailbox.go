@@ -32,7 +32,7 @@ type mailbox struct {
 }
 
 func boxOf(tx *replica.Txn, agent journal.Key) *letter.Box {
-	return &letter.Box{Agent: agent, Index: projection.Derived(tx.Store), Marks: tx.Store.Table("read")}
+	return &letter.Box{Agent: agent, Index: projection.Delivered(tx.Store), Marks: tx.Store.Table("read")}
 }
 
 // TakeLetters brings each local agent's box up to date.
@@ -163,7 +163,7 @@ func (m mailbox) label(key journal.Key) string {
 // it.
 func (m mailbox) peerNamed(name string) (letter.Peer, error) {
 	name = strings.TrimSpace(name)
-	folders, all := projection.Folders(m.tx.Roster), m.correspondents()
+	folders, all := m.tx.Roster.Folders(), m.correspondents()
 	isNamed := func(p letter.Peer) bool { return strings.EqualFold(m.announcedName(p), name) }
 	for _, matches := range []func(letter.Peer) bool{
 		func(p letter.Peer) bool { return p.Key.String() == name },

@@ -115,7 +115,7 @@ func (o *logOrder) plan(tx *replica.Txn) (path string, change projection.Change,
 
 func (o *logOrder) target(tx *replica.Txn) (projection.Entry, projection.Change, error) {
 	if o.Shared {
-		slug, _, _ := strings.Cut(path.Base(projection.Folders(tx.Roster)[tx.Me.Agent.ID]), "~")
+		slug, _, _ := strings.Cut(path.Base(tx.Roster.Folders()[tx.Me.Agent.ID]), "~")
 		file, err := tx.State.FileLike(projection.FileID{Path: memory.TeamPath(slug, tx.Me.Agent.ID, o.Entry.Day)})
 		return file, memory.TeamLog{Path: file.ID.Path, Entry: o.Entry}, err
 	}

@@ -47,7 +47,7 @@ func inBook[Out any](j *replica.Job, work func(book) (Out, error)) (Out, error) 
 	l, store := replica.PartOf[ledger](j.Replica), j.Replica.Store
 	l.Lock()
 	defer l.Unlock()
-	b := book{store.NewBatch(), store.Table("once"), projection.Derived(store).Within("once/")}
+	b := book{store.NewBatch(), store.Table("once"), projection.Quotations(store).Within("once/")}
 	out, err := work(b)
 	if err != nil {
 		return out, err

@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection/contract"
 	"github.com/awp/awp/projection/memory"
@@ -28,8 +26,9 @@ import (
 
 // inventory is what a workspace's files hold, for its summaries.
 type inventory struct {
-	projects  []project.Project
-	openTasks []project.Leased
+	projects []project.Project
+	// notable are the open tasks that have been started, or have a deadline.
+	notable   []project.Task
 	contracts []contract.Summary
 	profiles  []reputation.Profile
 	// counts are the shared files by type, and logs the daily files' paths, in order. total counts every file.
@@ -40,37 +39,28 @@ type inventory struct {
 }
 
 func takeInventory(tx *replica.Txn) (v inventory, err error) {
-	v.counts, v.files = map[string]int{}, map[scaffold.AgentFile]bool{}
+	v.files = map[scaffold.AgentFile]bool{}
 	tx.MentionNone()
 	if err := tx.Scan(); err != nil {
 		return v, err
 	}
 	if v.projects, err = tasks.CountedProjects(tx); err != nil {
 		return v, err
-	} else if v.openTasks, err = collection.All(tx, project.OpenTasks); err != nil {
+	} else if v.notable, err = tasks.Notable(tx); err != nil {
 		return v, err
 	} else if v.contracts, err = collection.All(tx, contract.Summaries); err != nil {
 		return v, err
 	} else if v.profiles, err = profiles.Rated(tx); err != nil {
 		return v, err
 	}
-	paths, err := tx.State.Paths()
+	v.counts = tx.State.FileCounts()
+	for _, count := range v.counts {
+		v.total += count
+	}
+	err = memory.Days.Each(tx.State, tx.Viewpoint().Owns(memory.IsDaily), func(path string, _ *bool) { v.logs = append(v.logs, path) })
 	if err != nil {
 		return v, err
 	}
-	own := string(tx.Viewpoint())
-	strays, err := tx.State.Strays()
-	if err != nil {
-		return v, err
-	}
-	for _, local := range paths {
-		if fileType := filing.TypeOf(local); fileType != "" && !strays[local] {
-			v.counts[fileType]++
-		} else if file, isOwn := strings.CutPrefix(local, own); isOwn && memory.IsDaily(file) {
-			v.logs = append(v.logs, file)
-		}
-	}
-	v.total = len(paths)
 	for _, name := range scaffold.AgentFileNames {
 		entry, err := tx.File(string(name))
 		if err != nil {
@@ -200,9 +190,7 @@ func inspect(tx *replica.Txn, _ op.None) (o Overview, err error) {
 	for _, p := range v.projects {
 		o.Projects.List = append(o.Projects.List, p.Summary)
 	}
-	o.Projects.ActiveTasks = len(slices.DeleteFunc(slices.Clone(v.openTasks), func(t project.Leased) bool {
-		return !t.Task.IsActive()
-	}))
+	o.Projects.ActiveTasks = len(slices.DeleteFunc(slices.Clone(v.notable), func(t project.Task) bool { return !t.IsActive() }))
 	for _, name := range v.missing() {
 		o.Health.Warnings = append(o.Health.Warnings, name+" missing")
 	}
@@ -282,15 +270,15 @@ func (v inventory) work() (w Work) {
 	return w
 }
 
-// liveTasks returns the open tasks of the projects that are under way.
+// liveTasks returns the notable tasks of the projects that are under way.
 func (v inventory) liveTasks() (open []project.Task) {
 	live := map[string]bool{}
 	for _, p := range v.projects {
 		live[p.Slug] = tasks.IsLive(p)
 	}
-	for _, t := range v.openTasks {
-		if live[t.Task.ProjectSlug] {
-			open = append(open, t.Task)
+	for _, t := range v.notable {
+		if live[t.ProjectSlug] {
+			open = append(open, t)
 		}
 	}
 	return open

@@ -13,6 +13,7 @@ import (
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/listing"
 	"github.com/awp/awp/projection/reputation"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/op"
@@ -38,16 +39,16 @@ func profileOf(tx *replica.Txn, entry projection.Entry) reputation.Profile {
 
 // Whole returns them all, with their signals checked against the journal.
 func Whole(tx *replica.Txn) ([]reputation.Profile, error) {
-	return listProfiles(tx, reputation.Profiles, collection.AnyPath)
+	return listProfiles(tx, reputation.Profiles, listing.AnyPath)
 }
 
 // Rated returns them without their signals.
 func Rated(tx *replica.Txn) ([]reputation.Profile, error) {
-	return listProfiles(tx, reputation.Ratings, collection.AnyPath)
+	return listProfiles(tx, reputation.Ratings, listing.AnyPath)
 }
 
 func listProfiles(
-	tx *replica.Txn, l projection.Listing[reputation.Card], match func(string) bool,
+	tx *replica.Txn, l listing.Of[reputation.Card], match func(string) bool,
 ) (all []reputation.Profile, err error) {
 	err = collection.Each(tx, l, match, func(_ string, card reputation.Card) {
 		if card.Fault != "" {
@@ -61,7 +62,7 @@ func listProfiles(
 // OfAgent returns those of one agent, and reads no other's signals.
 func OfAgent(tx *replica.Txn, did string) ([]reputation.Profile, error) {
 	isIts := map[string]bool{}
-	err := collection.Each(tx, reputation.Ratings, collection.AnyPath, func(path string, card reputation.Card) {
+	err := collection.Each(tx, reputation.Ratings, listing.AnyPath, func(path string, card reputation.Card) {
 		isIts[path] = card.Profile.AgentDID == did
 	})
 	if err != nil {

@@ -1,6 +1,7 @@
 package profiles
 
 import (
+	"github.com/awp/awp/projection/listing"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -19,7 +20,7 @@ func proofCountsOf(tx *replica.Txn, did string) (counts ProofCounts, err error) 
 	byVerdict := map[project.Verdict]*int{
 		project.Passed: &counts.Passed, project.Failed: &counts.Failed, project.Confirmed: &counts.Confirmed, project.Refuted: &counts.Refuted,
 	}
-	err = collection.Each(tx, project.Trials, collection.AnyPath, func(_ string, trials []project.Trial) {
+	err = collection.Each(tx, project.Trials, listing.AnyPath, func(_ string, trials []project.Trial) {
 		for _, t := range trials {
 			if t.Verdict == project.Confirmed || t.Verdict == project.Refuted {
 				t.Agent = t.Of

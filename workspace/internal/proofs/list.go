@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/awp/awp/projection/listing"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -31,7 +32,7 @@ var ProofsOp = replica.Query("task.proofs", func(tx *replica.Txn, req ProofsRequ
 		}
 		did = agent.ID.String()
 	}
-	err = collection.Each(tx, project.Trials, collection.AnyPath, func(path string, trials []project.Trial) {
+	err = collection.Each(tx, project.Trials, listing.AnyPath, func(path string, trials []project.Trial) {
 		for _, t := range tasks.NamedTrials(tx, path, trials) {
 			if (did == "" || did == t.Agent.String() || did == t.Of.String()) &&
 				(req.ProjectSlug == "" || strings.HasPrefix(t.Task, strings.ToLower(req.ProjectSlug)+"/")) {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/awp/awp/journal"
@@ -110,35 +111,32 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 	if err != nil {
 		return result, err
 	}
-	found, unreadable, err := erasure.Search(tx.State, x)
+	end := tx.Store.End()
+	found, unreadable, err := erasure.Search(tx.State, x, 0, end)
 	if err != nil {
 		return result, err
 	}
 	if err := checkRenames(tx, found); err != nil {
 		return result, err
 	}
-	var marks []journal.Mark
-	for _, o := range found {
-		touch := Touch{Event: o.Event, Kind: o.In.Kind, Places: len(o.Ranges)}
-		if o.File.Path != "" {
-			touch.Path = tx.State.PlainPath(o.File)
-		}
-		if o.Becomes != o.File {
-			touch.Renamed = tx.State.PlainPath(o.Becomes)
-		}
-		if refusal := tx.Roster.MayRedact(tx.Me, o.In, o.Part); refusal != nil {
-			touch.Reason, result.Left = refusal.Error(), append(result.Left, touch)
-		} else if o.Breaks != nil {
-			return result, op.Invalidf("event %s, on %s, would be void without that text (%v); give only the secret itself",
-				o.Event.Short(), touch.Path, o.Breaks)
-		} else {
-			result.Touched, marks = append(result.Touched, touch), append(marks, o.Mark)
-		}
+	if at := slices.IndexFunc(found, func(o erasure.Occurrence) bool {
+		return o.Breaks != nil && tx.Roster.MayRedact(tx.Me, o.In, o.Part) == nil
+	}); at >= 0 {
+		return result, op.Invalidf("event %s, on %s, would be void without that text (%v); give only the secret itself",
+			found[at].Event.Short(), touchOf(tx, found[at]).Path, found[at].Breaks)
 	}
-	if result.Unreadable = unreadable; !req.DryRun && len(marks) > 0 {
-		if result.Redactions, err = tx.Replica.AppendRedactions(tx.Actor, marks, x.Confined()); err == nil {
-			*tx.Report, err = tx.Rescan(0)
+	result.Unreadable = unreadable
+	if err := result.mask(tx, x, found); err != nil {
+		return result, err
+	}
+	if len(result.Redactions) > 0 {
+		// The events that came during the search are ancestors of the redaction, so nobody else will look at them.
+		if found, _, err = erasure.Search(tx.State, x, end, tx.Store.End()); err != nil {
+			return result, err
+		} else if err := result.mask(tx, x, found); err != nil {
+			return result, err
 		}
+		*tx.Report, err = tx.Rescan(0)
 	}
 	for _, f := range tx.Report.Findings {
 		if f.Condition.IsProblem() || f.Condition == projection.Unrelated {
@@ -149,6 +147,37 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 		}
 	}
 	return result, err
+}
+
+func touchOf(tx *replica.Txn, o erasure.Occurrence) Touch {
+	touch := Touch{Event: o.Event, Kind: o.In.Kind, Places: len(o.Ranges)}
+	if o.File.Path != "" {
+		touch.Path = tx.State.PlainPath(o.File)
+	}
+	if o.Becomes != o.File {
+		touch.Renamed = tx.State.PlainPath(o.Becomes)
+	}
+	return touch
+}
+
+// mask journals the redaction of those occurrences that the acting agent may mask, unless this is a dry run.
+func (r *RedactResult) mask(tx *replica.Txn, x erasure.Erasure, found []erasure.Occurrence) error {
+	var marks []journal.Mark
+	for _, o := range found {
+		touch := touchOf(tx, o)
+		if obstacle := cmp.Or(tx.Roster.MayRedact(tx.Me, o.In, o.Part), o.Breaks); obstacle != nil {
+			touch.Reason = obstacle.Error()
+			r.Left = append(r.Left, touch)
+		} else {
+			r.Touched, marks = append(r.Touched, touch), append(marks, o.Mark)
+		}
+	}
+	if r.DryRun || len(marks) == 0 {
+		return nil
+	}
+	made, err := tx.Replica.AppendRedactions(tx.Actor, marks, x.Confined())
+	r.Redactions = append(r.Redactions, made...)
+	return err
 }
 
 // checkRenames refuses to make one file of two whose names would become the same.

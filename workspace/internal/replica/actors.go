@@ -52,7 +52,7 @@ func (r *Replica) ActorNamed(name string) (Actor, error) {
 		return Actor{}, err
 	}
 	var names []string
-	folders := projection.Folders(roster)
+	folders := roster.Folders()
 	for _, a := range r.Actors() {
 		m := roster.Member(a.ID())
 		if m == nil {

@@ -63,35 +63,52 @@ func safeMarks(found []erasure.Occurrence) (marks []journal.Mark) {
 	return marks
 }
 
-// Erase finishes what redactions have begun. It masks their text in events that their authors had not seen,
-// attests what concurrent ones have left, and rids the files and the store's disk of it.
-func (tx *Txn) Erase() error {
+// Erase finishes what redactions have begun, unless another transaction is doing so. It masks their text in events that
+// their authors had not seen, attests what concurrent ones have left, and rids the files and the store's disk of it.
+func (tx *Txn) Erase() error { return tx.erase(false) }
+
+func (tx *Txn) erase(waits bool) error {
+	r := tx.Replica
 	if err := tx.State.Advance(); err != nil || tx.Store.Maskings() == 0 {
 		return err
 	}
-	err := erasure.Stragglers(tx.State, func(found []erasure.Occurrence, confined bool) error {
-		return tx.Replica.followUp(safeMarks(found), confined)
-	})
-	if tx.Replica.IsReadOnly {
-		return err
+	if !r.erasing.TryLock() {
+		if !waits {
+			return nil
+		}
+		tx.State.Aside(r.erasing.Lock)
 	}
-	err = errors.Join(err, tx.Replica.rememberRedactions())
-	table := tx.Store.Table("scrubbed")
-	if done, _ := table.Get(""); err != nil || bytes.Equal(done, codec.Encode(tx.Store.Maskings())) {
-		return err
+	defer r.erasing.Unlock()
+	for table := tx.Store.Table("scrubbed"); ; { // until no further redaction has come meanwhile
+		err := erasure.Stragglers(tx.State, func(found []erasure.Occurrence, confined bool) error {
+			return r.followUp(safeMarks(found), confined)
+		})
+		if r.IsReadOnly {
+			return err
+		}
+		err = errors.Join(err, r.rememberRedactions())
+		if done, _ := table.Get(""); err != nil || bytes.Equal(done, codec.Encode(tx.Store.Maskings())) {
+			return err
+		} else if err := tx.scrub(table); err != nil {
+			return err
+		}
 	}
+}
+
+// scrub takes erased text out of every copy, and notes in a table which marks that was for.
+func (tx *Txn) scrub(table journal.Table) error {
 	unattested, err := tx.Store.Unattested()
 	if err != nil {
 		return err
-	}
-	if err := tx.Replica.followUp(unattested, false); err != nil {
-		return err
-	}
-	// Each place is cleaned, even if another cannot be.
-	if err := errors.Join(tx.Flush(), tx.Folder.Scrub(), tx.runAll(AfterErasure), tx.Store.Compact()); err != nil {
+	} else if err := tx.Replica.followUp(unattested, false); err != nil {
 		return err
 	}
 	batch := tx.Store.NewBatch()
 	batch.Set(table, "", codec.Encode(tx.Store.Maskings()))
+	err = errors.Join(tx.Flush(), tx.Folder.Scrub(), tx.runAll(AfterErasure)) // each place is cleaned, even if another cannot be
+	tx.State.Aside(func() { err = errors.Join(err, tx.Store.Compact()) })
+	if err != nil {
+		return err
+	}
 	return batch.Commit(false)
 }

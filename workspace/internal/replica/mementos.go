@@ -76,7 +76,7 @@ func (tx *Txn) redactAsTheFilesShow(notify func(format string, args ...any)) err
 	} else if err != nil {
 		return err
 	}
-	found, _, err := erasure.Search(tx.State, x)
+	found, _, err := erasure.Search(tx.State, x, 0, tx.Store.End())
 	if err != nil {
 		return err
 	}

@@ -62,11 +62,11 @@ func (tx *Txn) ApplyOnce(plan func() (Changes, error)) (made Applied, err error)
 	if err != nil {
 		return made, err
 	}
-	findings, err := tx.Folder.Write()
 	var paths []string
 	for _, c := range made.Changes {
 		paths = append(paths, tx.PathOf(c.Target()))
 	}
+	findings, err := tx.Folder.WriteAtLeast(paths...)
 	if event != nil {
 		made.Event = event.Hash
 		tx.Job.WarnUnwritten(findings, err, paths...)

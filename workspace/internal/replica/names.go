@@ -8,7 +8,6 @@ import (
 	"github.com/awp/awp/internal/keys"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace/internal/op"
 )
 
@@ -35,7 +34,7 @@ func (tx *Txn) AgentEverNamed(name string) (*authority.Agent, error) {
 
 func membersNamed(roster *authority.Roster, name string, isLeftOut func(journal.Key) bool) (named []*authority.Member, err error) {
 	const enough = 8
-	folders := projection.Folders(roster)
+	folders := roster.Folders()
 	for _, matches := range []func(*authority.Member) bool{ // keys first, so that no name can pass for one
 		func(m *authority.Member) bool { return len(name) >= enough && strings.HasSuffix(m.Key.String(), name) },
 		func(m *authority.Member) bool {
@@ -95,7 +94,7 @@ func (tx *Txn) OwnSlug() string {
 
 // SlugOf returns the name of an agent's folder.
 func (tx *Txn) SlugOf(agent journal.Key) string {
-	return path.Base(projection.Folders(tx.Roster)[agent])
+	return path.Base(tx.Roster.Folders()[agent])
 }
 
 // IsGone reports whether a DID is that of an agent whose machines have all been removed.

@@ -102,6 +102,7 @@ func (r *Replica) Attach(store string, options journal.Options, spool string) (e
 		return err
 	}
 	config := r.Settings().FoldConfig()
+	config.Aside = r.aside
 	config.Progress = func(stage string, done, total int) {
 		r.OnProgress(op.Progress{Stage: stage, Done: done, Total: total})
 	}

@@ -29,7 +29,7 @@ func (tx *Txn) Scan(within ...string) error {
 	if tx.Report != nil || len(within) > 0 && len(rest) == 0 {
 		return nil
 	}
-	report, err := tx.Rescan(0, rest...)
+	report, err := tx.Rescan(folder.Hasty, rest...)
 	if tx.scanned = append(tx.scanned, rest...); len(within) == 0 {
 		tx.Report = &report
 	}

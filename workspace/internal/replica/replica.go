@@ -3,6 +3,7 @@
 // [Define] declares such an operation, and [Query], [Write] and [Mutation] are its usual shapes. Each call is a [Job],
 // which runs in the daemon if there is one. A job reaches the state and the files only through a [Txn], from [View] or
 // [Update], or from [Replica.Maintain] for upkeep. One transaction runs at a time, so none may wait for the network.
+// Long work, such as a large file or a first search, lets the others run between its steps: see [projection.State.Aside].
 package replica
 
 import (
@@ -48,9 +49,12 @@ type Replica struct {
 	current  atomic.Pointer[home.Settings]
 	further  atomic.Pointer[[]Actor]
 
-	// mu is held by each transaction, and guards the rest. Appending needs no lock, so that concurrent operations share an
-	// fsync.
-	mu     gosync.Mutex
+	// erasing is held while erased text is being cleared away.
+	erasing gosync.Mutex
+
+	// turn is held by each transaction, and guards the rest. Appending needs no lock, so that concurrent operations share an
+	// fsync. Unlike a mutex, a channel goes to whoever has waited longest, and not back to long work that has just paused.
+	turn   chan struct{}
 	state  *projection.State
 	folder *folder.Folder
 	// remembered is the store's count of marks when its redactions were last written beside it.
@@ -80,11 +84,26 @@ func (r *Replica) LogFailure(what string, err error) {
 
 func newReplica(w *op.Handle, dir home.ReplicaDir, s home.Settings) *Replica {
 	r := &Replica{Layout: home.Of(w), Dir: dir, Log: slog.New(slog.DiscardHandler), OnProgress: w.Report, Now: w.Now}
-	r.IsReadOnly = w.IsReadOnly
+	r.IsReadOnly, r.turn = w.IsReadOnly, make(chan struct{}, 1)
 	r.current.Store(&s)
 	r.further.Store(new([]Actor))
 	return r
 }
+
+func (r *Replica) lock()   { r.turn <- struct{}{} }
+func (r *Replica) unlock() { <-r.turn }
+
+// aside runs some of a transaction's work without the lock. Only a daemon has others that may be waiting.
+func (r *Replica) aside(work func()) {
+	if r.Daemon != nil {
+		r.unlock()
+		defer r.lock()
+	}
+	work()
+}
+
+// ServeIn makes it a daemon's.
+func (r *Replica) ServeIn(d daemon) { r.Daemon, r.folder.StaysOpen = d, true }
 
 // Close must follow every other use.
 func (r *Replica) Close() error {

@@ -47,10 +47,14 @@ func (tx *Txn) Rescan(mode folder.Mode, within ...string) (folder.Report, error)
 		return folder.Report{}, err
 	}
 	report, err := r.folder.Scan(mode, within...)
-	if err = errors.Join(err, tx.runAll(AfterScan), tx.Erase()); err != nil { // a failed scan must not put off an erasure
+	if err = errors.Join(err, tx.runAll(AfterScan), tx.erase(mode&folder.Hasty == 0)); err != nil { // a failed scan must not put off an erasure
 		return report, err
 	}
-	unwritten, err := r.folder.Write()
+	write := r.folder.Write
+	if mode&folder.Hasty != 0 {
+		write = func() ([]projection.Finding, error) { return r.folder.WriteAtLeast() }
+	}
+	unwritten, err := write()
 	if err != nil {
 		return report, err
 	}
@@ -81,8 +85,8 @@ func (r *Replica) stillDamaged(findings []projection.Finding) ([]projection.Find
 
 // Due returns when a file that has just gone can be told from one that is being replaced, or zero.
 func (r *Replica) Due() time.Time {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.lock()
+	defer r.unlock()
 	return r.folder.Due()
 }
 

@@ -16,8 +16,8 @@ import (
 // KeepKeys takes the sealing secrets that the agent's other machines have handed to this one. Once one of
 // its machines has been removed, it makes sure that the current key is one which only the others have.
 func (r *Replica) KeepKeys() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.lock()
+	defer r.unlock()
 	return r.keepKeysLocked()
 }
 

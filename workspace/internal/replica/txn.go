@@ -14,8 +14,8 @@ import (
 	"github.com/awp/awp/workspace/internal/op"
 )
 
-// A Txn is a job's hold on the state and the files, and the only way to them. Nothing else changes them meanwhile, and
-// it sees every hand edit of those that it reads.
+// A Txn is a job's hold on the state and the files, and the only way to them. It sees every hand edit of those
+// that it reads. Other transactions run only before it, after it, and in the pauses of its long work.
 type Txn struct {
 	Job     *Job
 	Replica *Replica
@@ -41,11 +41,11 @@ type Txn struct {
 	mentions int
 }
 
-// hold runs work under the replica's mutex.
+// hold runs work under the replica's lock.
 func (j *Job) hold(isView bool, work func(*Txn) error) error {
 	r := j.Replica
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	r.lock()
+	defer r.unlock()
 	return work(&Txn{
 		Job: j, Replica: r, Store: r.Store, State: r.state, Folder: r.folder, Actor: j.Actor,
 		isView: isView, Now: r.Now(), Findings: map[string]projection.Finding{},
@@ -132,9 +132,13 @@ func (tx *Txn) Append(drafts ...journal.Draft) ([]*journal.Event, error) {
 	return tx.Store.Append(drafts...)
 }
 
-// WriteFiles writes those that are behind, and tells of the given ones if they stay so.
+// WriteFiles writes the given files, and tells of those that stay behind. Without any, it writes all that are behind.
 func (tx *Txn) WriteFiles(paths ...string) {
-	findings, err := tx.Folder.Write()
+	if len(paths) == 0 {
+		tx.Job.WarnUnwritten(nil, tx.Flush())
+		return
+	}
+	findings, err := tx.Folder.WriteAtLeast(paths...)
 	tx.Job.WarnUnwritten(findings, err, paths...)
 }
 

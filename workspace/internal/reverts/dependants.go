@@ -8,6 +8,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
+	"github.com/awp/awp/projection/reference"
 	"github.com/awp/awp/projection/revert"
 	"github.com/awp/awp/workspace/internal/replica"
 )
@@ -23,7 +24,7 @@ func withDependants(tx *replica.Txn, plans []revert.Plan) ([]revert.Plan, error)
 			going = append(going, projection.NewMove(p.Now, ""))
 		}
 	}
-	referrers, err := tx.State.Referrers(going)
+	referrers, err := reference.Referrers(tx.State, going)
 	for _, m := range going {
 		p := &plans[planned[m.Path]]
 		p.IsBuiltOn = p.IsBuiltOn || slices.ContainsFunc(referrers[filing.FoldCase(m.Path)], func(referrer string) bool {

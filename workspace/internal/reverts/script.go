@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/reference"
 	"github.com/awp/awp/projection/revert"
 	"github.com/awp/awp/workspace/audit"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -152,7 +153,7 @@ func (s *script) bringBack(p revert.Plan) {
 // journal stores the script in one step, so that a crash leaves all of it or none.
 func (s *script) journal() ([]*journal.Event, error) {
 	_, err := s.tx.Job.Member()
-	moves, linkErr := s.tx.State.WithRelinks(s.moves)
+	moves, linkErr := reference.WithRelinks(s.tx.State, s.moves)
 	if err = cmp.Or(err, linkErr); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -80,7 +79,7 @@ func mayClaim(tx *replica.Txn, t queued, p project.Project) error {
 	if f := tx.Findings[t.path]; f.Condition == projection.Missing {
 		return op.Failf(op.CodeNotFound, "%s", replica.Explain(f))
 	}
-	others := t.reserved && !isMine(tx, t.Task, p) && t.Assignee != t.lease.Agent.String()
+	others := t.reserved && !isMine(tx, *t.Task, p) && t.Assignee != t.lease.Agent.String()
 	switch assignee := cmp.Or(t.AssigneeSlug, t.Assignee); {
 	case others && t.Status == inProgress:
 		return op.Failf(op.CodeHeld,
@@ -93,20 +92,20 @@ func mayClaim(tx *replica.Txn, t queued, p project.Project) error {
 		tx.Warn("the task's status was %s", t.Status)
 	} else if t.spent != "" {
 		tx.Warn("the task was out of attempts, as %s", t.spent)
-	} else if why, until := t.delay(tx.Now); !until.IsZero() {
+	} else if why, until := delayOf(t.Task, tx.Now); !until.IsZero() {
 		tx.Warn("the task was %s until %s", why, until.UTC().Format(time.RFC3339))
 	}
 	all, err := tiesOf(tx)
 	if err != nil {
 		return err
 	}
-	for _, id := range slices.Concat(all.waitsFor(t.Task), idsOf(all.children[t.ID()])) {
+	for _, id := range all.before(*t.Task) {
 		if other, err := taskByID(tx, id); err != nil {
 			return err
 		} else if other.Exists && !isClosed(other) {
 			tx.Warn("the task waits for %s, which is still open", id)
 		} else if !isClosed(other) {
-			why, cure := whereIs(tx, queue{}, id)
+			why, cure := whereIs(tx, &backlog{}, id)
 			tx.Warn("the task waits for %.120s, %s; %s", project.NameOf(id), why, cure)
 		}
 	}
@@ -183,7 +182,7 @@ func planClaim(
 	if err != nil {
 		return claim, err
 	}
-	t := enqueue(tx, project.LeasedOf(entry), false) // the arbiter has said so
+	t := enqueue(tx, new(project.LeasedOf(entry)), false) // the arbiter has said so
 	parent, err := tx.File(project.Path(t.ProjectSlug))
 	if err != nil {
 		return claim, err
@@ -192,7 +191,7 @@ func planClaim(
 	}
 	p := projects.Parse(parent)
 	claim = project.Claim{Path: path, Grant: grant, Status: t.Status, Assignee: t.Assignee}
-	if mine := isMine(tx, t.Task, p); t.lease.Agent == tx.Me.Agent.ID && !t.lease.Released {
+	if mine := isMine(tx, *t.Task, p); t.lease.Agent == tx.Me.Agent.ID && !t.lease.Released {
 		claim.Assigned = mine && project.TenureOf(entry.Ledger).Assigned
 	} else {
 		claim.Assigned = mine

@@ -5,41 +5,13 @@ import (
 	"strings"
 
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/listing"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/input"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
-
-// ties are the tasks that name a task which waits for them, by that one's id.
-type ties struct{ blockers, children map[string][]project.Tie }
-
-func tiesOf(tx *replica.Txn) (ties, error) {
-	return replica.Memo(tx, func(tx *replica.Txn) (ties, error) {
-		found := ties{map[string][]project.Tie{}, map[string][]project.Tie{}}
-		all, err := collection.Journaled(tx, project.Ties)
-		for _, tie := range all {
-			for _, id := range tie.Blocks {
-				found.blockers[id] = append(found.blockers[id], tie)
-			}
-			found.children[tie.Parent] = append(found.children[tie.Parent], tie)
-		}
-		return found, err
-	})
-}
-
-func idsOf(some []project.Tie) (ids []string) {
-	for _, tie := range some {
-		ids = append(ids, tie.ID)
-	}
-	return ids
-}
-
-// waitsFor returns the tasks that one names as its blockers, and those that say they block it.
-func (all ties) waitsFor(t project.Task) []string {
-	return input.Distinct(slices.Concat(t.BlockedBy, idsOf(all.blockers[t.ID()])))
-}
 
 // checkDependencies judges the blockers that a task has just got, and its parent if that is new. A blocker may be made
 // later, and a cycle among one project's blockers may be a step in reordering them: those get a warning.
@@ -55,7 +27,7 @@ func checkDependencies(tx *replica.Txn, t project.Task, added []string, hasNewPa
 	}
 	reached, seen := []project.Task{t}, map[string]bool{t.ID(): true}
 	for i := 0; i < len(reached); i++ {
-		for _, id := range slices.Concat(all.waitsFor(reached[i]), idsOf(all.children[reached[i].ID()])) {
+		for _, id := range all.before(reached[i]) {
 			if seen[id] {
 				continue
 			}
@@ -142,7 +114,7 @@ func hasWaitedOut(tx *replica.Txn, t project.Task, path, closing string) (bool, 
 		return false, err
 	}
 	var awaited []projection.FileID
-	for _, id := range slices.Concat(all.waitsFor(t), idsOf(all.children[t.ID()])) {
+	for _, id := range all.before(t) {
 		entry, err := journaled(tx, id)
 		if err != nil || id != closing && !isClosed(entry) {
 			return false, err
@@ -186,12 +158,14 @@ func isClosed(entry projection.Entry) bool {
 // The queue would offer them anyway, but their files should say so.
 func freedBy(tx *replica.Txn, closing project.Task) (parts replica.Changes, err error) {
 	const most = 32 // of an event's parts
-	candidates, err := collection.Journaled(tx, project.BlockedTasks)
+	var candidates []project.Task
+	err = project.BlockedTasks.Each(tx.State, listing.AnyPath, func(_ string, t *project.Task) {
+		if slices.Contains(t.BlockedBy, closing.ID()) || slices.Contains(closing.Blocks, t.ID()) || closing.Parent == t.ID() {
+			candidates = append(candidates, *t)
+		}
+	})
 	for i := 0; i < len(candidates) && len(parts) < most && err == nil; i++ {
 		t := candidates[i]
-		if !slices.Contains(t.BlockedBy, closing.ID()) && !slices.Contains(closing.Blocks, t.ID()) && closing.Parent != t.ID() {
-			continue
-		}
 		entry, obstacle := tx.FileToChange(project.PathOf(t.ID()))
 		if t = project.TaskOf(entry); obstacle != nil || t.Status != blocked || t.BlockedReason != "" || t.ID() == closing.ID() {
 			continue

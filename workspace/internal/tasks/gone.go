@@ -24,7 +24,7 @@ func listGone(tx *replica.Txn) (goneTasks, error) {
 // follow returns the ids that some tasks have now. A reference is rewritten when its task moves, unless it was made at
 // the same time.
 func (g goneTasks) follow(ids []string) []string {
-	if len(g) == 0 {
+	if !slices.ContainsFunc(ids, func(id string) bool { return g[id].MovedTo != "" }) {
 		return ids
 	}
 	ids = slices.Clone(ids)

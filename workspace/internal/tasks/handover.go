@@ -46,7 +46,7 @@ func handoverOf(tx *replica.Txn, entry projection.Entry) (Handover, error) {
 	h := Handover{Criteria: project.CriteriaIn(content), Notes: project.NotesIn(content), Failures: project.FailuresIn(content)}
 	h.Proofs = NamedTrials(tx, entry.ID.Path, project.TenureOf(entry.Ledger).Trials)
 	all, err := tiesOf(tx)
-	ids := input.Distinct(slices.Concat(all.waitsFor(t), idsOf(all.children[t.ID()])))
+	ids := all.before(t)
 	for i := 0; i < len(ids) && len(h.Before) < most && err == nil; i++ {
 		var other projection.Entry
 		other, err = journaled(tx, ids[i])

@@ -182,7 +182,7 @@ func releaseWith(j *replica.Job, rule cluster.Arbiter, order cluster.LeaseOrder[
 
 // afterRelease blocks a task that has had its last claim, and requeues one that was given to another meanwhile.
 func afterRelease(tx *replica.Txn, entry projection.Entry) (_ projection.Entry, err error) {
-	switch t := enqueue(tx, project.LeasedOf(entry), false); {
+	switch t := enqueue(tx, new(project.LeasedOf(entry)), false); {
 	case !t.lease.Released:
 	case t.spent != "":
 		err = noteSetback(tx, t, true)

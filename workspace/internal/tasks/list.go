@@ -121,8 +121,8 @@ func showTask(tx *replica.Txn, name TaskName) (view TaskView, err error) {
 		Lease: describeLease(tx.Replica, project.TenureOf(entry.Ledger).Lease), Summary: project.SummaryIn(entry.Version.Content),
 	}
 	for _, child := range all.children[t.ID()] {
-		if view.Children.Total++; (project.Task{Status: child.Status}).IsOpen() {
-			view.Children.Open = append(view.Children.Open, child.ID)
+		if view.Children.Total++; all.byID[child].IsOpen {
+			view.Children.Open = append(view.Children.Open, child)
 		} else {
 			view.Children.Closed++
 		}
@@ -131,8 +131,8 @@ func showTask(tx *replica.Txn, name TaskName) (view TaskView, err error) {
 		return view, err
 	}
 	q, err := queueOf(tx)
-	if err == nil && q.byID[t.ID()] != nil {
-		view.NotReady = q.explain(tx, q.byID[t.ID()])
+	if err == nil {
+		view.NotReady, err = q.explain(tx, t.ID())
 	}
 	return view, err
 }

@@ -80,38 +80,56 @@ func claimNext(j *replica.Job, order cluster.LeaseOrder[NextRequest]) (o offer, 
 	if err := cluster.CheckTTL(req.TTL); err != nil {
 		return o, err
 	}
-	var q queue
-	isContested := false
+	s := search{req: req, tried: map[string]*queued{}}
 	err = cluster.WithArbiter(j, order.Patience, func(rule cluster.Arbiter) (err error) {
-		o.Claim, err = replica.Update(j, func(tx *replica.Txn) (_ *ClaimResult, err error) {
-			o.Wait.Events = tx.Store.End()
-			if q, err = queueFor(tx, req.ProjectSlug, req.Tags); err != nil {
-				return nil, err
-			} else if err := q.narrow(tx); err != nil {
-				return nil, err
+		for o, err = replica.Update(j, s.look); err == nil && o.Claim == nil && len(s.candidates) > 0; {
+			t := s.candidates[0]
+			s.candidates, s.tried[t.id] = s.candidates[1:], t
+			if o.Claim, err = tryFor(j, rule, order, t, &s.isContested); err == nil && o.Claim == nil && len(s.candidates) == 0 {
+				o, err = replica.Update(j, s.look)
 			}
-			q.withoutUnprovable(tx, req)
-			return retriedClaim(tx)
-		})
-		// One that is out of attempts is claimed only to be sure that nobody holds it, and is then blocked.
-		for _, t := range slices.Concat(q.with(whySpent), q.ready()) {
-			if o.Claim != nil || err != nil {
-				break
-			}
-			o.Claim, err = tryFor(j, rule, order, t, &isContested)
 		}
 		return err
 	})
-	if o.Claim != nil || err != nil {
-		return o, err
-	}
-	o.Excuse, o.Wait.Longest = q.excuse(), q.quietFor(j.Replica.Now(), isContested)
-	if req.Drain && !isContested && !q.mayMove(req.TTL) {
+	if err == nil && o.IsDrained {
 		err = cluster.Exchange(j, cluster.HubPatience) // this replica may be behind
-		o.IsDrained = j.Replica.Store.End() == o.Wait.Events
-		o.Wait.Longest = 0
+		o.IsDrained, o.Wait.Longest = j.Replica.Store.End() == o.Wait.Events, 0
 	}
 	return o, err
+}
+
+// A search is one request's way through the queue.
+type search struct {
+	req        NextRequest
+	candidates []*queued
+	tried      map[string]*queued
+	// isContested is set once another has just had one of those.
+	isContested bool
+}
+
+// look finds the next candidates or, if there are none, says why.
+func (s *search) look(tx *replica.Txn) (o offer, err error) {
+	o.Wait.Events = tx.Store.End()
+	c, err := choose(tx, s.req.ProjectSlug, s.req.Tags)
+	if err != nil {
+		return o, err
+	} else if o.Claim, err = retriedClaim(tx); o.Claim != nil || err != nil {
+		return o, err
+	}
+	// One that is out of attempts is claimed only to be sure that nobody holds it, and is then blocked.
+	c.taker = &s.req
+	if s.candidates = append(c.first(whySpent, s.tried), c.first("", s.tried)...); len(s.candidates) == 0 {
+		counts := c.counts()
+		for id, was := range s.tried {
+			if now := c.byID[id]; was.spent != "" && now != nil && now.waiting == whyStarted { // it has just been blocked
+				counts[whyStarted]--
+				counts[whySpent]++
+			}
+		}
+		o.Excuse, o.Wait.Longest = excuse(counts), c.quietFor(s.isContested || counts[whyUnaccepted] > 0)
+		o.IsDrained = s.req.Drain && !s.isContested && !c.mayMove(s.req.TTL)
+	}
+	return o, c.err
 }
 
 // tryFor returns nil if the task cannot be had, and notes if that is because another has just had it.
@@ -136,7 +154,7 @@ func (t *queued) isStillReady(tx *replica.Txn, now queued, p project.Project) er
 			return err
 		}
 	}
-	if now.waiting != "" && !isFreed || now.reserved && !isMine(tx, now.Task, p) || len(now.BlockedBy) > len(t.BlockedBy) {
+	if now.waiting != "" && !isFreed || now.reserved && !isMine(tx, *now.Task, p) || len(now.BlockedBy) > len(t.BlockedBy) {
 		return op.Failf(op.CodeHeld, "the task is no longer ready")
 	}
 	return nil
@@ -146,15 +164,16 @@ func (t *queued) isStillReady(tx *replica.Txn, now queued, p project.Project) er
 const workersLease = 5 * time.Minute
 
 // mayMove reports whether one of its tasks, or one that such a task waits for, is with a worker or waits for a retry.
-func (q queue) mayMove(ownTTL time.Duration) bool {
+func (c *choice) mayMove(ownTTL time.Duration) bool {
 	seen := map[*queued]bool{}
-	for rest := slices.Clone(q.tasks); len(rest) > 0; rest = rest[1:] {
+	for rest := slices.Concat(c.all(whyRetry), c.all(whyHeld), c.all(whyBlocked)); len(rest) > 0; rest = rest[1:] {
 		t := rest[0]
-		if t.waiting == whyRetry || t.waiting == whyHeld && t.lease.Expires-t.lease.Since <= max(ownTTL, workersLease).Milliseconds() {
+		isRetried := t.waiting == whyRetry && (c.project != "" && t.ProjectSlug != c.project || slices.Contains([]string{whyRetry, whyUntagged}, c.why(t)))
+		if isRetried || t.waiting == whyHeld && t.lease.Expires-t.lease.Since <= max(ownTTL, workersLease).Milliseconds() {
 			return true
 		} else if t.waiting == whyBlocked && !seen[t] {
 			for _, id := range t.awaited {
-				rest = append(rest, q.byID[id])
+				rest = append(rest, c.byID[id])
 			}
 		}
 		seen[t] = true
@@ -163,17 +182,18 @@ func (q queue) mayMove(ownTTL time.Duration) bool {
 }
 
 // quietFor returns how long the queue stays as it is, unless an event comes.
-func (q queue) quietFor(now time.Time, isContested bool) time.Duration {
+func (c *choice) quietFor(isUnsure bool) time.Duration {
 	const recheck = 2 * time.Second
-	longest := time.Hour
-	for _, t := range q.byID {
-		if !t.until.IsZero() {
-			longest = min(longest, max(t.until.Sub(now), 0)+time.Millisecond)
-		}
-		// No event tells when a file is put back or a check is accepted, or when a lease ends that only the arbiter knows of.
-		if isContested || t.waiting == whyMissing || t.waiting == whyUnread || t.waiting == whySpent || t.waiting == whyUnaccepted {
-			longest = min(longest, recheck)
-		}
+	longest, times := time.Hour, []time.Time{c.due}
+	for id := range c.leased {
+		times = append(times, c.byID[id].until)
+	}
+	for _, until := range slices.DeleteFunc(times, time.Time.IsZero) {
+		longest = min(longest, max(until.Sub(c.tx.Now), 0)+time.Millisecond)
+	}
+	// No event tells when a file is put back or a check is accepted, or when a lease ends that only the arbiter knows of.
+	if isUnsure || len(c.byWhy[whyMissing])+len(c.byWhy[whyUnread])+len(c.byWhy[whySpent]) > 0 {
+		return min(longest, recheck)
 	}
 	return longest
 }

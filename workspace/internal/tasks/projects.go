@@ -182,25 +182,10 @@ type ProjectSummary struct {
 // CountedProjects returns the projects with their tasks counted, whatever their files say.
 func CountedProjects(tx *replica.Txn) ([]project.Project, error) {
 	all, err := collection.All(tx, project.Projects)
-	if err != nil {
-		return nil, err
+	for i := 0; i < len(all) && err == nil; i++ {
+		err = all[i].Recount(tx.State)
 	}
-	tasks, err := collection.All(tx, project.Outlines)
-	if err != nil {
-		return nil, err
-	}
-	byProject := map[string]*project.Summary{}
-	for _, t := range tasks {
-		if byProject[t.Project] == nil {
-			byProject[t.Project] = new(project.Summary)
-		}
-		byProject[t.Project].Add(t.Status)
-	}
-	for i, p := range all {
-		counted := cmp.Or(byProject[p.Slug], new(project.Summary))
-		all[i].TaskCount, all[i].CompletedCount = counted.TaskCount, counted.CompletedCount
-	}
-	return all, nil
+	return all, err
 }
 
 // ProjectsOp lists the projects.

@@ -114,16 +114,3 @@ func NamedTrials(tx *replica.Txn, path string, trials []project.Trial) (named []
 	}
 	return named
 }
-
-// withoutUnprovable marks the tasks whose checks would not run for a request.
-func (q queue) withoutUnprovable(tx *replica.Txn, req NextRequest) {
-	for _, t := range q.tasks {
-		switch {
-		case t.Check == "" || t.waiting != "" && t.waiting != whyRetry:
-		case tx.Job.IsRemote:
-			t.waiting = whyChecked
-		case req.OnlyAccepted && !IsAccepted(tx, project.Check{Command: t.Check}):
-			t.waiting = whyUnaccepted
-		}
-	}
-}

@@ -1,335 +1,172 @@
 package tasks
 
 import (
-	"cmp"
-	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
-	"github.com/awp/awp/journal/lease"
+	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/cluster"
-	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/replica"
 )
 
-const (
-	pending    = "pending"
-	inProgress = "in-progress"
-	blocked    = "blocked"
-	completed  = "completed"
-)
-
-// A queued task is one that is open, with what the queue makes of it.
-type queued struct {
-	project.Task
-	path  string
-	lease lease.Lease
-	// held is set while its lease is live, and lapsed if its holder let that run out in the middle of the work.
-	held, lapsed bool
-	// reserved is set if it is assigned, other than by a claim that has run out or to an agent that is gone.
-	reserved bool
-	// failures counts a lapse too. spent says why it has had all its attempts, or is empty.
-	failures int
-	spent    string
-	// awaited are the open tasks that it waits for, its children included, and lost the blockers that are no tasks.
-	awaited, lost []string
-	// waiting says why it is not ready, or is empty. If time alone ends that, until says when.
-	waiting string
-	until   time.Time
-}
-
-// The reasons why a task is not for the acting agent now, as they read after a count.
-const (
-	whyHeld       = "held"
-	whyBlocked    = "waiting for other tasks"
-	whyParent     = "part of a task that is deferred, or waits for one that does not exist"
-	whyRetry      = "waiting for a retry"
-	whyDeferred   = "deferred"
-	whyLost       = "waiting for a task that was deleted or does not exist, as awp status says"
-	whySpent      = "out of attempts, as awp status says"
-	whyMissing    = "missing from this folder, as awp status says"
-	whyUnread     = "not readable, as awp status says"
-	whyStarted    = "in progress, blocked or in review"
-	whyAssigned   = "assigned to others"
-	whyUntagged   = "without the tags"
-	whyGated      = "behind a reputation gate"
-	whyUnaccepted = "with a check that has not been accepted here, as awp task accept or --trust-checks does"
-	whyChecked    = "with a check, which cannot be run over HTTP"
-	whyInactive   = "in projects that are not active"
-)
-
-var whys = []string{
-	whyHeld, whyBlocked, whyParent, whyRetry, whyDeferred, whyLost, whySpent, whyMissing, whyUnread, whyStarted, whyAssigned,
-	whyUntagged, whyGated, whyUnaccepted, whyChecked, whyInactive,
-}
-
-// enqueue judges a task by itself, whatever others it waits for.
-func enqueue(tx *replica.Txn, t project.Leased, held bool) queued {
-	q := queued{Task: t.Task, path: t.Path, lease: t.Lease, held: held, failures: t.Failures}
-	ranOut := !q.held && !q.lease.Released && !q.lease.Token.IsZero()
-	abandoned, isGone := ranOut && q.Assignee == q.lease.Agent.String(), tx.IsGone(q.Assignee)
-	q.reserved = q.Assignee+q.AssigneeSlug != "" && !abandoned && !isGone
-	if q.lapsed = abandoned && q.Status == inProgress; q.lapsed {
-		q.failures++
-	}
-	switch {
-	case q.held:
-		q.waiting, q.until = whyHeld, time.UnixMilli(q.lease.Expires).Add(tx.Now.Sub(cluster.HubTime(tx)))
-	case q.Status != pending && (q.Status != inProgress || !ranOut && !isGone):
-		q.waiting = whyStarted
-	default:
-		if q.spent = spentAt(t.Task, q.failures, t.Claims); q.spent != "" {
-			q.waiting = whySpent
-		} else {
-			q.waiting, q.until = q.delay(tx.Now)
-		}
-	}
-	return q
-}
-
-func (t queued) delay(now time.Time) (why string, until time.Time) {
-	for _, field := range [][2]string{{t.DeferUntil, whyDeferred}, {t.RetryAfter, whyRetry}} {
-		if field[0] == "" {
-			continue
-		} else if until, err := protocol.ParseStamp(field[0]); err != nil {
-			return whyUnread, time.Time{}
-		} else if until.After(now) {
-			return field[1], until
-		}
-	}
-	return "", time.Time{}
-}
-
-// A queue is all the open tasks, most urgent first, and the projects by slug.
+// A queue is a backlog with a verdict on each task. A verdict is worked out when it is first needed, and kept until
+// something that it rests on changes: a file, the members, or the time. Only a transaction may use it.
 type queue struct {
-	tasks    []*queued
-	byID     map[string]*queued
-	projects map[string]project.Project
+	backlog
+	byID map[string]*queued
+	// unjudged are the open tasks that are not in byID.
+	unjudged map[string]bool
+	// byWhy has the judged tasks by what they wait for, and then by their projects.
+	byWhy map[string]map[string]map[*queued]bool
+	// leased are those with a lease that has not been released. due is when time next changes the verdict on another.
+	leased map[string]bool
+	due    time.Time
+	// suspects are those that may be stuck, or in a cycle.
+	suspects map[string]bool
+	// closed says of blockers that are not open whether they are tasks.
+	closed map[string]bool
+
+	// The verdicts are for these. troubled has the conditions of the files that are missing or held.
+	roster   *authority.Roster
+	now      time.Time
+	troubled map[string]projection.Condition
 }
 
-func queueOf(tx *replica.Txn) (q queue, err error) {
-	known, err := collection.All(tx, project.Projects)
-	if err != nil {
-		return q, err
+// queueOf returns the replica's, with every hand edit in it.
+func queueOf(tx *replica.Txn) (*queue, error) {
+	q := replica.PartOf[queue](tx.Replica)
+	if err := tx.Scan(project.OpenTasks.Within...); err != nil {
+		return nil, err
+	} else if err := q.catchUp(tx); err != nil {
+		return nil, err
 	}
-	open, err := collection.All(tx, project.OpenTasks) // a task that is closed holds none back
-	if err != nil {
-		return q, err
-	}
-	gone, err := listGone(tx)
-	if err != nil {
-		return q, err
-	}
-	q.projects, q.byID = map[string]project.Project{}, make(map[string]*queued, len(open))
-	for _, p := range known {
-		q.projects[strings.ToLower(p.Slug)] = p
-	}
-	for _, t := range open {
-		t.Task = gone.relinked(t.Task)
-		q.tasks = append(q.tasks, new(enqueue(tx, t, cluster.IsHeld(tx, t.Lease))))
-		q.byID[t.Task.ID()] = q.tasks[len(q.tasks)-1]
-	}
-	if err := q.link(tx, gone); err != nil {
-		return q, err
-	}
-	q.inherit(tx.Now)
-	for _, t := range q.tasks {
-		if err := q.judge(tx, t); err != nil {
-			return q, err
+	if wentBack := tx.Now.Round(0).Before(q.now.Add(-time.Minute)); q.isAllChanged || q.roster != tx.Roster || wentBack {
+		*q = queue{
+			backlog: q.backlog, byID: map[string]*queued{}, unjudged: make(map[string]bool, len(q.open)), leased: map[string]bool{},
+			byWhy: map[string]map[string]map[*queued]bool{}, suspects: map[string]bool{}, closed: map[string]bool{}, roster: tx.Roster,
+		}
+		for id := range q.open {
+			q.unjudged[id] = true
 		}
 	}
-	slices.SortStableFunc(q.tasks, func(a, b *queued) int { return byUrgency(a.Task, b.Task) })
+	q.isAllChanged, q.now = false, tx.Now.Round(0)
+	q.noteTime(tx)
+	q.noteTrouble(tx)
+	for id := range q.changed {
+		q.forget(id)
+	}
 	return q, nil
 }
 
-// link finds what each task waits for.
-func (q queue) link(tx *replica.Txn, gone goneTasks) error {
-	closed := map[string]bool{}
-	for _, t := range q.tasks {
-		for _, id := range t.BlockedBy {
-			if _, isKnown := closed[id]; q.byID[id] == nil && !isKnown {
-				entry, err := journaled(tx, id)
-				if err != nil {
-					return err
-				}
-				closed[id] = entry.Exists || isClosed(entry)
-			}
-			if q.byID[id] != nil {
-				t.awaited = append(t.awaited, id)
-			} else if !closed[id] {
-				t.lost = append(t.lost, id)
-			}
-		}
-		for _, id := range append(slices.Clip(t.Blocks), t.Parent) {
-			if waiter := q.byID[id]; waiter != nil {
-				waiter.awaited = append(waiter.awaited, t.ID())
-			}
+func (q *queue) noteTime(tx *replica.Txn) {
+	for id := range q.leased {
+		if t := q.byID[id]; t.held || cluster.IsHeld(tx, t.lease) { // by the hub's clock, which drifts from this one
+			q.changed[id] = true
 		}
 	}
-	for id, deleted := range gone {
-		for _, waiter := range gone.follow(deleted.Blocks) {
-			if q.byID[waiter] != nil && deleted.MovedTo == "" {
-				q.byID[waiter].lost = append(q.byID[waiter].lost, id)
-			}
+	if q.due.IsZero() || tx.Now.Before(q.due) {
+		return
+	}
+	q.due = time.Time{}
+	for id, t := range q.byID {
+		if !t.until.IsZero() && !tx.Now.Before(t.until) {
+			q.changed[id] = true
+		} else {
+			q.noteDue(t)
 		}
-	}
-	return nil
-}
-
-// ancestors returns a task's open parent, that one's, and so on.
-func (q queue) ancestors(t *queued) (above []*queued) {
-	const deepest = 64 // which ends a cycle too
-	for p := q.byID[t.Parent]; p != nil && len(above) < deepest; p = q.byID[p.Parent] {
-		above = append(above, p)
-	}
-	return above
-}
-
-// inherit has the parts of a task wait for what that waits for, apart from its own parts.
-func (q queue) inherit(now time.Time) {
-	outside, inherited := map[*queued][]string{}, map[*queued][]string{}
-	for _, t := range q.tasks {
-		for _, p := range q.ancestors(t) {
-			if _, isKnown := outside[p]; !isKnown {
-				outside[p] = slices.DeleteFunc(slices.Clone(p.awaited), func(id string) bool {
-					return slices.Contains(q.ancestors(q.byID[id]), p)
-				})
-			}
-			inherited[t] = append(inherited[t], outside[p]...)
-			if why, until := p.delay(now); t.waiting == "" && (why == whyDeferred || len(p.lost) > 0) {
-				t.waiting, t.until = whyParent, until
-			}
-		}
-	}
-	for t, ids := range inherited {
-		t.awaited = append(t.awaited, ids...)
 	}
 }
 
-func (q queue) judge(tx *replica.Txn, t *queued) error {
-	if t.Status == blocked && t.BlockedReason == "" && !t.held && len(t.awaited)+len(t.lost) == 0 {
-		if isFree, err := hasWaitedOut(tx, t.Task, t.path, ""); err != nil {
-			return err
-		} else if isFree {
-			t.waiting, t.until = t.delay(tx.Now)
-		}
+func (q *queue) noteDue(t *queued) {
+	if !t.held && !t.until.IsZero() && (q.due.IsZero() || t.until.Before(q.due)) {
+		q.due = t.until
 	}
-	switch condition := tx.Findings[t.path].Condition; {
-	case q.projectOf(tx, t.ProjectSlug).Status != "active":
-		t.waiting = whyInactive
-	case t.waiting != "" && t.waiting != whyRetry && t.waiting != whyDeferred:
-	case condition == projection.Missing:
-		t.waiting = whyMissing
-	case condition == projection.Held:
-		t.waiting = whyUnread
-	case len(t.lost) > 0:
-		t.waiting = whyLost
-	case len(t.awaited) > 0:
-		t.waiting = whyBlocked
-	}
-	return nil
 }
 
-// projectOf returns the project of the tasks in a folder, even if its file has been renamed without them.
-func (q queue) projectOf(tx *replica.Txn, slug string) project.Project {
-	p, known := q.projects[slug]
-	if !known {
-		file, _ := tx.State.File(projection.FileID{Path: project.Path(slug)}) // without it, the tasks are not offered
-		file, _ = tx.State.Follow(file)
-		p = q.projects[protocol.SlugOf(file.ID.Path)]
-		q.projects[slug] = p
+// noteTrouble also tells the caller of the files whose last good versions count.
+func (q *queue) noteTrouble(tx *replica.Txn) {
+	for path := range q.troubled {
+		q.changed[filing.IDOf(path)] = true
 	}
-	return p
-}
-
-// byUrgency puts a higher priority first, then an earlier deadline.
-func byUrgency(a, b project.Task) int {
-	rank := func(t project.Task) int { return slices.Index(protocol.Priority.Values, t.Priority) }
-	due := func(t project.Task) string {
-		if day, isDate := strings.CutSuffix(t.Deadline, "T00:00:00.000Z"); isDate {
-			return day + "T24"
-		}
-		return cmp.Or(t.Deadline, "~")
-	}
-	if a.Priority != b.Priority || a.Deadline == b.Deadline {
-		return rank(b) - rank(a)
-	}
-	return strings.Compare(due(a), due(b))
-}
-
-// queueFor returns the tasks of one project or, for "", of all. Those without all of some tags are not ready.
-func queueFor(tx *replica.Txn, projectSlug string, tags []string) (queue, error) {
-	if projectSlug != "" {
-		if _, err := projects.Get(tx, projectSlug); err != nil {
-			return queue{}, err
+	q.troubled = map[string]projection.Condition{}
+	for path, f := range tx.Findings {
+		if f.Condition.IsProblem() && (q.open[filing.IDOf(path)] != nil || project.Files.Holds(path) && q.projects[protocol.SlugOf(path)].Status != "") {
+			q.troubled[path], q.changed[filing.IDOf(path)] = f.Condition, true
 		}
 	}
+	for _, path := range slices.Sorted(maps.Keys(q.troubled)) {
+		tx.MentionListed(path)
+	}
+}
+
+// forget drops what has been worked out about a task, which need not be open.
+func (q *queue) forget(id string) {
+	if t := q.byID[id]; t != nil {
+		byProject := q.byWhy[t.waiting]
+		if delete(byProject[t.ProjectSlug], t); len(byProject[t.ProjectSlug]) == 0 {
+			delete(byProject, t.ProjectSlug)
+		}
+	}
+	for _, set := range []map[string]bool{q.unjudged, q.leased, q.suspects, q.closed} {
+		delete(set, id)
+	}
+	if delete(q.byID, id); q.open[id] != nil {
+		q.unjudged[id] = true
+	}
+}
+
+// task returns the verdict on one, or nil if it is not open.
+func (q *queue) task(tx *replica.Txn, id string) (*queued, error) {
+	if !q.unjudged[id] {
+		return q.byID[id], nil
+	}
+	t, err := q.judge(tx, id)
+	if err != nil {
+		return nil, err
+	}
+	if q.byWhy[t.waiting] == nil {
+		q.byWhy[t.waiting] = map[string]map[*queued]bool{}
+	}
+	if q.byWhy[t.waiting][t.ProjectSlug] == nil {
+		q.byWhy[t.waiting][t.ProjectSlug] = map[*queued]bool{}
+	}
+	delete(q.unjudged, id)
+	q.byID[id], q.byWhy[t.waiting][t.ProjectSlug][t], q.suspects[id] = t, true, true
+	if q.noteDue(t); !t.lease.Released && !t.lease.Token.IsZero() {
+		q.leased[id] = true
+	}
+	return t, nil
+}
+
+// judgedQueue is [queueOf] with a verdict on every task.
+func judgedQueue(tx *replica.Txn) (*queue, error) {
 	q, err := queueOf(tx)
-	q.tasks = slices.DeleteFunc(q.tasks, func(t *queued) bool {
-		return projectSlug != "" && !strings.EqualFold(t.ProjectSlug, projectSlug)
-	})
-	for i, t := range q.tasks {
-		if !hasTags(t.Task, tags) {
-			q.tasks[i] = &queued{Task: t.Task, waiting: whyUntagged} // a copy, as others may wait for it
+	if err != nil {
+		return nil, err
+	}
+	for id := range q.unjudged {
+		if _, err := q.task(tx, id); err != nil {
+			return nil, err
 		}
 	}
-	return q, err
+	q.unjudged = map[string]bool{} // as a map that was once large stays slow to go through
+	return q, nil
 }
 
-func hasTags(t project.Task, wanted []string) bool {
-	return !slices.ContainsFunc(wanted, func(tag string) bool {
-		return !slices.ContainsFunc(t.Tags, func(has string) bool { return strings.EqualFold(has, strings.TrimSpace(tag)) })
-	})
-}
-
-// narrow marks the tasks that are not the acting agent's to take, now or at their retry.
-func (q queue) narrow(tx *replica.Txn) error {
-	gated := map[string]bool{}
-	for _, t := range q.tasks {
-		if t.waiting != "" && t.waiting != whyRetry {
-			continue
-		}
-		p := q.projects[t.ProjectSlug]
-		if _, judged := gated[p.Slug]; !judged {
-			shortfalls, err := shortfallsIn(tx, p, tx.DID(), "")
-			if err != nil {
-				return err
-			}
-			gated[p.Slug] = len(shortfalls) > 0
-		}
-		if t.reserved && !isMine(tx, t.Task, p) {
-			t.waiting = whyAssigned
-		} else if gated[p.Slug] {
-			t.waiting = whyGated
-		}
+// Notable returns the open tasks that have been started or have a deadline, in the order of their files.
+func Notable(tx *replica.Txn) (some []project.Task, err error) {
+	q, err := queueOf(tx)
+	if err != nil {
+		return nil, err
 	}
-	return nil
-}
-
-func (q queue) with(why string) []*queued {
-	return slices.DeleteFunc(slices.Clone(q.tasks), func(t *queued) bool { return t.waiting != why })
-}
-
-func (q queue) ready() []*queued { return q.with("") }
-
-// excuse says why no task is ready.
-func (q queue) excuse() string {
-	counts := map[string]int{}
-	for _, t := range q.tasks {
-		counts[cmp.Or(t.waiting, whyHeld)]++ // one that looked ready went to another
+	for _, id := range slices.SortedFunc(maps.Keys(q.notable), func(a, b string) int { return strings.Compare(q.open[a].Path, q.open[b].Path) }) {
+		some = append(some, q.open[id].Task)
 	}
-	var parts []string
-	for _, why := range whys {
-		if counts[why] > 0 {
-			parts = append(parts, fmt.Sprint(counts[why], " ", why))
-		}
-	}
-	if len(parts) == 0 {
-		return "there is no open task"
-	}
-	return "no task is ready; of the open ones: " + strings.Join(parts, "; ")
+	return some, nil
 }

@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/awp/awp/projection/project"
@@ -24,34 +25,44 @@ type ReadyResult struct {
 // ReadyTasksOp lists, most urgent first, the tasks of active projects that nobody holds, and that wait neither for
 // another task nor for a time.
 var ReadyTasksOp = replica.Query("task.ready", func(tx *replica.Txn, req ReadyRequest) (result ReadyResult, err error) {
-	q, err := queueFor(tx, req.ProjectSlug, req.Tags)
-	for _, t := range q.ready() {
-		result.Tasks = append(result.Tasks, t.Task)
+	c, err := choose(tx, req.ProjectSlug, req.Tags)
+	if err != nil {
+		return result, err
+	}
+	for _, t := range c.all("") {
+		result.Tasks = append(result.Tasks, *t.Task)
 	}
 	if len(result.Tasks) == 0 {
-		result.Reason = q.excuse()
+		result.Reason = excuse(c.counts())
 	}
-	return result, err
+	return result, nil
 }).
 	Command("task ready [PROJECT]", "List the tasks that can be claimed, most urgent first", "launch").
 	Tool("task_ready", "List the tasks that can be claimed, most urgent first.", "tasks")
 
 // Agenda returns a line for each of the acting agent's open tasks, and for each that it could take.
 func Agenda(tx *replica.Txn) (mine, ready []string, err error) {
-	q, err := queueOf(tx)
+	c, err := choose(tx, "", nil)
 	if err != nil {
 		return nil, nil, err
-	} else if err := q.narrow(tx); err != nil {
-		return nil, nil, err
 	}
-	for _, t := range q.tasks {
-		if p := q.projects[t.ProjectSlug]; isMine(tx, t.Task, p) && IsLive(p) {
-			mine = append(mine, t.line())
-		} else if t.waiting == "" {
-			ready = append(ready, t.line())
+	var own, others []*queued
+	for _, t := range c.byID {
+		if p := c.projectOf(tx, t.ProjectSlug); t.Assignee+t.AssigneeSlug != "" && IsLive(p) && isMine(tx, *t.Task, p) {
+			own = append(own, t)
+		} else if t.waiting == "" && !t.reserved && !c.isGated(t.ProjectSlug) {
+			others = append(others, t)
 		}
 	}
-	return mine, ready, nil
+	return linesOf(own), linesOf(others), c.err
+}
+
+func linesOf(some []*queued) (lines []string) {
+	slices.SortFunc(some, byUrgency)
+	for _, t := range some {
+		lines = append(lines, t.line())
+	}
+	return lines
 }
 
 func (t queued) line() string {

@@ -19,11 +19,11 @@ type Standing struct {
 }
 
 func waits(tx *replica.Txn, t project.Task) (bool, error) {
-	if why, _ := (queued{Task: t}).delay(tx.Now); why == whyDeferred {
+	if why, _ := delayOf(&t, tx.Now); why == whyDeferred {
 		return true, nil
 	}
 	all, err := tiesOf(tx)
-	for _, id := range slices.Concat(all.waitsFor(t), idsOf(all.children[t.ID()])) {
+	for _, id := range all.before(t) {
 		if entry, err := taskByID(tx, id); err != nil || !isClosed(entry) {
 			return true, err
 		}

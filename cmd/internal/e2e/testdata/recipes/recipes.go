@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/listing"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -27,7 +28,7 @@ recipe:
 
 var (
 	files  = filing.Place{Folder: "recipes", Type: "recipe", Noun: "recipe"}
-	counts = projection.ListingOf("recipes", files, read)
+	counts = listing.Read("recipes", files, read)
 	bySlug = collection.New("recipe", "awp recipe list", func(slug string) string { return "recipes/" + slug + ".md" }, read)
 )
 

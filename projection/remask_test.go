@@ -1,0 +1,98 @@
+package projection_test
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/awp/awp/internal/filing"
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/erasure"
+	"github.com/awp/awp/projection/folder"
+	"github.com/awp/awp/projection/project"
+)
+
+func (r *replica) redact(text string) {
+	r.check(r.state.Advance())
+	found, _, err := erasure.Search(r.state, must(erasure.Of(text)), 0, r.store.End())
+	r.check(err)
+	var marks []journal.Mark
+	for _, o := range found {
+		if roster := r.state.Judged(); roster.MayRedact(roster.Member(journal.KeyOf(r.key)), o.In, o.Part) == nil {
+			marks = append(marks, o.Mark)
+		}
+	}
+	if len(marks) > 0 {
+		journaltest.Append(r.t, r.store, authority.Redact(r.key, authority.Redaction{Marks: marks}))
+	}
+	must(r.directory.Write())
+}
+
+// anew folds a replica's store again from nothing.
+func (r *replica) anew() *replica {
+	return &replica{t: r.t, state: must(r.state.AsOf("anew", func(*journal.Event) bool { return true }))}
+}
+
+func TestRedactionsEndAsAFoldFromNothingDoes(t *testing.T) {
+	for seed := range uint64(4) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			a := founder(t, "a")
+			a.furnish()
+			all := []*replica{a, a.otherAgent("b", authority.Writer), a.secondMachine()}
+			s := swarm{rand.New(rand.NewPCG(seed, 3)), all, map[string]bool{}, map[string][]string{}}
+			for step := range 200 {
+				if s.step(fmt.Sprintf("<secret %d>", step)); step%10 == 9 {
+					a.redact(fmt.Sprintf("<secret %d>", s.IntN(step)))
+				}
+			}
+			settle(all...)
+			if a.store.Maskings() == 0 {
+				t.Fatal("nothing was masked")
+			}
+			for i, r := range all {
+				fresh := r.anew()
+				equal(t, fmt.Sprint("files of replica ", i), r.folded(), fresh.folded())
+				equal(t, fmt.Sprint("conflicts of replica ", i), r.conflicts(), fresh.conflicts())
+				equal(t, fmt.Sprint("voids of replica ", i), must(r.state.Voids()), must(fresh.state.Voids()))
+			}
+		})
+	}
+}
+
+func TestARedactionFoldsOnlyWhatItAffects(t *testing.T) {
+	a := founder(t, "a")
+	for name, body := range map[string]string{"leaky": "a key: hunter2hunter2\n", "untouched": "nothing\n"} {
+		a.apply(creation("artifacts/"+name+".md", artifact(body)))
+	}
+	// A member may run any code, and so may build one file's save on another file's text.
+	leaky := must(a.state.FileAt("artifacts/leaky.md")).Version
+	a.apply(projection.Save{
+		Path: "artifacts/borrower.md", Scope: filing.Shared, From: projection.Link{Event: leaky.Event},
+		Base: journal.Hash(projection.DigestOf(leaky.Content)),
+	})
+	equal(t, "the borrower", a.read("artifacts/borrower.md"), string(leaky.Content))
+
+	_, mark, _ := a.state.ChangedSince(0)
+	a.redact("hunter2hunter2")
+	touched, _, isAll := a.state.ChangedSince(mark)
+	equal(t, "whether all is folded anew", isAll, false)
+	equal(t, "the files that it touches", touched, []string{"artifacts/borrower.md", "artifacts/leaky.md"})
+	masked := artifact("a key: xxxxxxxxxxxxxx\n")
+	equal(t, "the files", a.files(), map[string]string{
+		"artifacts/borrower.md": masked, "artifacts/leaky.md": masked, "artifacts/untouched.md": artifact("nothing\n"),
+	})
+}
+
+func TestAPrivateFileAmongTheTasksIsNotCounted(t *testing.T) {
+	a := founder(t, "a")
+	a.apply(must(project.New(project.Project{Summary: project.Summary{Slug: "p"}}, a.now)))
+	a.apply(must(project.NewTask(project.Draft{Task: project.Task{ProjectSlug: "p", Slug: "t"}}, a.now)))
+	a.save("projects/p/tasks/notes.md", "Only notes.\n")
+	must(a.directory.Capture(folder.Force, "projects/p/tasks/notes.md"))
+	equal(t, "whether it is private", must(a.state.FileAt("projects/p/tasks/notes.md")).ID.IsStray(), true)
+	equal(t, "the counts", must(a.state.Counts("projects/p.md")), map[string]int{"": 1})
+}
