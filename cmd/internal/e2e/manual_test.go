@@ -17,6 +17,7 @@ import (
 type page struct {
 	*testing.T
 	lines []string
+	file  string
 	// blanks are pairs: what the page has, and what this test types in its place.
 	blanks []string
 }
@@ -24,6 +25,9 @@ type page struct {
 var (
 	threadID   = regexp.MustCompile(`thr_\w+`)
 	shellBlock = regexp.MustCompile("(?s)```(sh|console)\n(.*?)```")
+	textBlock  = regexp.MustCompile("(?s)```text\n(.*?)```")
+	// An event's id and time differ with each run.
+	eventAndTime = regexp.MustCompile(`^[0-9a-f]{12}  \S+ \S+`)
 	// What starts with go is run by .ci/run, or takes hours.
 	notRun = regexp.MustCompile(`^(#|go (test|install|doc|generate) |go run ./internal|\.ci/|$)`)
 )
@@ -65,6 +69,21 @@ func (p *page) run(m *machine, lines int) string {
 
 func (p *page) rest(m *machine) string { p.Helper(); return p.run(m, len(p.lines)) }
 
+// guide runs the whole page in one shell and an empty folder, as a newcomer would.
+// The output must have each line that the page shows in a text block.
+func (p *page) guide() (m *machine, out string) {
+	p.Helper()
+	m = newMachine(p)
+	p.Cleanup(func() { stopDaemonsBelow(p.T, m.dir) })
+	out = p.rest(m)
+	for _, block := range textBlock.FindAllStringSubmatch(string(must(os.ReadFile(p.file))), -1) {
+		for line := range strings.Lines(block[1]) {
+			contains(p, "the output", out, strings.TrimSpace(eventAndTime.ReplaceAllString(line, "")))
+		}
+	}
+	return m, out
+}
+
 func needs(t *testing.T, programs ...string) {
 	for _, program := range programs {
 		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
@@ -78,7 +97,7 @@ func needs(t *testing.T, programs ...string) {
 func TestTheManualsCommandsRun(t *testing.T) {
 	t.Parallel()
 	for _, file := range append(must(filepath.Glob("../../../docs/*.md")), must(filepath.Glob("../../../*.md"))...) {
-		p, follow := &page{lines: commandsIn(file)}, readers[filepath.Base(file)]
+		p, follow := &page{lines: commandsIn(file), file: file}, readers[filepath.Base(file)]
 		if len(p.lines) == 0 && follow == nil {
 			continue
 		}
@@ -98,62 +117,45 @@ func TestTheManualsCommandsRun(t *testing.T) {
 // readers follow the pages, and set up what each takes for granted.
 var readers = map[string]func(*page){
 	"README.md": func(p *page) {
-		needs(p.T, "make")
-		first, second := homeWith(p.T, ".claude"), newMachine(p)
-		p.fill("go run ./cmd/awp", "awp", "awp bootstrap", "awp bootstrap --all")
-		p.run(first, 6)
-		p.fill("TOKEN", p.run(first, 1))
-		first.admit("Builder")
-		second.save("Makefile", "build:\n\t@echo built\n")
-		contains(p, "the output", p.rest(second), "research", "thr_", "built", "Nothing is altered")
-	},
-	"getting-started.md": func(p *page) {
 		m := newMachine(p)
 		p.Cleanup(func() { stopDaemonsBelow(p.T, m.dir) })
-		contains(p, "the output", p.rest(m), "the weighted score is 0.93", "Nothing is altered", "North is the cheapest")
-		planner := machineAt(p, m.path("planner"))
-		var finished []string
-		for _, task := range ask[workspace.TasksResult](planner, "task", "list").Tasks {
-			finished = append(finished, task.Slug+" "+task.Status+" by "+task.AssigneeSlug)
+		contains(p, "the five commands", p.run(m, 5), "Deploys need a review.", "Nothing is altered or missing.")
+		p.fill("go run ./cmd/awp", "awp")
+		p.rest(m)
+	},
+	"two-machines.md": func(p *page) {
+		m, out := p.guide()
+		contains(p, "the output", out, "Deploys need a review.", "Booked the release window.", "Drafted the release notes.",
+			"Run make deploy.", "1 - Releases go out on Wednesday.", "Nothing is altered or missing.")
+		for _, folder := range []string{"laptop", "server"} {
+			equal(p, "the memory on the "+folder, m.read(folder+"/MEMORY.md"), "- Releases go out on Wednesday.\n")
 		}
-		equal(p, "tasks", finished, []string{"announce completed by planner", "build completed by builder", "research completed by scout"})
-		equal(p, "predictions", planner.predictions(), []string{"grep 0.90 : succeeded"})
 	},
-	"http.md": func(p *page) {
-		needs(p.T, "curl")
-		m := initialised(p)
-		p.fill("127.0.0.1:7430", "127.0.0.1:0", "awp serve", "echo $AWP_API_TOKEN; exec awp serve")
-		server := p.shell(m, 2)
-		out := bufio.NewReader(must(server.StdoutPipe()))
-		check(server.Start())
-		defer func() { _, _ = server.Process.Kill(), server.Wait() }()
-		m.env = []string{"AWP_API_TOKEN=" + strings.TrimSpace(must(out.ReadString('\n')))}
-		p.fill("http://127.0.0.1:7430", strings.TrimSpace(must(out.ReadString('\n'))))
-		contains(p, "the answers", p.rest(m)+m.read("openapi.json"), "Deploys need a review.", "/v1/task_next")
-	},
-	"feed.md": func(p *page) {
-		needs(p.T, "jq")
-		contains(p, "the feed", p.rest(initialised(p).withTasks("one")), "file.create  projects/p/tasks/one.md")
+	"fleet.md": func(p *page) {
+		m, out := p.guide()
+		contains(p, "the output", out, "Imported 3 tasks", "Fix the crash", "app/app-1 (completed): The tests pass.", "deployed",
+			"2 done, 3 failed, 1 blocked, 0 asked", "by sandbox-1: The tests still fail.", "Freed")
+		var tasks []string
+		for _, task := range ask[workspace.TasksResult](machineAt(p, m.path("hub")), "task", "list").Tasks {
+			tasks = append(tasks, strings.TrimSpace(task.Slug+" "+task.Status+" "+task.AssigneeSlug))
+		}
+		equal(p, "tasks", tasks, []string{"app-1 completed lead", "app-2 completed sandbox-1", "app-3 pending"})
 	},
 	"undo.md": func(p *page) {
-		hub := initialised(p)
-		hub.awp("project", "create", "launch")
-		hub.awp("artifact", "create", "plan")
-		builder := hub.admit("Builder")
-		builder.awp("down")
-		hub.awp("memory", "log", "--shared", "There is a deploy freeze.")
-		p.fill("EVENT", ask[workspace.ArtifactResult](builder, "artifact", "create", "deployed").Event.Short())
-		builder.awp("rm", "artifacts/plan.md")
-		settle(builder, hub)
-		contains(p, "the session", p.rest(hub), "Builder removed artifacts/plan.md", "There is a deploy freeze.", "Took back 2 events in 2 files")
-		equal(p, "the artifacts", []bool{hub.has("artifacts/plan.md"), hub.has("artifacts/deployed.md")}, []bool{true, false})
+		m, out := p.guide()
+		contains(p, "the output", out, "Builder removed artifacts/plan.md", "Took back 2 events in 2 files", "launch/build is completed")
+		_, notArrived, _ := strings.Cut(out, "Existed elsewhere, and had not yet arrived")
+		contains(p, "what had not arrived", notArrived, "There is a deploy freeze.")
+		has := func(slug string) bool { return m.has("lead/artifacts/" + slug + ".md") }
+		equal(p, "the artifacts", []bool{has("plan"), has("deployed"), has("notes")}, []bool{true, false, true})
 	},
-	"checks.md": func(p *page) {
-		needs(p.T, "make")
-		m := initialised(p)
-		m.awp("project", "create", "launch")
-		m.save("Makefile", "test:\n\ttrue\n")
-		contains(p, "the session", p.rest(m), "launch/build is completed", "passed")
+	"wap-conformance.md": func(p *page) {
+		needs(p.T, "python3")
+		python := must(exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output()) // a version manager's script is slow to start
+		// Other tests take both producers through every duty.
+		p.fill("conform -- ", "conform --duty 0 -- ", "conform --junit", "conform --duty 0 --junit")
+		p.fill("python3", string(python)+" -B -S", "cp -r conformance", "cp -r "+must(filepath.Abs("../../../conformance")))
+		contains(p, "the output", p.rest(newMachine(p)), "PASS 0. Write valid records", "FAIL 1.", "exit code 1", "26 of 26 vectors agree")
 	},
 	"audit.md": func(p *page) {
 		m := initialised(p)
@@ -183,8 +185,23 @@ var readers = map[string]func(*page){
 		settle(planner, builder)
 		contains(p, "the builder's mail", p.run(builder, 4), "Run the tests.")
 		check(waiting.Wait())
+
+		p.fill("thr_k3v9x2ab", threadID.FindString(p.run(planner, 2)))
+		settle(planner, builder)
+		p.run(builder, 1)
+		settle(builder, planner)
+		contains(p, "the contract", planner.read("contracts/checkout.md"), "status: completed")
+		contains(p, "the evaluation", p.run(planner, 2), "the weighted score is 0.93")
+
 		p.fill("awp-to-…", regexp.MustCompile(`awp-to-\S+`).FindString(p.run(planner, 1)))
-		contains(p, "the greeting", p.rest(stranger(p, "Guest")), "Founder")
+		contains(p, "the greeting", p.run(stranger(p, "Guest"), 1), "Founder")
+
+		planner = stranger(p, "Planner")
+		builder = planner.admit("Builder")
+		machineAt(p, filepath.Join(planner.home, "share")).save("notes.md", "What the builder wanted.")
+		p.run(planner, 2)
+		settle(planner, builder)
+		contains(p, "the answer", builder.result(threadID.FindString(p.rest(builder))), "What the builder wanted.")
 	},
 	"experiments.md": func(p *page) {
 		m := newMachine(p)
@@ -195,31 +212,28 @@ var readers = map[string]func(*page){
 		p.fill("SOCIETY", regexp.MustCompile(`societies/([\w-]+)`).FindStringSubmatch(p.run(m, 3))[1])
 		contains(p, "the output", p.rest(m), "model-judged", "Nothing is altered")
 	},
-	"grants.md": func(p *page) {
-		planner := stranger(p, "Planner")
-		builder := planner.admit("Builder")
-		machineAt(p, filepath.Join(planner.home, "share")).save("notes.md", "What the builder wanted.")
-		p.run(planner, 2)
-		settle(planner, builder)
-		contains(p, "the answer", builder.result(threadID.FindString(p.rest(builder))), "What the builder wanted.")
+	"formats.md": func(p *page) {
+		m := initialised(p)
+		contains(p, "the commit", p.rest(m), "version 2")
+		contains(p, "the blame", m.run("awp-replay", "blame", "artifacts/providers.md"), "North is the cheapest")
 	},
 	"harnesses.md": func(p *page) {
 		p.fill("awp bootstrap  ", "awp bootstrap -y ") // as this is no terminal
 		contains(p, "the output", p.rest(homeWith(p.T, ".claude", ".codex")), "claude", "codex")
 	},
-	"hubs.md": func(p *page) {
-		first := initialised(p)
-		p.fill("hub1.internal:7422", freeAddress(), "hub2.internal:7422", freeAddress())
-		p.fill("TOKEN", regexp.MustCompile(`\S+$`).FindString(p.run(first, 2)))
-		p.run(newMachine(p), 2)
-		contains(p, "the members", first.awp("members"), "hub2")
+	"http.md": func(p *page) {
+		needs(p.T, "curl", "jq")
+		m := initialised(p)
+		p.fill("127.0.0.1:7430", "127.0.0.1:0", "awp serve", "echo $AWP_API_TOKEN; exec awp serve")
+		server := p.shell(m, 2)
+		out := bufio.NewReader(must(server.StdoutPipe()))
+		check(server.Start())
+		defer func() { _, _ = server.Process.Kill(), server.Wait() }()
+		m.env = []string{"AWP_API_TOKEN=" + strings.TrimSpace(must(out.ReadString('\n')))}
+		p.fill("http://127.0.0.1:7430", strings.TrimSpace(must(out.ReadString('\n'))))
+		contains(p, "the answers", p.run(m, 4)+m.read("openapi.json"), "Deploys need a review.", "/v1/task_next")
 
-		address, credentials := natsWithCredentials(p.T)
-		hub := initialised(p)
-		p.fill("nats1:4222", address, "nats2:4222", address, "hub.creds", credentials, "member.creds", credentials)
-		p.run(hub, 1)
-		p.fill("TOKEN", hub.invite())
-		p.rest(newMachine(p))
+		contains(p, "the feed", p.rest(initialised(p).withTasks("one")), "file.create  projects/p/tasks/one.md")
 	},
 	"mcp.md": func(p *page) {
 		m := initialised(p)
@@ -237,50 +251,39 @@ var readers = map[string]func(*page){
 		equal(p, "members", ask[workspace.Status](m, "status").Journal.Members, 1)
 	},
 	"operation.md": func(p *page) {
+		first := initialised(p)
+		p.fill("hub1.internal:7422", freeAddress(), "hub2.internal:7422", freeAddress())
+		p.fill("TOKEN", regexp.MustCompile(`\S+$`).FindString(p.run(first, 2)))
+		p.run(newMachine(p), 2)
+		contains(p, "the members", first.awp("members"), "hub2")
+
+		address, credentials := natsWithCredentials(p.T)
+		hub := initialised(p)
+		p.fill("nats1:4222", address, "nats2:4222", address, "hub.creds", credentials, "member.creds", credentials)
+		p.run(hub, 1)
+		p.fill("TOKEN", hub.invite())
+		p.run(newMachine(p), 1)
+
 		p.fill("keys.age", "keys.age <<<'a passphrase of some length'")
 		p.rest(initialised(p))
 	},
-	"fleet.md": func(p *page) {
-		needs(p.T, "make")
-		hub, sandbox := initialised(p), newMachine(p)
-		hub.save(".beads/issues.jsonl", `{"id":"app-1","title":"Crash","issue_type":"bug"}
-			{"id":"app-2","title":"Export","dependencies":[{"depends_on_id":"app-1","type":"blocks"}]}
-			{"id":"app-3","title":"Impossible"}`)
-		_, script, _ := strings.Cut(string(must(os.ReadFile("../../../docs/fleet.md"))), "```bash\n")
-		script, _, _ = strings.Cut(script, "```")
-		for _, m := range []*machine{hub, sandbox} {
-			m.save("do-task.sh", strings.Replace(script, "claude -p", `cat >".${AWP_TASK#app/}"`, 1))
-			m.save("Makefile", "test:\n\t@test $(AWP_TASK) != app/app-3\ndeploy:\n\t@echo deployed\n")
-		}
-		contains(p, "the import", p.run(hub, 3), "Imported 3 tasks", "Crash")
-		hub.awp("task", "update", "app/app-3", "--max-attempts", "1")
-		p.run(hub, 2)
-		p.fill("TOKEN", p.run(hub, 1))
-		contains(p, "the sandbox", p.run(sandbox, 3), "deployed")
-		contains(p, "a task's input", sandbox.read(".app-2"), "app/app-1 (completed): The tests pass.")
-		contains(p, "the morning", p.rest(hub), "2 done, 1 failed, 1 blocked", "sandbox-1", "The tests still fail.", "Freed")
-	},
 	"queue.md": func(p *page) {
-		needs(p.T, "jq")
+		needs(p.T, "jq", "make")
 		m := initialised(p).withTasks("a", "b")
 		p.fill("launch", "p")
-		p.rest(m)
+		p.run(m, 4)
 		equal(p, "statuses", m.task("a").Status+" "+m.task("b").Status, "completed completed")
+
+		m.save("Makefile", "test:\n\ttrue\n")
+		contains(p, "the check", p.rest(m), "p/build is completed", "passed")
 	},
-	"redaction.md": func(p *page) {
+	"security.md": func(p *page) {
 		m := initialised(p)
 		m.save("leaked-key.pem", "-----BEGIN KEY-----\nMC4CAQAwBQYDK2Vw\n-----END KEY-----\n")
 		m.awp("memory", "log", "sk-live-4f9a and MC4CAQAwBQYDK2Vw")
 		p.fill("--text", "--yes --text", "--event 3fa9c1", "--yes --event "+ask[workspace.LogResult](m, "memory", "log", "a mistake").Event.Short())
 		p.rest(m)
 		equal(p, "entries", m.entries(), map[string]int{"xxxxxxxxxxxx and xxxxxxxxxxxxxxxx": 1, "xxxxxxxxx": 1})
-	},
-	"wap-conformance.md": func(p *page) {
-		needs(p.T, "python3")
-		python := must(exec.Command("python3", "-c", "import sys; print(sys.executable, end='')").Output()) // a version manager's script is slow to start
-		p.fill("wap conform", "wap conform --duty 0")                                                       // other tests take both producers through every duty
-		p.fill("python3", string(python)+" -B -S", "conformance/python", must(filepath.Abs("../../../conformance/python")))
-		p.rest(newMachine(p))
 	},
 	"wap.md": func(p *page) {
 		needs(p.T, "make")
