@@ -39,9 +39,9 @@ func (a Access) guard(next http.Handler) http.Handler {
 		page, isUnderRoot := strings.CutPrefix(r.URL.EscapedPath(), a.root)
 		switch {
 		case !a.knows(host.Hostname()):
-			http.Error(out, "This dashboard does not go by that name. Use its address, or start it with --allow-host NAME.", http.StatusForbidden)
+			http.Error(out, "This dashboard does not accept that host name. Use the address that it printed, or start it with --allow-host NAME.", http.StatusForbidden)
 		case isForeign(r):
-			http.Error(out, "This request comes from another site's page.", http.StatusForbidden)
+			http.Error(out, "This request was refused, because it comes from another site's page.", http.StatusForbidden)
 		case same(r.URL.Query().Get("token"), a.Token) && r.Method == http.MethodGet:
 			cookie := &http.Cookie{Name: cookieName, Value: a.session, Path: a.root, HttpOnly: true, SameSite: http.SameSiteLaxMode} //nolint:gosec // it is served over plain HTTP
 			http.SetCookie(out, cookie)
@@ -52,7 +52,7 @@ func (a Access) guard(next http.Handler) http.Handler {
 			r.Body = http.MaxBytesReader(out, r.Body, 4<<20)
 			http.StripPrefix(strings.TrimSuffix(a.root, "/"), next).ServeHTTP(out, r)
 		default:
-			http.Error(out, "Open the address that awp dashboard printed. It has a token, which is new each time that it starts.", http.StatusUnauthorized)
+			http.Error(out, "Open the address that awp dashboard printed. The address includes a token, which changes each time the dashboard starts.", http.StatusUnauthorized)
 		}
 	})
 }

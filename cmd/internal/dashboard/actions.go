@@ -64,7 +64,7 @@ func invalid(format string, args ...any) error {
 	return &workspace.Error{Code: workspace.CodeInvalid, Message: fmt.Sprintf(format, args...)}
 }
 
-var errNoVersion = invalid("the form does not say what its page showed; load the page again")
+var errNoVersion = invalid("the form does not say which version you were looking at; reload the page")
 
 func hasChanged(what string) error {
 	return &workspace.Error{Code: workspace.CodeSuperseded, Message: what + " has changed since you saw it, so nothing was done; look at it again"}
@@ -158,12 +158,12 @@ func mendFile(o order) (string, error) {
 	}
 	switch f := status.Problems[at]; {
 	case f.Condition == projection.Unaccepted:
-		if err = o.ask("Tools may run or obey %s unasked. Write other agents' versions of it here, from now on?", path); err == nil {
+		if err = o.ask("Tools may run or obey %s without asking you. Write other agents' versions of this file to this machine from now on?", path); err == nil {
 			_, err = o.w.Accept(o.ctx, workspace.AcceptRequest{Paths: []string{path}})
 		}
 		return path + " is accepted.", err
 	case !f.Condition.IsDamage():
-		err = o.ask("Replace what was saved in %s with the journal's version? awp status says where that text is kept.", path)
+		err = o.ask("Replace what was saved in %s with the journal's version? awp status says where the saved text is kept.", path)
 	}
 	if err == nil {
 		_, err = o.w.Restore(o.ctx, workspace.RestoreRequest{Paths: []string{path}})

@@ -104,7 +104,7 @@ func (o order) askIfHeld(t *task, what string) error {
 
 func moveTask(ctx context.Context, o order, t *task, name workspace.TaskName) (string, error) {
 	status := o.text("status")
-	if err := o.askIfHeld(t, fmt.Sprintf("Move it to %.20s all the same?", status)); err != nil {
+	if err := o.askIfHeld(t, fmt.Sprintf("Move it to %.20s anyway?", status)); err != nil {
 		return "", err
 	}
 	moved, err := o.w.UpdateTask(ctx, workspace.TaskUpdate{ProjectSlug: name.ProjectSlug, TaskSlug: name.TaskSlug, Status: &status})
@@ -112,7 +112,7 @@ func moveTask(ctx context.Context, o order, t *task, name workspace.TaskName) (s
 		t.Lease.Agent != o.now.status.Workspace.DID { // or nobody else could take it
 		moved.Warnings = nil
 		if _, err := o.w.ReleaseTask(o.ctx, workspace.LeaseRequest{TaskName: name, Token: t.Lease.Token}); err != nil {
-			moved.Warnings = []string{"its lease goes on: " + err.Error()}
+			moved.Warnings = []string{"the task's lease was not released: " + err.Error()}
 		}
 	}
 	return withWarnings(fmt.Sprintf("%s is now %s.", clipped(80, moved.Title), moved.Status), moved.Receipt), err
@@ -151,7 +151,7 @@ func editTask(ctx context.Context, o order, t *task, name workspace.TaskName) (s
 		if *update.Assignee == "" { // it may have had only a slug
 			update.AssigneeSlug = new("")
 		}
-		if err := o.askIfHeld(t, "Assign it anew all the same?"); err != nil {
+		if err := o.askIfHeld(t, "Reassign it anyway?"); err != nil {
 			return "", err
 		}
 	}
@@ -176,7 +176,7 @@ func freeTask(ctx context.Context, o order, t *task, name workspace.TaskName) (s
 		return "", err
 	}
 	freed, err := o.w.ReleaseTask(ctx, workspace.LeaseRequest{TaskName: name, Token: t.Lease.Token})
-	return fmt.Sprintf("%s is free, and is %s.", clipped(80, t.Title), freed.Status), err
+	return fmt.Sprintf("%s is released, and is now %s.", clipped(80, t.Title), freed.Status), err
 }
 
 var notInSlug = regexp.MustCompile(`[^a-z0-9]+`)
