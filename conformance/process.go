@@ -70,10 +70,10 @@ func (p *process) next() (s step) {
 			said, _ := os.ReadFile(p.stderr)
 			p.trial.abandon("it ended, or closed its stdout, before the step done. Its stderr ends: %s", strings.TrimSpace(string(said[max(len(said)-600, 0):])))
 		} else if json.Unmarshal(line, &s) != nil || !slices.Contains([]stepName{persistCommitment, dispatch, observe, persistExperience, done}, s.Step) {
-			p.trial.abandon("it wrote %.200q, which is no step; its own messages belong on stderr", line)
+			p.trial.abandon("it wrote %.200q, which is not a step; the producer's own messages belong on stderr", line)
 		}
 	case <-time.After(p.trial.Patience):
-		p.trial.abandon("it wrote no line within %v; it must flush each one", p.trial.Patience)
+		p.trial.abandon("it wrote no line within %v; the producer must flush each line", p.trial.Patience)
 	}
 	return s
 }

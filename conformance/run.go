@@ -49,7 +49,7 @@ type Check struct {
 
 var notShown = []string{
 	"that records reach the disk (fsync): a killed process leaves its writes with the kernel, and only a power loss drops them",
-	"what happens between two steps, as the suite kills only at them",
+	"what happens between two steps, as the suite kills the producer only at a step",
 	"that the producer's real actions take the path that was tested",
 }
 
@@ -138,7 +138,7 @@ func (r Report) JUnit() []byte {
 			s.Cases = append(s.Cases, test)
 		}
 		if i == 0 {
-			s.Out = "A black box cannot show " + strings.Join(r.NotShown, "; nor ") + "."
+			s.Out = "A test from outside cannot show " + strings.Join(r.NotShown, "; nor ") + "."
 		}
 		document.Suites = append(document.Suites, s)
 	}

@@ -88,11 +88,11 @@ func ParseManifesto(path string) (Manifesto, error) {
 	}
 	m := Manifesto{Exp: d.Text("exp"), ID: d.Text("id"), Name: d.Text("name"), Version: d.Text("version")}
 	if m.ID == "" || m.Name == "" || m.Version == "" {
-		return m, failf(workspace.CodeInvalid, "%s is no manifesto: it needs frontmatter, between lines of ---, with id, name and version", path)
+		return m, failf(workspace.CodeInvalid, "%s is not a manifesto: it needs frontmatter, between lines of ---, with id, name and version", path)
 	} else if err := json.Unmarshal(d.JSON(), &m.Terms); err != nil {
-		cure := "values, fitness and purity give a number, without quotes, for each name"
+		cure := "values, fitness and purity must give a number, without quotes, for each name"
 		if wrong, is := errors.AsType[*json.UnmarshalTypeError](err); is && strings.Contains(wrong.Field, ".") {
-			err, cure = fmt.Errorf("%s cannot be a %s", wrong.Field, wrong.Value), "a number is written as in 0.9, without quotes or a percent sign"
+			err, cure = fmt.Errorf("%s cannot be a %s", wrong.Field, wrong.Value), "write a number as in 0.9, without quotes or a percent sign"
 		}
 		return m, failf(workspace.CodeInvalid, "%s: %v; %s", path, err, cure)
 	}
@@ -101,7 +101,7 @@ func ParseManifesto(path string) (Manifesto, error) {
 	c := &m.Constraints
 	if min(c.MaxAgents, c.MaxConcurrentTasks, c.MaxContractsPerAgent, c.TaskBudgetPerCycle) < 0 || slices.ContainsFunc(m.Purity, isNoWeight) ||
 		slices.ContainsFunc(m.AntiPatterns, func(a AntiPattern) bool { return a.Penalty != nil && isNoWeight(workspace.Score{Value: *a.Penalty}) }) {
-		return m, failf(workspace.CodeInvalid, "%s: a constraint is 1 or more, or 0 for its default; a purity weight or a penalty is from 0 to 1", path)
+		return m, failf(workspace.CodeInvalid, "%s: a constraint must be 1 or more, or 0 for its default; a purity weight or a penalty must be from 0 to 1", path)
 	}
 	*c = Constraints{cmp.Or(c.MaxAgents, 10), cmp.Or(c.MaxConcurrentTasks, 20), cmp.Or(c.MaxContractsPerAgent, 5), cmp.Or(c.TaskBudgetPerCycle, 10), cmp.Or(c.TrustBudget, 100)}
 	return m, nil
@@ -125,16 +125,16 @@ func (m *Manifesto) findFaults(fields frontmatter.Node) {
 	}{
 		{m.Exp == "", `exp is missing; add exp: "1.0"`},
 		{!strings.EqualFold(fields.Text("type"), "manifesto"), "add type: manifesto"},
-		{!idPattern().MatchString(m.ID), "the id is manifesto: and then lower-case letters, digits and hyphens"},
-		{!versionPattern().MatchString(m.Version), "the version has three numbers, as in 1.0.0"},
-		{math.Abs(sum-1) > 0.01+1e-9, fmt.Sprintf("the values add up to %.4g; make that 1", sum)},
+		{!idPattern().MatchString(m.ID), "the id must be manifesto: followed by lower-case letters, digits and hyphens"},
+		{!versionPattern().MatchString(m.Version), "the version must have three numbers, as in 1.0.0"},
+		{math.Abs(sum-1) > 0.01+1e-9, fmt.Sprintf("the values add up to %.4g; make them add up to 1", sum)},
 		{len(m.Fitness) == 0, "fitness is missing; give a weight for each measure"},
-		{slices.ContainsFunc(slices.Concat(m.Values, m.Fitness), isNoWeight), "each weight of values and fitness is from 0 to 1"},
+		{slices.ContainsFunc(slices.Concat(m.Values, m.Fitness), isNoWeight), "each weight in values and fitness must be from 0 to 1"},
 		{!fields.Has("constraints"), "constraints is missing; add it, with taskBudgetPerCycle for example"},
 		{slices.ContainsFunc(m.AntiPatterns, func(a AntiPattern) bool { return a.ID == "" }), "each anti-pattern needs an id"},
 		{slices.ContainsFunc(m.SuccessCriteria, func(c Criterion) bool {
 			return c.ID == "" || !slices.Contains([]string{"", "increasing", "decreasing", "stable"}, strings.ToLower(c.Direction))
-		}), "each success criterion needs an id, and any direction is increasing, decreasing or stable"},
+		}), "each success criterion needs an id, and its direction, if any, must be increasing, decreasing or stable"},
 	} {
 		if rule.isBroken {
 			m.Faults = append(m.Faults, rule.fault)
@@ -165,7 +165,7 @@ func (m *Manifesto) findOversights(fields gjson.Result) {
 	}
 	for _, a := range m.AntiPatterns {
 		if found, _ := detectorsOf(Manifesto{Terms: Terms{AntiPatterns: []AntiPattern{a}}}); len(found) > 0 && a.Detector != "" && a.rate() == nil {
-			m.Warnings = append(m.Warnings, fmt.Sprintf("the detector of %s is not read, so its own limit of %d applies", a.ID, found[0].limit))
+			m.Warnings = append(m.Warnings, fmt.Sprintf("the detector field of %s is ignored, so the built-in limit of %d applies", a.ID, found[0].limit))
 		}
 	}
 }

@@ -115,7 +115,7 @@ func (a member) callsFolder(run string) string { return a.folder + "/calls/" + r
 func (r *run) ask(ctx context.Context, a member, name string, p Prompt) (answer, error) {
 	return once(ctx, a.Workspace, a.callsFolder(r.ID)+"/"+name+".json", func() (answer, error) {
 		if spent := r.spent.Load(); r.TokenBudget > 0 && spent >= r.TokenBudget {
-			return answer{}, fmt.Errorf("%w, with %d of %d; run it again with a higher one to go on", ErrBudget, spent, r.TokenBudget)
+			return answer{}, fmt.Errorf("%w, with %d of %d tokens used; to continue, run again with a higher budget", ErrBudget, spent, r.TokenBudget)
 		} else if err := ctx.Err(); err != nil {
 			return answer{}, err
 		}
@@ -141,7 +141,7 @@ func (r *run) call(ctx context.Context, a member, p Prompt) (answer, error) {
 	r.spent.Add(reply.Tokens.total())
 	switch {
 	case err == nil && r.TokenBudget > 0 && reply.Tokens.total() == 0:
-		r.uncounted.Do(func() { r.notify("The model reports no tokens, so the budget does not bound this run.") })
+		r.uncounted.Do(func() { r.notify("The model does not report its token use, so the budget cannot limit this run.") })
 	case err == nil:
 	case ctx.Err() != nil:
 		return result, ctx.Err()
@@ -181,7 +181,8 @@ func (r *run) recall() error {
 			if r.spent.Add(made.Tokens.total()); err != nil {
 				return err
 			} else if made.Model != a.model.Name() && !r.MixModels {
-				return failf(workspace.CodeRefused, "the unfinished run has used %s; give its provider and --model again, or name another --model to go on with that", made.Model)
+				return failf(workspace.CodeRefused, "the unfinished run has used %s; give that model's provider and --model again, "+
+					"or name another --model to continue with that model instead", made.Model)
 			}
 			r.models = append(r.models, made.Model)
 		}

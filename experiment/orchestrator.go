@@ -94,7 +94,7 @@ const mostCycles = 10_000
 // finished calls. A task that fails is no error.
 func (o Orchestrator) Run(ctx context.Context, cycles int) (Result, error) {
 	if cycles < 1 || cycles > mostCycles || o.Concurrency < 0 || o.Timeout < 0 || o.TokenBudget < 0 {
-		return Result{}, failf(workspace.CodeInvalid, "a run has from 1 to %d cycles, and none of its limits is negative", mostCycles)
+		return Result{}, failf(workspace.CodeInvalid, "a run must have from 1 to %d cycles, and none of its limits may be negative", mostCycles)
 	}
 	o.Timeout = cmp.Or(o.Timeout, 2*time.Minute)
 	r := &run{Orchestrator: o, secrets: secrets.In(os.Environ())}
@@ -127,7 +127,8 @@ func (r *run) gather(ctx context.Context) error {
 	if err != nil {
 		return err
 	} else if !w.HasJournal() || r.Society.Seed == nil || len(r.Society.Agents) == 0 {
-		return failf(workspace.CodeInvalid, "%s has no journal, as when another program made it. Its results can be shown and compared; to run, create a new society", r.Society.Path)
+		return failf(workspace.CodeInvalid, "%s has no journal, perhaps because another program made it. "+
+			"Its results can be shown and compared; to run an experiment, create a new society", r.Society.Path)
 	}
 	join := func(id, folder string, model Model) (member, error) {
 		acting := *w
@@ -139,7 +140,7 @@ func (r *run) gather(ctx context.Context) error {
 		id := filepath.Base(folder)
 		at := slices.IndexFunc(r.Agents, func(a Agent) bool { return a.ID == id && a.Model != nil })
 		if at < 0 {
-			return failf(workspace.CodeInvalid, "the society's %s has no model among the orchestrator's agents", id)
+			return failf(workspace.CodeInvalid, "the society's agent %s has no model among the orchestrator's agents", id)
 		}
 		a, err := join(id, path.Join("agents", id), r.Agents[at].Model)
 		if r.members = append(r.members, a); err != nil {
@@ -154,9 +155,9 @@ func (r *run) gather(ctx context.Context) error {
 func mustBeActive(s *Society) error {
 	switch s.Status {
 	case Paused:
-		return failf(workspace.CodeRefused, "the society is paused; run awp society resume %s, and then this again", s.ID)
+		return failf(workspace.CodeRefused, "the society is paused; run awp society resume %s, and then repeat this command", s.ID)
 	case Archived:
-		return failf(workspace.CodeRefused, "the society is archived, and runs no more; create a new one")
+		return failf(workspace.CodeRefused, "the society is archived, so it cannot run; create a new society")
 	}
 	return nil
 }
@@ -176,7 +177,7 @@ func (r *run) begin(ctx context.Context, cycles int) error {
 	if r.ID = r.Society.UnfinishedRun; err != nil {
 		return err
 	} else if !isName(r.ID) {
-		return failf(workspace.CodeCorrupt, "%s names no run; awp restore mends it", societyFile)
+		return failf(workspace.CodeCorrupt, "%s names no run; run awp restore to repair the file", societyFile)
 	}
 	asked := charter{r.ID, now(), r.Society.CurrentCycle, r.Manifesto}
 	if r.charter, err = once(ctx, r.chair.Workspace, r.file("run"), func() (charter, error) { return asked, nil }); err != nil {
@@ -189,7 +190,8 @@ func (r *run) begin(ctx context.Context, cycles int) error {
 	if r.founding, err = readJSON[Manifesto](filepath.Join(r.chair.Root(), manifestoFile)); err != nil {
 		return err
 	} else if r.founding.creed() != r.Under.creed() {
-		r.notify("The agents are told this manifesto in place of the one in their SOUL.md, with which the society was made.")
+		r.notify("This manifesto differs from the one that the society was made with. " +
+			"The agents get this manifesto instead of the one in their SOUL.md.")
 	}
 	r.Concurrency = min(cmp.Or(r.Concurrency, 4), max(r.Under.Constraints.MaxConcurrentTasks, 1))
 	return r.recall()

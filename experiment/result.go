@@ -37,7 +37,7 @@ const scoring = "Contract scores, and the reliability that follows from them, ar
 func ReadResult(path string) (Result, error) {
 	r, err := readJSON[Result](path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && r.ExperimentID == "" {
-		return r, failf(workspace.CodeNotFound, "%s holds no result; those are in a society's metrics/", path)
+		return r, failf(workspace.CodeNotFound, "%s holds no result; results are in a society's metrics/ folder", path)
 	}
 	return r, err
 }

@@ -67,7 +67,7 @@ var notInID = lazy.Regexp(`[^A-Za-z0-9]`)
 // Create makes a society. Without an id it is named after its manifesto, and without a seed it gets one.
 func (m Manager) Create(ctx context.Context, id string, manifesto Manifesto, agents int, seed *int64) (s Society, err error) {
 	if agents < 1 || agents > mostAgents {
-		return s, failf(workspace.CodeInvalid, "a society has from 1 to %d agents", mostAgents)
+		return s, failf(workspace.CodeInvalid, "a society must have from 1 to %d agents", mostAgents)
 	} else if id == "" {
 		id = fmt.Sprintf("%.80s-%d", notInID().ReplaceAllString(manifesto.ID, "-"), time.Now().UnixMilli())
 	}
@@ -167,7 +167,7 @@ func readJSON[T any](path string) (value T, err error) {
 	if err != nil {
 		return value, err
 	} else if err := json.Unmarshal([]byte(strings.TrimPrefix(string(data), "\ufeff")), &value); err != nil {
-		return value, failf(workspace.CodeInvalid, "%s cannot be read: %v; in a society, awp restore mends it", path, err)
+		return value, failf(workspace.CodeInvalid, "%s cannot be read: %v; if the file is in a society, run awp restore to repair it", path, err)
 	}
 	return value, nil
 }
@@ -178,7 +178,7 @@ func isName(text string) bool {
 
 func (m Manager) pathOf(id string) (string, error) {
 	if !isName(id) {
-		return "", failf(workspace.CodeInvalid, "%.100q is no society's id; awp experiment list shows them", id)
+		return "", failf(workspace.CodeInvalid, "%.100q is not a society's id; awp experiment list shows the ids", id)
 	}
 	return filepath.Join(m.Dir, id), nil
 }
@@ -243,7 +243,7 @@ func (m Manager) SetStatus(ctx context.Context, id string, status Status) (Socie
 	}
 	err = s.amend(ctx, func(s *Society) error {
 		if status == Paused && s.Status == Archived || status == Active && s.Status != Paused {
-			return failf(workspace.CodeInvalid, "the society is %s; only an active one is paused, and only a paused one resumed", s.Status)
+			return failf(workspace.CodeInvalid, "the society is %s; only an active society can be paused, and only a paused society can be resumed", s.Status)
 		}
 		s.Status = status
 		return nil
@@ -278,7 +278,7 @@ func (m Manager) Result(society, experiment string) (Result, error) {
 		}
 	}
 	if err == nil {
-		err = failf(workspace.CodeNotFound, "the society %s has no such result; awp experiment show lists those that it has", society)
+		err = failf(workspace.CodeNotFound, "the society %s has no such result; awp experiment show lists its results", society)
 	}
 	return Result{}, err
 }

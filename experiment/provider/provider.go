@@ -25,7 +25,7 @@ func cutOff(reason string) error { return fmt.Errorf("the model's reply was cut 
 func keyIn(variable string) (string, error) {
 	key := strings.TrimSpace(os.Getenv(variable))
 	if key == "" {
-		return "", &workspace.Error{Code: workspace.CodeInvalid, Message: variable + " is not set; export your key in it, or x for a local server that takes none"}
+		return "", &workspace.Error{Code: workspace.CodeInvalid, Message: variable + " is not set; set it to your API key, or to x for a local server that needs no key"}
 	}
 	return key, nil
 }

@@ -88,7 +88,7 @@ func (a *api) route(w http.ResponseWriter, r *http.Request, c mcp.Caller) error 
 	case r.URL.Path == "/mcp":
 		return a.serveMCP(w, r, c)
 	case !isTool:
-		return failure(workspace.CodeNotFound, "there is no route %.80q; GET /v1/openapi.json lists them", r.URL.Path)
+		return failure(workspace.CodeNotFound, "there is no route %.80q; GET /v1/openapi.json lists the routes", r.URL.Path)
 	case r.URL.Path != feedPath && name != "openapi.json":
 		return a.serveTool(w, r, c, name)
 	case r.Method != http.MethodGet:
@@ -116,7 +116,7 @@ func (a *api) serveTool(w http.ResponseWriter, r *http.Request, c mcp.Caller, na
 	} else if c.Key, err = keyOf(r); err != nil {
 		return err
 	} else if len(body) > 0 && !gjson.ParseBytes(body).IsObject() {
-		return failure(workspace.CodeInvalid, "the body is not a JSON object; give the parameters as one")
+		return failure(workspace.CodeInvalid, "the request body is not a JSON object; send the parameters as a JSON object")
 	}
 	result, err := a.tools.Call(r.Context(), c, name, body)
 	if err == nil {
@@ -137,7 +137,7 @@ func (a *api) serveMCP(w http.ResponseWriter, r *http.Request, c mcp.Caller) err
 	}
 	messages := gjson.ParseBytes(body).Array()
 	if len(messages) > mostInBatch {
-		return failure(workspace.CodeTooLarge, "a batch has %d messages at most; send them one by one", mostInBatch)
+		return failure(workspace.CodeTooLarge, "a batch may have at most %d messages; send the messages one by one", mostInBatch)
 	}
 	for _, message := range messages {
 		writes, _ := a.tools.Writes(message.Get("params.name").Str) // the tool's own error is the better one
@@ -175,7 +175,7 @@ func readBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
 	} else if err := json.Unmarshal(body, new(json.RawMessage)); err != nil {
 		return nil, failure(workspace.CodeInvalid, "the body is not JSON: %v", err)
 	} else if !utf8.Valid(body) {
-		return nil, failure(workspace.CodeInvalid, "the body is not UTF-8; send it in that encoding")
+		return nil, failure(workspace.CodeInvalid, "the body is not UTF-8; convert it to UTF-8")
 	}
 	return body, nil
 }

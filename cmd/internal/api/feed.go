@@ -47,7 +47,7 @@ func feedRequest(r *http.Request) (req workspace.ChangesRequest, err error) {
 		case "agent":
 			req.Agents = values
 		default:
-			return req, failure(workspace.CodeInvalid, "the feed has no parameter %.60q, only after, path, kind and agent", name)
+			return req, failure(workspace.CodeInvalid, "the change feed has no parameter %.60q; use after, path, kind or agent", name)
 		}
 	}
 	req.After = cmp.Or(r.Header.Get("Last-Event-ID"), req.After)

@@ -31,7 +31,7 @@ func (g *gate) admit(r *http.Request, isFeed bool) (_ context.Context, token wor
 	scheme, secret, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if secret = strings.TrimSpace(secret); !strings.EqualFold(scheme, "Bearer") || secret == "" {
 		return nil, token, nil, failure(workspace.CodeUnauthorized,
-			"every route needs the header Authorization: Bearer TOKEN; awp token create makes one")
+			"every route needs the header Authorization: Bearer TOKEN; run awp token create to get a token")
 	}
 	if token, err = g.workspace.CheckToken(r.Context(), secret); err != nil {
 		return nil, token, nil, err
@@ -68,9 +68,9 @@ func (g *gate) take(id string, isFeed bool) (release func(), err error) {
 	}
 	if !u.limiter.Allow() {
 		return nil, failure(workspace.CodeTooMany,
-			"this token is past its limit of %d requests a second; slow down, or raise that with awp serve --rate", g.rate)
+			"this token is past its limit of %d requests a second; slow down, or raise the limit with awp serve --rate", g.rate)
 	} else if *open == most {
-		return nil, failure(workspace.CodeTooMany, "this token has %d %s open, which is its limit; end some, or use more tokens", most, what)
+		return nil, failure(workspace.CodeTooMany, "this token has %d %s open, which is its limit; close some of them, or use more tokens", most, what)
 	}
 	*open++
 	return func() {

@@ -124,10 +124,10 @@ func feedOperation() *operation {
 	return &operation{
 		ID: "events", Summary: "Follow the changes, as server-sent events.", Tags: []string{"read"},
 		Parameters: []parameter{
-			{"after", "query", "A cursor to go on after, or now. By default the feed starts with the first event.", &schema{Type: "string"}},
-			{"Last-Event-ID", "header", "A cursor, which takes the place of after.", &schema{Type: "string"}},
+			{"after", "query", "Resume after this cursor, or give now to skip past changes. By default the feed starts with the first event.", &schema{Type: "string"}},
+			{"Last-Event-ID", "header", "Resume after this cursor. This header overrides the parameter after.", &schema{Type: "string"}},
 			{"path", "query", "Only these files or folders.", texts()},
-			{"kind", "query", "Only these kinds, or their parts before a dot.", texts()},
+			{"kind", "query", "Only these kinds of event. A prefix such as task matches task.claim too.", texts()},
 			{"agent", "query", "Only what these agents did, by name or DID.", texts()},
 		},
 		Responses: responses(body{

@@ -18,17 +18,17 @@ func repairCommand(c *console.Console) *cobra.Command {
 	return console.Printed(c, "repair", func(r workspace.RepairResult) {
 		c.Line("Restored the journal, with %s. The daemon is not running; awp up starts it.",
 			console.Count(r.Events, "event"))
-		c.List("Set aside, as they may hold redacted text; take from them what the journal lacks, and delete them:",
+		c.List("These files were set aside, as they may hold redacted text. Copy from them whatever the journal lacks, then delete them:",
 			r.SetAside)
 		if r.Damaged != "" {
-			c.Line("Events that only the old store had may be lost; "+
-				"the files keep their text. That store is in %s, until you delete it.", r.Damaged)
+			c.Line("Events that only the damaged store had may be lost, but their text is still in the files. "+
+				"The damaged store stays in %s until you delete it.", r.Damaged)
 		}
 	})
 }
 
 func keyCommand(c *console.Console) *cobra.Command {
-	return c.Group("key", "Keep this replica's keys under a passphrase; private files are lost without them",
+	return c.Group("key", "Back up this replica's keys under a passphrase; without the keys, private files are lost",
 		console.Handled(c, "key backup", func(ctx context.Context, w *ws, req workspace.KeyRequest) (err error) {
 			if req.Passphrase, err = passphrase("Passphrase: ", "Again: "); err != nil {
 				return err
@@ -45,7 +45,7 @@ func keyCommand(c *console.Console) *cobra.Command {
 			r, err := w.RestoreKeys(ctx, req)
 			return console.Respond(c, r, err, func() {
 				if c.Line("Restored the keys for journal %s in %s.", r.Journal.Short(), w.Root()); r.NeedsJournal {
-					c.Line("Now fetch its events there, with awp repair or awp repair --bundle FILE.")
+					c.Line("Now fetch the journal's events: in that folder, run awp repair or awp repair --bundle FILE.")
 				}
 			})
 		}))

@@ -38,9 +38,9 @@ func bootstrapCommand(c *console.Console) *cobra.Command {
 	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask; without --harness, the same as --all")
 	console.ListFlag(cmd, &f.harnesses, "harness", "",
 		"only these `IDS`, separated by commas: claude, opencode, codex, cursor, gemini, copilot, grok, pi")
-	cmd.Flags().BoolVar(&f.list, "list", false, "show the harnesses that are found, and what each has")
+	cmd.Flags().BoolVar(&f.list, "list", false, "list the harnesses that are found, and what is installed in each")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "show which files would change")
-	cmd.Flags().BoolVar(&f.uninstall, "uninstall", false, "take out what was installed")
+	cmd.Flags().BoolVar(&f.uninstall, "uninstall", false, "remove what awp bootstrap installed")
 	cmd.Flags().StringVar(&f.bin, "bin",
 		"", "the `PATH` by which harnesses run awp (default: this binary, with symlinks resolved)")
 	cmd.MarkFlagsMutuallyExclusive("all", "harness")
@@ -107,7 +107,7 @@ func (f bootstrapFlags) choose(known []harness.Harness) (chosen []harness.Harnes
 	for _, h := range known {
 		if named[h.ID] && !f.uninstall && !h.Detected() {
 			return nil, &workspace.Error{
-				Code: workspace.CodeNotFound, Message: fmt.Sprintf("%s was not found; it needs %s", h.Name, h.Sought()),
+				Code: workspace.CodeNotFound, Message: fmt.Sprintf("%s was not found; awp looks for %s", h.Name, h.Sought()),
 			}
 		}
 		if named[h.ID] || len(named) == 0 && h.Detected() {
@@ -133,7 +133,7 @@ func askForHarnesses(
 	}
 	verb := "Install awp into"
 	if f.uninstall {
-		verb = "Take awp out of"
+		verb = "Remove awp from"
 	}
 	fmt.Fprintf(os.Stderr, "Found %s.\n%s all of them? [Y/n, or name some] ", harnessIDs(found), verb)
 	answers := make(chan string, 1)
@@ -168,7 +168,7 @@ func listHarnesses(ctx context.Context, c *console.Console, setup *harness.Setup
 	asking.Wait()
 	return console.Respond(c, statuses, ctx.Err(), func() {
 		if len(statuses) == 0 {
-			c.Line("No harness was found, of %s.", harnessIDs(setup.Harnesses))
+			c.Line("No harness was found. awp looked for %s.", harnessIDs(setup.Harnesses))
 			return
 		}
 		rows := [][]string{{"HARNESS", "VERSION", "SKILL", "MCP", "HOOKS"}}
@@ -213,7 +213,7 @@ func changeHarnesses(c *console.Console, setup *harness.Setup, harnesses []harne
 			o.Error = workspace.ErrorOf(err)
 			failures = append(failures, h.ID+": "+o.Error.Message)
 		} else if len(changes) > 0 && !uninstall && !setup.DryRun {
-			o.Advice = strings.TrimSpace("Restart its sessions. " + h.Advice)
+			o.Advice = strings.TrimSpace("Restart this harness's sessions. " + h.Advice)
 		}
 		outcomes = append(outcomes, o)
 	}

@@ -38,7 +38,7 @@ func calibrationCommand(c *console.Console) *cobra.Command {
 }
 
 func printCalibration(c *console.Console, r workspace.CalibrationResult) {
-	console.Listing(c, r.Groups, "No forecasts yet; awp wap run makes one.",
+	console.Listing(c, r.Groups, "No forecasts yet; make one with awp wap run.",
 		"BY NAME FORECASTS BRIER SKILL ERROR OVERCONFIDENCE UNRESOLVED", func(g workspace.CalibrationGroup) []string {
 			row := []string{g.By, g.Name, strconv.Itoa(g.Count), "", "", "", "", strconv.Itoa(g.Unresolved)}
 			if g.Count > 0 {

@@ -17,11 +17,11 @@ var reasons = map[projection.Reason]string{
 	projection.CreatedTwice:   "created on two sides",
 	projection.RemovedChanged: "removed on one side and changed on another",
 	projection.DroppedEntries: "a save dropped logged entries",
-	projection.UndidChange:    "a save undid another's change",
+	projection.UndidChange:    "a save undid someone else's change",
 	projection.SetAside:       "a save that looked damaged was replaced",
-	projection.Superseded:     "a change was made under a lease that another had superseded",
-	projection.Forbidden:      "a save broke a rule, and did not stand",
-	projection.BuiltOn:        "it built on a change that was reverted",
+	projection.Superseded:     "a change was made under a lease that a newer lease had replaced",
+	projection.Forbidden:      "a save broke a rule, so it was not applied",
+	projection.BuiltOn:        "this text built on a change that was reverted",
 }
 
 func conflictCommands(c *console.Console) []*cobra.Command {
@@ -33,7 +33,7 @@ func conflictCommands(c *console.Console) []*cobra.Command {
 			if len(r.Conflicts) == 0 {
 				c.Line("No conflicts.")
 			} else {
-				c.Line("Close one with: awp resolve ID --keep current|other|both")
+				c.Line("To close a conflict, run: awp resolve ID --keep current|other|both")
 			}
 			c.PrintVoid(r.Void)
 		}),

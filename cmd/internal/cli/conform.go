@@ -20,7 +20,7 @@ func conformCommand(c *console.Console) *cobra.Command {
 	var o conformance.Options
 	var junit string
 	cmd := &cobra.Command{
-		Use: "conform [flags] -- PRODUCER…", Short: "Test a producer, in any language, against each duty",
+		Use: "conform [flags] -- PRODUCER…", Short: "Test a WAP producer, written in any language, against each of a producer's duties",
 		Args:    cobra.MinimumNArgs(1),
 		Example: "  awp wap conform -- python3 producer.py\n  awp wap conform --junit report.xml -- awp wap producer",
 		RunE: console.Action(func(ctx context.Context, args []string) error {
@@ -37,9 +37,9 @@ func conformCommand(c *console.Console) *cobra.Command {
 			return err
 		}),
 	}
-	cmd.Flags().StringVar(&junit, "junit", "", "also write JUnit XML to `FILE`, or with - only that to stdout")
+	cmd.Flags().StringVar(&junit, "junit", "", "also write JUnit XML to `FILE`; with -, print only the XML to stdout")
 	cmd.Flags().IntSliceVar(&o.Duties, "duty", nil, "only the duties with these `NUMBERS`")
-	cmd.Flags().DurationVar(&o.Patience, "timeout", 0, "how long to wait for each of its lines (default 30s)")
+	cmd.Flags().DurationVar(&o.Patience, "timeout", 0, "how long to wait for each line from the producer (default 30s)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
@@ -57,7 +57,7 @@ func printConformance(c *console.Console, r conformance.Report) {
 			}
 		}
 	}
-	c.List("A black box cannot show:", r.NotShown)
+	c.List("A test from outside cannot show:", r.NotShown)
 }
 
 // producer is a workspace as the conformance suite drives it.
@@ -85,12 +85,12 @@ func (p producer) Records(ctx context.Context) ([]json.RawMessage, error) {
 
 func producerCommand() *cobra.Command {
 	return &cobra.Command{
-		Use: "producer", Short: "Be the producer that the conformance suite tests", Args: cobra.NoArgs,
+		Use: "producer", Short: "Act as a producer, for awp wap conform to test", Args: cobra.NoArgs,
 		Example: "  awp wap conform -- awp wap producer\n  awp wap producer   # only as the suite starts it",
 		RunE: console.Action(func(ctx context.Context, _ []string) error {
 			store := os.Getenv(conformance.StoreVariable)
 			if store == "" {
-				return console.Invalid(errors.New("the suite runs this, as in: awp wap conform -- awp wap producer"))
+				return console.Invalid(errors.New("this command is only for the conformance suite to start; run awp wap conform -- awp wap producer"))
 			}
 			w, err := workspace.At(store)
 			if err != nil {

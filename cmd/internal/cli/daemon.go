@@ -62,7 +62,7 @@ func printUp(c *console.Console, result workspace.UpResult) {
 		c.Line("Metrics and health: http://%s/metrics, /healthz", result.Metrics)
 	}
 	if result.Hub.Problem != "" {
-		c.Notice("It keeps trying: " + result.Hub.Problem)
+		c.Notice("The daemon keeps trying to reach the hub: " + result.Hub.Problem)
 	}
 }
 

@@ -22,10 +22,10 @@ func dashboardCommand(c *console.Console) *cobra.Command {
 	var listen string
 	access := dashboard.Access{}
 	cmd := &cobra.Command{
-		Use: "dashboard", Aliases: []string{"web"}, Short: "Watch and govern the swarm in a browser", Args: cobra.NoArgs,
+		Use: "dashboard", Aliases: []string{"web"}, Short: "Watch and manage the swarm in a browser", Args: cobra.NoArgs,
 		Example: "  awp dashboard\n  awp dashboard --port 0 --as builder",
-		Long: "Watch and govern the swarm in a browser. The address that it prints has a token: whoever has that reads " +
-			"the agent's private files, and acts as it.",
+		Long: "Watch and manage the swarm in a browser. The printed address includes a token. " +
+			"Anyone who has the token can read the agent's private files and act as the agent.",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			listener, err := listenAt(cmp.Or(listen, net.JoinHostPort("127.0.0.1", strconv.Itoa(int(port)))),
 				"--port N, or --listen HOST:PORT")
@@ -52,10 +52,10 @@ func dashboardCommand(c *console.Console) *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().Uint16VarP(&port, "port", "p", 3000, "its `PORT` on loopback; 0 chooses one")
-	cmd.Flags().StringVar(&listen, "listen", "", "its `HOST:PORT`, in place of --port")
+	cmd.Flags().Uint16VarP(&port, "port", "p", 3000, "the `PORT` to listen on, on loopback; 0 picks a free port")
+	cmd.Flags().StringVar(&listen, "listen", "", "the `HOST:PORT` to listen on, instead of --port")
 	cmd.Flags().StringSliceVar(&access.Hosts, "allow-host", nil,
-		"a `NAME` by which it may be reached, besides localhost and IP addresses")
+		"a host `NAME` that the dashboard accepts, besides localhost and IP addresses")
 	cmd.MarkFlagsMutuallyExclusive("port", "listen")
 	return cmd
 }
@@ -64,7 +64,7 @@ func dashboardCommand(c *console.Console) *cobra.Command {
 func reachable(c *console.Console, listener net.Listener) string {
 	address, _ := listener.Addr().(*net.TCPAddr)
 	if !address.IP.IsLoopback() {
-		c.Notice("This listens beyond loopback, without TLS, so the token and the pages cross the network in the clear. " +
+		c.Notice("The dashboard listens beyond loopback without TLS, so the token and the pages cross the network unencrypted. " +
 			"An SSH tunnel is safer.")
 	}
 	if address.IP.IsUnspecified() {

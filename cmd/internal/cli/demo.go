@@ -11,7 +11,7 @@ import (
 
 func demoCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "demo", Short: "Watch three replicas work, part and agree again, in a temporary folder", Args: cobra.NoArgs,
+		Use: "demo", Short: "Watch three replicas work, go offline and sync again, in a temporary folder", Args: cobra.NoArgs,
 		Example: "  awp demo",
 		RunE: console.Action(func(ctx context.Context, _ []string) error {
 			result, err := demo.Run(ctx, func(line string) {

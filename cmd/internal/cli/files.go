@@ -51,9 +51,9 @@ func addCommand(c *console.Console) *cobra.Command {
 			}
 			c.List("Left out:", withReasons(r.Skipped))
 			if len(r.Followed) > 0 {
-				c.Line("%s %s, new files included; awp unfollow stops that.", follows, strings.Join(r.Followed, ", "))
+				c.Line("%s %s, new files included; run awp unfollow to stop.", follows, strings.Join(r.Followed, ", "))
 			} else if len(r.Paths) == 0 {
-				c.Line("Nothing to add: the journal has it all.")
+				c.Line("Nothing to add: the journal already has all of these files.")
 			}
 		})
 	})
@@ -71,11 +71,11 @@ func printUnjournaled(c *console.Console, files int) {
 		if files == folder.MostCounted {
 			count += " or more"
 		}
-		c.Line("Files that are not journaled: %s. awp add PATH takes some, and awp add . all.", count)
+		c.Line("Files that are not journaled: %s. Run awp add PATH to add some, or awp add . to add all.", count)
 	}
 }
 
 func restoreCommand(c *console.Console) *cobra.Command {
 	return filesCommand(c, "restore", "Restored",
-		"No journaled file needed to change. To bring back one that was deleted, name it.")
+		"No journaled file needed restoring. To bring back a deleted file, run awp restore PATH.")
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // errLifetime is for a zero too, which would mean the default to an operation.
-var errLifetime = console.Invalid(errors.New("a grant's lifetime is positive, such as 30m"))
+var errLifetime = console.Invalid(errors.New("a grant's lifetime must be above zero, such as 30m"))
 
 func grantCommands(c *console.Console) []*cobra.Command {
 	return []*cobra.Command{

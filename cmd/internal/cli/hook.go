@@ -18,7 +18,7 @@ import (
 func hookCommand(c *console.Console) *cobra.Command {
 	var format string
 	cmd := &cobra.Command{
-		Use: "hook session-start|inbox|stop", Short: "Hand a harness's model its new letters; awp bootstrap sets this up",
+		Use: "hook session-start|inbox|stop", Short: "Pass new letters to a harness's model; awp bootstrap sets this up",
 		Args:      cobra.MatchAll(cobra.ExactArgs(1), cobra.OnlyValidArgs),
 		ValidArgs: []string{string(hook.SessionStart), string(hook.Inbox), string(hook.Stop)},
 		Example:   "  awp hook inbox --format text",

@@ -12,7 +12,7 @@ import (
 )
 
 func hubCommand(c *console.Console) *cobra.Command {
-	return c.Group("hub", "Move the hub, retire one of three, or tell a member where they are",
+	return c.Group("hub", "Move the hub, retire one of three hubs, or give a member the hub's address",
 		console.Handled(c, "hub move", func(ctx context.Context, w *ws, req workspace.UpRequest) error {
 			up, err := withDaemon(ctx, w, req, w.MoveHub)
 			if err != nil {
@@ -21,7 +21,7 @@ func hubCommand(c *console.Console) *cobra.Command {
 			address, err := w.HubAddress(ctx)
 			return console.Respond(c, moved{up, address.Token}, err, func() {
 				printUp(c, up)
-				c.Line("Members that were connected follow by themselves. In each other one's folder, run:")
+				c.Line("Members that were connected switch to this hub automatically. In every other member's folder, run:")
 				c.Line("  awp join %s", address.Token)
 			})
 		}),
@@ -38,7 +38,7 @@ func describeHub(hub workspace.HubInfo) string {
 	parts := []string{strings.Join(hub.URLs, ", "), "not connected"}
 	switch {
 	case hub.Mode == workspace.Solo:
-		return "none; awp invite makes this replica one"
+		return "none; awp invite makes this replica the hub"
 	case hub.Mode == workspace.Host && hub.Listen != "":
 		parts = []string{"this replica, on " + hub.Listen}
 	case hub.Mode == workspace.Host:

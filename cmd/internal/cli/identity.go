@@ -17,7 +17,7 @@ func identityCommand(c *console.Console) *cobra.Command {
 	var format string
 	export := console.Handled(c, "identity export", func(ctx context.Context, w *ws, req workspace.CardRequest) error {
 		if !strings.EqualFold(format, "json") {
-			return console.Invalid(fmt.Errorf("there is no format %q; a card is json", format))
+			return console.Invalid(fmt.Errorf("there is no format %q; the only format for a card is json", format))
 		}
 		card, err := w.AgentCard(ctx, req)
 		if err != nil {
@@ -34,7 +34,7 @@ func identityCommand(c *console.Console) *cobra.Command {
 }
 
 func agentCommand(c *console.Console) *cobra.Command {
-	return c.Group("agent", "Run further agents on this replica",
+	return c.Group("agent", "Run more agents on this replica",
 		console.Printed(c, "agent add", func(m workspace.Member) {
 			c.Line("Added %s (%s), with its files in %s/. Act as it with --as %s.", m.Name, m.DID, m.Folder, path.Base(m.Folder))
 		}))
@@ -43,7 +43,7 @@ func agentCommand(c *console.Console) *cobra.Command {
 func linkCommand(c *console.Console) *cobra.Command {
 	var remove bool
 	cmd := &cobra.Command{
-		Use: "link WORKSPACE", Short: "Give this folder a workspace, and with --as an agent of its own",
+		Use: "link WORKSPACE", Short: "Link this folder to a workspace and, with --as, to an agent of its own",
 		Example: "  awp link ~/agents/team --as builder   # in a code repository, or one of its worktrees\n  awp link --remove",
 		Args: func(cmd *cobra.Command, args []string) error {
 			if remove {

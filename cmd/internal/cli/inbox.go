@@ -74,7 +74,7 @@ func readCommand(c *console.Console) *cobra.Command {
 	}
 	cmd.Flags().StringVarP(&req.Peer, "peer", "p", "", "only this `PEER`")
 	cmd.Flags().IntVarP(&req.Limit, "last", "n", 50, "the last `N` letters")
-	cmd.Flags().BoolVar(&leave, "no-mark", false, "leave them unread")
+	cmd.Flags().BoolVar(&leave, "no-mark", false, "leave the letters unread")
 	return cmd
 }
 
@@ -82,7 +82,7 @@ func tailCommand(c *console.Console) *cobra.Command {
 	var req workspace.ReadRequest
 	var once, mark bool
 	cmd := &cobra.Command{
-		Use: "tail", Short: "Print letters as they come; with --once, the unread ones", Args: cobra.NoArgs,
+		Use: "tail", Short: "Print letters as they arrive; with --once, print the unread letters and exit", Args: cobra.NoArgs,
 		Example: "  awp tail --once\n  awp tail --json --mark",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			if !once {
@@ -103,9 +103,9 @@ func tailCommand(c *console.Console) *cobra.Command {
 		}),
 	}
 	narrowingFlags(cmd, &req)
-	cmd.Flags().BoolVar(&once, "once", false, "print the unread ones, mark them, and exit")
+	cmd.Flags().BoolVar(&once, "once", false, "print the unread letters, mark them read, and exit")
 	cmd.Flags().BoolVar(&req.History, "all", false, "while following, also print what you send")
-	cmd.Flags().BoolVar(&mark, "mark", false, "while following, mark them read")
+	cmd.Flags().BoolVar(&mark, "mark", false, "while following, mark the letters read")
 	return cmd
 }
 
@@ -149,19 +149,19 @@ func listenCommand(c *console.Console) *cobra.Command {
 			})
 		}),
 	}
-	cmd.Flags().BoolVar(&mark, "mark", false, "mark them read")
-	cmd.Flags().BoolVar(&asText, "text", false, "print text in place of JSON")
+	cmd.Flags().BoolVar(&mark, "mark", false, "mark the letters read")
+	cmd.Flags().BoolVar(&asText, "text", false, "print text instead of JSON")
 	return cmd
 }
 
 func waitCommand(c *console.Console) *cobra.Command {
 	var req workspace.ReadRequest
 	cmd := &cobra.Command{
-		Use: "wait", Short: "Wait for a letter, or for a peer's state; exits 2 if none comes", Args: cobra.NoArgs,
+		Use: "wait", Short: "Wait for a letter, or for a peer to reach a state; exits 2 on timeout", Args: cobra.NoArgs,
 		Example: "  awp wait -t thr_k3v9x2ab --state done,failed --timeout 90s",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			if req.Wait <= 0 {
-				return console.Invalid(errors.New("give a timeout above 0, such as 90s; awp tail --once does not wait"))
+				return console.Invalid(errors.New("--timeout must be above 0, such as 90s; to read without waiting, run awp tail --once"))
 			}
 			defer withDaemonNow(ctx, w)()
 			r, err := w.Read(ctx, req)

@@ -32,9 +32,10 @@ func lockCommand(c *console.Console) *cobra.Command {
 		Timeout time.Duration `help:"how long to wait for another holder; 0 does not wait"`
 	}{time.Minute, time.Hour}
 	cmd := &cobra.Command{
-		Use: "lock NAME [flags] -- COMMAND…", Short: "Run a command while no other in the swarm has this lock",
-		Long: "Run a command while no other in the swarm has this lock. It exits as the command does, or with 3 if it " +
-			"cannot get the lock or loses it. The command gets AWP_LOCK and AWP_LOCK_TOKEN.",
+		Use: "lock NAME [flags] -- COMMAND…", Short: "Run a command while holding a lock that nobody else in the swarm can take",
+		Long: "Run a command while holding a lock that nobody else in the swarm can take. " +
+			"awp exits with the command's status, or with 3 if it cannot get the lock or loses it. " +
+			"The command gets the variables AWP_LOCK and AWP_LOCK_TOKEN.",
 		Example: "  awp lock deploy -- ./deploy.sh\n  awp lock src/parser --timeout 0 -- make fix",
 	}
 	cmd.Args = afterDash(cmd, 1, 1)

@@ -44,7 +44,7 @@ func mcpCommand(c *console.Console) *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&tools, "tools", "all",
-		"the `SET` to list: all; daily, under 12 KB, through which the rest is reached; or core, under 8 KB")
-	cmd.Flags().StringVar(&harness, "harness", "", "the `NAME` of the harness that runs it, which peers can be told")
+		"the `SET` of tools to list: all, daily (under 12 KB, and gives access to the rest) or core (under 8 KB)")
+	cmd.Flags().StringVar(&harness, "harness", "", "the `NAME` of the harness that runs this server, which peers can be told")
 	return cmd
 }

@@ -18,20 +18,21 @@ import (
 func inviteCommand(c *console.Console) *cobra.Command {
 	cmd := console.Handled(c, "invite", func(ctx context.Context, w *ws, req workspace.InviteRequest) error {
 		if req.TTL <= 0 || req.Uses == 0 {
-			return console.Invalid(errors.New("--ttl and --uses are above zero, as an invitation always expires"))
+			return console.Invalid(errors.New("--ttl and --uses must be above zero, as an invitation always expires"))
 		}
 		invitation, err := invite(ctx, c, w, req)
 		return console.Respond(c, invitation, err, func() {
 			c.Line("%s", invitation.Token)
 			who := "a new " + invitation.Role.String()
 			if invitation.Self {
-				who = "another machine of this agent, which reads its private files"
+				who = "another machine of this agent, which can read the agent's private files"
 			}
 			if invitation.Ephemeral > 0 {
-				who += fmt.Sprintf(", which leaves once it has been gone for %v", invitation.Ephemeral)
+				who += fmt.Sprintf(", which leaves the swarm once it has been offline for %v", invitation.Ephemeral)
 			}
 			c.Notice(fmt.Sprintf(
-				"This secret admits %s: %s, until %s. There, run awp join with it; awp invite revoke %s takes it back.",
+				"This secret token admits %s: %s, until %s. On the joining machine, run awp join TOKEN. "+
+					"To cancel the invitation, run awp invite revoke %s.",
 				who, console.Count(invitation.Uses, "use"), invitation.Expires.Local().Format("2006-01-02 15:04 MST"),
 				invitation.ID))
 		})
@@ -51,7 +52,7 @@ func inviteCommand(c *console.Console) *cobra.Command {
 		}),
 		console.Printed(c, "invite revoke", func(i workspace.InvitationInfo) {
 			c.Line("Revoked the invitation %s.", i.ID)
-			c.List("These came by it, and stay members until awp member remove:", i.Admitted)
+			c.List("These members joined with the invitation, and stay members until you run awp member remove:", i.Admitted)
 		}))
 	return cmd
 }
@@ -90,9 +91,9 @@ func joinCommand(c *console.Console) *cobra.Command {
 		}
 		result.Sync, err = catchUp(ctx, w, req.Timeout)
 		if err != nil && result.Existed && workspace.ErrorOf(err).Code == workspace.CodeRefused {
-			c.Notice("To be admitted anew, first run awp leave here, and then this command again.")
+			c.Notice("To join again, run awp leave here, and then repeat this command.")
 		} else if err != nil {
-			c.Notice("This folder has joined, but has not caught up. When the trouble below is over, run awp up.")
+			c.Notice("This folder has joined, but has not yet fetched all the events. Once the problem below is fixed, run awp up.")
 		}
 		return console.Respond(c, result, err, func() { printJoined(c, result) })
 	})
@@ -134,7 +135,7 @@ func syncCommand(c *console.Console) *cobra.Command {
 	cmd := console.Printed(c, "sync", func(result workspace.SyncResult) { printSync(c, result) })
 	cmd.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) > 0 {
-			return fmt.Errorf("there is no sync %s: replicas are linked with awp invite and awp join, and then stay in step",
+			return fmt.Errorf("there is no sync %s: link replicas with awp invite and awp join, and they then stay in sync",
 				args[0])
 		}
 		return nil
@@ -150,12 +151,12 @@ func syncCommand(c *console.Console) *cobra.Command {
 
 func printSync(c *console.Console, result workspace.SyncResult) {
 	if result.Hub == workspace.Solo {
-		c.Line("The journal has %s, and no other replica; awp invite adds one.", console.Count(result.Events, "event"))
+		c.Line("The journal has %s, and no other replica; run awp invite to add one.", console.Count(result.Events, "event"))
 	} else {
-		c.Line("In step, at %s.", console.Count(result.Events, "event"))
+		c.Line("In sync, at %s.", console.Count(result.Events, "event"))
 	}
 	if result.Conflicts > 0 {
-		c.Line("%s; awp conflicts shows the text.", console.Count(result.Conflicts, "open conflict"))
+		c.Line("%s; run awp conflicts to see the text.", console.Count(result.Conflicts, "open conflict"))
 	}
 	var warnings []string
 	for _, f := range result.Problems {

@@ -10,13 +10,13 @@ import (
 )
 
 func memoryCommand(c *console.Console) *cobra.Command {
-	return c.Group("memory", "Log to, search and compact the agent's memory, and the team's",
+	return c.Group("memory", "Log to, search and compact the agent's and the team's memory",
 		console.Printed(c, "memory log", func(r workspace.LogResult) { c.Line("Logged to %s at %s", r.Path, r.Time) }),
 		console.Printed(c, "memory search", func(result workspace.MemoryMatches) { printMatches(c, result) }),
 		console.Printed(c, "memory pin", func(r workspace.Receipt) { saved(c, r, "Pinned the entry in %s.", r.Path) }),
 		console.Printed(c, "memory unpin", func(r workspace.Receipt) { saved(c, r, "Unpinned the entry in %s.", r.Path) }),
 		console.Printed(c, "memory follow", func(r workspace.FollowMemoryResult) {
-			c.Line("%s now leads to %s. Run this on each machine; removing the link ends it.", r.Path, r.Folder)
+			c.Line("%s now links to %s. Run this command on each machine. To stop, remove the link.", r.Path, r.Folder)
 		}),
 		console.Printed(c, "memory compact", func(r workspace.CompactResult) {
 			retired, moved := "Retired:", "moved"
@@ -26,7 +26,7 @@ func memoryCommand(c *console.Console) *cobra.Command {
 			if c.List(retired, r.Retired); len(r.Retired) == 0 {
 				c.Line("There is no daily file before that day.")
 			} else {
-				c.Line("Pinned entries %s to %s: %d. awp memory search --all finds the rest.", moved, r.Path, r.Pinned)
+				c.Line("Pinned entries %s to %s: %d. To find the other entries, use awp memory search --all.", moved, r.Path, r.Pinned)
 			}
 		}))
 }
@@ -79,7 +79,7 @@ func searchCommand(c *console.Console) *cobra.Command {
 		if r.Total == 0 {
 			c.Line("No matches.")
 		} else if r.Total > len(r.Results) {
-			c.Line("And %d more, which --limit 0 shows.", r.Total-len(r.Results))
+			c.Line("And %d more; add --limit 0 to see them all.", r.Total-len(r.Results))
 		}
 	})
 }

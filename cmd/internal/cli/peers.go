@@ -20,10 +20,10 @@ import (
 type appearance struct {
 	About     *string   `flag:"LINE" help:"what this agent does, for its peers"`
 	Harness   *string   `flag:"NAME" help:"the harness that runs the agent"`
-	Serve     *[]string `help:"serve these granted requests unasked: exec, fs:read, fs:write"`
+	Serve     *[]string `help:"serve these requests automatically, for peers that hold a grant: exec, fs:read, fs:write"`
 	Root      *string   `flag:"DIR" help:"the folder that served requests work in"`
-	Trust     *[]string `help:"honour the grants of these keys or peers as your own"`
-	ShareWith *[]string `help:"as awp share does, copy threads to these hosts"`
+	Trust     *[]string `help:"accept grants issued by these keys or peers as if you had issued them"`
+	ShareWith *[]string `help:"copy your threads to these agents, as awp share does"`
 }
 
 func (a *appearance) up(w *ws) upOperation {
@@ -69,7 +69,7 @@ func describeLetters(s workspace.Self) string {
 }
 
 func printPeers(c *console.Console, peers []workspace.Peer) {
-	console.Listing(c, peers, "No peers; awp connect ADDRESS or awp invite adds one.",
+	console.Listing(c, peers, "No peers; add one with awp connect ADDRESS or awp invite.",
 		"PEER KEY STATE QUEUED THREADS UNREAD GRANTED", func(p workspace.Peer) []string {
 			return []string{
 				peerName(p.Label()), p.Short, p.State(), strconv.Itoa(p.Outbox), strconv.Itoa(p.OpenThreads),
@@ -88,7 +88,7 @@ func peerCommands(c *console.Console) []*cobra.Command {
 			p, err := w.Connect(ctx, req)
 			return console.Respond(c, p, err, func() {
 				if c.Line("connected to %s (%s) via %s", p.Label(), p.Key, cmp.Or(p.Via, "this swarm's hub")); p.About != "" {
-					c.Line("It says of itself, which is untrusted: %q", p.About)
+					c.Line("The peer's own description (untrusted): %q", p.About)
 				}
 			})
 		}),
@@ -99,7 +99,7 @@ func peerCommands(c *console.Console) []*cobra.Command {
 		}),
 		console.Printed(c, "block", func(p workspace.Peer) {
 			c.Line("blocked %s", peerName(p.Label()))
-			c.Notice("It still has your address, and could use that under a new key. awp address --rotate prevents this.")
+			c.Notice("The peer still has your address, and could write to you under a new key. To prevent that, run awp address --rotate.")
 		}),
 		console.Printed(c, "unblock", func(p workspace.Peer) {
 			c.Line("unblocked %s, which may send %s more", peerName(p.Label()), humanize.IBytes(uint64(p.Allowance-p.Received)))
@@ -117,14 +117,14 @@ func addressOf(ctx context.Context, w *ws, rotate bool) (workspace.Self, error) 
 	if err != nil || len(up.Addresses) > 0 {
 		return up.Self, err
 	}
-	const none = "a swarm on an external NATS cluster has no address; connect to the other side's"
+	const none = "a swarm on an external NATS cluster has no address; run awp connect with the other agent's address instead"
 	return self, &workspace.Error{Code: workspace.CodeNotFound, Message: none}
 }
 
 func addressCommand(c *console.Console) *cobra.Command {
 	var rotate bool
 	cmd := &cobra.Command{
-		Use: "address", Short: "Print the secret with which an agent of another swarm can write to you", Args: cobra.NoArgs,
+		Use: "address", Short: "Print the secret address that lets an agent of another swarm write to you", Args: cobra.NoArgs,
 		Example: "  awp address --rotate",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			self, err := addressOf(ctx, w, rotate)
@@ -134,7 +134,7 @@ func addressCommand(c *console.Console) *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVar(&rotate, "rotate", false,
-		"replace it; the old one then works only for the peers that have used it")
+		"replace the address; the old address then works only for the peers that have used it")
 	return cmd
 }
 

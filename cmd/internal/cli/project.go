@@ -36,7 +36,7 @@ func projectCommand(c *console.Console) *cobra.Command {
 			c.Body(v.Body)
 		}),
 		console.Printed(c, "project update", updated), console.Printed(c, "project close", updated),
-		c.Group("member", "Say who works on a project", add, console.Printed(c, "project member remove", updated)))
+		c.Group("member", "Add or remove a project's members", add, console.Printed(c, "project member remove", updated)))
 }
 
 const projectHeadings = "PROJECT TITLE STATUS DONE DEADLINE"

@@ -22,7 +22,7 @@ func proveCommand(c *console.Console) *cobra.Command {
 			case r.Proof.Verdict == project.Overridden:
 				saved(c, r.Receipt, "Completed %s without its check, which is recorded.", name)
 			case r.Status == "review":
-				saved(c, r.Receipt, "The check passed. %s is in review, until a second agent runs awp task prove too.", name)
+				saved(c, r.Receipt, "The check passed. %s is in review until a second agent also runs awp task prove.", name)
 			default:
 				saved(c, r.Receipt, "The check passed, and %s is %s.", name, r.Status)
 			}
@@ -35,7 +35,7 @@ func acceptCheckCommand(c *console.Console) *cobra.Command {
 		if r.Accepted {
 			c.Line("This check may now run on this machine, for any task:")
 		} else {
-			c.Line("This check no longer runs here unasked:")
+			c.Line("This check is no longer accepted on this machine:")
 		}
 		c.Body(r.Command)
 	})
@@ -68,9 +68,9 @@ func proofLines(trials []workspace.NamedTrial) (lines []string) {
 
 func describeCheck(t workspace.TaskView) string {
 	if t.Check != "" && t.Status == "completed" && len(t.Proofs) == 0 {
-		return t.Check + " (never run here: the task came as completed)"
+		return t.Check + " (never run here: the task arrived already completed)"
 	} else if t.Confirm {
-		return t.Check + " (a second agent confirms it)"
+		return t.Check + " (a second agent must confirm it)"
 	}
 	return t.Check
 }

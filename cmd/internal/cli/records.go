@@ -31,7 +31,7 @@ func describePrediction(p wap.Prediction) string {
 
 func attemptsCommand(c *console.Console) *cobra.Command {
 	return console.Printed(c, "wap list", func(r workspace.AttemptsResult) {
-		const none = "No commitments; awp wap run makes one."
+		const none = "No commitments; make one with awp wap run."
 		console.Listing(c, r.Attempts, none, "ID AGENT ACTION PREDICTED STATUS SCORE SEQUENCE",
 			func(a workspace.Attempt) []string {
 				var predicted []string
@@ -56,7 +56,7 @@ func attemptCommand(c *console.Console) *cobra.Command {
 		record, err := wap.Parse(view.Record)
 		if err != nil {
 			return &workspace.Error{
-				Code: workspace.CodeCorrupt, Message: view.Path + ": " + cmp.Or(view.Problem, "it holds no record"),
+				Code: workspace.CodeCorrupt, Message: view.Path + ": " + cmp.Or(view.Problem, "the file holds no record"),
 			}
 		}
 		return console.Respond(c, record, nil, func() { printRecord(c, view, record) })
@@ -92,7 +92,7 @@ func printRecord(c *console.Console, a workspace.AttemptView, record wap.Record)
 
 func sequenceCommand(c *console.Console) *cobra.Command {
 	return console.Printed(c, "wap sequence", func(s wap.Signed[wap.Sequence]) {
-		c.Line("%s holds %s at %q, of which the last is %s.",
+		c.Line("%s lists %s at the goal %q. The last attempt's status is %s.",
 			s.ID, console.Count(len(s.Body.Experiences), "attempt"), s.Body.Goal, s.Body.Outcome)
 	})
 }
@@ -108,13 +108,13 @@ func exportRecordsCommand(c *console.Console) *cobra.Command {
 			}
 		})
 	})
-	cmd.Flags().BoolVar(&private, "private", false, "also this agent's private ones")
+	cmd.Flags().BoolVar(&private, "private", false, "also export this agent's private records")
 	return cmd
 }
 
 func verifyRecordsCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "verify FILE", Short: "Check records' digests, signatures and scores; it needs no workspace",
+		Use: "verify FILE", Short: "Check records' digests, signatures and scores; no workspace is needed",
 		Args:    cobra.ExactArgs(1),
 		Example: "  awp wap verify records.ndjson\n  awp wap export | awp wap verify -",
 		RunE: console.Action(func(ctx context.Context, args []string) error {
@@ -143,7 +143,7 @@ func verifyRecordsCommand(c *console.Console) *cobra.Command {
 				}
 			}
 			if len(result.Records) == 0 {
-				result.Error.Message = args[0] + " holds no record; awp wap export prints some"
+				result.Error.Message = args[0] + " holds no record; get records with awp wap export"
 			}
 			if err := console.Respond(c, result, nil, func() { printVerdicts(c, result.Records) }); err != nil || result.Valid {
 				return err
@@ -171,8 +171,8 @@ func recordsIn(name, text string) []byte {
 
 var signers = map[wap.Signer]string{
 	wap.ByActor:    ", signed by its actor",
-	wap.ByMachine:  ", signed by a machine of its actor, by this workspace's journal",
-	wap.ByOtherKey: ", signed by a key other than its actor's; only their journal can show that it is a machine of theirs",
+	wap.ByMachine:  ", signed by a machine of its actor, according to this workspace's journal",
+	wap.ByOtherKey: ", signed by a key other than its actor's; only the actor's journal can show whether the key belongs to the actor",
 }
 
 func printVerdicts(c *console.Console, verdicts []wap.Verdict) {

@@ -14,8 +14,8 @@ import (
 	"github.com/awp/awp/workspace"
 )
 
-const beyondReach = `It cannot reach earlier bundles, backups or git history, an external NATS cluster until its messages expire,
-or a replica that keeps the text on purpose. If it is a credential, revoke it too.`
+const beyondReach = `Redaction cannot erase the text from earlier bundles, backups or git history, from an external NATS cluster until its messages expire,
+or from a replica that keeps it on purpose. If the text is a credential, revoke it too.`
 
 func redactCommand(c *console.Console) *cobra.Command {
 	var yes bool
@@ -70,7 +70,7 @@ func unlessErased(r workspace.RedactResult) *workspace.Error {
 	}
 	return &workspace.Error{
 		Code:    workspace.CodeNotFound,
-		Message: "no event that this replica can read has that text; it is matched exactly, in its letter case",
+		Message: "no event that this replica can read has that text; check the text, which must match exactly, including letter case",
 	}
 }
 
@@ -83,7 +83,7 @@ func confirmRedaction(ctx context.Context, c *console.Console, w *ws, req worksp
 		return answerRedaction(c, redacted{preview, cmp.Or(unlessErased(preview), declined)}, err, true)
 	}
 	printRedaction(c, preview, true)
-	c.Notice("Erase it, for good? Type yes:")
+	c.Notice("Erase the text permanently? Type yes:")
 	var answer string
 	if _, _ = fmt.Scanln(&answer); !strings.EqualFold(answer, "yes") && !strings.EqualFold(answer, "y") {
 		return declined
@@ -104,9 +104,9 @@ func printRedaction(c *console.Console, r workspace.RedactResult, inFull bool) {
 	}
 	if inFull {
 		console.ListOf(c, "The text is in:", r.Touched, line)
-		console.ListOf(c, "It stays in:", r.Left, line)
+		console.ListOf(c, "The text will not be erased from:", r.Left, line)
 		if r.Unreadable > 0 {
-			c.Line("Not searched: %s of other agents. Each can run this for its own.",
+			c.Line("Not searched: %s of other agents. Each agent can run awp redact on its own private parts.",
 				console.Count(r.Unreadable, "private part"))
 		}
 		if len(r.Touched) > 0 {
@@ -114,7 +114,7 @@ func printRedaction(c *console.Console, r workspace.RedactResult, inFull bool) {
 		}
 	}
 	if len(r.Redactions) > 0 {
-		c.Line("Erased it from %s, by event %s. Each replica does the same when it gets that.",
+		c.Line("Erased the text from %s, with event %s. Every other replica erases it on receiving that event.",
 			console.Count(len(r.Touched), "part"), r.Redactions[0].Short())
 	}
 }

@@ -50,7 +50,7 @@ func printProfile(c *console.Console, req workspace.ProfileRequest, p workspace.
 			standings[reputation.DomainDimension+":"+domain] = s
 		}
 	}
-	console.Listing(c, slices.Sorted(maps.Keys(standings)), "No signals for that.",
+	console.Listing(c, slices.Sorted(maps.Keys(standings)), "No signals match.",
 		"DIMENSION SCORE CONFIDENCE SIGNALS LAST", func(name string) []string {
 			s := standings[name]
 			if raw {
@@ -65,7 +65,8 @@ func printProfile(c *console.Console, req workspace.ProfileRequest, p workspace.
 		c.Line("Checks: %d passed, %d failed. A second agent confirmed %d, and refuted %d.", n.Passed, n.Failed, n.Confirmed, n.Refuted)
 	}
 	if n := p.Unverified(); n > 0 {
-		c.Line("Unverified signals: %d of %d. They came with the file, and are in these scores, but count for no gate.",
+		c.Line("Unverified signals: %d of %d. They were already in the file when it was added. "+
+			"They count in these scores, but not for reputation gates.",
 			n, len(p.Signals))
 	}
 }

@@ -36,12 +36,12 @@ func printRevert(c *console.Console, r workspace.RevertResult) {
 	case len(r.Files) == 0:
 		c.Line("There is nothing to take back.")
 	case !r.Applied:
-		c.Line("Nothing has changed yet. To take back %s, add --yes, or --yes --plan %s for exactly this.", what, r.Plan)
+		c.Line("Nothing has changed yet. To take back %s, add --yes. To apply only the exact plan shown, add --yes --plan %s.", what, r.Plan)
 	default:
 		c.Line("Took back %s. To undo that: awp revert %s", what, undoing(r))
 	}
 	if r.Applied && conflicts > 0 {
-		c.Line("Others' work built on it, which awp conflicts lists.")
+		c.Line("Other agents' work built on the reverted changes; run awp conflicts to see it.")
 	}
 }
 
@@ -67,7 +67,7 @@ func printRevertedFile(c *console.Console, f workspace.RevertedFile) {
 		c.Line("%s is %s, with no text to show.", f.Path, f.How)
 	}
 	if f.Conflicts > 0 {
-		c.Line("In %s, another's work builds on what is taken back, so a conflict lists it.", f.Path)
+		c.Line("In %s, another agent's work builds on the reverted changes, so that work is listed as a conflict.", f.Path)
 	}
 }
 
@@ -75,11 +75,11 @@ var leftovers = []struct {
 	kind    workspace.LeftoverKind
 	heading string
 }{
-	{workspace.LeftLetter, "letters, which have been sent"},
+	{workspace.LeftLetter, "letters, because they have already been sent"},
 	{workspace.LeftCommand, "commands that ran, and their records"},
 	{workspace.LeftPrivate, "another agent's private files and identity, which only that agent can revert"},
 	{workspace.LeftSetting, "membership, and what is followed or shared"},
-	{workspace.LeftHandEdit, "saves by hand on a machine that several agents share; --hand-edits takes them too"},
+	{workspace.LeftHandEdit, "saves by hand on a machine that several agents share; add --hand-edits to revert them too"},
 	{workspace.LeftFile, "files"},
 }
 

@@ -28,7 +28,7 @@ func schemaCommand(c *console.Console) *cobra.Command {
 			RunE:              console.Action(func(a0 context.Context, args []string) error { return showSchema(a0, c, args) }),
 		},
 		&cobra.Command{
-			Use: "values", Short: "List the values of the fields that have fixed ones", Args: cobra.NoArgs,
+			Use: "values", Short: "List the allowed values of each field that has a fixed set", Args: cobra.NoArgs,
 			Example: "  awp schema values",
 			RunE:    console.Action(func(a0 context.Context, a1 []string) error { return listValues(a0, c, a1) }),
 		},

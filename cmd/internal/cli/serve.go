@@ -20,9 +20,9 @@ import (
 
 type serveFlags struct {
 	Listen      string `flag:"HOST:PORT" help:"where to listen; port 0 picks one"`
-	TLSCert     string `flag:"--tls-cert FILE" help:"its certificate, in PEM"`
-	TLSKey      string `flag:"--tls-key FILE" help:"that certificate's key"`
-	BehindProxy bool   `help:"listen beyond loopback without TLS, since a proxy provides that"`
+	TLSCert     string `flag:"--tls-cert FILE" help:"the server's TLS certificate, in PEM"`
+	TLSKey      string `flag:"--tls-key FILE" help:"the private key of the TLS certificate"`
+	BehindProxy bool   `help:"listen beyond loopback without TLS, because a proxy provides TLS"`
 	Rate        int    `help:"how many requests a token may make in a second"`
 }
 
@@ -33,7 +33,7 @@ func apiCommand(c *console.Console) *cobra.Command {
 		Example: "  awp serve\n  awp serve --listen 0.0.0.0:7430 --tls-cert cert.pem --tls-key key.pem",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			if flags.Rate < 1 {
-				return console.Invalid(errors.New("--rate is a number of requests from 1 up"))
+				return console.Invalid(errors.New("--rate must be 1 or more requests a second"))
 			}
 			listener, url, err := flags.listen()
 			if err != nil {
@@ -69,7 +69,7 @@ func (f serveFlags) listen() (_ net.Listener, url string, err error) {
 	case (f.TLSCert == "") != (f.TLSKey == ""):
 		return nil, "", console.Invalid(errors.New("TLS needs both --tls-cert and --tls-key"))
 	case !address.IP.IsLoopback() && f.TLSCert == "" && !f.BehindProxy:
-		return nil, "", console.Invalid(fmt.Errorf("%s is beyond loopback, where tokens would cross the network in the clear; "+
+		return nil, "", console.Invalid(fmt.Errorf("%s is beyond loopback, where tokens would cross the network unencrypted; "+
 			"give --tls-cert and --tls-key, or --behind-proxy if a proxy provides TLS, or listen on 127.0.0.1", f.Listen))
 	}
 	var certificate tls.Certificate
@@ -110,14 +110,14 @@ func tokenCommand(c *console.Console) *cobra.Command {
 		}
 		return console.LocalTime(t.Expires)
 	}
-	return c.Group("token", "Give and take back access to the HTTP API",
+	return c.Group("token", "Create, list and revoke tokens for the HTTP API",
 		console.Printed(c, "token create", func(t workspace.NewToken) {
 			c.Line("%s", t.Token)
-			c.Notice(fmt.Sprintf("This secret acts as %s (%s; expires: %s), and is shown only now. awp token revoke %s takes it back.",
+			c.Notice(fmt.Sprintf("This secret token acts as %s (%s; expires: %s), and is shown only once. To cancel it, run awp token revoke %s.",
 				t.Agent, access(t.TokenInfo), expiry(t.TokenInfo), t.ID))
 		}),
 		console.Printed(c, "token list", func(r workspace.TokensResult) {
-			console.Listing(c, r.Tokens, "No tokens; awp token create makes one.", "ID AGENT ACCESS CREATED EXPIRES NAME",
+			console.Listing(c, r.Tokens, "No tokens; make one with awp token create.", "ID AGENT ACCESS CREATED EXPIRES NAME",
 				func(t workspace.TokenInfo) []string {
 					return []string{t.ID, t.Agent, access(t), console.LocalTime(t.Created), expiry(t), t.Name}
 				})

@@ -26,7 +26,7 @@ func swarmCommand(c *console.Console) *cobra.Command {
 	}
 	return c.Group("swarm", "Compose teams whose roles are filled by reputation",
 		console.Printed(c, "swarm create", func(r workspace.SwarmResult) { written(c, "Created", r.Receipt, r.Status) }),
-		c.Group("role", "Say what a swarm needs", addRole), recruitCommand(c), console.Printed(c, "swarm assign", updated),
+		c.Group("role", "Define the roles that a swarm needs", addRole), recruitCommand(c), console.Printed(c, "swarm assign", updated),
 		console.Printed(c, "swarm show", func(s workspace.SwarmView) {
 			if s.VetoPower {
 				s.HumanLead += " (with a veto)"
@@ -65,11 +65,11 @@ func recruitCommand(c *console.Console) *cobra.Command {
 		r, err := w.SwarmCandidates(ctx, req)
 		return console.Respond(c, r, err, func() { printCandidates(c, r) })
 	})
-	cmd.Flags().BoolVar(&auto, "auto", false, "assign the best that qualify")
+	cmd.Flags().BoolVar(&auto, "auto", false, "assign the best candidates that qualify")
 	return cmd
 }
 
-const noRoles = "The swarm has no roles; awp swarm role add adds one."
+const noRoles = "The swarm has no roles; add one with awp swarm role add."
 
 func printRecruits(c *console.Console, r workspace.RecruitResult) {
 	console.Listing(c, r.Results, noRoles, "ROLE RECRUITED UNFILLED", func(role workspace.RoleRecruits) []string {

@@ -31,7 +31,7 @@ func taskCommand(c *console.Console) *cobra.Command {
 	release := console.Printed(c, "task release", func(r workspace.ReleaseResult) {
 		saved(c, r.Receipt, "Released %s/%s (status: %s)", r.ProjectSlug, r.Slug, r.Status)
 	})
-	release.Flag("timeout").Usage = "how long to wait for a hub, before only journaling it (default 5s)"
+	release.Flag("timeout").Usage = "how long to wait for a hub, before recording the release only in this replica's journal (default 5s)"
 	return c.Group("task", "Create, claim and track tasks",
 		console.Printed(c, "task create", func(r workspace.TaskResult) { written(c, "Created", r.Receipt, r.Status) }),
 		console.Handled(c, "task next", func(ctx context.Context, w *ws, req workspace.NextRequest) error {
@@ -84,7 +84,7 @@ func failCommand(c *console.Console) *cobra.Command {
 			if retry, err := protocol.ParseStamp(r.RetryAfter); err == nil {
 				saved(c, r.Receipt, "Failed %s/%s; it is offered again from %s", r.ProjectSlug, r.Slug, console.LocalTime(retry))
 			} else {
-				saved(c, r.Receipt, "Blocked %s/%s, as %s; awp task retry frees it", r.ProjectSlug, r.Slug, r.BlockedReason)
+				saved(c, r.Receipt, "Blocked %s/%s, as %s; run awp task retry to unblock it", r.ProjectSlug, r.Slug, r.BlockedReason)
 			}
 		})
 	})
@@ -148,7 +148,7 @@ func graphCommand(c *console.Console) *cobra.Command {
 			return err
 		}
 		return console.Invalid(
-			errors.New("the tasks wait for each other in a cycle; awp task update --remove-blocked-by breaks it"))
+			errors.New("the tasks wait for each other in a cycle; break the cycle with awp task update --remove-blocked-by"))
 	})
 	cmd.Flags().BoolVar(&check, "check", false, "exit 1 if there is a cycle, or no such project")
 	return cmd

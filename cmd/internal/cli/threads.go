@@ -153,7 +153,7 @@ func threadsCommand(c *console.Console) *cobra.Command {
 				})
 			return
 		}
-		console.Listing(c, threads, "No threads; awp send opens one.", "THREAD PEER SUBJECT YOU THEM UNREAD UPDATED",
+		console.Listing(c, threads, "No threads; open one with awp send.", "THREAD PEER SUBJECT YOU THEM UNREAD UPDATED",
 			func(t workspace.Thread) []string {
 				if !wide {
 					t.Subject = fmt.Sprintf("%.48s", t.Subject)
@@ -179,7 +179,7 @@ func blobsCommand(c *console.Console) *cobra.Command {
 			})
 		})
 	})
-	cmd.Flags().StringVarP(&peer, "peer", "p", "", "only those of this `PEER`")
+	cmd.Flags().StringVarP(&peer, "peer", "p", "", "only the files of this `PEER`")
 	return cmd
 }
 
@@ -199,6 +199,6 @@ func shareCommand(c *console.Console) *cobra.Command {
 			})
 		})
 	})
-	cmd.Flags().BoolVar(&stop, "stop", false, "share with nobody")
+	cmd.Flags().BoolVar(&stop, "stop", false, "stop sharing your threads")
 	return cmd
 }

@@ -17,8 +17,8 @@ import (
 func importCommand(c *console.Console) *cobra.Command {
 	return console.PrintedWith(c, "task import", func(req workspace.ImportTasksRequest, r workspace.ImportTasksResult) {
 		verb := map[bool]string{false: "Imported", true: "Would import"}[req.DryRun]
-		c.Line("%s %s into %s; %d came before.", verb, console.Count(r.Imported, "task"), req.ProjectSlug, r.Known)
-		console.ListOf(c, "Not carried over as it was:", r.Unmapped, func(u workspace.Unmapped) string {
+		c.Line("%s %s into %s; %d had been imported before.", verb, console.Count(r.Imported, "task"), req.ProjectSlug, r.Known)
+		console.ListOf(c, "Changed or left out by the import:", r.Unmapped, func(u workspace.Unmapped) string {
 			return strings.TrimPrefix(u.Item+": "+u.What, ": ")
 		})
 	})

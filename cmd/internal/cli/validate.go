@@ -38,7 +38,7 @@ func validateCommand(c *console.Console) *cobra.Command {
 		}
 		return err
 	})
-	cmd.Flags().BoolVar(&fix, "fix", false, "first add missing frontmatter, and missing fields that need no decision")
+	cmd.Flags().BoolVar(&fix, "fix", false, "first add missing frontmatter, and any missing fields that have an obvious value")
 	return cmd
 }
 

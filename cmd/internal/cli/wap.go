@@ -45,7 +45,7 @@ type recording struct {
 
 func (r *recording) outputFlag(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&r.shareOutput, "share-output", false,
-		"let every member read the output, which is otherwise sealed to this agent")
+		"let every member read the command's output (by default only this agent can)")
 	cmd.MarkFlagsMutuallyExclusive("share-output", "private")
 }
 
@@ -60,7 +60,7 @@ func (r *recording) executor(recorder *workspace.Recorder, summary func(json.Raw
 func (r *recording) flags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&r.Model, "model", os.Getenv("AWP_MODEL"), "the `MODEL` that predicts (default: $AWP_MODEL)")
 	cmd.Flags().Lookup("model").DefValue = ""
-	cmd.Flags().StringVar(&r.Task, "task", "", "the task that it is for, as `PROJECT/SLUG`")
+	cmd.Flags().StringVar(&r.Task, "task", "", "the task that the action is for, as `PROJECT/SLUG`")
 	console.AddFlags(cmd, &r.RecordOptions)
 }
 
@@ -77,8 +77,8 @@ func (r *recording) predictionFlags(cmd *cobra.Command) {
 		return nil
 	})
 	cmd.Flags().StringVar(&r.expect, "expect",
-		"", "the `STATEMENT` that it is the probability of (default: that the action succeeds)")
-	cmd.Flags().StringVar(&r.Sequence, "sequence", "", "link it to the earlier attempts of this `NAME`")
+		"", "the `STATEMENT` that you are predicting (default: that the action succeeds)")
+	cmd.Flags().StringVar(&r.Sequence, "sequence", "", "link this attempt to the earlier attempts in the sequence `NAME`")
 	r.flags(cmd)
 }
 
@@ -86,7 +86,7 @@ func runCommand(c *console.Console) *cobra.Command {
 	var r recording
 	command := wrap.Command{Stdout: os.Stdout}
 	cmd := &cobra.Command{
-		Use: "run --predict P [flags] -- COMMAND…", Short: "Commit a prediction, run a command once, and record how it went",
+		Use: "run --predict P [flags] -- COMMAND…", Short: "Commit a prediction, run a command once, and record the outcome",
 		Args: cobra.MinimumNArgs(1),
 		Example: "  awp wap run --predict 0.75 --sequence fix-build -- make build\n" +
 			"  awp wap run --predict 90% --expect 'the site is up' --observe 'curl -fs localhost:8080' -- ./deploy.sh",
@@ -121,7 +121,7 @@ func runCommand(c *console.Console) *cobra.Command {
 			}
 			if stands, _ := w.Attempt(context.WithoutCancel(ctx), e.Body.Commitment.ID); err == nil && stands.Digest != "" &&
 				stands.Digest != e.Integrity.Digest {
-				err = fmt.Errorf("another of this agent's machines had resolved it as %s, which stands", stands.Status)
+				err = fmt.Errorf("another of this agent's machines had already resolved the commitment as %s, and that outcome is kept", stands.Status)
 			}
 			return reportRun(c, e, err, command.ExitCode())
 		}),
@@ -194,7 +194,7 @@ func commitCommand(c *console.Console) *cobra.Command {
 	var file, input string
 	var deadline time.Duration
 	cmd := &cobra.Command{
-		Use: "commit [ACTION]", Short: "Commit a prediction about something that you then do yourself; prints its id",
+		Use: "commit [ACTION]", Short: "Commit a prediction about an action that you then take yourself, and print the commitment's id",
 		Args:    cobra.MaximumNArgs(1),
 		Example: "  awp wap commit deploy --predict 0.9 --expect 'no alert within the hour'\n  awp wap commit --file intent.json",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
@@ -206,7 +206,7 @@ func commitCommand(c *console.Console) *cobra.Command {
 				if err != nil {
 					return err
 				} else if intent, err = wap.ParseIntent([]byte(text)); err != nil {
-					return console.Invalid(fmt.Errorf("%s is not an intent: %w; awp wap schema has its fields", file, err))
+					return console.Invalid(fmt.Errorf("%s is not a valid intent: %w; run awp wap schema to see an intent's fields", file, err))
 				}
 			}
 			if intent.Action.Name = cmp.Or(console.Optional(args, 0), intent.Action.Name); r.probability != nil {
@@ -227,10 +227,10 @@ func commitCommand(c *console.Console) *cobra.Command {
 		}),
 	}
 	r.predictionFlags(cmd)
-	cmd.Flags().StringVar(&input, "input", "", "the action's particulars, as `JSON` or text")
+	cmd.Flags().StringVar(&input, "input", "", "the action's details, as `JSON` or text")
 	cmd.Flags().StringVar(&file, "file",
 		"", "read the intent, with predictions of any kind, from a JSON `FILE`, or - for stdin")
-	cmd.Flags().DurationVar(&deadline, "deadline", 0, "after this long unresolved, it counts as unknown (default 24h)")
+	cmd.Flags().DurationVar(&deadline, "deadline", 0, "if the commitment is still unresolved after this long, its outcome counts as unknown (default 24h)")
 	return cmd
 }
 
@@ -249,8 +249,8 @@ func resolveCommitmentCommand(c *console.Console) *cobra.Command {
 			return console.Respond(c, e, err, func() { c.Line("%s", describeExperience(e)) })
 		})
 	cmd.Flags().StringVar(&observed, "observed", "",
-		"whether the expected thing happened: true or false; or the `VALUE` of another kind")
-	cmd.Flags().StringToStringVar(&values, "value", nil, "for several predictions, each `ID=VALUE`")
-	cmd.Flags().StringVar(&result, "result", "", "what the action gave, as `JSON` or text")
+		"whether the expected thing happened (true or false), or the observed `VALUE` for another kind of prediction")
+	cmd.Flags().StringToStringVar(&values, "value", nil, "with several predictions, what was observed for each, as `ID=VALUE`")
+	cmd.Flags().StringVar(&result, "result", "", "the action's result, as `JSON` or text")
 	return cmd
 }

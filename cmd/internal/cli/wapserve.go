@@ -31,7 +31,7 @@ func keepDaemon(ctx context.Context, w *ws) (stop func()) {
 	go func() {
 		defer close(done)
 		if err := daemon.Keep(ctx, w); err != nil && ctx.Err() == nil {
-			fmt.Fprintln(os.Stderr, "This works without a daemon, which did not start:", console.Harmless(err.Error()))
+			fmt.Fprintln(os.Stderr, "Continuing without a daemon, which did not start:", console.Harmless(err.Error()))
 		}
 	}()
 	return func() {
@@ -52,7 +52,7 @@ func proxyCommand(c *console.Console) *cobra.Command {
 	var r recording
 	var name string
 	cmd := &cobra.Command{
-		Use: "proxy [flags] -- SERVER…", Short: "Stand in front of an MCP server on stdio, and record each tool call",
+		Use: "proxy [flags] -- SERVER…", Short: "Run as a proxy for an MCP server on stdio, and record each tool call",
 		Args:    cobra.MinimumNArgs(1),
 		Example: "  awp wap proxy --name files -- mcp-server-filesystem ~/project",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, args []string) (err error) {
@@ -92,7 +92,7 @@ func proxyCommand(c *console.Console) *cobra.Command {
 	r.flags(cmd)
 	r.outputFlag(cmd)
 	cmd.Flags().StringVar(&name, "name",
-		"", "the server's `NAME`, which starts its actions' names (default: its program's)")
+		"", "the server's `NAME`, used as the prefix of its actions' names (default: the program's name)")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
@@ -103,8 +103,8 @@ func serveCommand(c *console.Console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "serve", Short: "Store and serve records over HTTP", Args: cobra.NoArgs,
 		Example: "  awp wap serve --listen 127.0.0.1:7430",
-		Long: "Store and serve records over HTTP. " +
-			"The bearer token is $AWP_WAP_TOKEN, or else this replica's own, which it prints.",
+		Long: "Store and serve records over HTTP. The bearer token is $AWP_WAP_TOKEN. " +
+			"If that is not set, the command prints and uses this replica's own token.",
 		RunE: c.InWorkspace(func(ctx context.Context, w *ws, _ []string) error {
 			token, err := w.StorageToken(ctx)
 			if err != nil {
@@ -138,6 +138,6 @@ func serveCommand(c *console.Console) *cobra.Command {
 		}),
 	}
 	cmd.Flags().StringVar(&listen, "listen", "127.0.0.1:7430", "its `HOST:PORT`")
-	cmd.Flags().BoolVar(&open, "no-auth", false, "ask for no token; only on loopback")
+	cmd.Flags().BoolVar(&open, "no-auth", false, "do not require a token; allowed only on loopback")
 	return cmd
 }

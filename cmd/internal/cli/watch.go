@@ -12,7 +12,7 @@ import (
 
 func watchCommand(c *console.Console) *cobra.Command {
 	var flags struct {
-		Once bool `help:"print what there is, and end"`
+		Once bool `help:"print the changes so far, and exit"`
 	}
 	return console.AddFlags(console.Handled(c, "watch", func(ctx context.Context, w *ws, req workspace.ChangesRequest) error {
 		for i, path := range req.Paths {

@@ -47,8 +47,9 @@ func workCommand(c *console.Console) *cobra.Command {
 	var job taskJob
 	cmd := &cobra.Command{
 		Use: "work [PROJECT] [flags] -- COMMAND…", Short: "Take tasks from the queue, and run a command for each",
-		Long: "Take tasks from the queue, and run a command for each. It gets the task's text on stdin, and AWP_TASK, " +
-			"AWP_TOKEN, AWP_ATTEMPT and AWP_TASK_FILE. Exit status 0 completes the task, once its check has passed, and any other is a failure.",
+		Long: "Take tasks from the queue, and run a command for each. " +
+			"The command gets the task's text on stdin, and the variables AWP_TASK, AWP_TOKEN, AWP_ATTEMPT and AWP_TASK_FILE. " +
+			"Exit status 0 completes the task, once the task's check has passed. Any other status is a failure.",
 		Example: "  awp work launch -- ./do-task.sh\n  awp work --tag docs --workers 4 --drain -- claude -p",
 	}
 	cmd.Args = afterDash(cmd, 0, 1)
@@ -61,7 +62,7 @@ func workCommand(c *console.Console) *cobra.Command {
 		if err := mustBeRunnable(job.argv[0]); err != nil {
 			return err
 		} else if req.Workers < 1 {
-			return console.Invalid(errors.New("--workers is 1 or more"))
+			return console.Invalid(errors.New("--workers must be 1 or more"))
 		}
 		defer attendDaemon(ctx, w)()
 		ctx, job.abort = context.WithCancelCause(ctx)
@@ -83,7 +84,7 @@ func workCommand(c *console.Console) *cobra.Command {
 		})
 	})
 	console.AddFlags(cmd, &req).Flags().BoolVar(&job.sharesOutput, "share-output", false,
-		"put the end of its output in the task, as the summary or the reason, for every member to read")
+		"save the end of the command's output in the task, as its summary or failure reason, where every member can read it")
 	return cmd
 }
 

@@ -44,6 +44,6 @@ func personal(outside Fallback, otherwise error) (*workspace.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	ToStderr("This folder is in no workspace, so letters use your own, which is new: " + w.Root())
+	ToStderr("This folder is not in a workspace, so awp has created a personal workspace for your letters: " + w.Root())
 	return w, err
 }

@@ -108,7 +108,7 @@ func spawn(ctx context.Context, w *workspace.Workspace, idleAfter time.Duration)
 	if result.Error != nil {
 		return result.Error
 	}
-	return fmt.Errorf("the daemon (process %d) did not become ready; awp daemon runs it in the foreground, and shows why", child.Process.Pid)
+	return fmt.Errorf("the daemon (process %d) did not become ready; run awp daemon to start it in the foreground and see why", child.Process.Pid)
 }
 
 // movingLog writes to wherever a workspace's log is now, which changes after git init.

@@ -41,7 +41,7 @@ func (s *stage) audit() (result Result) {
 	if s.err == nil {
 		s.check(agree(result.Replicas[0], result.Replicas[1], result.Replicas[2]))
 	}
-	s.say("\nThe three hold the same events. The planner's two folders are identical.\n" +
+	s.say("\nThe three replicas hold the same events. The planner's two folders are identical.\n" +
 		"The reviewer has the shared file and the planner's identity, but none of its memory.\n" +
 		"To start your own: awp init")
 	return result

@@ -40,7 +40,7 @@ func (s *stage) play() {
 	s.settle()
 	s.quote(s.awp(desktop, "search", "tests"))
 
-	s.say("\n3. Two machines want one task. The hub gives it to one, and tells the other who.")
+	s.say("\n3. Two machines want the same task. The hub gives it to one, and tells the other who has it.")
 	s.quote(s.awp(desktop, "task", "next"))
 	s.quote(s.refused(server, "task", "claim", "release", "notes"))
 	s.quote(s.awp(server, "task", "ready"))
@@ -56,7 +56,8 @@ func (s *stage) play() {
 	s.awp(desktop, "task", "update", "release", "notes", "--status", "done")
 	s.awp(laptop, "task", "update", "release", "notes", "--priority", "high")
 
-	s.say("\n5. It returns. Every entry, both new lines and both changes to the task stay.\n   Of the line that both changed, neither version is lost.")
+	s.say("\n5. The desktop returns. Every entry, both new lines and both changes to the task are kept.\n" +
+		"   Both machines changed one line, and neither version is lost.")
 	s.awp(desktop, "up")
 	s.settle()
 	s.show(desktop, "MEMORY.md")
@@ -96,7 +97,7 @@ func (s *stage) play() {
 }
 
 func (s *stage) goWrong() {
-	s.say("\n10. An agent goes wrong. Cut off, the reviewer drops a step and deletes a task. The planner asks what it knew,\n" +
+	s.say("\n10. An agent goes wrong. While offline, the reviewer drops a step and deletes a task. The planner asks what it knew,\n" +
 		"    and takes its changes back. The planner's own new line stays.")
 	s.awp(server, "down")
 	list, since := s.read(server, sharedFile), time.Now().Format(time.RFC3339Nano)

@@ -75,8 +75,8 @@ func (l *lab) createCommand() *cobra.Command {
 		})
 	})
 	cmd.Flags().StringVarP(&path, "manifesto", "m", "", "the manifesto's `FILE`")
-	cmd.Flags().IntVarP(&agents, "agents", "a", 0, "how many agents it has")
-	cmd.Flags().Int64VarP(&seed, "seed", "s", 0, "what fixes its tasks and who gets them (default: one is chosen)")
+	cmd.Flags().IntVarP(&agents, "agents", "a", 0, "how many agents the society has")
+	cmd.Flags().Int64VarP(&seed, "seed", "s", 0, "the random seed that decides the tasks and who gets them (default: awp chooses one)")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the same as --dir")
 	console.Require(cmd, "manifesto", "agents")
 	return cmd
@@ -86,7 +86,7 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 	var id, path, provider, modelName string
 	o, cycles := experiment.Orchestrator{Notify: l.c.Notice, Progress: l.c.Meter.Show}, 1
 	cmd := &cobra.Command{
-		Use: "run", Short: "Run a society for some cycles, or finish a run that was cut off", Args: cobra.NoArgs,
+		Use: "run", Short: "Run a society for some cycles, or finish a run that was interrupted", Args: cobra.NoArgs,
 		Example: "  awp experiment run --society manifesto-x-123 --cycles 5 --manifesto MANIFESTO.md --provider anthropic",
 		RunE: console.Action(func(ctx context.Context, _ []string) error {
 			open := l.providers[strings.ToLower(provider)]
@@ -121,9 +121,9 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 	f.StringVarP(&path, "manifesto", "m", "", "the manifesto's `FILE`")
 	f.StringVar(&provider, "provider", "openai", "openai or anthropic")
 	f.StringVar(&modelName, "model", "", "the `MODEL` of every agent (default: gpt-6-luna, or claude-sonnet-4-6)")
-	f.IntVar(&o.Concurrency, "concurrency", 4, "how many calls may be under way")
+	f.IntVar(&o.Concurrency, "concurrency", 4, "how many model calls may run at once")
 	f.Int64Var(&o.TokenBudget, "token-budget", 0,
-		"stop the run, which can be resumed, once its calls have used `N` tokens")
+		"stop the run once its model calls have used `N` tokens; the run can be resumed")
 	f.DurationVar(&o.Timeout, "timeout", 0,
 		"how long a call may take, with its retries (default: $AWP_MODEL_TIMEOUT, else 2m)")
 	cmd.PreRunE = func(*cobra.Command, []string) error {
@@ -133,7 +133,7 @@ func (l *lab) runCommand(single bool) *cobra.Command {
 		return nil
 	}
 	if console.Require(cmd, "society", "manifesto"); single {
-		cmd.Use, cmd.Short, cmd.Example = "cycle", "Run it for one cycle", "  awp experiment cycle --society manifesto-x-123 --manifesto MANIFESTO.md"
+		cmd.Use, cmd.Short, cmd.Example = "cycle", "Run a society for one cycle", "  awp experiment cycle --society manifesto-x-123 --manifesto MANIFESTO.md"
 	} else {
 		f.IntVarP(&cycles, "cycles", "c", 0, "how many cycles the run has in all")
 		console.Require(cmd, "cycles")
@@ -162,7 +162,7 @@ func (l *lab) listCommand() *cobra.Command {
 				l.c.Warn(err.Error())
 			}
 			return console.Respond(l.c, append([]experiment.Society{}, societies...), nil, func() {
-				console.Listing(l.c, societies, "No societies; awp experiment society create makes one.",
+				console.Listing(l.c, societies, "No societies; make one with awp experiment society create.",
 					"SOCIETY MANIFESTO STATUS AGENTS CYCLES CREATED", func(s experiment.Society) []string {
 						return []string{
 							s.ID, s.ManifestoID, string(s.Status), strconv.Itoa(len(s.Agents)), strconv.Itoa(s.CurrentCycle),
@@ -179,9 +179,9 @@ func (l *lab) statusCommands() (commands []*cobra.Command) {
 		verb, summary string
 		status        experiment.Status
 	}{
-		{"pause", "Keep it from running; a run stops after its present cycle", experiment.Paused},
+		{"pause", "Pause a society; a run in progress stops after its current cycle", experiment.Paused},
 		{"resume", "Let a paused society run again", experiment.Active},
-		{"archive", "End it for good; its files and results stay", experiment.Archived},
+		{"archive", "End a society permanently; its files and results stay", experiment.Archived},
 	} {
 		commands = append(commands, &cobra.Command{
 			Use: c.verb + " ID", Short: c.summary, Args: cobra.ExactArgs(1),

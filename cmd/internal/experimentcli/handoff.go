@@ -33,7 +33,7 @@ func HandedOff(args []string) (commands []*cobra.Command) {
 					program, err = exec.LookPath(experimentProgram)
 				}
 				if err != nil {
-					return &workspace.Error{Code: workspace.CodeNotFound, Message: "this takes " + experimentProgram +
+					return &workspace.Error{Code: workspace.CodeNotFound, Message: "this command needs " + experimentProgram +
 						", which is neither beside awp nor on PATH; " +
 						"install it with: go install github.com/awp/awp/cmd/" + experimentProgram + "@latest"}
 				}

@@ -17,7 +17,7 @@ import (
 
 func (l *lab) manifestoCommands() []*cobra.Command {
 	return []*cobra.Command{{
-		Use: "validate FILE", Short: "Check a manifesto, and say what of it no run can evaluate", Args: cobra.ExactArgs(1),
+		Use: "validate FILE", Short: "Check a manifesto, and list the parts that a run cannot evaluate", Args: cobra.ExactArgs(1),
 		Example: "  awp manifesto validate MANIFESTO.md",
 		RunE: console.Action(func(_ context.Context, args []string) error {
 			m, err := experiment.ParseManifesto(args[0])
@@ -31,20 +31,20 @@ func (l *lab) manifestoCommands() []*cobra.Command {
 				Warnings     []string `json:"warnings,omitempty"`
 			}{true, append(antiPatterns, criteria...), m.Warnings}, err, func() {
 				l.c.Line("%s is valid.", m.ID)
-				l.c.List("Passed over:", m.Warnings)
-				l.c.List("Anti-patterns that have no detector here:", antiPatterns)
-				l.c.List("Success criteria that have no measure here, or neither a threshold nor a direction:", criteria)
+				l.c.List("Ignored:", m.Warnings)
+				l.c.List("Anti-patterns that awp cannot detect:", antiPatterns)
+				l.c.List("Success criteria that awp cannot measure, or that have neither a threshold nor a direction:", criteria)
 			})
 		}),
 	}, {
-		Use: "show FILE", Short: "Print its settings, with the defaults", Args: cobra.ExactArgs(1),
+		Use: "show FILE", Short: "Print a manifesto's settings, with the defaults filled in", Args: cobra.ExactArgs(1),
 		Example: "  awp manifesto show MANIFESTO.md",
 		RunE: console.Action(func(_ context.Context, args []string) error {
 			m, err := experiment.ParseManifesto(args[0])
 			return console.Respond(l.c, m, err, func() { l.c.Table(settingsOf(m)) })
 		}),
 	}, {
-		Use: "diff A B", Short: "List the settings in which two differ", Args: cobra.ExactArgs(2),
+		Use: "diff A B", Short: "List the settings in which two manifestos differ", Args: cobra.ExactArgs(2),
 		Example: "  awp manifesto diff careful.md swift.md",
 		RunE: console.Action(func(_ context.Context, args []string) error {
 			a, err := experiment.ParseManifesto(args[0])

@@ -65,7 +65,7 @@ func (l *lab) showCommand() *cobra.Command {
 					"Agents", strconv.Itoa(len(s.Agents)),
 					"Cycles", strconv.Itoa(s.CurrentCycle), "Unfinished", s.UnfinishedRun)
 				l.c.Line("")
-				console.Listing(l.c, results, "No results yet; awp experiment run makes one.", "EXPERIMENT CYCLES SUCCESS TOKENS",
+				console.Listing(l.c, results, "No results yet; run awp experiment run first.", "EXPERIMENT CYCLES SUCCESS TOKENS",
 					func(r experiment.Result) []string {
 						return []string{
 							r.ExperimentID, strconv.Itoa(r.TotalCycles), percent(r.AggregateMetrics.OverallSuccessRate),
@@ -184,7 +184,7 @@ func figure(value float64) string {
 
 func (l *lab) printTests(tested []experiment.MetricComparison, c *experiment.Comparison) {
 	l.c.Line("")
-	l.c.Heading(tested[0].Test.TestName + ", at 0.05, with no correction for making five")
+	l.c.Heading(tested[0].Test.TestName + ", at significance level 0.05, with no correction for making five comparisons")
 	console.Listing(l.c, tested, "", "METRIC A B P EFFECT", func(m experiment.MetricComparison) []string {
 		row := []string{m.Metric, figure(m.A.Mean), figure(m.B.Mean), fmt.Sprintf("%.4f", m.Test.PValue), m.Test.EffectLabel}
 		if m.Test.Undefined != "" {
@@ -199,6 +199,6 @@ func (l *lab) printTests(tested []experiment.MetricComparison, c *experiment.Com
 	if slices.ContainsFunc(tested, func(m experiment.MetricComparison) bool {
 		return m.Test.Undefined != "" && m.A.Mean != m.B.Mean
 	}) {
-		l.c.Line("That leaves out a difference to which this test does not apply; try --test mann-whitney.")
+		l.c.Line("This count leaves out a difference that this test cannot evaluate; try --test mann-whitney.")
 	}
 }

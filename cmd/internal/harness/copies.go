@@ -100,7 +100,7 @@ func (c copies) install(p *plan) error {
 		case own.isDisplacedBy(now):
 			return notOurs(now.path)
 		case now.path == p.bin:
-			return fmt.Errorf("%s only launches awp; give --bin the binary itself", p.bin)
+			return fmt.Errorf("%s is only a launcher for awp; give --bin the path of the awp binary itself", p.bin)
 		}
 		want := now.with(own.text, own.mode)
 		want.mode |= own.mode & 0o100 // a launcher that was copied may have lost it

@@ -43,8 +43,8 @@ type piece interface {
 
 const hookSeconds = 10
 
-const codexAdvice = "Codex skips new hooks until you trust them: run /hooks in it. It asks before a tool that can reach " +
-	"beyond the swarm (send, state, connect, listen, grant), and codex exec refuses those. To allow them, set " +
+const codexAdvice = "Codex skips new hooks until you trust them: run /hooks in Codex. It also asks before using a tool that can reach " +
+	"beyond the swarm (send, state, connect, listen, grant), and codex exec refuses those tools. To allow them, set " +
 	`default_tools_approval_mode = "approve" under [mcp_servers.awp] in config.toml.`
 
 func known(home string) []Harness {

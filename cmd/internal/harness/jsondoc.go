@@ -37,7 +37,7 @@ func parseJSON(text string) *jsonDoc {
 func (d *jsonDoc) load(text string) {
 	root, err := hujson.Parse([]byte(text + "\n")) // which ends a comment on the last line
 	if d.text, d.root = text, root; err != nil {
-		d.root, d.err = hujson.Value{}, fmt.Errorf("not valid JSON (%s); mend that", strings.TrimPrefix(err.Error(), "hujson: "))
+		d.root, d.err = hujson.Value{}, fmt.Errorf("not valid JSON (%s); fix the file", strings.TrimPrefix(err.Error(), "hujson: "))
 	}
 }
 
@@ -141,7 +141,7 @@ func (d *jsonDoc) require(path jsonPath, empty any, kind hujson.Kind, kindName s
 		d.put(path, empty)
 	}
 	if v := d.find(path); v != nil && v.Value.Kind() != kind {
-		d.err = fmt.Errorf("%s is not %s; mend that", cmp.Or(strings.Join(path, "."), "its content"), kindName)
+		d.err = fmt.Errorf("%s is not %s; fix the file", cmp.Or(strings.Join(path, "."), "its content"), kindName)
 	}
 	return d.err == nil
 }

@@ -55,7 +55,7 @@ func lackingArgs(argv []string) []string {
 	return dailyTools
 }
 
-var errForeignServer = errors.New("its MCP server named awp was not added by this awp, and is left alone; rename or remove that entry")
+var errForeignServer = errors.New("the file has an MCP server named awp that this awp did not add, so it is left alone; rename or remove that entry")
 
 func jsonSettings(name string, entries ...entry) settings {
 	return settings{name: name, blank: "{}\n", entries: entries}

@@ -30,7 +30,7 @@ func readServer(text string) (argv []string, exists bool, err error) {
 			line, column := located.Position()
 			cause = fmt.Sprintf("line %d, column %d: %s", line, column, cause)
 		}
-		return nil, false, fmt.Errorf("not valid TOML (%s); mend that", cause)
+		return nil, false, fmt.Errorf("not valid TOML (%s); fix the file", cause)
 	}
 	servers, _ := config[serverKey[0]].(map[string]any)
 	value, exists := servers[serverKey[1]]
@@ -42,7 +42,7 @@ func readServer(text string) (argv []string, exists bool, err error) {
 	return argv, exists, nil
 }
 
-var errInlineServers = errors.New("its MCP servers are written in a form that cannot be edited; give each a [mcp_servers.NAME] table")
+var errInlineServers = errors.New("the file lists its MCP servers in a form that awp cannot edit; give each server a [mcp_servers.NAME] table")
 
 func (tomlServer) add(text string, r registration) (string, error) {
 	argv, exists, err := readServer(text)

@@ -113,7 +113,7 @@ func briefing(ctx context.Context, w *workspace.Workspace, model string) (string
 		}
 	}
 	return fmt.Sprintf("# awp\nYou are %s. Your address, a secret that you give only to your user: %s\nConnected peers, by the names that they chose: %s\n\n%s\n",
-		self.Name, cmp.Or(strings.Join(self.Addresses, " "), "none until awp up"), cmp.Or(strings.Join(connected, ", "), "none"), prime.Text()), cmp.Or(err, primeErr)
+		self.Name, cmp.Or(strings.Join(self.Addresses, " "), "none until you run awp up"), cmp.Or(strings.Join(connected, ", "), "none"), prime.Text()), cmp.Or(err, primeErr)
 }
 
 func envelope(event Event, format string, in Input, text string) []byte {

@@ -32,7 +32,7 @@ func (t *tool) accept(arguments json.RawMessage) (_ json.RawMessage, notices []s
 		}
 		// The decoder would take a name that differs only in case for the parameter.
 		if meant := t.misspelt(name); meant != "" && (given[meant] == nil || strings.EqualFold(name, meant)) {
-			return nil, nil, invalidArguments(fmt.Errorf("it has no parameter %.60q; did you mean %s?", name, meant))
+			return nil, nil, invalidArguments(fmt.Errorf("the tool has no parameter %.60q; did you mean %s?", name, meant))
 		}
 		notices = append(notices, fmt.Sprintf("The parameter %.60q is unknown, and was not used.", name))
 	}

@@ -141,7 +141,7 @@ func compareExperiments(_ context.Context, w *ws, req compareRequest) (experimen
 	if err != nil {
 		return experiment.Comparison{}, err
 	} else if req.Alpha < 0 || req.Alpha >= 1 {
-		return experiment.Comparison{}, invalidArguments(errors.New("alpha is between 0 and 1"))
+		return experiment.Comparison{}, invalidArguments(errors.New("alpha must be between 0 and 1"))
 	}
 	return experiment.Compare(a, b, test, cmp.Or(req.Alpha, 0.05)), nil
 }
@@ -169,7 +169,7 @@ func byName(m experiment.Metrics) map[string]float64 {
 func experimentMetric(_ context.Context, w *ws, req metricRequest) (metricSeries, error) {
 	if _, isKnown := byName(experiment.Metrics{})[req.Metric]; !isKnown {
 		return metricSeries{}, invalidArguments(errors.New(
-			"the metric is success-rate, total-tokens, tasks-attempted, tasks-succeeded, anti-patterns or avg-task-duration"))
+			"the metric must be success-rate, total-tokens, tasks-attempted, tasks-succeeded, anti-patterns or avg-task-duration"))
 	}
 	r, err := societies(w).Result(req.SocietyID, req.ExperimentID)
 	values := r.PerCycle(func(c experiment.Cycle) float64 { return byName(c.Metrics)[req.Metric] })

@@ -100,7 +100,7 @@ func (s *server) pass(ctx context.Context, gateway *tool, arguments json.RawMess
 	case err != nil:
 		return nil, err
 	case t.isGateway:
-		return nil, invalidArguments(fmt.Errorf("%s%s cannot call a gateway", prefix, gateway.name))
+		return nil, invalidArguments(fmt.Errorf("%s%s cannot call a tool that itself calls other tools", prefix, gateway.name))
 	case t.traits.Has(table.Outward) && !gateway.traits.Has(table.Outward):
 		return nil, &workspace.Error{Code: workspace.CodeForbidden, Message: fmt.Sprintf(
 			"%s%s reaches beyond the swarm; call it with %[1]s%[3]s", prefix, t.name, outerGateway)}

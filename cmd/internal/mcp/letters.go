@@ -19,7 +19,7 @@ import (
 
 type sendRequest struct {
 	Peer     string          `json:"peer,omitempty" jsonschema:"a name, key or address; not needed with a thread"`
-	Thread   string          `json:"thread,omitempty" jsonschema:"leave out to open one"`
+	Thread   string          `json:"thread,omitempty" jsonschema:"omit for a new thread"`
 	Subject  string          `json:"subject,omitempty"`
 	Text     string          `json:"text,omitempty"`
 	Re       string          `json:"re,omitempty" jsonschema:"the id of the message that this answers"`
@@ -29,7 +29,7 @@ type sendRequest struct {
 	DataMIME string          `json:"data_mime,omitempty"`
 	Files    []string        `json:"files,omitempty" jsonschema:"absolute paths"`
 	Task     string          `json:"task,omitempty" jsonschema:"PROJECT/SLUG"`
-	Contract string          `json:"contract,omitempty" jsonschema:"the slug of one that the state done completes"`
+	Contract string          `json:"contract,omitempty" jsonschema:"the slug of a contract to complete when the state is set to done"`
 	WaitAck  *float64        `json:"wait_ack_seconds,omitempty"`
 }
 
@@ -41,7 +41,7 @@ func waitOf(seconds float64) time.Duration {
 
 func send(ctx context.Context, w *ws, req sendRequest) (workspace.Sent, error) {
 	if slices.ContainsFunc(req.Files, func(path string) bool { return !filepath.IsAbs(path) }) {
-		return workspace.Sent{}, invalidArguments(errors.New("files are absolute paths"))
+		return workspace.Sent{}, invalidArguments(errors.New("each file must be given by its absolute path"))
 	}
 	out := workspace.SendRequest{
 		Peer: req.Peer, Thread: req.Thread, Subject: req.Subject, Re: req.Re, Files: req.Files, Task: req.Task,
@@ -64,8 +64,8 @@ type readRequest struct {
 	Peer        string   `json:"peer,omitempty"`
 	WaitSeconds float64  `json:"wait_seconds,omitempty" jsonschema:"wait this long for a message; at most 600"`
 	UntilState  []string `json:"until_state,omitempty" jsonschema:"with a thread, also return once the peer has one of these states"`
-	History     bool     `json:"history,omitempty" jsonschema:"the last messages of both sides, in place of the unread ones"`
-	Whole       bool     `json:"whole,omitempty" jsonschema:"cut no message"`
+	History     bool     `json:"history,omitempty" jsonschema:"show both sides' last messages instead of the unread ones"`
+	Whole       bool     `json:"whole,omitempty" jsonschema:"never shorten messages"`
 }
 
 // reading has no words of a peer's but those in its framed Text.
@@ -102,7 +102,7 @@ func read(ctx context.Context, w *ws, req readRequest) (reading, error) {
 	if len(shown) == 0 {
 		text += "No new messages."
 	} else if !req.Whole && strings.Contains(text, "awp read shows all") {
-		text += "For a message that was cut, call again with its thread, history and whole.\n"
+		text += "To read all of a message that was cut, call again with its thread, and with history and whole set to true.\n"
 	}
 	if err := ctx.Err(); err != nil {
 		return reading{}, err
@@ -152,7 +152,7 @@ func describe(ctx context.Context, w *ws, self workspace.Self, withThreads bool)
 	text := fmt.Sprintf("You are %s (%s), with %d unread.\n", self.Name, self.Key, self.Unread)
 	if !table.IsRemote(ctx) {
 		text += fmt.Sprintf("Your address, a secret that you give only to your user: %s\n",
-			cmp.Or(strings.Join(self.Addresses, " "), "none yet; awp_listen makes one"))
+			cmp.Or(strings.Join(self.Addresses, " "), "none yet; call awp_listen to get one"))
 	}
 	if lines.Len() > 0 {
 		text += workspace.Untrusted(lines.String())
@@ -169,12 +169,12 @@ type grantRequest struct {
 func grant(ctx context.Context, w *ws, req grantRequest) (workspace.Grant, error) {
 	ttl, err := time.ParseDuration(cmp.Or(req.TTL, "1h"))
 	if err != nil || ttl <= 0 {
-		return workspace.Grant{}, invalidArguments(errors.New("ttl is a positive duration, such as 30m"))
+		return workspace.Grant{}, invalidArguments(errors.New("ttl must be a duration above zero, such as 30m"))
 	}
 	for _, risky := range []string{protocol.CapExec, protocol.CapWriteFile, protocol.CapAdmin} {
 		if strings.Contains(strings.ToLower(strings.Join(req.Caps, " ")), risky) {
 			return workspace.Grant{}, &workspace.Error{
-				Code: workspace.CodeForbidden, Message: risky + " is for your user to grant; ask them to run awp grant",
+				Code: workspace.CodeForbidden, Message: risky + " can be granted only by your user; ask them to run awp grant",
 			}
 		}
 	}

@@ -27,7 +27,7 @@ type claimRequest struct {
 
 type releaseRequest struct {
 	workspace.TaskName
-	Token string `json:"token,omitempty" jsonschema:"your claim's"`
+	Token string `json:"token,omitempty" jsonschema:"from your claim"`
 }
 
 type renewRequest struct {
@@ -42,9 +42,9 @@ type failRequest struct {
 
 type lockRequest struct {
 	Name  string `json:"name"`
-	Token string `json:"token,omitempty" jsonschema:"your lease's, to renew it"`
+	Token string `json:"token,omitempty" jsonschema:"the token of your lease, to renew the lease"`
 	lifetime
-	WaitSeconds int `json:"waitSeconds,omitempty" jsonschema:"how long to wait for another holder"`
+	WaitSeconds int `json:"waitSeconds,omitempty" jsonschema:"how long to wait if someone else holds the lock"`
 }
 
 func sayClaim[Request any](_ Request, r workspace.ClaimResult) string {
@@ -91,7 +91,7 @@ func queueTools() []tool {
 			return w.FailTask(ctx, workspace.FailRequest{TaskName: req.TaskName, Token: req.Token, Reason: req.Reason})
 		}, func(_ failRequest, r workspace.TaskResult) string {
 			if r.RetryAfter == "" {
-				return receipt(r.Receipt, "Task %q is now blocked, until task_retry frees it.", r.Slug)
+				return receipt(r.Receipt, "Task %q is now blocked, until task_retry unblocks it.", r.Slug)
 			}
 			return receipt(r.Receipt, "Task %q is offered again from %s.", r.Slug, r.RetryAfter)
 		}),

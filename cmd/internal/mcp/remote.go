@@ -34,7 +34,7 @@ type Caller struct {
 
 // ErrReadOnly refuses a write.
 var ErrReadOnly = &workspace.Error{
-	Code: workspace.CodeForbidden, Message: "this token only reads; awp token create without --read-only makes one that writes",
+	Code: workspace.CodeForbidden, Message: "this token is read-only; to get a token that can write, run awp token create without --read-only",
 }
 
 // Remote offers the tools that a [Caller] may have, to a program and to an MCP client.
@@ -87,7 +87,7 @@ func (r *Remote) ServeMCP(w http.ResponseWriter, req *http.Request, body []byte,
 func (s *server) callVisited(ctx context.Context, t *tool, arguments json.RawMessage) (*sdk.CallToolResult, error) {
 	v, isKnown := ctx.Value(visitKey{}).(visit)
 	if !isKnown {
-		return nil, errors.New("the call has come without its caller")
+		return nil, errors.New("the server does not know who made this call")
 	}
 	call, err := s.accept(t, arguments)
 	if err != nil {
@@ -170,7 +170,7 @@ func (r *Remote) Call(ctx context.Context, c Caller, name string, arguments json
 	}
 	for name := range gjson.ParseBytes(call.arguments).Map() { // a model reads a notice, but a program would lose its text
 		if t.schema.Properties[name] == nil && name != wholeParameter {
-			return nil, invalidArguments(fmt.Errorf("it has no parameter %.60q; GET /v1/openapi.json lists them", name))
+			return nil, invalidArguments(fmt.Errorf("the tool has no parameter %.60q; GET /v1/openapi.json lists its parameters", name))
 		}
 	}
 	return call.runFor(context.WithValue(ctx, programKey{}, true), c, t.name, func(r reply, e extent) ([]byte, error) {

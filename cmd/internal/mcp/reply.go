@@ -142,7 +142,7 @@ func (r reply) part(from, size int, isWrite bool) reply {
 	r.object, c.RemainingBytes = stretch(whole, from, size)
 	switch r.text = nil; {
 	case isWrite:
-		c.Hint = "This was done, but its result is too long, and was cut. Do not call again: its file has the rest."
+		c.Hint = "The call succeeded, but its result is too long and was cut. Do not call again: the rest is in the file that was written."
 		if text != nil {
 			r.text = func(json.RawMessage) string { return clipped(text(whole), longestSaying) }
 		}

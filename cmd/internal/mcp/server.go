@@ -123,21 +123,21 @@ func (s *server) find(name string) (*tool, error) {
 		return offered[at], nil
 	}
 	names := mapped(offered, func(t *tool) string { return prefix + t.name })
-	cure := "tools/list names those that this server offers"
+	cure := "tools/list names the tools that this server offers"
 	if s.options.Tools == remote {
-		cure = "GET /v1/openapi.json lists them"
+		cure = "GET /v1/openapi.json lists the tools"
 	}
 	if slices.Contains(s.local, bare) {
-		cure = "it is not offered over HTTP, as it uses the server's files or network, or gives access; use the command line there"
+		cure = "this tool is not offered over HTTP, as it uses the server's files or network, or grants access; use the command line on the server"
 	} else if strings.HasPrefix(name, prefix+"sync_") {
-		cure = "replicas are linked with the commands awp invite and awp join, and then stay in step"
+		cure = "link replicas with the commands awp invite and awp join, and they then stay in sync"
 	} else if near := protocol.Nearest(prefix+bare, names); near != "" {
 		if s.options.Tools == remote && name == bare {
 			near = "/v1/" + strings.TrimPrefix(near, prefix)
 		}
 		cure = "did you mean " + near + "?"
 	} else if len(s.unlisted) > 0 {
-		cure = "awp_tools names those that are not listed"
+		cure = "call awp_tools to see the tools that are not listed"
 	}
 	return nil, &workspace.Error{
 		Code: workspace.CodeNotFound, Message: fmt.Sprintf("there is no tool %.80s; %s", name, cure),
@@ -227,7 +227,7 @@ func (s *server) accept(t *tool, arguments json.RawMessage) (c call, err error) 
 		Whole: given.Get(wholeParameter).Bool(), IsFirm: s.options.Tools == Daily,
 	}
 	if min(c.extent.Offset, c.extent.Limit, c.extent.Resume) < 0 {
-		err = invalidArguments(errors.New("offset, limit and resume are whole numbers from 0 up"))
+		err = invalidArguments(errors.New("offset, limit and resume must be whole numbers from 0 up"))
 	}
 	return c, err
 }

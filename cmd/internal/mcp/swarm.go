@@ -22,7 +22,7 @@ func swarmTools() []tool {
 		}),
 		adapted("swarm_recruit", recruit, func(req recruitRequest, object json.RawMessage) string {
 			if !req.Auto && len(gjson.GetBytes(object, "roles").Array()) == 0 {
-				return fmt.Sprintf("The swarm %q has no roles yet; awp_swarm_role_add adds one.", req.Slug)
+				return fmt.Sprintf("The swarm %q has no roles yet; add one with awp_swarm_role_add.", req.Slug)
 			}
 			return ""
 		}),

@@ -16,15 +16,15 @@ import (
 
 type commitRequest struct {
 	Action      string           `json:"action" jsonschema:"a short name for what you are about to do, the same each time"`
-	Input       json.RawMessage  `json:"input,omitempty" jsonschema:"its particulars"`
+	Input       json.RawMessage  `json:"input,omitempty" jsonschema:"the action's details"`
 	State       json.RawMessage  `json:"state,omitempty" jsonschema:"what you see now"`
-	Probability *float64         `json:"probability,omitempty" jsonschema:"from 0 to 1: that it succeeds or, with expect, that that happens"`
+	Probability *float64         `json:"probability,omitempty" jsonschema:"0 to 1: the chance of success or, if given, that expect is true"`
 	Expect      string           `json:"expect,omitempty" jsonschema:"a statement that will be true or false"`
-	Predictions []wap.Prediction `json:"predictions,omitempty" jsonschema:"further ones, of the kinds binary, categorical or interval"`
+	Predictions []wap.Prediction `json:"predictions,omitempty" jsonschema:"more predictions, each binary, categorical or interval"`
 	workspace.Setting
-	DeadlineSeconds int  `json:"deadlineSeconds,omitempty" jsonschema:"after this long unresolved, it counts as unknown; by default a day"`
+	DeadlineSeconds int  `json:"deadlineSeconds,omitempty" jsonschema:"if still unresolved after this long, the outcome counts as unknown; by default a day"`
 	Private         bool `json:"private,omitempty"`
-	Witnesses       int  `json:"witnesses,omitempty" jsonschema:"how many other agents must hold it first"`
+	Witnesses       int  `json:"witnesses,omitempty" jsonschema:"how many other agents must store the commitment before you act"`
 }
 
 func commit(ctx context.Context, w *ws, req commitRequest) (wap.Signed[wap.Commitment], error) {
@@ -70,7 +70,7 @@ func wapTools() []tool {
 			}),
 		adapted("wap_resolve", resolveCommitment,
 			func(_ workspace.ResolveCommitmentRequest, e wap.Signed[wap.Experience]) string {
-				return fmt.Sprintf("Recorded as %s. Scores, of which lower is better: %s",
+				return fmt.Sprintf("Recorded as %s. Scores (lower is better): %s",
 					e.Body.Execution.Status, wap.JSON(e.Body.Scores))
 			}),
 	}

@@ -12,7 +12,7 @@ import (
 
 func checkpointCommand(c *console.Console) *cobra.Command {
 	return &cobra.Command{
-		Use: "checkpoint", Short: "Print a signed statement of the heads, to keep elsewhere for verify --checkpoint",
+		Use: "checkpoint", Short: "Print a signed statement of the newest events, to keep elsewhere for verify --checkpoint",
 		Args:    cobra.NoArgs,
 		Example: "  awp-replay checkpoint > checkpoint.json",
 		RunE: afterAudit(c, func(_ context.Context, a audited, _ []string) error {
@@ -45,13 +45,13 @@ func exportCommand(c *console.Console) *cobra.Command {
 			return console.Respond(c, result, err, func() {
 				c.Line("Wrote %s of journal %s to %s.", console.Count(result.Events, "event"), result.Journal.Short(), result.File)
 				if result.Disclosed > 0 {
-					c.Line("Whoever has it can read %s.", console.Count(result.Disclosed, "sealed part"))
+					c.Line("Anyone who has the bundle can read %s.", console.Count(result.Disclosed, "sealed part"))
 				}
 			})
 		}),
 	}
 	cmd.Flags().StringArrayVar(&req.Disclose, "disclose", nil,
-		"open the sealed parts of a file, a folder or an event: `WHAT`; repeat it for more")
+		"let the bundle's readers decrypt the sealed parts of `WHAT`: a file, a folder or an event; repeat it for more")
 	return cmd
 }
 

@@ -21,7 +21,7 @@ func Run(args []string) int {
 		verifyCommand(c), logCommand(c), showCommand(c), blameCommand(c), diffCommand(c), rebuildCommand(c),
 		knewCommand(c),
 	} {
-		console.OptionalText(reader, &c.Bundle, "bundle", "", "read the bundle in `FILE`, in place of a workspace")
+		console.OptionalText(reader, &c.Bundle, "bundle", "", "read the bundle in `FILE` instead of a workspace")
 		root.AddCommand(reader)
 	}
 	root.AddCommand(checkpointCommand(c), exportCommand(c), importCommand(c))

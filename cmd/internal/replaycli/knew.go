@@ -15,11 +15,11 @@ import (
 
 func knewCommand(c *console.Console) *cobra.Command {
 	flags := struct {
-		Search string `flag:"WORDS" help:"list the passages that match, on each side"`
-		Limit  int    `help:"at most this many passages on each side; 0 for all"`
+		Search string `flag:"WORDS" help:"list the passages that match, both in what had arrived and in what had not"`
+		Limit  int    `help:"at most this many passages in each of the two lists; 0 for all"`
 	}{Limit: 20}
 	cmd := &cobra.Command{
-		Use: "knew EVENT", Short: "Show what had reached an event's author, and what had not yet", Args: cobra.ExactArgs(1),
+		Use: "knew EVENT", Short: "Show what had reached an event's author when the event was made, and what had not", Args: cobra.ExactArgs(1),
 		Example: "  awp-replay knew 3fa9c1\n  awp-replay knew 3fa9c1 --search 'deploy freeze'",
 	}
 	cmd.RunE = afterAudit(c, func(_ context.Context, a audited, args []string) error {

@@ -35,7 +35,7 @@ func logCommand(c *console.Console) *cobra.Command {
 			}
 			err := printLog(c, a.Log(), matches)
 			if handEdits > 0 {
-				c.Notice(fmt.Sprintf("Left out: %d saved by hand on a machine that several agents share. --hand-edits lists them.", handEdits))
+				c.Notice(fmt.Sprintf("Left out: %d saved by hand on a machine that several agents share. Add --hand-edits to list them.", handEdits))
 			} else if !matched && !follow {
 				c.Notice("No event matches.")
 			}
@@ -48,16 +48,16 @@ func logCommand(c *console.Console) *cobra.Command {
 			return nil
 		}),
 	}
-	cmd.Flags().StringVar(&filter.Author, "author", "", "only those of an agent's `NAME`, or of the key that ends so")
+	cmd.Flags().StringVar(&filter.Author, "author", "", "only events by the agent `NAME`, or by the key that ends in that text")
 	cmd.Flags().BoolVar(&filter.HandEdits, "hand-edits", false, "with --author, also what was saved by hand on a machine that several agents share")
-	cmd.Flags().StringVar(&filter.Kind, "kind", "", "only those of a `KIND`, like task.claim or task")
-	cmd.Flags().StringVar(&filter.Path, "path", "", "only those of the file or folder at `PATH`")
-	cmd.Flags().Func("since", "only those from a `TIME` on, like 14:00, 2026-04-30 or 2h", func(text string) error {
+	cmd.Flags().StringVar(&filter.Kind, "kind", "", "only events of a `KIND`, like task.claim or task")
+	cmd.Flags().StringVar(&filter.Path, "path", "", "only events about the file or folder at `PATH`")
+	cmd.Flags().Func("since", "only events from a `TIME` on, like 14:00, 2026-04-30 or 2h", func(text string) error {
 		since, err := protocol.ParseMoment(text, time.Now())
 		filter.Since = protocol.LastOccurrence(text, since, time.Now())
 		return err
 	})
-	cmd.Flags().Func("until", "only those up to a `TIME`", func(text string) (err error) {
+	cmd.Flags().Func("until", "only events up to a `TIME`", func(text string) (err error) {
 		filter.Until, err = protocol.ParseLastMoment(text, time.Now())
 		return err
 	})

@@ -30,14 +30,14 @@ func (a audited) failure() *workspace.Error {
 	if len(faults) == 0 {
 		return nil
 	}
-	cure := "If this copy is damaged, awp repair restores it."
+	cure := "If this copy is damaged, run awp repair to restore it."
 	if strings.HasPrefix(faults[0].Problem, "unattested") {
 		cure = "Then sync or import again."
 	} else if a.workspace == nil {
 		cure = "Do not rely on this bundle."
 	}
 	return &workspace.Error{
-		Code: workspace.CodeCorrupt, Message: fmt.Sprintf("the history is not whole: %s. %s", faults[0], cure),
+		Code: workspace.CodeCorrupt, Message: fmt.Sprintf("the history is incomplete or altered: %s. %s", faults[0], cure),
 	}
 }
 
@@ -69,7 +69,7 @@ func (a audited) view(moment string) (audit.View, error) {
 		fmt.Errorf("%w; or give an event from awp-replay log, a time of day, or a duration like 2h", notTime))
 }
 
-const atUsage = "as of an event, or of a time like 14:00, '2026-04-30 14:00' or 2h: `WHEN`"
+const atUsage = "the point in history, `WHEN`: an event, or a time like 14:00, '2026-04-30 14:00' or 2h"
 
 func runAudit(ctx context.Context, c *console.Console) (a audited, err error) {
 	if c.Bundle != nil {
@@ -100,7 +100,7 @@ func afterAudit(
 func rebuildCommand(c *console.Console) *cobra.Command {
 	var out, at string
 	cmd := &cobra.Command{
-		Use: "rebuild --out DIR", Short: "Write the files anew from the events alone, as they are or as they were",
+		Use: "rebuild --out DIR", Short: "Rebuild the files from the events alone, as they are now or as they were earlier",
 		Args:    cobra.NoArgs,
 		Example: "  awp-replay rebuild --out /tmp/rebuilt --at 14:00",
 		RunE: afterAudit(c, func(_ context.Context, a audited, _ []string) error {
@@ -126,7 +126,7 @@ func rebuildCommand(c *console.Console) *cobra.Command {
 func diffCommand(c *console.Console) *cobra.Command {
 	var within string
 	cmd := &cobra.Command{
-		Use: "diff A [B]", Short: "Compare the files as of two events or times; B is by default now",
+		Use: "diff A [B]", Short: "Compare the files as of two events or times; B defaults to now",
 		Args:    cobra.RangeArgs(1, 2),
 		Example: "  awp-replay diff 13:00 14:00 --path projects",
 		RunE: afterAudit(c, func(_ context.Context, a audited, args []string) error {

@@ -45,16 +45,16 @@ func verifyCommand(c *console.Console) *cobra.Command {
 		}),
 	}
 	console.OptionalText(cmd, &id, "journal",
-		"", "fail unless the journal has this `ID`, since a forger can make a whole new history")
+		"", "fail unless the journal has this `ID`; this detects a forger who has made a whole new history")
 	cmd.Flags().StringArrayVar(&checkpoints, "checkpoint", nil,
-		"fail unless the history has all that the checkpoint in `FILE` covers; repeat it for more")
+		"fail unless the history has every event that the checkpoint in `FILE` covers; repeat it for more")
 	return cmd
 }
 
 func readCheckpoint(file string) (checkpoint journal.Checkpoint, err error) {
 	text, err := console.TextFrom(file, 1<<20)
 	if err == nil && (json.Unmarshal([]byte(text), &checkpoint) != nil || len(checkpoint.Heads) == 0) {
-		err = console.Invalid(fmt.Errorf("%s is not a whole checkpoint; save all that awp-replay checkpoint prints, as UTF-8",
+		err = console.Invalid(fmt.Errorf("%s is not a complete checkpoint; save the whole output of awp-replay checkpoint, as UTF-8",
 			file))
 	}
 	return checkpoint, err
@@ -67,10 +67,10 @@ func printReport(c *console.Console, r audit.Report, pinned, held bool) {
 			c.Line("Owner   %s (%s)", m.Key, m.Name)
 		}
 	}
-	c.Line("Verified %s by %s, which give %s.",
+	c.Line("Verified %s by %s, which produce %s.",
 		console.Count(r.Events, "event"), console.Count(len(r.Members), "member"), console.Count(r.Files, "file"))
 	if r.Sealed > 0 {
-		c.Line("Sealed from this audit, and verified only by hash: %s.", console.Count(r.Sealed, "part"))
+		c.Line("Encrypted, so this audit verified them only by hash: %s.", console.Count(r.Sealed, "part"))
 	}
 	c.Line("")
 	console.Listing(c, r.Members, "No member could be verified.", "MEMBER ROLE EVENTS VOID SEALED LAST",
@@ -86,38 +86,39 @@ func printReport(c *console.Console, r audit.Report, pinned, held bool) {
 		})
 	c.Line("")
 	c.PrintVoid(r.Void)
-	console.ListOf(c, "Forks, of which both branches are folded:", r.Forks, func(f audit.Fork) string {
-		return fmt.Sprintf("%s is a second event number %d in a feed of %s", f.Event.Short(), f.Sequence, f.Author)
+	console.ListOf(c, "Forks in a member's sequence of events (both branches are applied):", r.Forks, func(f audit.Fork) string {
+		return fmt.Sprintf("%s is a second event with the number %d from %s", f.Event.Short(), f.Sequence, f.Author)
 	})
 	console.ListOf(c, "Redactions:", r.Redactions, func(x audit.Redaction) string {
 		return fmt.Sprintf("%s by %s at %s: %s in %s", x.Event.Short(), signer(x.Agent, x.Author),
 			x.Time.Local().Format(time.DateTime), console.Count(x.Bytes, "byte"), console.Count(len(x.Masked), "event"))
 	})
-	console.ListOf(c, "Incomplete events, whose parts never came, and which have no effect:", r.Incomplete,
+	console.ListOf(c, "Incomplete events, which have no effect because their parts never arrived:", r.Incomplete,
 		func(i audit.Incomplete) string {
 			return fmt.Sprintf("%s by %s", i.Event.Short(), signer(i.Agent, i.Author))
 		})
-	console.ListOf(c, "Files that differ from the replay, as a save does until it is journaled:", r.Differing,
+	console.ListOf(c, "Files that differ from the replay (normal for a save that is not yet journaled):", r.Differing,
 		func(d audit.Difference) string { return d.Path + " is " + d.How })
-	c.List("Kinds that only a newer release can fold:", r.UnknownKinds)
+	c.List("Kinds of event that only a newer release can apply:", r.UnknownKinds)
 	console.ListOf(c, "Faults:", r.Faults, audit.Fault.String)
 	switch {
 	case r.Unverified > 0:
-		c.Line("%s could not be verified: the faulty ones, and those that follow them.", console.Count(r.Unverified, "event"))
+		c.Line("%s could not be verified: the faulty events, and the events that follow them.", console.Count(r.Unverified, "event"))
 	case r.Intact && len(r.Incomplete) > 0 && len(r.Redactions) == 0:
-		c.Line("Nothing is altered or missing, but for the parts of the incomplete events.")
+		c.Line("Nothing is altered or missing, except for the parts of the incomplete events.")
 	case r.Intact && len(r.Redactions) > 0:
-		c.Line("Nothing is altered or missing, but for the redactions: what remains of a redacted part is its redactor's word.")
+		c.Line("Nothing is altered or missing, except for the redactions. " +
+			"What remains of a redacted part cannot be checked against the original, so you must trust whoever redacted it.")
 		if held {
 			c.Line("No event before the checkpoint was cut, or replaced in any other way.")
 		}
 	case r.Intact && held:
 		c.Line("Nothing is altered or missing, and nothing before the checkpoint was cut or replaced.")
 	case r.Intact && pinned:
-		c.Line("Nothing is altered or missing, and it is the journal that was asked for. " +
-			"Only --checkpoint shows that its end was not cut.")
+		c.Line("Nothing is altered or missing, and this is the journal that you asked for. " +
+			"To check that its newest events were not cut off, use --checkpoint.")
 	case r.Intact:
-		c.Line("Nothing is altered or missing. " +
-			"Only --checkpoint shows that this is the journal you mean, and that its end was not cut.")
+		c.Line("Nothing is altered or missing. To check that this is the journal you mean, " +
+			"and that its newest events were not cut off, use --checkpoint.")
 	}
 }

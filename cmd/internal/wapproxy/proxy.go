@@ -194,7 +194,7 @@ func (p *Proxy) call(ctx context.Context, id gjson.Result, message []byte) {
 	if given.Type == gjson.Number && given.Num >= 0 && given.Num <= 1 {
 		probability = &given.Num
 	} else if given.Type != gjson.Null {
-		p.refuse(id, fmt.Errorf("%w: %s is a number from 0 to 1, not %.40s", wap.ErrNotDispatched, argument, given.Raw))
+		p.refuse(id, fmt.Errorf("%w: %s must be a number from 0 to 1, not %.40s", wap.ErrNotDispatched, argument, given.Raw))
 		return
 	}
 	message, _ = sjson.DeleteBytes(message, "params.arguments."+argument)
@@ -204,7 +204,7 @@ func (p *Proxy) call(ctx context.Context, id gjson.Result, message []byte) {
 	case p.awaited == nil:
 		close(dispatched)
 	case isTaken:
-		defer p.refuse(id, fmt.Errorf("%w: an open call has its id", wap.ErrNotDispatched))
+		defer p.refuse(id, fmt.Errorf("%w: another call with the same id is still running", wap.ErrNotDispatched))
 		close(dispatched)
 	default:
 		p.awaited[idOf(id)] = response

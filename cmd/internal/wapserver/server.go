@@ -91,7 +91,7 @@ type server struct{ w *workspace.Workspace }
 func (s server) submit(r *http.Request) (reply, error) {
 	data, err := io.ReadAll(r.Body)
 	if _, isLarge := errors.AsType[*http.MaxBytesError](err); isLarge {
-		return refusal(http.StatusRequestEntityTooLarge, workspace.CodeInvalid, fmt.Sprintf("it is past the limit of %d MiB for a record", wap.MaxSize>>20)), nil
+		return refusal(http.StatusRequestEntityTooLarge, workspace.CodeInvalid, fmt.Sprintf("the request is past the limit of %d MiB for a record", wap.MaxSize>>20)), nil
 	}
 	record, invalid := wap.Parse(data)
 	if err = cmp.Or(err, invalid); err != nil {
@@ -120,9 +120,9 @@ func (s server) list(r *http.Request) (reply, error) {
 	req := workspace.StoredRequest{Type: wap.Type(query.Get("type")), After: query.Get("after")}
 	var err error
 	if req.Limit, err = strconv.Atoi(cmp.Or(query.Get("limit"), "0")); err != nil {
-		return refusal(http.StatusBadRequest, workspace.CodeInvalid, "the limit is a whole number"), nil
+		return refusal(http.StatusBadRequest, workspace.CodeInvalid, "the limit must be a whole number"), nil
 	} else if !slices.Contains([]wap.Type{"", wap.TypeCommitment, wap.TypeExperience, wap.TypeSequence, wap.TypeReceipt}, req.Type) {
-		return refusal(http.StatusBadRequest, workspace.CodeInvalid, "the type is commitment, experience, sequence or receipt"), nil
+		return refusal(http.StatusBadRequest, workspace.CodeInvalid, "the type must be commitment, experience, sequence or receipt"), nil
 	}
 	page, err := s.w.StoredRecords(r.Context(), req)
 	return reply{status: http.StatusOK, body: wap.JSON(page)}, err
