@@ -176,7 +176,7 @@ func (s *State) Advance() error {
 			return err
 		}
 		if end-start > pageEvents {
-			s.Report("Folding events", int(s.progress.Cursor-start), int(end-start))
+			s.Report("Applying events", int(s.progress.Cursor-start), int(end-start))
 		}
 	}
 	if s.view.follows == nil {

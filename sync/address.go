@@ -65,7 +65,7 @@ func certificateOf(member ed25519.PrivateKey) ([]tls.Certificate, error) {
 	return []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}, err
 }
 
-var errWrongHub = errors.New("what listens there is not this swarm's hub")
+var errWrongHub = errors.New("the server at that address is not this swarm's hub")
 
 func pinnedTLS(pins []journal.Key) *tls.Config {
 	return &tls.Config{

@@ -185,7 +185,7 @@ func (n *Node) Arbitrate(ctx context.Context, r lease.Request, patience time.Dur
 		return lease.Ruling{}, n.Hub.silent()
 	case a.Ruling == nil:
 		s.tryAnotherHub()
-		return lease.Ruling{}, fmt.Errorf("%w with a ruling: %s cannot reach a majority of the hubs, or its store", ErrNoHub, s.url)
+		return lease.Ruling{}, fmt.Errorf("%w with a decision: %s cannot reach a majority of the hubs, or cannot reach its own store", ErrNoHub, s.url)
 	}
 	s.catchUp(ctx, s.hub, a.Heads)
 	return *a.Ruling, nil

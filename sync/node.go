@@ -116,7 +116,7 @@ func (n *Node) run(ctx context.Context) {
 			n.Log.Info("disconnected")
 			err, delay = n.Hub.silent(), shortest
 		} else if errors.Is(err, ErrRefused) && !n.Hub.isExternal() {
-			err = fmt.Errorf("%w this machine: it is not, or no longer, a member", err)
+			err = fmt.Errorf("%w this machine: it is not a member, or is no longer one", err)
 		}
 		n.set(nil, err)
 		select {

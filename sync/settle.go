@@ -70,7 +70,7 @@ func (s *session) pursue(ctx context.Context, goal *syncGoal, limit time.Duratio
 	}
 	switch {
 	case !hub.Holds:
-		return fmt.Errorf("%w in time: it has not yet taken all of this replica's events", ErrNoHub)
+		return fmt.Errorf("%w in time: it has not yet received all of this replica's events", ErrNoHub)
 	case !s.hasAll(hub.Heads):
 		return fmt.Errorf("%w in time: not all of its events have arrived", ErrNoHub)
 	case unfetched != nil && s.hasIncomplete():
@@ -80,7 +80,7 @@ func (s *session) pursue(ctx context.Context, goal *syncGoal, limit time.Duratio
 	}
 	for _, h := range hub.Incomplete {
 		if e, err := s.Store.Get(h); err == nil && e.Complete() {
-			return fmt.Errorf("%w in time: it has not yet taken all of event %s", ErrNoHub, h.Short())
+			return fmt.Errorf("%w in time: it has not yet received all of event %s", ErrNoHub, h.Short())
 		}
 	}
 	return nil

@@ -30,7 +30,7 @@ func (t Token) Text() string { return codec.Word(tokenPrefix, t) }
 func ParseToken(text string) (Token, error) {
 	encoded, isToken := strings.CutPrefix(strings.Join(strings.Fields(text), ""), tokenPrefix)
 	if !isToken {
-		return Token{}, errors.New("that is not an invitation; one starts with " + tokenPrefix + ", and awp invite prints it")
+		return Token{}, errors.New("that is not an invitation; an invitation starts with " + tokenPrefix + ", and awp invite prints it")
 	}
 	if t, err := codec.ParseWord[Token](encoded); err == nil && len(t.Hub.URLs) <= maxURLs {
 		return t, nil

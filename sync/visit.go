@@ -81,7 +81,7 @@ func (p Pass) Visit(ctx context.Context, key ed25519.PrivateKey) (*Visit, error)
 func (v *Visit) Ask(ctx context.Context, frame []byte) ([]byte, error) {
 	answer, err := request[[]byte](ctx, v.conn, v.subject, frame)
 	if errors.Is(err, nats.ErrNoResponders) {
-		err = errors.New("its hub answers, but its own daemon is not running")
+		err = errors.New("the peer's hub answers, but the peer's own daemon is not running")
 	}
 	return answer, err
 }

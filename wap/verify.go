@@ -57,7 +57,7 @@ func signerOf(actor string, agents map[string]string, signers ...string) (Signer
 		case agents[signer] == actor:
 			found = ByMachine
 		case agents[actor] != "":
-			return ByOtherKey, fmt.Errorf("its signer %s is no machine of its actor, by this workspace's journal", signer)
+			return ByOtherKey, fmt.Errorf("its signer %s is not a machine of its actor, according to this workspace's journal", signer)
 		default:
 			return ByOtherKey, nil
 		}

@@ -47,8 +47,8 @@ import (
 //
 //	type AcceptCheckRequest struct {
 //		TaskName
-//		Digest string `json:"digest,omitempty" help:"only if the check's digest starts so, which shows that it is the one you read"`
-//		Revoke bool   `json:"revoke,omitempty" help:"take the acceptance back"`
+//		Digest string `json:"digest,omitempty" help:"accept the check only if its digest starts with this text, which proves that it is the check that you read"`
+//		Revoke bool   `json:"revoke,omitempty" help:"stop accepting the check"`
 //	}
 type AcceptCheckRequest = tasks.AcceptCheckRequest
 
@@ -56,7 +56,7 @@ type AcceptCheckRequest = tasks.AcceptCheckRequest
 //
 //	type AcceptRequest struct {
 //		Paths  []string `json:"paths" flag:"path"`
-//		Revoke bool     `json:"revoke,omitempty" help:"hold their next versions back again"`
+//		Revoke bool     `json:"revoke,omitempty" help:"stop accepting these files, so that other agents' next versions are not written here"`
 //	}
 type AcceptRequest = files.AcceptRequest
 
@@ -162,9 +162,9 @@ type ArtifactMatches = artifacts.ArtifactMatches
 //		Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter" flag:"--file FILE contents" help:"take the body from this file, or from stdin for -"`
 //		BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one" help:"the version that the body was made from; by default the closest recent one"`
 //		Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body" help:"add the text of --file to the end of the body"`
-//		Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags" help:"all its tags"`
+//		Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags" help:"all of the artifact's tags, replacing the current tags"`
 //		Confidence  *float64  `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
-//		Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance" flag:"-m"`
+//		Message     string    `json:"message,omitempty" jsonschema:"the reason, which is recorded in the provenance" flag:"-m"`
 //	}
 type ArtifactRequest = artifacts.ArtifactRequest
 
@@ -199,7 +199,7 @@ type ArtifactsResult = artifacts.ArtifactsResult
 //		Slug      string `json:"slug"`
 //		Role      string `json:"role"`
 //		AgentSlug string `json:"agentSlug"`
-//		AgentDID  string `json:"agentDid,omitempty" jsonschema:"by default that of the reputation profile agentSlug" flag:"--did" help:"the agent's (default: that of the reputation profile AGENT)"`
+//		AgentDID  string `json:"agentDid,omitempty" jsonschema:"by default the DID in the reputation profile agentSlug" flag:"--did" help:"the agent's DID (default: the DID in the reputation profile AGENT)"`
 //	}
 type AssignRequest = swarms.AssignRequest
 
@@ -262,11 +262,11 @@ type AttemptView = attempts.AttemptView
 // AttemptsRequest is the request of [Workspace.Attempts] and [Workspace.ExportRecords].
 //
 //	type AttemptsRequest struct {
-//		Status   string `json:"status,omitempty" jsonschema:"only those that are open, succeeded, failed, cancelled, unknown or invalid"`
-//		Agent    string `json:"agent,omitempty" jsonschema:"only those of this name or DID"`
-//		Action   string `json:"action,omitempty" flag:"NAME" help:"only those of this action"`
-//		Sequence string `json:"sequence,omitempty" flag:"NAME" help:"only those of this sequence"`
-//		Task     string `json:"task,omitempty" flag:"PROJECT/SLUG" help:"only those for this task"`
+//		Status   string `json:"status,omitempty" jsonschema:"only commitments that are open, succeeded, failed, cancelled, unknown or invalid"`
+//		Agent    string `json:"agent,omitempty" jsonschema:"only commitments by the agent with this name or DID"`
+//		Action   string `json:"action,omitempty" flag:"NAME" help:"only commitments for this action"`
+//		Sequence string `json:"sequence,omitempty" flag:"NAME" help:"only commitments in this sequence"`
+//		Task     string `json:"task,omitempty" flag:"PROJECT/SLUG" help:"only commitments for this task"`
 //		// Shared leaves out the acting agent's private ones.
 //		Shared bool `json:"shared,omitempty" flag:"-"`
 //	}
@@ -398,7 +398,7 @@ type Browsed = files.Browsed
 //
 //	type ByeRequest struct {
 //		Peer   string
-//		Reason string `help:"what the peer is told"`
+//		Reason string `help:"the reason that the peer is told"`
 //	}
 type ByeRequest = mail.ByeRequest
 
@@ -489,8 +489,8 @@ type CardInterface = identity.CardInterface
 // CardRequest is the request of [Workspace.AgentCard].
 //
 //	type CardRequest struct {
-//		URL    string `json:"url,omitempty" help:"where the agent serves A2A over JSON-RPC, which a valid card needs"`
-//		Sign   bool   `json:"sign,omitempty" help:"sign it with this machine's key"`
+//		URL    string `json:"url,omitempty" help:"the URL where the agent serves A2A over JSON-RPC; a valid card needs it"`
+//		Sign   bool   `json:"sign,omitempty" help:"sign the card with this machine's key"`
 //		Legacy bool   `json:"legacy,omitempty" help:"the shorter card from before A2A 1.0, with an authentication field"`
 //	}
 type CardRequest = identity.CardRequest
@@ -538,7 +538,7 @@ type Change = feed.Change
 //
 //	type ChangeFilter struct {
 //		Paths  []string `json:"path,omitempty" flag:"--path PATH repeated" help:"only this file or folder; repeat it for more"`
-//		Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds, such as task.claim; a first part, such as task, takes all changes to those"`
+//		Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds of event, such as task.claim; a prefix such as task matches every change to tasks"`
 //		Agents []string `json:"agent,omitempty" flag:"--agent NAME repeated" help:"only what this agent did, by its name or DID; repeat it for more"`
 //	}
 //
@@ -561,7 +561,7 @@ type ChangePage = feed.ChangePage
 //
 //	type ChangesRequest struct {
 //		// After is a cursor, or "now". Without it, the feed starts with the journal's first event.
-//		After string `json:"after,omitempty" flag:"CURSOR" help:"go on after this cursor, or give now to skip the past"`
+//		After string `json:"after,omitempty" flag:"CURSOR" help:"resume after this cursor, or give now to skip past changes"`
 //		ChangeFilter
 //	}
 type ChangesRequest = feed.ChangesRequest
@@ -665,7 +665,7 @@ type CommitRequest = attempts.CommitRequest
 // CompactRequest is the request of [Workspace.CompactMemory].
 //
 //	type CompactRequest struct {
-//		Before string `json:"before" flag:"DAY required" help:"the first day that stays"`
+//		Before string `json:"before" flag:"DAY required" help:"the first day to keep"`
 //		DryRun bool   `json:"dryRun,omitempty" help:"only say what would happen"`
 //	}
 type CompactRequest = memories.CompactRequest
@@ -711,7 +711,7 @@ type ConflictsResult = files.ConflictsResult
 //	type ConnectRequest struct {
 //		// Address may also name a peer or a member.
 //		Address string
-//		Timeout time.Duration `help:"how long to wait for its answer (default 1m)"`
+//		Timeout time.Duration `help:"how long to wait for the peer's answer (default 1m)"`
 //	}
 type ConnectRequest = mail.ConnectRequest
 
@@ -728,13 +728,13 @@ type Contact = mail.Contact
 //	type ContractRequest struct {
 //		Slug         string            `json:"slug"`
 //		Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name" flag:"NAME required"`
-//		DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they have one or are a member"`
-//		Description  string            `json:"description" flag:"TEXT required" help:"the work"`
-//		Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you" flag:"NAME"`
+//		DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of the delegate's reputation profile; needed unless the delegate has a profile or is a member"`
+//		Description  string            `json:"description" flag:"TEXT required" help:"a description of the work"`
+//		Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates the work: a DID, or a member's name; by default you" flag:"NAME"`
 //		Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
 //		OutputFormat string            `json:"outputFormat,omitempty" help:"the format to deliver"`
 //		OutputSlug   string            `json:"outputSlug,omitempty" jsonschema:"the artifact to deliver"`
-//		Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness" help:"their weights (default: completeness:0.3,accuracy:0.4,clarity:0.2,timeliness:0.1)"`
+//		Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness" help:"the criteria and their weights (default: completeness:0.3,accuracy:0.4,clarity:0.2,timeliness:0.1)"`
 //		Draft        bool              `json:"draft,omitempty" jsonschema:"start as a draft, not active"`
 //	}
 type ContractRequest = contracts.ContractRequest
@@ -853,16 +853,16 @@ type EndedAttempt = overview.EndedAttempt
 // what is nil stays as it is, and an empty text turns one off. Several URLs are separated by commas.
 //
 //	type Endpoints struct {
-//		Listen           string  `json:"listen,omitempty" flag:"HOST:PORT" help:"the hub's address, where port 0 keeps or chooses one (default: loopback)"`
+//		Listen           string  `json:"listen,omitempty" flag:"HOST:PORT" help:"the address that the hub listens on; port 0 keeps the current port, or picks one (default: loopback)"`
 //		Advertise        *string `json:"advertise,omitempty" flag:"URLS" help:"where members reach the hub, if not where it listens: tls://, ws:// or wss://"`
-//		WebSocket        *string `json:"webSocket,omitempty" flag:"--ws HOST:PORT" help:"also take WebSockets there, over plain HTTP, for a reverse proxy"`
-//		Cluster          *string `json:"cluster,omitempty" flag:"HOST:PORT" help:"offer to be one of three hubs, and listen for the other two there"`
+//		WebSocket        *string `json:"webSocket,omitempty" flag:"--ws HOST:PORT" help:"also accept WebSockets at this address, over plain HTTP, for a reverse proxy"`
+//		Cluster          *string `json:"cluster,omitempty" flag:"HOST:PORT" help:"offer to be one of three hubs, and listen for the other two at this address"`
 //		ClusterAdvertise *string `json:"clusterAdvertise,omitempty" flag:"HOST:PORT" help:"where the other hubs reach this one, if not at --cluster"`
 //		// NATS is the URLs of a cluster to use in place of the embedded server. A password in them stays on this machine.
-//		NATS        *string `json:"nats,omitempty" flag:"URLS" help:"use this NATS cluster, in place of the embedded server"`
+//		NATS        *string `json:"nats,omitempty" flag:"URLS" help:"use this NATS cluster instead of the embedded server"`
 //		Credentials *string `json:"credentials,omitempty" flag:"--nats-creds FILE" help:"the credentials for an external NATS cluster"`
-//		Via         *string `json:"via,omitempty" flag:"URLS" help:"reach the hub there, in place of where it advertises"`
-//		Metrics     *string `json:"metrics,omitempty" flag:"HOST:PORT" help:"serve /metrics and /healthz there"`
+//		Via         *string `json:"via,omitempty" flag:"URLS" help:"reach the hub at these URLs instead of the URLs that it advertises"`
+//		Metrics     *string `json:"metrics,omitempty" flag:"HOST:PORT" help:"serve /metrics and /healthz at this address"`
 //	}
 type Endpoints = cluster.Endpoints
 
@@ -953,9 +953,9 @@ type ExportTasksResult = trackers.ExportTasksResult
 //	type FailRequest struct {
 //		TaskName
 //		Reason string `json:"reason" flag:"words"`
-//		Token  string `json:"token,omitempty" jsonschema:"your claim's" help:"the claim's (default: this agent's last on the task)"`
+//		Token  string `json:"token,omitempty" jsonschema:"from your claim" help:"the claim's token (default: this agent's latest token for the task)"`
 //		// Backoff is the delay after a first failure, by default 10 seconds. Each further one doubles it, up to an hour.
-//		Backoff time.Duration `json:"backoff,omitempty" flag:"positive" help:"the delay after a first failure, which each further one doubles (default 10s)"`
+//		Backoff time.Duration `json:"backoff,omitempty" flag:"positive" help:"the delay before a retry after the first failure; it doubles with each further failure (default 10s)"`
 //	}
 type FailRequest = tasks.FailRequest
 
@@ -1024,7 +1024,7 @@ type FileCount = overview.FileCount
 //	type FilesRequest struct {
 //		Paths []string `json:"paths" flag:"path"`
 //		// Shared and DryRun are for [Workspace.Add].
-//		Shared bool `json:"shared,omitempty" help:"for every member to read, and any writer to change; an admin shares a new path"`
+//		Shared bool `json:"shared,omitempty" help:"let every member read the files, and any writer change them; only an admin can share a new path"`
 //		DryRun bool `json:"dryRun,omitempty" help:"only say what would happen"`
 //	}
 type FilesRequest = files.FilesRequest
@@ -1266,7 +1266,7 @@ type ImportResult = backup.ImportResult
 //
 //	type ImportTasksRequest struct {
 //		Path        string `json:"path" jsonschema:"a beads JSONL file, or a Backlog.md folder"`
-//		ProjectSlug string `json:"projectSlug" jsonschema:"the project to put them in, which is made if need be" flag:"--project required SLUG"`
+//		ProjectSlug string `json:"projectSlug" jsonschema:"the project to import into, which is created if needed" flag:"--project required SLUG"`
 //		DryRun      bool   `json:"dryRun,omitempty" jsonschema:"only say what it would do"`
 //	}
 type ImportTasksRequest = trackers.ImportTasksRequest
@@ -1316,7 +1316,7 @@ type InitResult = setup.InitResult
 //		To, Peer string
 //		// Caps count with Peer only as far as the acting agent holds them there, with "introduce".
 //		Caps   []string
-//		Thread string        `flag:"-t" help:"the thread with TO in which to do it"`
+//		Thread string        `flag:"-t" help:"the thread with TO in which to send the introduction"`
 //		TTL    time.Duration `help:"how long the grant lasts"`
 //	}
 type IntroduceRequest = mail.IntroduceRequest
@@ -1368,7 +1368,7 @@ const (
 // InvitationsRequest is the request of [Workspace.Invitations].
 //
 //	type InvitationsRequest struct {
-//		All bool `json:"all,omitempty" help:"also those that have expired"`
+//		All bool `json:"all,omitempty" help:"also list expired invitations"`
 //	}
 type InvitationsRequest = cluster.InvitationsRequest
 
@@ -1383,13 +1383,13 @@ type InvitationsResult = cluster.InvitationsResult
 //
 //	type InviteRequest struct {
 //		// Self invites a further machine of this agent, which has its role and reads its private files.
-//		Self bool           `json:"self,omitempty" help:"for another machine of this agent"`
+//		Self bool           `json:"self,omitempty" help:"invite another machine of this agent"`
 //		Role authority.Role `json:"role,omitempty" help:"a new agent's role: reader, writer (the default), admin or owner"`
 //		// TTL is by default a day, and Uses 1.
-//		TTL  time.Duration `json:"ttl,omitempty" help:"how long it is valid"`
-//		Uses uint64        `json:"uses,omitempty" help:"how many may join with it"`
+//		TTL  time.Duration `json:"ttl,omitempty" help:"how long the invitation is valid"`
+//		Uses uint64        `json:"uses,omitempty" help:"how many machines may join with the invitation"`
 //		// Ephemeral, if set, is how long one who came by it may be gone before a hub ends its membership. Its work stays.
-//		Ephemeral time.Duration `json:"ephemeral,omitempty" flag:"positive" help:"for sandboxes, which leave by themselves once they have been gone this long"`
+//		Ephemeral time.Duration `json:"ephemeral,omitempty" flag:"positive" help:"for sandboxes: the new member leaves the swarm automatically once it has been offline this long"`
 //	}
 type InviteRequest = cluster.InviteRequest
 
@@ -1398,9 +1398,9 @@ type InviteRequest = cluster.InviteRequest
 //	type JoinRequest struct {
 //		Token string `json:"token"`
 //		Name  string `json:"name,omitempty" help:"a new agent's name (default: the one in IDENTITY.md, else the folder's)"`
-//		Merge bool   `json:"merge,omitempty" help:"share this folder's files, keeping the lines of both where they differ"`
+//		Merge bool   `json:"merge,omitempty" help:"share this folder's files; where a file differs from the swarm's, keep the lines of both versions"`
 //		// Via and Credentials are as in [Endpoints]. For an external NATS cluster, Via can carry this machine's password.
-//		Via         *string       `json:"via,omitempty" flag:"URLS" help:"reach the hub there, in place of where it advertises"`
+//		Via         *string       `json:"via,omitempty" flag:"URLS" help:"reach the hub at these URLs instead of the URLs that it advertises"`
 //		Credentials *string       `json:"credentials,omitempty" flag:"--nats-creds FILE" help:"the credentials for an external NATS cluster"`
 //		Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait for the hub (default 5s without progress)"`
 //	}
@@ -1477,7 +1477,7 @@ type Lease = op.Lease
 //	type LeaseRequest struct {
 //		TaskName
 //		// Token is by default the acting agent's last on the task. Processes that share an agent must each give their own.
-//		Token string        `json:"token,omitempty" help:"the claim's (default: this agent's last on the task)"`
+//		Token string        `json:"token,omitempty" help:"the claim's token (default: this agent's latest token for the task)"`
 //		TTL   time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts from now (default 30m)"`
 //		// Timeout is how long to wait for a hub; by default, 15 seconds for a renewal and 5 for a release.
 //		Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for a hub (default 15s)"`
@@ -1487,7 +1487,7 @@ type LeaseRequest = tasks.LeaseRequest
 // LeaveRequest is the request of [Workspace.Leave].
 //
 //	type LeaveRequest struct {
-//		Force bool `json:"force,omitempty" help:"leave although the hub cannot be told, or the swarm depends on this replica"`
+//		Force bool `json:"force,omitempty" help:"leave even if the hub cannot be told, or the swarm depends on this replica"`
 //	}
 type LeaveRequest = setup.LeaveRequest
 
@@ -1610,9 +1610,9 @@ type LocksResult = locks.LocksResult
 //		Content string   `json:"content" flag:"words stdin"`
 //		Tags    []string `json:"tags,omitempty" flag:"-t"`
 //		Pinned  bool     `json:"pinned,omitempty" jsonschema:"keep it through compaction, and in every briefing" flag:"--pin"`
-//		Shared  bool     `json:"shared,omitempty" jsonschema:"for every member to find"`
+//		Shared  bool     `json:"shared,omitempty" jsonschema:"share it with every member"`
 //		// Supersedes is an entry's id, or text that only one entry has.
-//		Supersedes string `json:"supersedes,omitempty" jsonschema:"the id of an entry that it replaces" flag:"ENTRY" help:"an entry that it replaces, by its id or by text that no other has"`
+//		Supersedes string `json:"supersedes,omitempty" jsonschema:"the id of an entry that it replaces" flag:"ENTRY" help:"the entry that this entry replaces, given by its id or by text that no other entry has"`
 //	}
 type LogRequest = memories.LogRequest
 
@@ -1704,8 +1704,8 @@ type MemoryMatches = memories.MemoryMatches
 //		// From and To are days, both included. With either, only daily files are searched.
 //		From  string `json:"from,omitempty" flag:"DAY" help:"the first day"`
 //		To    string `json:"to,omitempty" flag:"DAY" help:"the last day"`
-//		Fuzzy bool   `json:"fuzzy,omitempty" help:"also what is spelled a little differently, closest first"`
-//		All   bool   `json:"all,omitempty" help:"also what was compacted or superseded"`
+//		Fuzzy bool   `json:"fuzzy,omitempty" help:"also match slightly different spellings, closest first"`
+//		All   bool   `json:"all,omitempty" help:"also search compacted and superseded entries"`
 //		Limit int    `json:"limit,omitempty" help:"at most this many matches"`
 //	}
 type MemoryQuery = memories.MemoryQuery
@@ -1721,9 +1721,9 @@ type MemoryRequest = memories.MemoryRequest
 //
 //	type MergeRequest struct {
 //		TargetSlug string `json:"targetSlug"`
-//		SourceSlug string `json:"sourceSlug" jsonschema:"stays as it is"`
+//		SourceSlug string `json:"sourceSlug" jsonschema:"the artifact to merge in, which is not changed"`
 //		Strategy   string `json:"strategy,omitempty" jsonschema:"additive (the default) appends; authority puts the more reputable author's text first" flag:"-s" help:"additive appends; authority puts the more reputable author's text first"`
-//		Message    string `json:"message,omitempty" flag:"-m" help:"why, for the provenance"`
+//		Message    string `json:"message,omitempty" flag:"-m" help:"the reason, which is recorded in the provenance"`
 //	}
 type MergeRequest = artifacts.MergeRequest
 
@@ -1981,8 +1981,8 @@ type Problem = overview.Problem
 //
 //	type ProfileRequest struct {
 //		Slug      string `json:"slug,omitempty" jsonschema:"leave out to list the profiles"`
-//		Dimension string `json:"dimension,omitempty" jsonschema:"of the dimensions, only this" flag:"-d"`
-//		Domain    string `json:"domain,omitempty" jsonschema:"of the domains, only this"`
+//		Dimension string `json:"dimension,omitempty" jsonschema:"show only this dimension" flag:"-d"`
+//		Domain    string `json:"domain,omitempty" jsonschema:"show only this domain"`
 //	}
 type ProfileRequest = profiles.ProfileRequest
 
@@ -2029,10 +2029,10 @@ type Progress = op.Progress
 //
 //	type ProjectMemberRequest struct {
 //		ProjectSlug   string             `json:"projectSlug"`
-//		Slug          string             `json:"slug" jsonschema:"the member's, as tasks name their assignee"`
-//		DID           string             `json:"did,omitempty" jsonschema:"by default that of the profile or the agent with this slug"`
+//		Slug          string             `json:"slug" jsonschema:"the member's slug, as tasks name their assignee"`
+//		DID           string             `json:"did,omitempty" jsonschema:"by default the DID of the profile or the agent with this slug"`
 //		Role          string             `json:"role,omitempty" jsonschema:"by default contributor"`
-//		MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a lowest score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
+//		MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"minimum scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a minimum score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
 //		Remove        bool               `json:"remove,omitempty" flag:"-"`
 //	}
 type ProjectMemberRequest = tasks.ProjectMemberRequest
@@ -2122,7 +2122,7 @@ type ProofResult = tasks.ProofResult
 //
 //	type ProofsRequest struct {
 //		ProjectSlug string `json:"projectSlug,omitempty"`
-//		Agent       string `json:"agent,omitempty" flag:"NAME" help:"only this agent's runs, and others' runs that confirm or refute those"`
+//		Agent       string `json:"agent,omitempty" flag:"NAME" help:"only this agent's runs, and other agents' runs that confirm or refute them"`
 //	}
 type ProofsRequest = proofs.ProofsRequest
 
@@ -2137,12 +2137,12 @@ type ProofsResult = proofs.ProofsResult
 //
 //	type ProveRequest struct {
 //		TaskName
-//		Token   string `json:"token,omitempty" jsonschema:"your claim's" help:"the claim's (default: this agent's last on the task)"`
-//		Summary string `json:"summary,omitempty" jsonschema:"what came of it, for the tasks that wait for it" flag:"TEXT"`
+//		Token   string `json:"token,omitempty" jsonschema:"from your claim" help:"the claim's token (default: this agent's latest token for the task)"`
+//		Summary string `json:"summary,omitempty" jsonschema:"the outcome, for tasks that wait for this one" flag:"TEXT"`
 //		// Probability is the acting agent's prediction that the check passes, by default 0.9.
-//		Probability float64       `json:"probability,omitempty" jsonschema:"your prediction that it passes (default 0.9)" flag:"--predict P"`
+//		Probability float64       `json:"probability,omitempty" jsonschema:"your probability that the check passes (default 0.9)" flag:"--predict P"`
 //		Timeout     time.Duration `json:"-" flag:"positive" help:"fail the check after this long (default 1h)"`
-//		TrustChecks bool          `json:"-" help:"run the check although it has not been accepted here"`
+//		TrustChecks bool          `json:"-" help:"run the check even if it has not been accepted on this machine"`
 //		Override    string        `json:"-" flag:"REASON" help:"as an owner, complete the task without its check; the reason is recorded"`
 //		// Dir is where the check runs, by default in this process's folder. Output gets what it prints, which is not recorded.
 //		Dir    string    `json:"-" flag:"-"`
@@ -2243,9 +2243,9 @@ type Receipt = replica.Receipt
 // RecordOptions say how attempts are recorded.
 //
 //	type RecordOptions struct {
-//		Private   bool          `json:"private,omitempty" help:"seal the records to this agent"`
+//		Private   bool          `json:"private,omitempty" help:"encrypt the records so that only this agent can read them"`
 //		Witnesses int           `json:"witnesses,omitempty" flag:"--witness" help:"do not act until this many other agents' machines hold the commitment"`
-//		Patience  time.Duration `json:"patience,omitempty" flag:"--witness-timeout" help:"how long to wait for them (default 10s)"`
+//		Patience  time.Duration `json:"patience,omitempty" flag:"--witness-timeout" help:"how long to wait for the witnesses (default 10s)"`
 //	}
 type RecordOptions = attempts.RecordOptions
 
@@ -2295,10 +2295,10 @@ type RecruitResult = swarms.RecruitResult
 //
 //	type RedactRequest struct {
 //		// Text is erased wherever it is, line by line, in exactly this letter case.
-//		Text string `json:"text,omitempty" flag:"STRING" help:"what to erase, wherever it is"`
+//		Text string `json:"text,omitempty" flag:"STRING" help:"the text to erase, wherever it appears"`
 //		// Event is the start of an event's hash. The text that it brought is erased from its files' history.
-//		Event  string `json:"event,omitempty" flag:"ID" help:"erase the text that this event brought to its files"`
-//		DryRun bool   `json:"dryRun,omitempty" help:"only show what it would touch"`
+//		Event  string `json:"event,omitempty" flag:"ID" help:"erase the text that this event added to its files"`
+//		DryRun bool   `json:"dryRun,omitempty" help:"only show what would be erased"`
 //	}
 type RedactRequest = redaction.RedactRequest
 
@@ -2330,17 +2330,17 @@ type ReleaseResult = tasks.ReleaseResult
 //
 //	type RemoveRequest struct {
 //		MemberRequest
-//		Force bool `json:"force,omitempty" help:"remove without a hub, which voids the member's events that this replica lacks"`
+//		Force bool `json:"force,omitempty" help:"remove the member even if no hub answers; its events that this replica has not fetched then have no effect"`
 //		// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new
 //		// key.
-//		KeepInvitation bool `json:"keepInvitation,omitempty" help:"do not revoke the invitation that it came by"`
+//		KeepInvitation bool `json:"keepInvitation,omitempty" help:"do not revoke the invitation that the member joined with"`
 //	}
 type RemoveRequest = cluster.RemoveRequest
 
 // RepairRequest is the request of [Workspace.Repair].
 //
 //	type RepairRequest struct {
-//		Bundle  string        `json:"bundle,omitempty" flag:"FILE" help:"restore from this bundle, in place of the hub"`
+//		Bundle  string        `json:"bundle,omitempty" flag:"FILE" help:"restore from this bundle instead of from the hub"`
 //		Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for the hub (default 5s without progress)"`
 //	}
 type RepairRequest = backup.RepairRequest
@@ -2375,7 +2375,7 @@ type Reputation = overview.Reputation
 //		Result json.RawMessage `json:"result,omitempty" flag:"-"`
 //		// Observed is the value of its only prediction, and Values are by the predictions' ids.
 //		Observed json.RawMessage `json:"observed,omitempty" jsonschema:"whether the expected thing happened: true or false; or the label or number" flag:"-"`
-//		Values   wap.Values      `json:"values,omitempty" jsonschema:"for several predictions, what was observed by their ids" flag:"-"`
+//		Values   wap.Values      `json:"values,omitempty" jsonschema:"with several predictions, the observed value for each prediction's id" flag:"-"`
 //	}
 type ResolveCommitmentRequest = attempts.ResolveCommitmentRequest
 
@@ -2384,7 +2384,7 @@ type ResolveCommitmentRequest = attempts.ResolveCommitmentRequest
 //	type ResolveRequest struct {
 //		ID   string `json:"id,omitempty"`
 //		Path string `json:"path,omitempty" flag:"-"`
-//		Keep Side   `json:"keep" flag:"SIDE" help:"what stays: current (the file as it is), other or both"`
+//		Keep Side   `json:"keep" flag:"SIDE" help:"which text to keep: current (the file as it is now), other or both"`
 //		// Version, if set, is that of the [Conflict] which was seen. It must still be, and that conflict's current sides then
 //		// count as seen, although they have changed since it arose.
 //		Version string `json:"version,omitempty" flag:"-"`
@@ -2405,24 +2405,24 @@ type ResolveResult = files.ResolveResult
 //		// Paths are by default every file that needs it or, with At, that event's files.
 //		Paths []string `json:"paths,omitempty" flag:"path"`
 //		// At, if set, is the start of an event's hash.
-//		At string `json:"at,omitempty" flag:"EVENT" help:"the version as of this event, which then becomes current on every replica"`
+//		At string `json:"at,omitempty" flag:"EVENT" help:"restore the version as of this event, and make it current on every replica"`
 //	}
 type RestoreRequest = files.RestoreRequest
 
 // RevertRequest is the request of [Workspace.Revert]. It has Agent and Since, or else Events.
 //
 //	type RevertRequest struct {
-//		Agent string `json:"agent,omitempty" flag:"NAME" help:"whose changes to take back; it may have been removed"`
+//		Agent string `json:"agent,omitempty" flag:"NAME" help:"the agent whose changes to take back, even if it has been removed"`
 //		// Since and Until are moments, or durations before now.
 //		Since     string   `json:"since,omitempty" flag:"TIME" help:"from when: a moment such as 14:00, or a duration such as 1h"`
 //		Until     string   `json:"until,omitempty" flag:"TIME" help:"up to when (default: now)"`
-//		Events    []string `json:"events,omitempty" flag:"--event EVENT" help:"single events from awp-replay log, in place of an agent and a time"`
+//		Events    []string `json:"events,omitempty" flag:"--event EVENT" help:"single events from awp-replay log, instead of an agent and a time"`
 //		Path      string   `json:"path,omitempty" flag:"PATH" help:"only in this file or folder"`
 //		HandEdits bool     `json:"handEdits,omitempty" help:"also what was saved by hand on a machine that several agents share"`
 //		// Apply has it done. Without that, the result only says what would be.
-//		Apply bool `json:"apply,omitempty" flag:"--yes -y" help:"apply it; without this, only show it"`
+//		Apply bool `json:"apply,omitempty" flag:"--yes -y" help:"apply the revert; without this flag, only show the plan"`
 //		// Plan, if set, is that of an earlier result. The revert is refused if it would now do something else.
-//		Plan string `json:"plan,omitempty" flag:"ID" help:"apply it only if it is still the plan that was shown with this id"`
+//		Plan string `json:"plan,omitempty" flag:"ID" help:"apply the revert only if its plan is still the one that was shown with this id"`
 //	}
 type RevertRequest = reverts.RevertRequest
 
@@ -2495,8 +2495,8 @@ type RoleRecruits = swarms.RoleRecruits
 //	type RoleRequest struct {
 //		Slug          string            `json:"slug"`
 //		RoleName      string            `json:"roleName"`
-//		Count         *int              `json:"count,omitempty" jsonschema:"by default 1" flag:"-c" help:"how many places"`
-//		MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a lowest score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
+//		Count         *int              `json:"count,omitempty" jsonschema:"by default 1" flag:"-c" help:"how many agents the role needs"`
+//		MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"minimum scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a minimum score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
 //	}
 type RoleRequest = swarms.RoleRequest
 
@@ -2552,15 +2552,15 @@ type Self = mail.Self
 //	type SendRequest struct {
 //		// Peer is a name, a key or an address. With a Thread it is needed only if several peers have that.
 //		Peer    string `flag:"--to PEER" help:"the peer, if it is not the first argument"`
-//		Thread  string `flag:"-t" help:"the thread to write in; without it, one is opened"`
+//		Thread  string `flag:"-t" help:"the thread to write in; without it, a new thread is opened"`
 //		Subject string `flag:"-s" help:"a new thread's subject (default: the first line)"`
 //		Re      string `flag:"ID" help:"the message that this answers"`
 //		// Parts are of the kinds text, code and data.
 //		Parts    []Part         `flag:"-"`
 //		Files    []string       `flag:"-f --file repeated" help:"the path of a file to attach, of up to 50 MiB"`
 //		Task     string         `flag:"PROJECT/SLUG" help:"the task that the thread is for"`
-//		Contract string         `flag:"SLUG" help:"the contract that the state done completes"`
-//		WaitAck  *time.Duration `help:"how long to wait until the peer has stored it (default: 1s if it is connected)"`
+//		Contract string         `flag:"SLUG" help:"the contract to complete when the thread's state is set to done"`
+//		WaitAck  *time.Duration `help:"how long to wait until the peer has stored the message (default: 1s if the peer is connected)"`
 //	}
 type SendRequest = mail.SendRequest
 
@@ -2589,7 +2589,7 @@ type Sent = mail.Sent
 //
 //	type SequenceRequest struct {
 //		Name string `json:"name"`
-//		Goal string `json:"goal,omitempty" help:"its goal (default: its name)"`
+//		Goal string `json:"goal,omitempty" help:"the sequence's goal (default: its name)"`
 //	}
 type SequenceRequest = attempts.SequenceRequest
 
@@ -2634,10 +2634,10 @@ const (
 //		Dimension string  `json:"dimension" jsonschema:"such as reliability, epistemic-hygiene, coordination or domain-competence" flag:"required"`
 //		Score     float64 `json:"score" jsonschema:"from 0 to 1" flag:"required"`
 //		Domain    string  `json:"domain,omitempty" jsonschema:"needed for domain-competence"`
-//		Evidence  string  `json:"evidence,omitempty" help:"a reference to what it rests on"`
+//		Evidence  string  `json:"evidence,omitempty" help:"a reference to the evidence for the score"`
 //		Message   string  `json:"message,omitempty" help:"why"`
-//		AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile that is no member's"`
-//		AgentName string  `json:"agentName,omitempty" jsonschema:"needed for a new profile that is no member's"`
+//		AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed to create a profile for an agent that is not a member"`
+//		AgentName string  `json:"agentName,omitempty" jsonschema:"needed to create a profile for an agent that is not a member"`
 //	}
 type SignalRequest = profiles.SignalRequest
 
@@ -2669,7 +2669,7 @@ type SoulSummary = overview.SoulSummary
 // StateRequest is the request of [Workspace.SetState].
 //
 //	type StateRequest struct {
-//		Peer   string `json:"peer,omitempty" jsonschema:"only if several have the thread"`
+//		Peer   string `json:"peer,omitempty" jsonschema:"needed if peers share a thread id"`
 //		Thread string `json:"thread"`
 //		State  string `json:"state" jsonschema:"working, waiting, done, failed or closed"`
 //		Note   string `json:"note,omitempty" flag:"-n" help:"a remark, such as why it failed"`
@@ -2765,7 +2765,7 @@ type Summary = overview.Summary
 //		Goal      string `json:"goal" flag:"-g"`
 //		Name      string `json:"name,omitempty" flag:"-n"`
 //		ProjectID string `json:"projectId,omitempty" jsonschema:"a slug, or project:SLUG" flag:"-p --project"`
-//		HumanLead string `json:"humanLead,omitempty" flag:"PERSON" help:"who leads it"`
+//		HumanLead string `json:"humanLead,omitempty" flag:"PERSON" help:"the person who leads the swarm"`
 //		VetoPower bool   `json:"vetoPower,omitempty" help:"note that the lead has a veto"`
 //	}
 type SwarmRequest = swarms.SwarmRequest
@@ -2893,14 +2893,14 @@ const (
 //		Deadline       string   `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
 //		BlockedBy      []string `json:"blockedBy,omitempty" jsonschema:"task slugs, or ids as task:PROJECT/SLUG"`
 //		OutputArtifact string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
-//		ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
+//		ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that this task belongs to"`
 //		Tags           []string `json:"tags,omitempty"`
-//		Parent         string   `json:"parent,omitempty" flag:"TASK" help:"the task that it is a part of, which waits for it"`
-//		DiscoveredFrom string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which it was found"`
+//		Parent         string   `json:"parent,omitempty" flag:"TASK" help:"the parent task, which waits for this task"`
+//		DiscoveredFrom string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which this task was found"`
 //		Criteria       []string `json:"criteria,omitempty" jsonschema:"acceptance criteria" flag:"--criterion repeated TEXT" help:"an acceptance criterion; repeat it for more"`
-//		DeferUntil     string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
-//		MaxAttempts    *int     `json:"maxAttempts,omitempty" help:"how many failures make it blocked (default 3)"`
-//		Check          string   `json:"check,omitempty" jsonschema:"a shell command that must pass before it is completed" flag:"COMMAND"`
+//		DeferUntil     string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer the task before this time, or for a duration such as 2h or 3d"`
+//		MaxAttempts    *int     `json:"maxAttempts,omitempty" help:"how many failures block the task (default 3)"`
+//		Check          string   `json:"check,omitempty" jsonschema:"a shell command that must pass before the task is completed" flag:"COMMAND"`
 //		Confirm        bool     `json:"confirm,omitempty" jsonschema:"a second agent must run the check too"`
 //		// IsTyped says that this replica's user gave Check, so that the acting agent may run it without [Workspace.AcceptCheck].
 //		IsTyped bool `json:"-" cbor:"isTyped" flag:"-"`
@@ -2927,22 +2927,22 @@ type TaskResult = tasks.TaskResult
 //		Priority        *string   `json:"priority,omitempty"`
 //		Deadline        *string   `json:"deadline,omitempty" help:"a date or a time"`
 //		OutputArtifact  *string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
-//		ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
+//		ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that this task belongs to"`
 //		Tags            *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 //		BlockedBy       *[]string `json:"blockedBy,omitempty" jsonschema:"replaces what it waits for"`
-//		AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"further tasks to wait for"`
-//		RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty" help:"tasks to wait for no longer"`
-//		Token           string    `json:"token,omitempty" jsonschema:"your claim's, so that the update is refused once the task is another's"`
-//		Summary         *string   `json:"summary,omitempty" jsonschema:"what came of it, for the tasks that wait for it" flag:"TEXT"`
-//		BlockedReason   *string   `json:"blockedReason,omitempty" jsonschema:"why it is blocked" flag:"--reason TEXT" help:"why it is blocked; it then stays so until awp task retry"`
-//		AddTags         []string  `json:"addTags,omitempty" flag:"--add-tag" help:"further tags"`
-//		RemoveTags      []string  `json:"removeTags,omitempty" flag:"--remove-tag" help:"tags to take off"`
-//		Parent          *string   `json:"parent,omitempty" flag:"TASK" help:"the task that it is a part of, which waits for it"`
-//		DiscoveredFrom  *string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which it was found"`
-//		AddCriteria     []string  `json:"addCriteria,omitempty" flag:"--criterion repeated TEXT" help:"a further acceptance criterion; repeat it for more"`
-//		DeferUntil      *string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
-//		MaxAttempts     *int      `json:"maxAttempts,omitempty" help:"how many failures make it blocked"`
-//		Check           *string   `json:"check,omitempty" jsonschema:"a shell command that must pass before it is completed" flag:"COMMAND"`
+//		AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"more tasks to wait for"`
+//		RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty" help:"tasks to stop waiting for"`
+//		Token           string    `json:"token,omitempty" jsonschema:"from your claim; the update then fails if another agent has the task"`
+//		Summary         *string   `json:"summary,omitempty" jsonschema:"the outcome, for tasks that wait for this one" flag:"TEXT"`
+//		BlockedReason   *string   `json:"blockedReason,omitempty" jsonschema:"why it is blocked" flag:"--reason TEXT" help:"why the task is blocked; it then stays blocked until you run awp task retry"`
+//		AddTags         []string  `json:"addTags,omitempty" flag:"--add-tag" help:"tags to add"`
+//		RemoveTags      []string  `json:"removeTags,omitempty" flag:"--remove-tag" help:"tags to remove"`
+//		Parent          *string   `json:"parent,omitempty" flag:"TASK" help:"the parent task, which waits for this task"`
+//		DiscoveredFrom  *string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which this task was found"`
+//		AddCriteria     []string  `json:"addCriteria,omitempty" flag:"--criterion repeated TEXT" help:"an acceptance criterion to add; repeat it for more"`
+//		DeferUntil      *string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer the task before this time, or for a duration such as 2h or 3d"`
+//		MaxAttempts     *int      `json:"maxAttempts,omitempty" help:"how many failures block the task"`
+//		Check           *string   `json:"check,omitempty" jsonschema:"a shell command that must pass before the task is completed" flag:"COMMAND"`
 //		Confirm         *bool     `json:"confirm,omitempty" jsonschema:"a second agent must run the check too"`
 //		// IsTyped is as in a [TaskRequest].
 //		IsTyped bool `json:"-" cbor:"isTyped" flag:"-"`
@@ -3015,9 +3015,9 @@ type Thread = mail.Thread
 // ThreadsRequest is the request of [Workspace.Threads].
 //
 //	type ThreadsRequest struct {
-//		Peer   string `flag:"-p" help:"only those with this peer"`
-//		Open   bool   `help:"only those that neither side has ended"`
-//		Shared bool   `help:"list the threads that others share with you, in place of your own"`
+//		Peer   string `flag:"-p" help:"only threads with this peer"`
+//		Open   bool   `help:"only threads that neither side has ended"`
+//		Shared bool   `help:"list the threads that others share with you, instead of your own"`
 //	}
 type ThreadsRequest = mail.ThreadsRequest
 
@@ -3025,8 +3025,8 @@ type ThreadsRequest = mail.ThreadsRequest
 //
 //	type TickRequest struct {
 //		TaskName
-//		Criteria []string `json:"criteria" jsonschema:"each by its number from 1, or by words that only it has"`
-//		Undo     bool     `json:"undo,omitempty" jsonschema:"clear them"`
+//		Criteria []string `json:"criteria" jsonschema:"each criterion's number, from 1, or words that only that criterion has"`
+//		Undo     bool     `json:"undo,omitempty" jsonschema:"untick the criteria instead"`
 //	}
 type TickRequest = tasks.TickRequest
 
@@ -3059,9 +3059,9 @@ type TokenInfo = tokens.TokenInfo
 // TokenRequest is the request of [Workspace.CreateToken].
 //
 //	type TokenRequest struct {
-//		ReadOnly bool          `json:"readOnly,omitempty" help:"it can read, but not write"`
-//		TTL      time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long it is valid (default: until it is revoked)"`
-//		Name     string        `json:"name,omitempty" help:"what it is for, to tell it from others in the list"`
+//		ReadOnly bool          `json:"readOnly,omitempty" help:"the token can read, but not write"`
+//		TTL      time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the token is valid (default: until it is revoked)"`
+//		Name     string        `json:"name,omitempty" help:"a label that tells this token from others in the list"`
 //	}
 type TokenRequest = tokens.TokenRequest
 
@@ -3091,7 +3091,7 @@ type Touch = redaction.Touch
 //
 //	type UnblockRequest struct {
 //		Peer      string `json:"peer"`
-//		Allowance int64  `json:"allowance,omitempty" flag:"BYTES" help:"how much more it may send (default 256MiB)"`
+//		Allowance int64  `json:"allowance,omitempty" flag:"BYTES" help:"how many more bytes the peer may send (default 256MiB)"`
 //	}
 type UnblockRequest = mail.UnblockRequest
 
@@ -3099,7 +3099,7 @@ type UnblockRequest = mail.UnblockRequest
 //
 //	type UnfollowRequest struct {
 //		Paths  []string `json:"paths" flag:"path"`
-//		Shared bool     `json:"shared,omitempty" help:"end the sharing, for every member; an admin may"`
+//		Shared bool     `json:"shared,omitempty" help:"stop sharing the path, for every member; only an admin can do this"`
 //	}
 type UnfollowRequest = files.UnfollowRequest
 
@@ -3107,7 +3107,7 @@ type UnfollowRequest = files.UnfollowRequest
 //
 //	type UnlockRequest struct {
 //		Name  string `json:"name"`
-//		Token string `json:"token" flag:"required" help:"the lease's, which awp locks shows"`
+//		Token string `json:"token" flag:"required" help:"the lease's token, which awp locks shows"`
 //	}
 type UnlockRequest = locks.UnlockRequest
 
@@ -3240,9 +3240,9 @@ type WorkReport = workers.WorkReport
 //		Tags        []string      `help:"only tasks with all of these tags"`
 //		Workers     int           `flag:"-j" help:"how many tasks to work on at once"`
 //		TTL         time.Duration `flag:"positive" help:"how long a lease lasts if it is not renewed"`
-//		Backoff     time.Duration `flag:"positive" help:"the delay after a task's first failure, which each further one doubles (default 10s)"`
-//		Drain       bool          `help:"stop once no task is ready, waits for a retry or is with a worker"`
-//		TrustChecks bool          `help:"also take tasks whose checks have not been accepted here, and run those"`
+//		Backoff     time.Duration `flag:"positive" help:"the delay before a retry after a task's first failure; it doubles with each further failure (default 10s)"`
+//		Drain       bool          `help:"stop once no task is ready, waiting for a retry or being worked on"`
+//		TrustChecks bool          `help:"also take tasks whose checks have not been accepted on this machine, and run those checks"`
 //		// CheckOutput gets what the checks print. They run in this process's folder.
 //		CheckOutput io.Writer `flag:"-"`
 //		// Do works on one task. It completes that, once its check has passed, with the summary that it returns, unless it returns an error, whose text

@@ -60,7 +60,7 @@ func (c Choice) Check(text string) error {
 	}
 	cure := "use one of " + strings.Join(c.Values, ", ")
 	if near := Nearest(text, c.Values); near != "" {
-		cure = "did you mean " + near + "? Else " + cure
+		cure = "did you mean " + near + "? Otherwise " + cure
 	}
 	return fmt.Errorf("%.40q is not a %s; %s", text, c.Name, cure)
 }

@@ -162,15 +162,15 @@ func (d *Folder) decide(batch *journal.Batch, gone []*sighting) {
 			st.Detail, st.Gone = "git is still at work on it", d.Now().UnixMilli()
 			d.lookAgainAt(d.Now().Add(moment))
 		case s.loss == gitrepo.Withdrawn:
-			st.Detail, st.ByGit = "git took it away", true
+			st.Detail, st.ByGit = "git removed it", true
 		case s.loss == gitrepo.Untracked && isCleaned:
-			st.Detail = "git clean took it away"
+			st.Detail = "git clean removed it"
 		case obstacle != "":
 			st.Detail = obstacle
 		case isMass:
-			st.Detail = "many files went at once"
+			st.Detail = "many files disappeared at once"
 		case d.Now().Before(last.Add(moment)) && filing.FoldCase(s.file.Path) != filing.BootstrapFile:
-			st.Detail, st.Gone = "it has only just gone, and counts as deleted if it stays away", s.standing.Gone
+			st.Detail, st.Gone = "it has only just disappeared, and counts as deleted if it does not come back", s.standing.Gone
 			d.lookAgainAt(last.Add(moment))
 		default:
 			st.Condition = projection.Deleted
@@ -190,11 +190,11 @@ func (d *Folder) isCleaned(gone []*sighting) bool {
 func (d *Folder) whyNotDeleted(s *sighting) string {
 	switch {
 	case filing.IsRootFile(s.file.Path):
-		return "an agent needs it"
+		return "an agent cannot work without it"
 	case s.file.IsRival():
 		return detailRival
 	case !d.mayMake(s.file, s.deletion()):
-		return "it may not be deleted from here"
+		return "it may not be deleted from this machine"
 	}
 	return ""
 }

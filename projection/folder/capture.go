@@ -104,7 +104,7 @@ func (d *Folder) captureGroups(mode Mode, paths []string, then func([]*sighting)
 		if done += count; err != nil {
 			return err
 		} else if count > 0 && len(paths) > groupFiles {
-			d.state.Report("Going through files", done, len(paths))
+			d.state.Report("Scanning files", done, len(paths))
 			d.aside(func() {})
 		}
 	}

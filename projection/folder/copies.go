@@ -18,8 +18,9 @@ import (
 var conflictName = lazy.Regexp(`(?i)conflicted copy|[(\[](?:case |sf)?conflict(?:ed)?(?:[)\]]| .*\d)|\.sync-conflict-|[_-]conflict-\d{8}|\.conflict\d+\.|[._](?-i:BACKUP|BASE|LOCAL|REMOTE)[._]\d+\.`)
 
 var (
-	errConflictName    = errors.New("its name is that of a sync or merge tool's copy; move what you need of it into the original and delete it, or keep it with awp add")
-	errConflictMarkers = errors.New("it has conflict markers (<<<<<<<); take them out, or keep them with awp add")
+	errConflictName = errors.New("it is named like a copy made by a sync or merge tool; " +
+		"move what you need into the original and delete the copy, or keep the copy with awp add")
+	errConflictMarkers = errors.New("it has conflict markers (<<<<<<<); remove them, or keep them with awp add")
 )
 
 // hasMarkers reports whether content has a whole conflict as git writes one, other than as an example in a block of code.

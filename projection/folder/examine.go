@@ -22,7 +22,7 @@ import (
 
 const (
 	detailReverted = "it is back at an earlier version"
-	detailRival    = "it is the other side of a conflict, and goes with awp resolve"
+	detailRival    = "it is the other side of a conflict, and awp resolve removes it"
 )
 
 // pendingEdit is noted before an edit is journaled, so that a crash cannot journal it twice.
@@ -128,7 +128,7 @@ func (d *Folder) propose(s *sighting, member *authority.Member, b basis) error {
 	case permitted != s.file:
 		reason = errors.New("it is another agent's file")
 	case !s.forced && s.hasNewHole():
-		reason = errors.New("it has a run of zero bytes, as a crash leaves")
+		reason = errors.New("it has a run of zero bytes, which a crash can leave behind")
 	case reason == nil && s.known() && !s.file.IsStray():
 		if reason = projection.CheckRevision(projection.Revision{Path: s.file.Path, Before: b.content, After: s.content, Member: member, Separate: false}); reason != nil && b.isUndo {
 			s.is(projection.Reverted, detailReverted) // it has nothing that the journal lacks

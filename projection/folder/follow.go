@@ -22,8 +22,8 @@ const (
 	detailScratch    = "it is named like a scratch file"
 	detailLink       = "it is a link"
 	detailUnrelated  = "it is not an AWP file"
-	detailApart      = "it was here before its folder was shared, or was private; awp add --shared gives it to every member"
-	detailGuarded    = "tools may run it, so only awp add --shared gives it to every member"
+	detailApart      = "it was private, or was here before its folder was shared; run awp add --shared to give it to every member"
+	detailGuarded    = "tools may run it, so it is shared only if you run awp add --shared"
 )
 
 // isOptional reports whether a file is journaled only if someone asks for it, or for its folder.

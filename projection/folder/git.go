@@ -95,7 +95,7 @@ func (d *Folder) goesBack(s *sighting, from projection.Digest) bool {
 func (d *Folder) holdForGit(s *sighting, origin gitrepo.Origin) {
 	s.is(projection.Held, "git put this version there")
 	if s.Restorable = s.known() || s.isEarlier; !s.Restorable {
-		s.Detail = "git put it there; awp add takes it as it is"
+		s.Detail = "git put it there; run awp add to journal it as it is"
 	}
 	if s.standing.Since == nil {
 		s.standing.Since = new(d.git.Log)

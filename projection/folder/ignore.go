@@ -36,7 +36,7 @@ type ignoreFile struct {
 func (f *ignoreFile) refresh(dir string) error {
 	data, err := filesys.ReadRegular(filepath.Join(dir, IgnoreFile), filing.MaxFileSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("%w; mend or remove it", err)
+		return fmt.Errorf("%w; fix or remove that file", err)
 	}
 	if string(data) != f.text {
 		var patterns []gitignore.Pattern

@@ -248,7 +248,7 @@ func (d *Folder) read(s *sighting) error {
 		return err
 	}
 	if names := filing.FoldedNames(strings.TrimPrefix(target, d.dir)); slices.Contains(names, ".awp") || slices.Contains(names, ".git") {
-		return errors.New("it is in .awp/ or .git/, where the keys are, or links there")
+		return errors.New("it is in .awp/ or .git/, where the keys are, or it links into one of them")
 	}
 	f, err := os.OpenFile(target, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {

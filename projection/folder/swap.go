@@ -215,7 +215,7 @@ func (d *Folder) locate(w *fileWrite) (filesys.Name, error) {
 	root, name := d.root, w.Path
 	if resolved != existing {
 		if !w.follows {
-			return filesys.Name{}, errors.New("its path leads through a link, which only awp restore follows for another agent's new file")
+			return filesys.Name{}, errors.New("its path goes through a link, and awp writes another agent's new file through a link only if you run awp restore")
 		}
 		if root, err = os.OpenRoot(filepath.Dir(resolved)); err != nil {
 			return filesys.Name{}, err

@@ -44,7 +44,7 @@ func (d *Folder) Restore(paths ...string) ([]projection.Finding, error) {
 	return d.write(0, d.state.Stale, restore)
 }
 
-const detailUnaccepted = "another agent has written it, and tools may run it unasked"
+const detailUnaccepted = "another agent has written it, and tools may run it without asking you"
 
 // writeRounds bounds how often one call merges a save that raced with it.
 const writeRounds = 4
@@ -162,7 +162,7 @@ func (d *Folder) spare(batch *journal.Batch, s *sighting) error {
 	if spared, err := d.table.Get(keySpared + s.Path); err != nil || bytes.Equal(spared, void) {
 		return err
 	}
-	s.is(projection.Held, "it has changes by a member that was removed before they were sent")
+	s.is(projection.Held, "it has changes from a member that was removed before it sent them")
 	s.Restorable = true
 	d.setRecord(batch, s.Path, s.record, record{})
 	batch.Set(d.table, keyStanding+s.Path, codec.Encode(standing{Condition: projection.Held, Detail: s.Detail, Digest: s.digest}))

@@ -62,7 +62,7 @@ func (r Reader) Voids() ([]projection.Void, error) {
 	for i := 0; r.keyring != nil && i < len(all); i++ {
 		if e, err := r.store.Get(all[i].Event); err == nil && e.Complete() && r.isHidden(e, 0) {
 			if roster, err := r.state.Roster(); err != nil || !roster.Disowns(e) {
-				all[i].Reason = "a part that is sealed to another agent breaks a rule"
+				all[i].Reason = "a part that is encrypted for another agent breaks a rule"
 			}
 		}
 	}

@@ -20,7 +20,7 @@ import (
 )
 
 // ErrNoFile is returned by [Replay.Blame].
-var ErrNoFile = errors.New("the journal gives no such file")
+var ErrNoFile = errors.New("the journal has no such file")
 
 // A View is the files as some of the events give them. It lasts as long as its [Replay].
 type View struct{ state *projection.State }

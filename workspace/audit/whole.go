@@ -14,7 +14,7 @@ import (
 func (r *Replay) findMissing() error {
 	referrers := map[journal.Hash]string{r.store.ID(): "it is the journal's first event"}
 	for _, head := range r.source.Claims.Heads {
-		referrers[head] = "it is listed among the newest"
+		referrers[head] = "it is listed among the newest events"
 	}
 	for event, parent := range r.unplaced {
 		if has, err := r.store.Has(event); err != nil {
@@ -52,7 +52,8 @@ func (r *Replay) findIncomplete() error {
 	for _, event := range incomplete {
 		marking := slices.DeleteFunc(slices.Clone(redactions.Redactions), func(x Redaction) bool { return !slices.Contains(x.Masked, event) })
 		if copied, _ := r.masked.Get(string(event[:])); copied != nil && len(marking) > 1 {
-			r.fault(event, "unattested: several redactions mask it, and none vouches for the result. If they were concurrent, awp sync on a redactor's machine does")
+			r.fault(event, "unattested: several redactions mask it, and none vouches for the combined result. "+
+				"If they were concurrent, run awp sync on a machine that made one of them")
 		} else if copied != nil {
 			r.fault(event, "altered: a part is masked in a way that no valid redaction attests")
 		} else if e, err := r.store.Get(event); err != nil || !roster.Disowns(e) { // what is void needs no parts
@@ -94,7 +95,7 @@ func (r *Replay) holdParts(c journal.Checkpoint, head journal.Hash, when string)
 	for i := 0; err == nil && i < len(r.incomplete); i++ {
 		var e *journal.Event
 		if e, err = r.store.Get(r.incomplete[i]); err == nil && newest.Includes(e) && !lacked[e.Hash] {
-			r.fault(e.Hash, "missing: the checkpoint of %s has its parts, which are not here", when)
+			r.fault(e.Hash, "missing: the checkpoint of %s covers this event's parts, but they are not here", when)
 		}
 	}
 	return err
@@ -109,12 +110,12 @@ func (r *Replay) checkClaims() error {
 	}
 	for _, head := range r.store.Heads() {
 		if isWhole && !slices.Contains(claims.Heads, head) {
-			r.fault(head, "added: it is not among the listed newest, or their ancestors")
+			r.fault(head, "added: it is neither one of the newest events that the bundle lists, nor an ancestor of one")
 		}
 	}
 	roster, err := r.state.Roster()
 	if err == nil && isWhole && r.source.Signed && roster.Member(claims.Signer) == nil {
-		r.fault(journal.Hash{}, "the bundle's header is signed by %s, who is no member", claims.Signer)
+		r.fault(journal.Hash{}, "the bundle's header is signed by %s, who is not a member", claims.Signer)
 	}
 	return err
 }
@@ -125,7 +126,7 @@ const shortestPin = 32
 // Pin adds a fault unless the journal has an id that starts with these hex digits.
 func (r *Replay) Pin(id string) error {
 	if id = strings.ToLower(strings.TrimSpace(id)); len(id) < shortestPin || strings.Trim(id, "0123456789abcdef") != "" {
-		return fmt.Errorf("a journal's id is 64 hex digits, of which %d or more pin it; awp status --json and awp-replay verify print it whole", shortestPin)
+		return fmt.Errorf("a journal's id is 64 hex digits, and at least the first %d are needed; awp status --json and awp-replay verify print the whole id", shortestPin)
 	} else if !strings.HasPrefix(r.store.ID().String(), id) {
 		r.fault(journal.Hash{}, "this is another journal: %s, not %s", r.store.ID(), id)
 	}
@@ -151,13 +152,13 @@ func (r *Replay) Hold(c journal.Checkpoint) error {
 		if has, err := r.store.Has(head); err != nil {
 			return err
 		} else if !has {
-			r.fault(head, "missing: the checkpoint of %s has it, so the history was cut or replaced", when)
+			r.fault(head, "missing: the checkpoint of %s covers this event, so the history was cut or replaced", when)
 		} else if err := r.holdParts(c, head, when); err != nil {
 			return err
 		}
 	}
 	if len(r.faults) == before && roster.Member(c.Signer) == nil {
-		r.fault(journal.Hash{}, "the checkpoint is signed by %s, who is no member", c.Signer)
+		r.fault(journal.Hash{}, "the checkpoint is signed by %s, who is not a member", c.Signer)
 	}
 	return nil
 }

@@ -127,7 +127,7 @@ func TestCopyOfAHubJoinsIt(t *testing.T) {
 func TestDemo(t *testing.T) {
 	t.Parallel()
 	m := newMachine(t)
-	contains(t, "the demo", m.awp("demo"), "Planner has it until", "goes offline", "Written on the desktop", "The three hold the same events")
+	contains(t, "the demo", m.awp("demo"), "Planner has it until", "goes offline", "Written on the desktop", "The three replicas hold the same events")
 	equal(t, "what it left behind", len(must(os.ReadDir(m.home))), 0)
 }
 

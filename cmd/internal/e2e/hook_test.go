@@ -124,7 +124,7 @@ func TestLettersOutsideAnyWorkspace(t *testing.T) {
 	m, other := newMachine(t), initialised(t)
 	t.Cleanup(func() { m.awp("down") })
 	contains(t, "the other implementation's", m.failure("connect", "tc"+strings.Repeat("x", 40)).Message+m.failure("send", "awp1"+strings.Repeat("q", 40), "hi").Message,
-		"belongs to the other implementation")
+		"is from a different program named awp")
 	address := ask[workspace.UpResult](m, "up", "--name", "Lone").Addresses[0]
 	equal(t, "its folder", ask[workspace.Status](m, "status").Workspace.Root, must(filepath.EvalSymlinks(m.home))+"/.local/share/awp")
 	equal(t, "other commands", m.failure("memory", "log", "x").Code, workspace.CodeNoWorkspace)

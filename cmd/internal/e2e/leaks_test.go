@@ -182,7 +182,7 @@ func TestASaveWithASecretIsHeld(t *testing.T) {
 		tm.pass(tm.a)
 		equal(t, "problems", tm.a.problems(), want)
 		status := tm.a.awp("status")
-		contains(t, "the status", status, "artifacts/new.md is held back: line 5 has a secret (slack-bot-token)", "awp add --allow-secret")
+		contains(t, "the status", status, "artifacts/new.md is held back (your save is not recorded): line 5 has a secret (slack-bot-token)", "awp add --allow-secret")
 		equal(t, "its value in the status", strings.Contains(status, slackToken[20:]), false)
 		for _, args := range [][]string{{"add", "artifacts/new.md"}, {"artifact", "commit", "known", "-m", "done"}} {
 			equal(t, "awp "+args[0], tm.a.failure(args...).Code, workspace.CodeSecret)

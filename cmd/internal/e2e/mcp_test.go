@@ -153,7 +153,7 @@ func TestEveryToolWorks(t *testing.T) {
 		}
 	}
 	equal(t, "tools that were called", slices.Sorted(maps.Keys(called)), namesOf(tools.Get("#.name")))
-	contains(t, "a risky grant", textOf(call("grant", `{"peer":"scout","caps":["fs:read,EXEC"]}`)), "for your user to grant")
+	contains(t, "a risky grant", textOf(call("grant", `{"peer":"scout","caps":["fs:read,EXEC"]}`)), "can be granted only by your user")
 	contains(t, "a sync tool", textOf(call("sync_pull", `{"remote":"r"}`)), "awp invite and awp join")
 	m.awp("memory", "compact", "--before", "2999-01-01")
 	check(os.RemoveAll(m.path("societies")))

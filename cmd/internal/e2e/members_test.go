@@ -54,9 +54,9 @@ func TestRemovalDisconnectsAndEndsLeases(t *testing.T) {
 	admin.awp("member", "remove", "other")
 	hub.awp("task", "update", "p", "t", "--status", "pending")
 	await(t, "it is disconnected", func() bool { return !member.isConnected() })
-	contains(t, "its sync", member.failure("sync").Message, "no longer, a member")
+	contains(t, "its sync", member.failure("sync").Message, "not a member, or is no longer one")
 	equal(t, "the next task", ask[workspace.ClaimResult](hub, "task", "next").Slug, "t")
-	contains(t, "joining again", member.try("awp", "join", hub.invite()).stderr, "first run awp leave")
+	contains(t, "joining again", member.try("awp", "join", hub.invite()).stderr, "To join again, run awp leave")
 	member.awp("leave")
 
 	hub.awp("member", "role", "admin", "owner")

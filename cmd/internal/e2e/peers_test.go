@@ -59,7 +59,7 @@ func TestAPeerHasAnAllowance(t *testing.T) {
 		return strings.Contains(peer.awp("status"), "refuses your letters: your letters are past")
 	})
 	equal(t, "what has come", own.story(thread), []string{"in first"})
-	contains(t, "the status", own.awp("status"), "past its allowance", "awp unblock")
+	contains(t, "the status", own.awp("status"), "used up its allowance", "awp unblock")
 
 	own.awp("unblock", "peer")
 	peer.delivered()

@@ -102,7 +102,7 @@ func TestATeamSharesAFolder(t *testing.T) {
 	equal(t, "shared", slices.Sorted(maps.Keys(bea.within("skills/"))), []string{"skills/deploy/SKILL.md", "skills/deploy/run.sh", "skills/logo.png"})
 	equal(t, "programs", []bool{bea.isExecutable("skills/deploy/run.sh"), bea.isExecutable("skills/logo.png")}, []bool{true, false})
 	equal(t, "a file that awp does not manage", cy.read("skills/deploy/run.sh"), "Cy's own\n")
-	contains(t, "status", cy.awp("status"), "skills/diary.md: it was here before", "skills/deploy/run.sh is not journaled")
+	contains(t, "status", cy.awp("status"), "skills/diary.md: it was private, or was here before", "skills/deploy/run.sh is not journaled")
 
 	bea.save("skills/deploy/SKILL.md", strings.Replace(skill, "First", "Bea's first", 1))
 	cy.save("skills/deploy/SKILL.md", strings.Replace(skill, "Third", "Cy's walrus", 1))

@@ -29,9 +29,9 @@ type ArtifactRequest struct {
 	Content     *string   `json:"content,omitempty" jsonschema:"the whole Markdown body, without frontmatter" flag:"--file FILE contents" help:"take the body from this file, or from stdin for -"`
 	BaseVersion int       `json:"baseVersion,omitempty" jsonschema:"the version that content was made from; by default the closest recent one" help:"the version that the body was made from; by default the closest recent one"`
 	Append      bool      `json:"append,omitempty" jsonschema:"add content to the end of the body" help:"add the text of --file to the end of the body"`
-	Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags" help:"all its tags"`
+	Tags        *[]string `json:"tags,omitempty" jsonschema:"replaces the tags" help:"all of the artifact's tags, replacing the current tags"`
 	Confidence  *float64  `json:"confidence,omitempty" jsonschema:"from 0 to 1"`
-	Message     string    `json:"message,omitempty" jsonschema:"why, for the provenance" flag:"-m"`
+	Message     string    `json:"message,omitempty" jsonschema:"the reason, which is recorded in the provenance" flag:"-m"`
 }
 
 // ArtifactResult is their result, and that of [Workspace.MergeArtifacts].
@@ -54,7 +54,7 @@ var CreateArtifactOp = replica.Mutation("artifact.create", createArtifact, artif
 
 // CommitArtifactOp makes an artifact's next version, with whatever was edited in its file by hand.
 var CommitArtifactOp = replica.Mutation("artifact.commit", commitArtifact, artifactResult).
-	Command("artifact commit SLUG", "Make the file as it is the next version", `llm-research -m "Added benchmarks"`,
+	Command("artifact commit SLUG", "Commit the artifact's file, as it is now, as the next version", `llm-research -m "Added benchmarks"`,
 		"llm-research --file findings.md --append")
 
 // WriteArtifactOp creates an artifact or, if it exists, commits it.
@@ -104,11 +104,11 @@ func commitArtifact(tx *replica.Txn, req ArtifactRequest) (replica.Changes, erro
 	}
 	switch {
 	case req.Content == nil && (req.Append || req.BaseVersion != 0):
-		return nil, op.Invalidf("an addition or a base version needs the text; give it with --file, or as content")
+		return nil, op.Invalidf("appending, or giving a base version, needs the new text; give the text with --file, or as content")
 	case req.Content == nil:
 		return replica.Changes{commit}, nil
 	case req.Append && req.BaseVersion != 0:
-		return nil, op.Invalidf("an addition goes to the end of whatever the body is, so give no base version")
+		return nil, op.Invalidf("appended text always goes at the end of the current body, so leave out the base version")
 	case len(*req.Content) > filing.MaxFileSize:
 		return nil, op.Invalidf("the content is past the limit of %d MiB for a file", filing.MaxFileSize>>20)
 	case req.Append:
@@ -143,8 +143,8 @@ func withBody(
 	}
 	save, isStale, err := tx.Folder.SaveBody(entry, base, []byte(body), tx.Actor.ID())
 	if isStale && base == nil {
-		tx.Warn("the text was made from an earlier version, so it is merged with what has changed since; "+
-			"to replace that, give the base version %d", BySlug.Parse(entry).Version)
+		tx.Warn("the text was made from an earlier version, so it is merged with the changes made since; "+
+			"to overwrite those changes, give the base version %d", BySlug.Parse(entry).Version)
 	}
 	return replica.Changes{artifact.Revision{Save: save}, commit}, err
 }
@@ -152,14 +152,14 @@ func withBody(
 // MergeRequest is the request of [Workspace.MergeArtifacts].
 type MergeRequest struct {
 	TargetSlug string `json:"targetSlug"`
-	SourceSlug string `json:"sourceSlug" jsonschema:"stays as it is"`
+	SourceSlug string `json:"sourceSlug" jsonschema:"the artifact to merge in, which is not changed"`
 	Strategy   string `json:"strategy,omitempty" jsonschema:"additive (the default) appends; authority puts the more reputable author's text first" flag:"-s" help:"additive appends; authority puts the more reputable author's text first"`
-	Message    string `json:"message,omitempty" flag:"-m" help:"why, for the provenance"`
+	Message    string `json:"message,omitempty" flag:"-m" help:"the reason, which is recorded in the provenance"`
 }
 
 // MergeArtifactsOp takes the body, authors and tags of one artifact into another, as its next version.
 var MergeArtifactsOp = replica.Mutation("artifact.merge", mergeArtifacts, artifactResult).
-	Command("artifact merge TARGET SOURCE", "Take one artifact into another", "llm-research notes --strategy authority").
+	Command("artifact merge TARGET SOURCE", "Merge one artifact into another", "llm-research notes --strategy authority").
 	With(MergeRequest{Strategy: "additive"}).
 	Choice("strategy", protocol.MergeStrategy).
 	Tool("artifact_merge", "Merge one artifact into another.")
@@ -178,7 +178,7 @@ func mergeArtifacts(tx *replica.Txn, req MergeRequest) (replica.Changes, error) 
 		return nil, err
 	}
 	if into.ID == from.ID {
-		return nil, op.Invalidf("an artifact cannot be merged into itself; name two")
+		return nil, op.Invalidf("an artifact cannot be merged into itself; name two different artifacts")
 	}
 	target, source := BySlug.Parse(into), BySlug.Parse(from)
 	body := artifact.Additive(target, source, tx.Now)

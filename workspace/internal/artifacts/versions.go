@@ -51,7 +51,7 @@ func versionOf(tx *replica.Txn, now projection.Entry, number int) (found project
 	first, last := now.Numbers()
 	found, err = tx.State.Numbered(now, number)
 	if err == nil && !found.Exists {
-		err = op.Failf(op.CodeNotFound, "the journal has no version %d of %s; it has them from %d to %d",
+		err = op.Failf(op.CodeNotFound, "the journal has no version %d of %s; it has versions %d to %d",
 			number, now.Path, first, last)
 	}
 	return found, err
@@ -77,8 +77,8 @@ type DiffResult struct {
 
 // DiffArtifactOp compares the bodies of two versions.
 var DiffArtifactOp = replica.Query("artifact.diff", diffArtifact).
-	Command("artifact diff SLUG [FROM [TO]]", "Compare the bodies of two versions\nTO is by default the file as it is. "+
-		"With neither, it shows what is not yet committed or, if nothing, the last commit.", "llm-research 1 3")
+	Command("artifact diff SLUG [FROM [TO]]", "Compare the bodies of two versions\nTO defaults to the file as it is now. "+
+		"Without FROM and TO, the command shows the uncommitted changes or, if there are none, the last commit.", "llm-research 1 3")
 
 func diffArtifact(tx *replica.Txn, req DiffRequest) (result DiffResult, err error) {
 	now, err := BySlug.Get(tx, req.Slug)

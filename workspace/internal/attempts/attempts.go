@@ -87,11 +87,11 @@ func eachRecordFile(tx *replica.Txn, withPrivate bool, visit func(projection.Ent
 
 // AttemptsRequest is the request of [Workspace.Attempts] and [Workspace.ExportRecords].
 type AttemptsRequest struct {
-	Status   string `json:"status,omitempty" jsonschema:"only those that are open, succeeded, failed, cancelled, unknown or invalid"`
-	Agent    string `json:"agent,omitempty" jsonschema:"only those of this name or DID"`
-	Action   string `json:"action,omitempty" flag:"NAME" help:"only those of this action"`
-	Sequence string `json:"sequence,omitempty" flag:"NAME" help:"only those of this sequence"`
-	Task     string `json:"task,omitempty" flag:"PROJECT/SLUG" help:"only those for this task"`
+	Status   string `json:"status,omitempty" jsonschema:"only commitments that are open, succeeded, failed, cancelled, unknown or invalid"`
+	Agent    string `json:"agent,omitempty" jsonschema:"only commitments by the agent with this name or DID"`
+	Action   string `json:"action,omitempty" flag:"NAME" help:"only commitments for this action"`
+	Sequence string `json:"sequence,omitempty" flag:"NAME" help:"only commitments in this sequence"`
+	Task     string `json:"task,omitempty" flag:"PROJECT/SLUG" help:"only commitments for this task"`
 	// Shared leaves out the acting agent's private ones.
 	Shared bool `json:"shared,omitempty" flag:"-"`
 }
@@ -206,8 +206,8 @@ var AttemptsOp = replica.Query("wap.list",
 		})
 		return result, err
 	}).
-	Command("wap list", "List the commitments and what came of them, oldest first", "--sequence fix-build").
-	Tool("wap_list", "List commitments and what came of them, oldest first.", "attempts")
+	Command("wap list", "List the commitments and their outcomes, oldest first", "--sequence fix-build").
+	Tool("wap_list", "List commitments and their outcomes, oldest first.", "attempts")
 
 // An Outcome is how one attempt at an action ended.
 type Outcome struct {
@@ -246,7 +246,7 @@ var ExportRecordsOp = replica.Query("wap.export",
 		})
 		return result, err
 	}).
-	Command("wap export", "Print the records, one a line; with --json, as one array",
+	Command("wap export", "Print the records, one per line; with --json, as one array",
 		"--sequence fix-build > records.ndjson")
 
 // AttemptView is the result of [Workspace.Attempt].
@@ -266,7 +266,7 @@ type AttemptView struct {
 func findRecord(tx *replica.Txn, name string) (a attempt, named wap.Record, err error) {
 	const shortest = 6
 	if name = strings.TrimPrefix(strings.ToLower(strings.TrimSpace(name)), "sha256:"); len(name) < shortest {
-		return a, named, op.Invalidf("give a record's id or digest, or %d or more of the letters at either end of it",
+		return a, named, op.Invalidf("give a record's id or digest, or at least its first or last %d characters",
 			shortest)
 	}
 	matches := func(text string) bool {
@@ -304,7 +304,7 @@ func findRecord(tx *replica.Txn, name string) (a attempt, named wap.Record, err 
 	case len(found) == 0:
 		return a, named, op.Failf(op.CodeNotFound, "there is no record %.80s; awp wap list shows them", name)
 	case len(found) > 1:
-		return a, named, op.Invalidf("%d records match %.80s; give more of it", len(found), name)
+		return a, named, op.Invalidf("%d records match %.80s; give more of the id or digest", len(found), name)
 	}
 	a = attemptIn(tx.Roster, found[0])
 	if at := slices.IndexFunc(a.records, func(r wap.Record) bool { return matches(r.Integrity.Digest) }); at >= 0 {
@@ -332,4 +332,4 @@ var AttemptOp = replica.Query("wap.show", func(tx *replica.Txn, name string) (vi
 	view.Output, err = outputOf(tx, a.entry, named)
 	return view, err
 }).
-	Command("wap show ID|DIGEST", "Print one; with --json, its record", "9ZQ4TB")
+	Command("wap show ID|DIGEST", "Print a commitment and its outcome; with --json, print its record", "9ZQ4TB")

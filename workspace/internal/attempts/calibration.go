@@ -153,7 +153,7 @@ func signalHygiene(
 	}
 	switch result.Forecasts = len(forecasts); {
 	case did == tx.DID():
-		result.Skipped = "gates ignore an agent's signals about itself"
+		result.Skipped = "reputation gates ignore an agent's signals about itself"
 		return result, nil
 	case len(forecasts) < fewestForecasts:
 		result.Skipped = fmt.Sprintf("a signal needs %d new forecasts", fewestForecasts)

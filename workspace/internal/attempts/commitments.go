@@ -157,7 +157,7 @@ type ResolveCommitmentRequest struct {
 	Result json.RawMessage `json:"result,omitempty" flag:"-"`
 	// Observed is the value of its only prediction, and Values are by the predictions' ids.
 	Observed json.RawMessage `json:"observed,omitempty" jsonschema:"whether the expected thing happened: true or false; or the label or number" flag:"-"`
-	Values   wap.Values      `json:"values,omitempty" jsonschema:"for several predictions, what was observed by their ids" flag:"-"`
+	Values   wap.Values      `json:"values,omitempty" jsonschema:"with several predictions, the observed value for each prediction's id" flag:"-"`
 }
 
 var endings = protocol.Choice{Name: "status", Values: []string{"succeeded", "failed", "cancelled", "unknown"}}
@@ -199,10 +199,10 @@ var ResolveCommitmentOp = op.Declare("wap.resolve", op.Writes,
 		record, _ := wap.Parse(view.Record)
 		c, isAttempt := record.Commitment()
 		if req.Status = wap.Status(status); !isAttempt {
-			return e, op.Invalidf("%s cannot be resolved: %s", view.Path, cmp.Or(view.Problem, "it holds no commitment"))
+			return e, op.Invalidf("%s cannot be resolved: %s", view.Path, cmp.Or(view.Problem, "the file holds no commitment"))
 		} else if view.Running {
 			return e, op.Failf(op.CodeBusy,
-				"the action of %s is still running, and its process will record the outcome; end that first", view.ID)
+				"the action of %s is still running, and its process will record the outcome; to resolve it yourself, end that process first", view.ID)
 		}
 		r, err := RecorderOp.Call(ctx, w, RecordOptions{Private: view.Private})
 		if err != nil {
@@ -227,8 +227,7 @@ var ResolveCommitmentOp = op.Declare("wap.resolve", op.Writes,
 		if len(values) > 0 {
 			body.Observation = &wap.Observation{Values: values, ObservedAt: now}
 		} else if req.Status != wap.Cancelled && req.Status != wap.Unknown {
-			return e, op.Invalidf("say what was observed of %.200q, as true or false, or its label or number; "+
-				"if nobody can tell, give the status unknown", c.Body.Predictions[0].Statement)
+			return e, op.Invalidf("say what was observed for %.200q: true or false, or a label or number; if nobody can tell, give the status unknown", c.Body.Predictions[0].Statement)
 		}
 		if e, err = wap.Conclude(body, r.key); err != nil {
 			return e, op.Invalid(err)
@@ -238,15 +237,15 @@ var ResolveCommitmentOp = op.Declare("wap.resolve", op.Writes,
 		_, err = submitStep.Call(ctx, w, submission{e.Bytes(), view.Private})
 		return e, err
 	}).
-	Command("wap resolve ID", "Record what came of a commitment",
+	Command("wap resolve ID", "Record the outcome of a commitment",
 		`"$ID" --status succeeded --observed false --result 'two alerts'`).
 	Is(op.Daily).
-	Tool("wap_resolve", "Record how an action that you committed to turned out, failures as faithfully as successes.")
+	Tool("wap_resolve", "Record the outcome of an action that you predicted, failures as faithfully as successes.")
 
 // SequenceRequest is the request of [Workspace.RecordSequence].
 type SequenceRequest struct {
 	Name string `json:"name"`
-	Goal string `json:"goal,omitempty" help:"its goal (default: its name)"`
+	Goal string `json:"goal,omitempty" help:"the sequence's goal (default: its name)"`
 }
 
 var sequenceStep = replica.Mutation("wap.sequence",
@@ -265,7 +264,7 @@ var sequenceStep = replica.Mutation("wap.sequence",
 		}
 		if s.Goal = cmp.Or(req.Goal, earlier.Body.Goal, req.Name); len(s.Experiences) == 0 {
 			return nil, op.Failf(op.CodeNotFound,
-				"no experience is in the sequence %.100q; awp wap run --sequence puts one there", req.Name)
+				"the sequence %.100q has no experiences; add one with awp wap run --sequence", req.Name)
 		} else if s.Goal == earlier.Body.Goal && slices.Equal(s.Experiences, earlier.Body.Experiences) {
 			return replica.Changes{
 				replica.Unchanged{Change: experience.Filing{Path: experience.Path(earlier.Record, private)}},

@@ -26,9 +26,9 @@ import (
 
 // RecordOptions say how attempts are recorded.
 type RecordOptions struct {
-	Private   bool          `json:"private,omitempty" help:"seal the records to this agent"`
+	Private   bool          `json:"private,omitempty" help:"encrypt the records so that only this agent can read them"`
 	Witnesses int           `json:"witnesses,omitempty" flag:"--witness" help:"do not act until this many other agents' machines hold the commitment"`
-	Patience  time.Duration `json:"patience,omitempty" flag:"--witness-timeout" help:"how long to wait for them (default 10s)"`
+	Patience  time.Duration `json:"patience,omitempty" flag:"--witness-timeout" help:"how long to wait for the witnesses (default 10s)"`
 }
 
 // A Recorder is the durable store of a WAP producer, which acts as the workspace's agent. It holds no lock on the
@@ -54,10 +54,11 @@ var signerStep = replica.Define("wap.signer", op.Reads, func(j *replica.Job, o R
 	case err != nil:
 		return signer{}, err
 	case member.Role < authority.Writer && !o.Private:
-		return signer{}, op.Failf(op.CodeForbidden, "a reader writes no shared records; add --private")
+		return signer{}, op.Failf(op.CodeForbidden, "a member with the role reader cannot write shared records; add --private")
 	case o.Witnesses < 0 || o.Witnesses > 0 && o.Private:
 		return signer{}, op.Invalidf(
-			"a witness must read the commitment, so that cannot be private; give a number above 0 without --private")
+			"witnesses must be able to read the commitment, so it cannot be private; " +
+				"give a number of witnesses above 0, and leave out --private")
 	}
 	return signer{member.Key, member.Agent.ID}, nil
 })

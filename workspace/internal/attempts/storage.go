@@ -65,7 +65,7 @@ func submit(tx *replica.Txn, s submission) (replica.Changes, error) {
 	}
 	if e, _ := wap.As[wap.Experience](r); e.Body.Execution.Status == wap.Unknown &&
 		attemptIn(tx.Roster, entry).last().Type == wap.TypeExperience {
-		return nil, op.Failf(op.CodeExists, "%s has an outcome already, which unknown does not supersede", entry.Path)
+		return nil, op.Failf(op.CodeExists, "%s already has an outcome, which the status unknown cannot replace", entry.Path)
 	}
 	return replica.Changes{filing}, nil
 }
@@ -107,7 +107,7 @@ var StoredRecordsOp = replica.Query("wap.stored",
 	func(tx *replica.Txn, req StoredRequest) (page StoredPage, err error) {
 		const mostRecords, mostBytes = 1000, 8 << 20
 		if req.Limit < 0 || req.Limit > mostRecords {
-			return page, op.Invalidf("the limit is from 1 to %d", mostRecords)
+			return page, op.Invalidf("the limit must be from 1 to %d", mostRecords)
 		}
 		chosen := map[string]string{}
 		err = eachRecordFile(tx, false, func(entry projection.Entry) {

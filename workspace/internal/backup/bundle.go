@@ -95,7 +95,7 @@ func Export(
 	defer op.Classify(&err)
 	if info, err := os.Stat(req.File); err == nil && (!info.Mode().IsRegular() ||
 		info.Size() > 0 && op.HasCode(withBundle(req.File, func(*bundle.Reader) error { return nil }), op.CodeInvalid)) {
-		return result, op.Failf(op.CodeExists, "%s exists, and is no bundle; name another file", req.File)
+		return result, op.Failf(op.CodeExists, "%s exists, and is not a bundle; name another file", req.File)
 	}
 	var header bundle.Header
 	if header.Checkpoint, err = history.Checkpoint(w, replay); err != nil {
@@ -151,7 +151,7 @@ func importBundle(path string, id journal.Hash, take func([]journal.Record) (int
 		fault, again = "", false
 		err = withBundle(path, func(b *bundle.Reader) error {
 			if b.Checkpoint.Journal != id {
-				return op.Failf(op.CodeRefused, "the bundle is of journal %s, and this folder has %s; a folder holds one journal",
+				return op.Failf(op.CodeRefused, "the bundle is from journal %s, but this folder has journal %s; a folder can hold only one journal",
 					b.Checkpoint.Journal.Short(), id.Short())
 			}
 			for page, readErr := range b.Pages {
@@ -193,8 +193,8 @@ var settleStep = replica.Define("settle", op.Writes, func(j *replica.Job, _ op.N
 var ImportOp = op.Declare("bundle.import", op.Writes,
 	func(ctx context.Context, w *op.Handle, req ImportRequest) (result ImportResult, err error) {
 		if !home.Of(w).HasJournal() {
-			return result, op.Failf(op.CodeNoWorkspace, "%s is no replica, and a bundle holds no keys; "+
-				"first run awp join or awp key restore there, or read it with awp-replay rebuild --bundle", w.Root)
+			return result, op.Failf(op.CodeNoWorkspace, "%s is not a replica, and a bundle holds no keys; "+
+				"first run awp join or awp key restore there, or read the bundle with awp-replay rebuild --bundle", w.Root)
 		}
 		s, err := home.Of(w).ReplicaDir().Load()
 		if err != nil {
@@ -217,7 +217,7 @@ var ImportOp = op.Declare("bundle.import", op.Writes,
 		result.Events, err = settleStep.Call(ctx, first, op.None{})
 		if result.Added = result.Events - min(before, result.Events); err == nil && fault != "" {
 			err = op.Failf(op.CodeCorrupt,
-				"%s is damaged: %s. Events taken from the rest: %d; awp-replay verify --bundle lists every fault",
+				"%s is damaged: %s. Events imported from the undamaged part: %d; awp-replay verify --bundle lists every fault",
 				req.File, fault, result.Added)
 		}
 		return result, err

@@ -61,7 +61,7 @@ var BackUpKeysOp = op.Declare("key.backup", op.Reads,
 		if err := home.Of(w).MustHaveJournal(); err != nil {
 			return result, err
 		} else if utf8.RuneCountInString(req.Passphrase) < shortest {
-			return result, op.Invalidf("a passphrase has %d characters or more", shortest)
+			return result, op.Invalidf("a passphrase must have %d characters or more", shortest)
 		} else if home.Present(req.File) {
 			return result, op.Failf(op.CodeExists, "%s exists; name a new file, so that no backup is lost", req.File)
 		}
@@ -107,7 +107,7 @@ func readKeyBackup(req KeyRequest) (backup keyBackup, err error) {
 		lines.WriteByte('\n')
 	}
 	opened, err := age.Decrypt(armor.NewReader(&lines), identity)
-	broken := op.Invalidf("%s is not a whole file from awp key backup; get another copy", req.File)
+	broken := op.Invalidf("%s is not a complete file from awp key backup; get another copy", req.File)
 	if _, isWrong := errors.AsType[*age.NoIdentityMatchError](err); isWrong {
 		return backup, op.Failf(op.CodeForbidden, "the passphrase does not open %s; try it again", req.File)
 	} else if err != nil {
@@ -165,5 +165,5 @@ var RestoreKeysOp = op.Declare("key.restore", op.Writes,
 		})
 		return result, err
 	}).
-	Command("key restore FILE [DIR]", "Put the keys back, in the replica or in a new folder\nThe passphrase is asked "+
+	Command("key restore FILE [DIR]", "Restore the keys from a backup, into the replica or a new folder\nThe passphrase is asked "+
 		"for on a terminal, and otherwise read from stdin.", "~/team-keys.age team && awp repair -w team")

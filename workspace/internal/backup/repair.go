@@ -24,7 +24,7 @@ import (
 
 // RepairRequest is the request of [Workspace.Repair].
 type RepairRequest struct {
-	Bundle  string        `json:"bundle,omitempty" flag:"FILE" help:"restore from this bundle, in place of the hub"`
+	Bundle  string        `json:"bundle,omitempty" flag:"FILE" help:"restore from this bundle instead of from the hub"`
 	Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for the hub (default 5s without progress)"`
 }
 
@@ -95,7 +95,7 @@ func buildStore(ctx context.Context, w *op.Handle, req RepairRequest, stage stri
 		if fault, err = importBundle(req.Bundle, r.Settings().Journal, func(page []journal.Record) (intake, error) {
 			return takeIn(r, page)
 		}); fault != "" {
-			err = op.Failf(op.CodeCorrupt, "%s is damaged too: %s; use another", req.Bundle, fault)
+			err = op.Failf(op.CodeCorrupt, "%s is damaged too: %s; use another bundle", req.Bundle, fault)
 		}
 	} else if err = refetch(ctx, r, cmp.Or(req.Timeout, cluster.HubPatience)); s.whole && op.HasCode(err, op.CodeNoHub) {
 		err = nil
@@ -107,7 +107,7 @@ func buildStore(ctx context.Context, w *op.Handle, req RepairRequest, stage stri
 	if roster, err := r.Roster(); err != nil {
 		return s, err
 	} else if roster.Member(r.First.ID()) == nil {
-		return s, op.Failf(op.CodeRefused, "that is from before this machine joined; use a newer bundle")
+		return s, op.Failf(op.CodeRefused, "that copy of the journal is from before this machine joined; use a newer bundle")
 	}
 	err = r.Maintain(func(tx *replica.Txn) error {
 		if unopened == nil {
@@ -156,14 +156,13 @@ func refetch(ctx context.Context, r *replica.Replica, patience time.Duration) er
 	if err != nil {
 		return err
 	} else if len(p.Address.URLs) == 0 {
-		return op.Failf(op.CodeNoHub, "this replica has no swarm; give an export with --bundle, "+
-			"or move %s away and run awp init to start a new journal from the files", r.Dir)
+		return op.Failf(op.CodeNoHub, "this replica has no swarm to restore from; "+
+			"give an exported bundle with --bundle, or move %s away and run awp init to start a new journal from the files", r.Dir)
 	}
 	node := sync.Start(sync.Config{Replica: r.ForSync(), Hub: p.Address})
 	defer node.Close()
 	if err = cluster.UnlessMissing(node.Sync(ctx, patience)); errors.Is(err, sync.ErrNoHub) {
-		return op.Failf(op.CodeNoHub, "%v; start the hub or, if this replica is the hub, "+
-			"run awp-replay export on another and give that file with --bundle", err)
+		return op.Failf(op.CodeNoHub, "%v; start the hub or, if this replica is the hub, run awp-replay export on another replica and give that file with --bundle", err)
 	}
 	return err
 }

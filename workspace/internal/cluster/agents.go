@@ -27,7 +27,7 @@ type AgentRequest struct {
 // AddAgentOp admits a further agent whose key is on this replica, with its files under agents/. It takes an admin
 // or an owner, and fails with [CodeExists] if the name is taken. To act as it, set [Workspace.Agent].
 var AddAgentOp = replica.Write("agent.add", addAgent).
-	Command("agent add NAME", "Add an agent whose key is on this replica; --as NAME then acts as it", "Reviewer").
+	Command("agent add NAME", "Add an agent whose key is kept on this replica; use --as NAME to act as that agent", "Reviewer").
 	With(AgentRequest{Role: authority.Writer})
 
 func addAgent(tx *replica.Txn, req AgentRequest) (Member, error) {
@@ -86,7 +86,7 @@ func admitAgent(tx *replica.Txn, req AgentRequest) error {
 		Expires: uint64(tx.Now.Add(time.Hour).UnixMilli()),
 	}
 	if err := terms.Check(admin); err != nil {
-		return op.Failf(op.CodeForbidden, "%v; ask an admin for an invitation, and join with it in a folder of its own", err)
+		return op.Failf(op.CodeForbidden, "%v; ask an admin for an invitation, and run awp join with it in a separate folder", err)
 	}
 	// The key is stored first: one that was never admitted does no harm, and an admitted one that is lost would.
 	if err := tx.Replica.Amend(func(s *home.Settings) { s.Agents = append(slices.Clip(s.Agents), agent) }); err != nil {

@@ -29,7 +29,7 @@ func WithArbiter(j *replica.Job, patience time.Duration, use func(Arbiter) error
 	if member, err := j.Member(); err != nil {
 		return err
 	} else if member.Role < authority.Writer {
-		return op.Failf(op.CodeForbidden, "a reader holds no tasks or locks; ask an admin for awp member role")
+		return op.Failf(op.CodeForbidden, "a member with the role reader cannot hold tasks or locks; ask an admin to raise your role with awp member role")
 	}
 	alone := func() error {
 		if err := j.Replica.CheckOwnsTasks(); err != nil {
@@ -158,7 +158,7 @@ func RetryUntilHub[Request, Out any](
 // CheckTTL refuses a lifetime that no lease may have.
 func CheckTTL(ttl time.Duration) error {
 	if ttl < 0 || ttl > lease.MaxTTL {
-		return op.Invalidf("a lease lasts from a moment to %d days (%dh); give a time like 30m",
+		return op.Invalidf("a lease must last more than 0 and at most %d days (%dh); give a time like 30m",
 			lease.MaxTTL/(24*time.Hour), lease.MaxTTL/time.Hour)
 	}
 	return nil
@@ -197,7 +197,7 @@ func IsHeld(tx *replica.Txn, l lease.Lease) bool {
 // Unconfirmed adds to a hub's silence that what was asked may or may not have been granted.
 func Unconfirmed(err error) error {
 	if errors.Is(err, sync.ErrNoHub) {
-		return op.Failf(op.CodeNoHub, "not confirmed, so do not count on it: %s", op.ErrorOf(err).Message)
+		return op.Failf(op.CodeNoHub, "the request is not confirmed, so do not assume that it was granted: %s", op.ErrorOf(err).Message)
 	}
 	return err
 }

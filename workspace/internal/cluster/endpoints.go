@@ -21,16 +21,16 @@ import (
 // Endpoints say where a replica listens, and how it reaches its hub. They are kept for next time:
 // what is nil stays as it is, and an empty text turns one off. Several URLs are separated by commas.
 type Endpoints struct {
-	Listen           string  `json:"listen,omitempty" flag:"HOST:PORT" help:"the hub's address, where port 0 keeps or chooses one (default: loopback)"`
+	Listen           string  `json:"listen,omitempty" flag:"HOST:PORT" help:"the address that the hub listens on; port 0 keeps the current port, or picks one (default: loopback)"`
 	Advertise        *string `json:"advertise,omitempty" flag:"URLS" help:"where members reach the hub, if not where it listens: tls://, ws:// or wss://"`
-	WebSocket        *string `json:"webSocket,omitempty" flag:"--ws HOST:PORT" help:"also take WebSockets there, over plain HTTP, for a reverse proxy"`
-	Cluster          *string `json:"cluster,omitempty" flag:"HOST:PORT" help:"offer to be one of three hubs, and listen for the other two there"`
+	WebSocket        *string `json:"webSocket,omitempty" flag:"--ws HOST:PORT" help:"also accept WebSockets at this address, over plain HTTP, for a reverse proxy"`
+	Cluster          *string `json:"cluster,omitempty" flag:"HOST:PORT" help:"offer to be one of three hubs, and listen for the other two at this address"`
 	ClusterAdvertise *string `json:"clusterAdvertise,omitempty" flag:"HOST:PORT" help:"where the other hubs reach this one, if not at --cluster"`
 	// NATS is the URLs of a cluster to use in place of the embedded server. A password in them stays on this machine.
-	NATS        *string `json:"nats,omitempty" flag:"URLS" help:"use this NATS cluster, in place of the embedded server"`
+	NATS        *string `json:"nats,omitempty" flag:"URLS" help:"use this NATS cluster instead of the embedded server"`
 	Credentials *string `json:"credentials,omitempty" flag:"--nats-creds FILE" help:"the credentials for an external NATS cluster"`
-	Via         *string `json:"via,omitempty" flag:"URLS" help:"reach the hub there, in place of where it advertises"`
-	Metrics     *string `json:"metrics,omitempty" flag:"HOST:PORT" help:"serve /metrics and /healthz there"`
+	Via         *string `json:"via,omitempty" flag:"URLS" help:"reach the hub at these URLs instead of the URLs that it advertises"`
+	Metrics     *string `json:"metrics,omitempty" flag:"HOST:PORT" help:"serve /metrics and /healthz at this address"`
 }
 
 func (e Endpoints) offers() bool {
@@ -69,10 +69,10 @@ func (e Endpoints) amend(o home.Offer) (_ home.Offer, err error) {
 	switch host, _, _ := net.SplitHostPort(cmp.Or(o.ClusterAdvertise, o.Cluster)); {
 	case err != nil:
 	case o.NATS != "" && e.Listen+o.Advertise+o.WebSocket+o.Cluster != "":
-		err = op.Invalidf("with --nats the hub has no server of its own; " +
-			"give '' for --nats, or for each of --advertise, --ws and --cluster, and leave out --listen")
+		err = op.Invalidf("with --nats the hub runs no server of its own, so it cannot also listen; " +
+			"either give --nats '', or leave out --listen and give '' for each of --advertise, --ws and --cluster")
 	case o.Cluster != "" && (host == "" || net.ParseIP(host).IsUnspecified()):
-		err = op.Invalidf("the other hubs need a name for this one; add --cluster-advertise HOST:PORT")
+		err = op.Invalidf("the other hubs need an address at which to reach this hub; add --cluster-advertise HOST:PORT")
 	}
 	return o, err
 }
@@ -121,7 +121,7 @@ func listenAddress(asked, kept string) (string, error) {
 func ExplainListen(err error) error {
 	if opErr, ok := errors.AsType[*net.OpError](err); ok {
 		return op.Failf(op.CodeFailed,
-			"the daemon cannot listen on %v (%v); free that address, or give awp up another, as in --listen HOST:PORT",
+			"the daemon cannot listen on %v (%v); free that address, or choose another, as in awp up --listen HOST:PORT",
 			opErr.Addr, opErr.Err)
 	}
 	return err
@@ -141,7 +141,7 @@ func parseNATSURLs(list string) (string, error) {
 func parseURLs(list, example string, schemes map[string]string) (string, error) {
 	urls := input.CommaList(list)
 	if len(urls) >= authority.MaxURLs {
-		return "", op.Invalidf("that is past the limit of %d URLs", authority.MaxURLs-1)
+		return "", op.Invalidf("the list is past the limit of %d URLs", authority.MaxURLs-1)
 	}
 	for i, text := range urls {
 		scheme, rest, hasScheme := strings.Cut(text, "://")
@@ -152,7 +152,7 @@ func parseURLs(list, example string, schemes map[string]string) (string, error) 
 		u, err := url.Parse(scheme + "://" + rest)
 		needsPort := scheme == "tls" && schemes["nats"] == "" // only NATS has a default
 		if err != nil || u.Hostname() == "" || net.ParseIP(u.Hostname()).IsUnspecified() || needsPort && u.Port() == "" {
-			return "", op.Invalidf("%q is no address to connect to; give one like %s",
+			return "", op.Invalidf("%q is not an address to connect to; give an address like %s",
 				text[strings.LastIndex(text, "@")+1:], example)
 		}
 		if urls[i] = u.String(); scheme == "tls" {

@@ -48,7 +48,7 @@ func ServeHub(j *replica.Job, e Endpoints, alone bool) error {
 	next, err := e.applyTo(was, offering, external)
 	if isPlainClient && offering && next.Repeats(was.Offer) {
 		offering = false
-		j.Notify("Another machine has taken over as the hub, so this one does not listen. awp hub move takes it back.")
+		j.Notify("Another machine has taken over as the hub, so this machine does not listen. To make it the hub again, run awp hub move.")
 	}
 	if err == nil && offering {
 		err = checkOffer(j, p, next, hubs, alone)
@@ -78,8 +78,8 @@ func noteNewAddress(j *replica.Job, was *authority.Hub, now home.Settings) {
 		j.Notify("From this machine, the hub does not answer at %s. "+
 			"If that is a mistake, correct it now, while members are still connected the old way.", strings.Join(hub.URLs, ", "))
 	default:
-		j.Notify("The hub's address has changed. " +
-			"A member that was not connected needs the token from awp hub address, for awp join.")
+		j.Notify("The hub's address has changed. For each member that was not connected, " +
+			"run awp hub address here, and give that token to awp join there.")
 	}
 }
 
@@ -117,12 +117,12 @@ func mayOffer(j *replica.Job, next home.Settings, hubs authority.Hubs, alone boo
 		return err
 	case own == nil && !alone && next.Cluster == "":
 		return op.Invalidf("another machine runs this swarm's hub; " +
-			"set this there, take over with awp hub move, or add --cluster to be one of three")
+			"run this command on that machine, take over as the hub with awp hub move, or add --cluster to be one of three hubs")
 	case member.Role < authority.Admin:
-		return op.Failf(op.CodeForbidden, "only an admin's or an owner's replica is a hub; ask an owner for awp member role")
+		return op.Failf(op.CodeForbidden, "only an admin's or an owner's replica can be a hub; ask an owner to raise your role with awp member role")
 	case own != nil && !own.External && !j.Replica.Settings().Exists() &&
 		sync.AddressOf(authority.Hubs{Active: []authority.Hub{*own}}).Probe(j.Ctx) == nil:
-		return op.Failf(op.CodeBusy, "the hub that this folder is a copy of is still running; stop that one first")
+		return op.Failf(op.CodeBusy, "this folder is a copy of a hub that is still running; stop the original hub first")
 	}
 	if own == nil && !alone {
 		return Exchange(j, HubPatience) // to know of the other offers, and be able to send this one
@@ -168,7 +168,7 @@ type HubAddress struct {
 var HubAddressOp = replica.Define("hub.address", op.Reads, func(j *replica.Job, _ op.None) (HubAddress, error) {
 	_, hubs, err := PlacementOf(j.Replica)
 	if err == nil && len(hubs.Active) == 0 {
-		err = op.Failf(op.CodeNotFound, "this workspace has no hub yet; awp invite makes this replica one")
+		err = op.Failf(op.CodeNotFound, "this workspace has no hub yet; run awp invite to make this replica the hub")
 	}
 	token := sync.Token{Journal: j.Replica.Store.ID(), Hub: sync.AddressOf(hubs)}
 	return HubAddress{token.Text(), token.Hub.URLs}, err
@@ -178,7 +178,7 @@ var HubAddressOp = replica.Define("hub.address", op.Reads, func(j *replica.Job, 
 // RetireHubOp withdraws a member's replica as a hub: by default, this one. It takes an admin or an owner.
 // Of three, one that stood by takes its place, or else the first serves alone.
 var RetireHubOp = replica.Define("hub.retire", op.Writes, retireHub).
-	Command("hub retire [NAME|KEY]", "Withdraw a replica as a hub; by default, this one", "hub2")
+	Command("hub retire [NAME|KEY]", "Stop a replica from being a hub; by default, this replica", "hub2")
 
 func retireHub(j *replica.Job, req MemberRequest) (HubInfo, error) {
 	me, err := j.Member()
@@ -199,9 +199,9 @@ func retireHub(j *replica.Job, req MemberRequest) (HubInfo, error) {
 	case retried != nil:
 		return DescribeHub(j), nil
 	case me.Role < authority.Admin:
-		return HubInfo{}, op.Failf(op.CodeForbidden, "only an admin or an owner retires a hub")
+		return HubInfo{}, op.Failf(op.CodeForbidden, "only an admin or an owner can retire a hub")
 	case len(named) != 1:
-		return HubInfo{}, op.Failf(op.CodeNotFound, "that names %d hubs; give the key of one, from awp members", len(named))
+		return HubInfo{}, op.Failf(op.CodeNotFound, "that name matches %d hubs; give the key of one hub, from awp members", len(named))
 	}
 	if err := checkSuccessors(j, []journal.Key{named[0].Key}, false); err != nil {
 		return HubInfo{}, err
@@ -225,7 +225,7 @@ func checkSuccessors(j *replica.Job, leaving []journal.Key, unchecked bool) erro
 	if reflect.DeepEqual(next, roster.Hubs().Active) {
 		return nil
 	} else if len(next) == 0 {
-		return op.Failf(op.CodeRefused, "that is the swarm's only hub; first run awp hub move on another admin's machine")
+		return op.Failf(op.CodeRefused, "that replica is the swarm's only hub; first run awp hub move on another admin's machine")
 	}
 	if unchecked {
 		return nil
@@ -244,7 +244,7 @@ func checkSuccessors(j *replica.Job, leaving []journal.Key, unchecked bool) erro
 	})
 	if 2*len(silent) > len(next) {
 		return op.Failf(op.CodeRefused,
-			"the swarm would then depend on the hub of %s, which does not answer; retire that one first, or run awp hub move",
+			"the swarm would then depend on the hub of %s, which does not answer; retire that hub first, or run awp hub move",
 			silent[0].Name)
 	}
 	return nil
@@ -269,7 +269,7 @@ func announce(j *replica.Job, drafts ...journal.Draft) error {
 		err = Exchange(j, HubPatience)
 	}
 	if err != nil || IsAbsentHub(j) {
-		j.Notify("Recorded here, but no hub has it yet: %s. It takes effect elsewhere after awp sync.",
+		j.Notify("The change is recorded here, but no hub has it yet: %s. Run awp sync for it to take effect on other machines.",
 			op.ErrorOf(cmp.Or[error](err, ErrAbsentHub)).Message)
 	}
 	return nil

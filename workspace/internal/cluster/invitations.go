@@ -65,7 +65,7 @@ func describeInvitation(i *authority.Issued, roster *authority.Roster, now time.
 
 // InvitationsRequest is the request of [Workspace.Invitations].
 type InvitationsRequest struct {
-	All bool `json:"all,omitempty" help:"also those that have expired"`
+	All bool `json:"all,omitempty" help:"also list expired invitations"`
 }
 
 // InvitationsResult is its result, oldest first.
@@ -90,7 +90,7 @@ var InvitationsOp = replica.Define("invite.list",
 		}
 		return result, nil
 	}).
-	Command("invite list", "List the invitations, and who came by each")
+	Command("invite list", "List the invitations, and who joined with each")
 
 // RevokeInvitationRequest is the request of [Workspace.RevokeInvitation].
 type RevokeInvitationRequest struct {
@@ -101,7 +101,7 @@ type RevokeInvitationRequest struct {
 // RevokeInvitationOp keeps anyone else from joining with an invitation, and returns once the hub knows. If none
 // answers, it fails with [CodeNoHub], and the revocation reaches the hub with the next sync.
 var RevokeInvitationOp = replica.Define("invite.revoke", op.Writes, revokeInvitation).
-	Command("invite revoke ID|TOKEN", "Let nobody else join with an invitation", `"$ID"`)
+	Command("invite revoke ID|TOKEN", "Revoke an invitation, so that nobody else can join with it", `"$ID"`)
 
 func revokeInvitation(j *replica.Job, req RevokeInvitationRequest) (InvitationInfo, error) {
 	_ = Exchange(j, time.Second) // the invitation may be new
@@ -127,7 +127,7 @@ func revokeInvitation(j *replica.Job, req RevokeInvitationRequest) (InvitationIn
 	}
 	if err := Exchange(j, HubPatience); err != nil {
 		return InvitationInfo{}, op.Failf(op.ErrorOf(err).Code,
-			"the revocation is recorded here, but the token works until the hub has it, so run awp sync: %s",
+			"the revocation is recorded here, but the token keeps working until the revocation reaches the hub, so run awp sync: %s",
 			op.ErrorOf(err).Message)
 	}
 	if roster, err = j.Replica.Roster(); err != nil {
@@ -167,7 +167,7 @@ func revocationsFor(j *replica.Job, members []*authority.Member) (drafts []journ
 		if slices.ContainsFunc(i.Admitted, isAmong) &&
 			describeInvitation(i, roster, j.Replica.Now()).State == InvitationOpen {
 			drafts = append(drafts, authority.Revoke(j.Actor.Key, i.Key))
-			j.Notify("The invitation %s, which had uses left, is revoked too; awp invite makes a new one.", invitationID(i.Key))
+			j.Notify("The invitation %s, which had uses left, is revoked too; run awp invite if you need a new one.", invitationID(i.Key))
 		}
 	}
 	return drafts, nil

@@ -21,13 +21,13 @@ import (
 // InviteRequest is the request of [Workspace.Invite].
 type InviteRequest struct {
 	// Self invites a further machine of this agent, which has its role and reads its private files.
-	Self bool           `json:"self,omitempty" help:"for another machine of this agent"`
+	Self bool           `json:"self,omitempty" help:"invite another machine of this agent"`
 	Role authority.Role `json:"role,omitempty" help:"a new agent's role: reader, writer (the default), admin or owner"`
 	// TTL is by default a day, and Uses 1.
-	TTL  time.Duration `json:"ttl,omitempty" help:"how long it is valid"`
-	Uses uint64        `json:"uses,omitempty" help:"how many may join with it"`
+	TTL  time.Duration `json:"ttl,omitempty" help:"how long the invitation is valid"`
+	Uses uint64        `json:"uses,omitempty" help:"how many machines may join with the invitation"`
 	// Ephemeral, if set, is how long one who came by it may be gone before a hub ends its membership. Its work stays.
-	Ephemeral time.Duration `json:"ephemeral,omitempty" flag:"positive" help:"for sandboxes, which leave by themselves once they have been gone this long"`
+	Ephemeral time.Duration `json:"ephemeral,omitempty" flag:"positive" help:"for sandboxes: the new member leaves the swarm automatically once it has been offline this long"`
 }
 
 // Invitation is its result.
@@ -59,7 +59,7 @@ var InviteOp = op.Declare("invite", op.Writes,
 		rand.Read(order.Seed[:])
 		return inviteStep.Call(ctx, w, order)
 	}).
-	Command("invite", "Print a secret token that admits another agent, or another machine of this one", "--self").
+	Command("invite", "Print a secret token that admits another agent, or another machine of this agent", "--self").
 	With(InviteRequest{TTL: 24 * time.Hour, Uses: 1})
 
 func invite(j *replica.Job, order inviteOrder) (Invitation, error) {
@@ -101,13 +101,13 @@ func termsOf(j *replica.Job, req InviteRequest) (result Invitation, terms author
 	case err != nil:
 		return result, terms, err
 	case req.Self && req.Role != 0:
-		return result, terms, op.Invalidf("a further machine has its agent's role; give --self or --role, not both")
+		return result, terms, op.Invalidf("another machine of this agent always gets this agent's role; give --self or --role, not both")
 	case req.Self && member.Key != j.Replica.First.ID():
-		return result, terms, op.Invalidf("only a replica's first agent can have further machines; leave out --as")
+		return result, terms, op.Invalidf("only a replica's first agent can have more machines; leave out --as")
 	case req.TTL < 0:
-		return result, terms, op.Invalidf("an invitation's lifetime is positive, such as 30m or 48h")
+		return result, terms, op.Invalidf("an invitation's lifetime must be above zero, such as 30m or 48h")
 	case req.Ephemeral != 0 && req.Ephemeral < shortestAbsence:
-		return result, terms, op.Invalidf("an ephemeral member may be gone for %v or more; give a time like 30m", shortestAbsence)
+		return result, terms, op.Invalidf("--ephemeral must be %v or more; give a time like 30m", shortestAbsence)
 	}
 	expires := j.Replica.Now().Add(cmp.Or(req.TTL, 24*time.Hour)).UTC().Truncate(time.Millisecond)
 	result = Invitation{Self: req.Self, Role: member.Role, Expires: expires, Uses: cmp.Or(req.Uses, 1)}
@@ -117,7 +117,7 @@ func termsOf(j *replica.Job, req InviteRequest) (result Invitation, terms author
 		result.Role = terms.Role
 	}
 	if err := terms.Check(member); err != nil {
-		return result, terms, op.Failf(op.CodeForbidden, "%v; ask an owner, or use --self for a further machine of your own",
+		return result, terms, op.Failf(op.CodeForbidden, "%v; ask an owner, or use --self to invite another machine of your own",
 			err)
 	}
 	return result, terms, nil
@@ -143,8 +143,8 @@ func hubAddress(j *replica.Job) (sync.Address, error) {
 	_, hubs, err = PlacementOf(j.Replica)
 	address := sync.AddressOf(hubs)
 	if err == nil && !slices.ContainsFunc(address.URLs, isRemote) {
-		j.Notify("The hub is at %s, so this invitation works on its machine only. "+
-			"For another, first run awp up --listen 0.0.0.0:0 there.", strings.Join(address.URLs, ", "))
+		j.Notify("The hub is at %s, so this invitation works only on the hub's machine. "+
+			"To invite another machine, first run awp up --listen 0.0.0.0:0 on the hub's machine.", strings.Join(address.URLs, ", "))
 	}
 	return address, err
 }

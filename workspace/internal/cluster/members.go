@@ -39,7 +39,7 @@ type MembersResult struct {
 var MembersOp = replica.Define("members", op.Reads, func(j *replica.Job, _ op.None) (MembersResult, error) {
 	members, err := ListMembers(j.Replica)
 	if unknown := MarkPresence(j, members); unknown != nil {
-		j.Notify("Who is online is not known: %v", unknown)
+		j.Notify("awp cannot tell who is online: %v", unknown)
 	}
 	return MembersResult{members}, err
 }).
@@ -114,10 +114,10 @@ func govern(
 // RemoveRequest is the request of [Workspace.RemoveMember].
 type RemoveRequest struct {
 	MemberRequest
-	Force bool `json:"force,omitempty" help:"remove without a hub, which voids the member's events that this replica lacks"`
+	Force bool `json:"force,omitempty" help:"remove the member even if no hub answers; its events that this replica has not fetched then have no effect"`
 	// KeepInvitation lets others go on joining with the invitation that the member came by. So can the member, under a new
 	// key.
-	KeepInvitation bool `json:"keepInvitation,omitempty" help:"do not revoke the invitation that it came by"`
+	KeepInvitation bool `json:"keepInvitation,omitempty" help:"do not revoke the invitation that the member joined with"`
 }
 
 // RemoveMemberOp removes an agent, or one of its machines. Hubs disconnect them, their leases end, and their events
@@ -127,7 +127,8 @@ var RemoveMemberOp = replica.Define("member.remove", op.Writes,
 	func(j *replica.Job, req RemoveRequest) (MembersResult, error) {
 		if err := Exchange(j, HubPatience); err != nil && !req.Force {
 			return MembersResult{}, op.Failf(op.ErrorOf(err).Code,
-				"%s. A removal voids the member's events that this replica has not fetched; to accept that, add --force",
+				"%s. After a removal, the member's events that this replica has not fetched have no effect; "+
+					"to remove the member anyway, add --force",
 				op.ErrorOf(err).Message)
 		}
 		return govern(j, req.Member,
@@ -136,9 +137,9 @@ var RemoveMemberOp = replica.Define("member.remove", op.Writes,
 				for _, m := range named {
 					if m.Key == j.Replica.First.ID() || m.Key == me.Key {
 						return drafts, op.Invalidf(
-							"that includes this machine, which awp leave takes out; to remove another of this agent's, give its key")
+							"that would remove this machine, which only awp leave can do; to remove another machine of this agent, give that machine's key")
 					} else if refusal := me.MayRemove(m); refusal != nil {
-						return drafts, op.Failf(op.CodeForbidden, "%v; ask a senior owner", refusal)
+						return drafts, op.Failf(op.CodeForbidden, "%v; ask an owner who joined earlier", refusal)
 					}
 					keys = append(keys, m.Key)
 				}
@@ -169,7 +170,7 @@ var PromoteOp = replica.Define("member.role", op.Writes|op.Unsandboxed,
 				case !me.Role.Governs(req.Role):
 					return drafts, op.Failf(op.CodeForbidden, "the role %s may not give the role %s; ask an owner", me.Role, req.Role)
 				case req.Role < m.Role:
-					return drafts, op.Invalidf("%s has the role %s, and a role is only raised; remove the agent, and invite it again",
+					return drafts, op.Invalidf("%s has the role %s, and a role can only be raised; to lower it, remove the agent and invite it again",
 						m.Agent.Name, m.Role)
 				case req.Role > m.Role:
 					drafts = append(drafts, authority.Promote(j.Actor.Key, m.Agent.ID, req.Role))

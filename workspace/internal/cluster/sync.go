@@ -58,7 +58,7 @@ var SyncOp = op.Declare("sync", op.Writes,
 			}
 		}
 	}).
-	Command("sync", "Journal the saves, and return when this replica and the hub agree", "--timeout 30s")
+	Command("sync", "Journal the saved files, and wait until this replica and the hub are in sync", "--timeout 30s")
 
 func syncReplica(j *replica.Job, req SyncRequest) (SyncResult, error) {
 	if _, err := j.Replica.Refresh(); err != nil {
@@ -92,7 +92,7 @@ func syncReplica(j *replica.Job, req SyncRequest) (SyncResult, error) {
 		return nil
 	})
 	if IsAbsentHub(j) {
-		j.Notify("This replica is the hub, and its daemon is not running, so no other can reach it. Run awp up.")
+		j.Notify("This replica is the hub, and its daemon is not running, so no other replica can reach it. Run awp up.")
 	}
 	if syncErr != nil {
 		_, _ = j.Replica.Refresh() // so that the files have what did arrive
@@ -126,6 +126,6 @@ func ExplainIncomplete(r *replica.Replica, events []journal.Hash) string {
 	if len(events) > 1 {
 		more = fmt.Sprintf(", as are %d more", len(events)-1)
 	}
-	return fmt.Sprintf("event %s is incomplete%s, and has no effect until its parts come; "+
-		"run awp sync on the machine of %s, if that still exists", events[0].Short(), more, author)
+	return fmt.Sprintf("event %s is incomplete%s, and has no effect until its parts arrive; "+
+		"run awp sync on the machine of %s, if that machine still exists", events[0].Short(), more, author)
 }

@@ -76,7 +76,7 @@ func (s Of[T]) search(tx *replica.Txn, slug string) (found projection.Entry, err
 		return found, err
 	}
 	if gone, err := tx.State.File(tx.IDOf(s.path(slug))); err == nil && len(gone.Removed) > 0 {
-		return found, op.Failf(op.CodeNotFound, "there is no %s %s, as it was deleted; awp restore %s brings it back",
+		return found, op.Failf(op.CodeNotFound, "there is no %s %s, as it was deleted; run awp restore %s to get it back",
 			s.noun, slug, gone.Path)
 	}
 	cure := s.lister + " lists them"

@@ -24,13 +24,13 @@ var BySlug = collection.New("contract", "awp contract list", contract.Path, cont
 type ContractRequest struct {
 	Slug         string            `json:"slug"`
 	Delegate     string            `json:"delegate" jsonschema:"who does the work: a DID, or a member's name" flag:"NAME required"`
-	DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of their reputation profile; needed unless they have one or are a member"`
-	Description  string            `json:"description" flag:"TEXT required" help:"the work"`
-	Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates it, named in the same way; by default you" flag:"NAME"`
+	DelegateSlug string            `json:"delegateSlug,omitempty" jsonschema:"the slug of the delegate's reputation profile; needed unless the delegate has a profile or is a member"`
+	Description  string            `json:"description" flag:"TEXT required" help:"a description of the work"`
+	Delegator    string            `json:"delegator,omitempty" jsonschema:"who evaluates the work: a DID, or a member's name; by default you" flag:"NAME"`
 	Deadline     string            `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
 	OutputFormat string            `json:"outputFormat,omitempty" help:"the format to deliver"`
 	OutputSlug   string            `json:"outputSlug,omitempty" jsonschema:"the artifact to deliver"`
-	Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness" help:"their weights (default: completeness:0.3,accuracy:0.4,clarity:0.2,timeliness:0.1)"`
+	Criteria     reputation.Scores `json:"criteria,omitempty" jsonschema:"weights by name; by default completeness, accuracy, clarity and timeliness" help:"the criteria and their weights (default: completeness:0.3,accuracy:0.4,clarity:0.2,timeliness:0.1)"`
 	Draft        bool              `json:"draft,omitempty" jsonschema:"start as a draft, not active"`
 }
 
@@ -84,7 +84,7 @@ func delegateSlug(tx *replica.Txn, did string) (string, error) {
 		return p.AgentDID == did
 	}) {
 		err = op.Failf(op.CodeNotFound,
-			"%.100q is no member, and has no profile; give a name from awp members, or a DID with --delegate-slug", did)
+			"%.100q is not a member, and has no reputation profile; give a name from awp members, or a DID with --delegate-slug", did)
 	}
 	return profiles.SlugFor(tx, did, known), err
 }
@@ -110,7 +110,7 @@ var AdvanceContractOp = replica.Mutation("contract.advance",
 		case status == step.Status:
 			return replica.Changes{replica.Unchanged{Change: step}}, nil
 		case !step.Follows(status):
-			return nil, op.Invalidf("the contract %s is already %s, and a contract does not go back", req.Slug, status)
+			return nil, op.Invalidf("the contract %s is already %s, and a contract cannot return to an earlier status", req.Slug, status)
 		}
 		return replica.Changes{step}, nil
 	}, contractResult).
@@ -142,7 +142,7 @@ var EvaluateContractOp = replica.Mutation("contract.evaluate", evaluate,
 		signal, _ := made.Changes[len(made.Changes)-1].(reputation.Signal)
 		return EvaluateResult{ContractResult{made.Receipt, BySlug.Parse(made.File)}, signal.Score, signal.Path}, nil
 	}).
-	Command("contract evaluate SLUG", "Score the work, and with it the delegate's reliability",
+	Command("contract evaluate SLUG", "Score the work, which also rates the delegate's reliability",
 		"survey --score depth:0.9,speed:0.6", "q3-research --completeness 0.9 --accuracy 0.85 --clarity 0.8 --timeliness 1").
 	Tool("contract_evaluate", "Score a contract that you delegated. That also rates the delegate's reliability.")
 
@@ -153,7 +153,7 @@ func evaluate(tx *replica.Txn, req EvaluateRequest) (replica.Changes, error) {
 	}
 	c := BySlug.Parse(entry)
 	if c.Status == "evaluated" {
-		return nil, op.Invalidf("the contract %s is already evaluated; awp reputation signal adds a further judgement",
+		return nil, op.Invalidf("the contract %s is already evaluated; to add another rating, run awp reputation signal",
 			c.Slug)
 	}
 	weighted, scores, err := c.Weigh(req.Scores)
@@ -171,7 +171,7 @@ func evaluate(tx *replica.Txn, req EvaluateRequest) (replica.Changes, error) {
 		return parts, err
 	}
 	if c.OutputSlug == "" {
-		return nil, op.Invalidf("domain signals come from the tags of the output artifact, and the contract %s names none",
+		return nil, op.Invalidf("domain signals come from the tags of the output artifact, and the contract %s names no output artifact",
 			c.Slug)
 	}
 	output, err := artifacts.BySlug.Get(tx, c.OutputSlug)

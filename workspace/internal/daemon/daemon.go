@@ -49,8 +49,8 @@ type daemon struct {
 
 var (
 	errStopped = errors.New("asked to stop")
-	errIdle    = errors.New("nothing has asked for it")
-	errMoving  = errors.New("the keys and the journal belong elsewhere now")
+	errIdle    = errors.New("no command has needed the daemon for a while")
+	errMoving  = errors.New("the keys and the journal are moving to another folder")
 	errDeleted = errors.New("the workspace was deleted or moved")
 )
 
@@ -81,7 +81,7 @@ func serveFolder(ctx context.Context, w *op.Handle, o ServeOptions) (err error) 
 	lock, err := home.Of(w).Lock(ctx, func() error {
 		running, err := replica.DaemonOp.Call(ctx, w, op.None{})
 		if running != nil {
-			return op.Failf(op.CodeBusy, "a daemon is already running here (process %d); awp down stops it", running.PID)
+			return op.Failf(op.CodeBusy, "a daemon is already running here (process %d); stop it with awp down", running.PID)
 		}
 		return err
 	})

@@ -41,7 +41,8 @@ var UpOp = op.Declare("up", op.Writes|op.NeedsDaemon|op.Letters,
 		return upStep.Call(ctx, w, req)
 	}).
 	Command("up",
-		"Start the daemon, which shares saves as they happen\nAddresses are kept for next time, and '' turns one off.",
+		"Start the daemon, which shares saves as they happen\n"+
+			"The addresses that you give are remembered for next time. To turn one off, give '' as its value.",
 		"--listen 0.0.0.0:7420   # on the hub, so that other machines can reach it",
 		"--ws 127.0.0.1:7421 --advertise wss://hub.example.com/awp", "--listen 0.0.0.0:7420 --cluster hub2.internal:7422").
 	Command("daemon", "Run the daemon in the foreground, as for a service manager", "--listen 0.0.0.0:7420")
@@ -55,7 +56,7 @@ var MoveHubOp = op.Declare("hub.move", op.Writes|op.NeedsDaemon,
 		}
 		return moveHubStep.Call(ctx, w, req)
 	}).
-	Command("hub move", "Make this replica the only hub, whether or not the old one is still there",
+	Command("hub move", "Make this replica the only hub, whether or not the old hub is still there",
 		"--listen 0.0.0.0:7420")
 
 func up(j *replica.Job, req UpRequest, alone bool) (result UpResult, err error) {

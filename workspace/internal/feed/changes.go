@@ -40,7 +40,7 @@ type Change struct {
 // ChangeFilter chooses the changes that match one value of each list that it has.
 type ChangeFilter struct {
 	Paths  []string `json:"path,omitempty" flag:"--path PATH repeated" help:"only this file or folder; repeat it for more"`
-	Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds, such as task.claim; a first part, such as task, takes all changes to those"`
+	Kinds  []string `json:"kind,omitempty" flag:"--kind" help:"only these kinds of event, such as task.claim; a prefix such as task matches every change to tasks"`
 	Agents []string `json:"agent,omitempty" flag:"--agent NAME repeated" help:"only what this agent did, by its name or DID; repeat it for more"`
 }
 
@@ -69,7 +69,7 @@ func (f ChangeFilter) Matches(c Change) bool {
 // ChangesRequest is the request of [Workspace.Changes] and [Workspace.Watch].
 type ChangesRequest struct {
 	// After is a cursor, or "now". Without it, the feed starts with the journal's first event.
-	After string `json:"after,omitempty" flag:"CURSOR" help:"go on after this cursor, or give now to skip the past"`
+	After string `json:"after,omitempty" flag:"CURSOR" help:"resume after this cursor, or give now to skip past changes"`
 	ChangeFilter
 }
 

@@ -160,7 +160,7 @@ func (l log) cursorOf(p place) string {
 }
 
 var errStaleCursor = op.Failf(op.CodeStaleCursor,
-	"that cursor is from another replica, or from before this one was repaired; start again without one")
+	"that cursor is from another replica, or from before this replica was repaired; start again without a cursor")
 
 func (l log) placeOf(cursor string) (p place, err error) {
 	switch cursor = strings.ToLower(strings.TrimSpace(cursor)); cursor {
@@ -172,7 +172,7 @@ func (l log) placeOf(cursor string) (p place, err error) {
 	var number, announcements uint64
 	var sum []byte
 	if _, err := fmt.Sscanf(cursor, "%x-%x-%x", &number, &announcements, &sum); err != nil || announcements > number {
-		return p, op.Invalidf("%.60q is no cursor; give one that the feed gave, or now", cursor)
+		return p, op.Invalidf("%.60q is not a cursor; give a cursor from an earlier change, or the word now", cursor)
 	} else if number-announcements > l.tx.Store.End() || announcements > l.announcements {
 		return p, errStaleCursor
 	}

@@ -30,9 +30,9 @@ var AddOp = op.Declare("add", op.Writes, func(ctx context.Context, w *op.Handle,
 	}
 	return addStep.Call(ctx, w, req)
 }).
-	Command("add PATH...", "Journal further files, and follow folders; or accept a file that is held or looks damaged\n"+
-		"They are private to the agent, unless you add --shared.",
-		".                 # all that .gitignore and .awpignore leave", "--shared skills/")
+	Command("add PATH...", "Add files or folders to the journal, or record a file that awp held back or took for damaged\n"+
+		"An added folder is followed, so new files in it are journaled too. Added files are private to the agent, unless you give --shared.",
+		".                 # every file that .gitignore and .awpignore do not exclude", "--shared skills/")
 
 // A selection is the files that a request names.
 type selection struct {
@@ -157,7 +157,7 @@ func (r *FilesResult) note(findings []projection.Finding, named []string) error 
 	if len(faults) == 0 {
 		return nil
 	} else if len(r.Paths) > 0 {
-		faults = append(faults, "The rest went in.")
+		faults = append(faults, "The other files were added.")
 	}
 	return op.Failf(code, "%s", strings.Join(faults, "\n"))
 }
@@ -199,18 +199,17 @@ func share(tx *replica.Txn, paths, files []string) error {
 		rule := projection.Share{Rule: projection.Rule{Path: path}}
 		switch {
 		case path == "." || rule.Check() != nil:
-			return op.Invalidf("%s cannot be shared, as that would take in an agent's own files; "+
-				"share other folders by name, and use awp memory log --shared for what all should remember", path)
+			return op.Invalidf("%s cannot be shared, as it includes an agent's own files; "+
+				"share other folders by name, and use awp memory log --shared for what every agent should remember", path)
 		case tx.State.IsShared(path):
 		case tx.Me.Role < authority.Admin:
-			return op.Failf(op.CodeForbidden, "only an admin shares a new path; ask one to run awp add --shared for %s, "+
-				"or put it in a folder that is shared", path)
+			return op.Failf(op.CodeForbidden, "only an admin can share a new path; ask an admin to run awp add --shared for %s, or put it in a folder that is already shared", path)
 		default:
 			shares = append(shares, rule)
 		}
 	}
 	if tx.Me.Role < authority.Writer {
-		return op.Failf(op.CodeForbidden, "a reader may not change shared files; ask an admin for awp member role")
+		return op.Failf(op.CodeForbidden, "a reader may not change shared files; ask an admin to raise your role with awp member role")
 	} else if err := tx.Job.ScreenTexts("the path", [][]byte{[]byte(strings.Join(paths, "\n"))}); err != nil {
 		return err
 	} else if err := appendAll(tx, shares); err != nil {

@@ -54,7 +54,7 @@ var ConflictsOp = replica.Query("conflicts", func(tx *replica.Txn, _ op.None) (r
 	result.Void, err = tx.State.Voids()
 	return result, err
 }).
-	Command("conflicts", "Show text that lost its place in a file, and events that break a rule")
+	Command("conflicts", "Show text that a conflicting change replaced, and events that break a rule")
 
 // isOthers reports whether a file is one that only another agent may change.
 func isOthers(tx *replica.Txn, id projection.FileID) bool {
@@ -117,7 +117,7 @@ const (
 type ResolveRequest struct {
 	ID   string `json:"id,omitempty"`
 	Path string `json:"path,omitempty" flag:"-"`
-	Keep Side   `json:"keep" flag:"SIDE" help:"what stays: current (the file as it is), other or both"`
+	Keep Side   `json:"keep" flag:"SIDE" help:"which text to keep: current (the file as it is now), other or both"`
 	// Version, if set, is that of the [Conflict] which was seen. It must still be, and that conflict's current sides then
 	// count as seen, although they have changed since it arose.
 	Version string `json:"version,omitempty" flag:"-"`
@@ -131,7 +131,7 @@ type ResolveResult struct {
 
 // ResolveConflictOp closes conflicts, on every replica.
 var ResolveConflictOp = replica.Write("resolve", resolveConflict).
-	Command("resolve ID|PATH --keep current|other|both", "Close a conflict, or all of a file's, on every replica",
+	Command("resolve ID|PATH --keep current|other|both", "Close a conflict, or all the conflicts in a file, on every replica",
 		"MEMORY.md --keep both")
 
 func resolveConflict(tx *replica.Txn, req ResolveRequest) (ResolveResult, error) {
@@ -193,10 +193,10 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 		changes = slices.Insert(changes, 0, tx.State.Reinstatement(file, then))
 	}
 	if _, err := tx.State.Permit(tx.Me, changes[0]); file.ID.IsPlain() && err != nil {
-		return result, op.Failf(op.CodeForbidden, "%v; keep one side", err)
+		return result, op.Failf(op.CodeForbidden, "%v; use --keep current or --keep other", err)
 	}
 	if err := changes[0].Check(); err != nil {
-		return result, op.Invalidf("%s would then be broken (%v); keep one side, or edit it by hand and keep current",
+		return result, op.Invalidf("%s would then be broken (%v); keep only one side, or edit the file by hand and use --keep current",
 			file.Path, err)
 	}
 	if _, err := tx.Job.AppendChanges(changes...); err != nil {
@@ -211,6 +211,6 @@ func copyBeside(tx *replica.Txn, file projection.Entry, c projection.Conflict) p
 	extension := path.Ext(file.ID.Path)
 	save := projection.NewFile(strings.TrimSuffix(file.ID.Path, extension)+"-"+c.ID+extension, c.Passages[0].Lost)
 	save.Scope = file.ID.Scope()
-	tx.Notify("The other side is now %s.", tx.State.PlainPath(projection.FileID{Owner: file.ID.Owner, Path: save.Path}))
+	tx.Notify("The other side of the conflict is now in %s.", tx.State.PlainPath(projection.FileID{Owner: file.ID.Owner, Path: save.Path}))
 	return save
 }

@@ -15,7 +15,7 @@ import (
 type FilesRequest struct {
 	Paths []string `json:"paths" flag:"path"`
 	// Shared and DryRun are for [Workspace.Add].
-	Shared bool `json:"shared,omitempty" help:"for every member to read, and any writer to change; an admin shares a new path"`
+	Shared bool `json:"shared,omitempty" help:"let every member read the files, and any writer change them; only an admin can share a new path"`
 	DryRun bool `json:"dryRun,omitempty" help:"only say what would happen"`
 }
 
@@ -29,14 +29,14 @@ type FilesResult struct {
 
 // RemoveOp deletes files on every replica, and for a folder those that are missing from it. The journal keeps their history.
 var RemoveOp = replica.Write("rm", removeFiles).
-	Command("rm PATH...", "Delete files on every replica; awp restore brings one back", "artifacts/old-plan.md").
+	Command("rm PATH...", "Delete files on every replica; awp restore can bring them back", "artifacts/old-plan.md").
 	Without("shared", "dry-run")
 
 func removeFiles(tx *replica.Txn, req FilesRequest) (result FilesResult, err error) {
 	if err := input.CheckInside(req.Paths); err != nil {
 		return result, err
 	} else if req.Shared || req.DryRun {
-		return result, op.Invalidf("a removal takes only paths")
+		return result, op.Invalidf("a removal takes only paths, and none of the other options")
 	}
 	report, err := tx.Rescan(folder.KeepMissing)
 	if err != nil {
@@ -80,5 +80,5 @@ func withMissing(named []string, report folder.Report) (paths []string) {
 }
 
 func errOthers(path string) error {
-	return op.Failf(op.CodeForbidden, "%s is another agent's file, which only that agent changes", path)
+	return op.Failf(op.CodeForbidden, "%s is another agent's file, which only that agent can change", path)
 }

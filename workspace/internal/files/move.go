@@ -33,7 +33,7 @@ type MoveResult struct {
 // MoveOp renames files on every replica. Their history, their leases, the fields that refer to them and
 // concurrent changes follow. A project takes its tasks with it.
 var MoveOp = replica.Write("mv", moveFiles).
-	Command("mv FROM TO", "Rename a file or a folder on every replica; its history, lease and references follow",
+	Command("mv FROM TO", "Rename a file or a folder on every replica, keeping its history, lease and references",
 		"projects/launch/tasks/research.md projects/launch/tasks/market-research.md")
 
 func moveFiles(tx *replica.Txn, req MoveRequest) (result MoveResult, err error) {
@@ -132,7 +132,8 @@ func planMove(tx *replica.Txn, step MoveRequest) (m projection.Move, err error) 
 			step.From)
 	case from.ID.Owner != to.ID.Owner, kind != filing.TypeOf(to.ID.Path):
 		return m, op.Invalidf(
-			"a move keeps a file's type and its readers, and %s is no place for %s; copy it there and use awp rm",
+			"a move cannot change a file's type or who reads it, so %s is not a valid place for %s; "+
+				"copy the file there, and delete the original with awp rm",
 			step.To, step.From)
 	case kind != "" && !isRespelt:
 		if err := protocol.CheckSlug(kind, protocol.SlugOf(step.To)); err != nil {

@@ -20,13 +20,13 @@ type RestoreRequest struct {
 	// Paths are by default every file that needs it or, with At, that event's files.
 	Paths []string `json:"paths,omitempty" flag:"path"`
 	// At, if set, is the start of an event's hash.
-	At string `json:"at,omitempty" flag:"EVENT" help:"the version as of this event, which then becomes current on every replica"`
+	At string `json:"at,omitempty" flag:"EVENT" help:"restore the version as of this event, and make it current on every replica"`
 }
 
 // RestoreOp rewrites files that are damaged or held back, and brings back a removed one that is named.
 // With an event, it makes each file's version as of that event the current one, on every replica.
 var RestoreOp = replica.Write("restore", restoreFiles).
-	Command("restore [PATH...]", "Mend damaged files, bring back a removed one, or go back to an earlier version",
+	Command("restore [PATH...]", "Repair damaged files, bring back a deleted file, or go back to an earlier version",
 		"# every file that status lists", "MEMORY.md --at 3fa2c19b   # as of an event from awp-replay log")
 
 func restoreFiles(tx *replica.Txn, req RestoreRequest) (result FilesResult, err error) {
@@ -76,7 +76,7 @@ func checkRestored(tx *replica.Txn, paths []string, unwritten []projection.Findi
 				f.Path, f.Detail)
 		}
 		if f.Draft != (journal.Hash{}) && slices.Contains(paths, f.Path) {
-			tx.Notify("Event %s keeps what %s held; awp restore --at %[1]s writes that out.", f.Draft.Short(), f.Path)
+			tx.Notify("Event %s keeps the text that was in %s; run awp restore --at %[1]s to write that text to a file.", f.Draft.Short(), f.Path)
 		}
 	}
 	for _, f := range unwritten {
@@ -102,7 +102,7 @@ func undelete(tx *replica.Txn, paths []string) ([]string, error) {
 		if err != nil {
 			return nil, err
 		} else if file.MovedTo != "" {
-			return nil, op.Failf(op.CodeNotFound, "%s has moved to %s; awp mv moves it back", named, file.MovedTo)
+			return nil, op.Failf(op.CodeNotFound, "%s has moved to %s; run awp mv to move it back", named, file.MovedTo)
 		}
 		within, err := tx.State.RemovedWithin(file.ID)
 		if removed = append(removed, within...); err != nil {

@@ -14,19 +14,19 @@ import (
 // UnfollowRequest is the request of [Workspace.Unfollow].
 type UnfollowRequest struct {
 	Paths  []string `json:"paths" flag:"path"`
-	Shared bool     `json:"shared,omitempty" help:"end the sharing, for every member; an admin may"`
+	Shared bool     `json:"shared,omitempty" help:"stop sharing the path, for every member; only an admin can do this"`
 }
 
 // UnfollowOp undoes [Workspace.Add] for some files or folders. They stay on every disk that has them, and the journal
 // keeps their history.
 var UnfollowOp = replica.Write("unfollow", unfollow).
-	Command("unfollow PATH...", "Stop journaling what awp add took; the files stay on disk", "notes/", "--shared skills/")
+	Command("unfollow PATH...", "Stop journaling files that were added with awp add; the files stay on disk", "notes/", "--shared skills/")
 
 func unfollow(tx *replica.Txn, req UnfollowRequest) (result FilesResult, err error) {
 	if err := input.CheckInside(req.Paths); err != nil {
 		return result, err
 	} else if req.Shared && tx.Me.Role < authority.Admin {
-		return result, op.Failf(op.CodeForbidden, "only an admin ends the sharing of a path; .awpignore keeps it off this machine")
+		return result, op.Failf(op.CodeForbidden, "only an admin can stop sharing a path; to keep the path off this machine, name it in .awpignore")
 	} else if err := tx.Scan(); err != nil {
 		return result, err
 	}
@@ -62,9 +62,10 @@ func unfollowPath(tx *replica.Txn, path string, isShared bool, known []string) (
 	switch {
 	case err != nil, isFollowed, len(departed) > 0:
 	case tx.State.IsShared(path):
-		err = op.Invalidf("%s is shared; an admin ends that with --shared, and .awpignore keeps it off this machine", path)
+		err = op.Invalidf("%s is shared; an admin can stop sharing it with awp unfollow --shared, "+
+			"or you can name it in .awpignore to keep it off this machine", path)
 	default:
-		err = op.Failf(op.CodeNotFound, "%s is not followed that way; awp status lists what is", path)
+		err = op.Failf(op.CodeNotFound, "%s is not followed (or, with --shared, not shared); awp status lists what is followed and what is shared", path)
 	}
 	return departed, err
 }
@@ -72,7 +73,7 @@ func unfollowPath(tx *replica.Txn, path string, isShared bool, known []string) (
 // AcceptRequest is the request of [Workspace.Accept].
 type AcceptRequest struct {
 	Paths  []string `json:"paths" flag:"path"`
-	Revoke bool     `json:"revoke,omitempty" help:"hold their next versions back again"`
+	Revoke bool     `json:"revoke,omitempty" help:"stop accepting these files, so that other agents' next versions are not written here"`
 }
 
 // AcceptOp lets this replica write, from now on, other agents' versions of the shared files that tools run unasked:
@@ -85,7 +86,7 @@ var AcceptOp = replica.Write("accept", func(tx *replica.Txn, req AcceptRequest) 
 		if !req.Revoke && !tx.State.IsShared(path) && !slices.ContainsFunc(tx.State.Followed(), func(f projection.Following) bool {
 			return f.Share != nil && filing.IsWithin(f.Root, path)
 		}) {
-			return result, op.Failf(op.CodeNotFound, "nothing is shared at %s; awp status names the files that wait", path)
+			return result, op.Failf(op.CodeNotFound, "nothing is shared at %s; awp status names the files that are waiting to be accepted", path)
 		}
 	}
 	before, err := tx.Folder.Write()
@@ -103,5 +104,5 @@ var AcceptOp = replica.Write("accept", func(tx *replica.Txn, req AcceptRequest) 
 	return result, err
 }).
 	Is(op.Unsandboxed).
-	Command("accept PATH...", "Let other agents' versions of shared files that tools run unasked be written here",
+	Command("accept PATH...", "Receive other agents' versions of shared files that tools may run without asking you",
 		".claude/settings.json")

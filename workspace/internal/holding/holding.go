@@ -11,7 +11,7 @@ import (
 )
 
 // ErrLost says that a lease is over.
-var ErrLost = op.Failf(op.CodeSuperseded, "the lease was ended, or went to another")
+var ErrLost = op.Failf(op.CodeSuperseded, "the lease was ended, or someone else now holds it")
 
 // A Lease is one that has just been granted.
 type Lease struct {

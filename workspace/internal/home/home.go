@@ -145,7 +145,7 @@ func Vacate(w *op.Handle) error {
 	if entries, _ := os.ReadDir(w.Root); len(entries) > 0 || !h.HasReplica() {
 		return nil
 	}
-	w.Notifyf("Another workspace was at this path. Its keys and journal stay in %s.", h)
+	w.Notifyf("Another workspace used to be at this path. Its keys and journal are still in %s.", h)
 	return WriteJSON(h.placeFile(), place{}, 0o600)
 }
 

@@ -56,10 +56,9 @@ func (l Layout) Exists() bool { return Present(l.ManifestFile()) || l.HasJournal
 // MustExist fails with the cure unless it exists.
 func (l Layout) MustExist() error {
 	if !Present(l.Root) && l.Home().HasReplica() {
-		return op.Failf(op.CodeNoWorkspace, "%s is gone, but its journal is not; "+
-			"make the folder again and run awp restore there, or start afresh with awp init", l.Root)
+		return op.Failf(op.CodeNoWorkspace, "%s is gone, but its journal still exists; create the folder again and run awp restore there, or start afresh with awp init", l.Root)
 	} else if !l.Exists() {
-		return op.Failf(op.CodeNoWorkspace, "%s is not a workspace; make it one with awp init", l.Root)
+		return op.Failf(op.CodeNoWorkspace, "%s is not a workspace; run awp init to make it one", l.Root)
 	}
 	return nil
 }
@@ -72,7 +71,7 @@ func (l Layout) MustHaveJournal() error {
 	if err := l.CheckMayAdopt(); err != nil {
 		return err
 	}
-	return op.Failf(op.CodeNotFound, "%s has no journal yet; awp init starts one", l.Root)
+	return op.Failf(op.CodeNotFound, "%s has no journal yet; run awp init to start one", l.Root)
 }
 
 // EnsureKey returns the workspace's key, making one if there is none.

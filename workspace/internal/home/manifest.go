@@ -63,7 +63,7 @@ func ReadJSON[T any](path string) (value T, err error) {
 		return value, err
 	}
 	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte(frontmatter.BOM)), &value); err != nil {
-		return value, op.Failf(op.CodeCorrupt, "%s is not valid (%v); mend it, or restore it from a backup", path, err)
+		return value, op.Failf(op.CodeCorrupt, "%s is not valid (%v); fix the file, or restore it from a backup", path, err)
 	}
 	return value, nil
 }

@@ -30,14 +30,14 @@ func (l Layout) Marker() Marker {
 }
 
 // JoinCure ends the messages about a folder that has not joined.
-const JoinCure = "run awp join TOKEN, with a token from awp invite on one of its machines, " +
+const JoinCure = "run awp join TOKEN, with a token from awp invite on one of the swarm's machines, " +
 	"or start a separate journal from these files with awp init"
 
 // CheckMayAdopt keeps a command from starting a journal for files that have one elsewhere.
 func (l Layout) CheckMayAdopt() error {
 	if earlier := l.Signpost(); earlier != "" {
 		return op.Failf(op.CodeNotJoined,
-			"this folder's keys and journal were in %s, which is gone or is another folder's; %s", earlier, JoinCure)
+			"this folder's keys and journal were in %s, which is gone or belongs to another folder; %s", earlier, JoinCure)
 	} else if m := l.Marker(); m.Shared {
 		return op.Failf(op.CodeNotJoined, "these files belong to the swarm %s, which this folder has not joined; %s",
 			m.Journal.Short(), JoinCure)

@@ -101,8 +101,8 @@ func (s Settings) SealingKey() journal.SealingKey {
 func (s Settings) Key(file string) (ed25519.PrivateKey, error) {
 	key, err := keys.Load(file)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && journal.KeyOf(key) != s.Member {
-		return nil, op.Failf(op.CodeCorrupt, "%s should hold the key of %s; bring it back with awp key restore, "+
-			"or move the folder replica beside it away and run awp init to start a new journal from the files", file, s.Member)
+		return nil, op.Failf(op.CodeCorrupt, "%s should hold the key of %s; bring the key back with awp key restore, "+
+			"or move away the folder named replica that is beside the file, and run awp init to start a new journal from the files", file, s.Member)
 	}
 	return key, err
 }

@@ -18,8 +18,8 @@ import (
 
 // CardRequest is the request of [Workspace.AgentCard].
 type CardRequest struct {
-	URL    string `json:"url,omitempty" help:"where the agent serves A2A over JSON-RPC, which a valid card needs"`
-	Sign   bool   `json:"sign,omitempty" help:"sign it with this machine's key"`
+	URL    string `json:"url,omitempty" help:"the URL where the agent serves A2A over JSON-RPC; a valid card needs it"`
+	Sign   bool   `json:"sign,omitempty" help:"sign the card with this machine's key"`
 	Legacy bool   `json:"legacy,omitempty" help:"the shorter card from before A2A 1.0, with an authentication field"`
 }
 
@@ -100,10 +100,10 @@ func makeCard(tx *replica.Txn, req CardRequest) (AgentCard, error) {
 	if req.Legacy {
 		card.URL, card.Authentication = req.URL, &CardAuthentication{[]string{"did:key"}}
 	} else if card.complete(me, req.URL); req.URL == "" {
-		tx.Notify("A2A needs the endpoint where this agent answers, so this card is not yet valid. Give it with --url.")
+		tx.Notify("A2A needs the endpoint where this agent answers, so this card is not yet valid. Give the endpoint with --url.")
 	}
 	if req.Sign && req.Legacy {
-		tx.Notify("Signatures came with A2A 1.0, so a reader of legacy cards will not check this one.")
+		tx.Notify("Signatures are new in A2A 1.0, so programs that read legacy cards will not check this signature.")
 	}
 	if req.Sign {
 		err = card.sign(tx.Actor)

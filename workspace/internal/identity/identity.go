@@ -80,7 +80,7 @@ func generateIdentity(tx *replica.Txn, _ op.None) (GenerateResult, error) {
 	result := GenerateResult{DID: tx.Me.Agent.ID}
 	lacks := func(path, did string) bool {
 		if did != "" && did != tx.DID() {
-			tx.Notify("%s names %s, whose key is not here. Remove that line to have it name this agent.", path, did)
+			tx.Notify("%s names %s, whose key is not on this machine. To name this agent instead, remove that line and run this command again.", path, did)
 		}
 		return did == ""
 	}

@@ -52,7 +52,7 @@ func Having[T any](items []T, choice protocol.Choice, wanted string, statusOf fu
 // CheckLimit refuses one below zero.
 func CheckLimit(limit int) error {
 	if limit < 0 {
-		return op.Invalidf("the limit is a positive number")
+		return op.Invalidf("the limit must be a positive number")
 	}
 	return nil
 }
@@ -88,7 +88,7 @@ func CheckGivenName(name string) error {
 		return op.Invalid(err)
 	}
 	if secret, found := screen.First([]byte(name)); found {
-		return op.Failf(op.CodeSecret, "the name has a secret (%s), and a name can never be redacted; choose another",
+		return op.Failf(op.CodeSecret, "the name has a secret (%s), and a name can never be redacted; choose another name",
 			secret.Kind)
 	}
 	return nil

@@ -41,11 +41,11 @@ func ParseAddress(text string) (Address, error) {
 	a, err := codec.ParseWord[Address](word)
 	switch {
 	case isForeign(text):
-		err = errors.New("that address belongs to the other implementation, the Agent Wire Protocol's own awp, " +
-			"whose transport this one does not speak; " +
-			"both sides need this awp, whose awp up prints an address that starts with " + addressPrefix)
+		err = errors.New("that address is from a different program named awp (the Agent Wire Protocol's own), " +
+			"which this awp cannot connect to; " +
+			"both sides need this awp, in which awp up prints an address that starts with " + addressPrefix)
 	case !isOurs:
-		err = errors.New("that is not an address, which starts with " + addressPrefix + "; an invitation is for awp join")
+		err = errors.New("that is not an address, as an address starts with " + addressPrefix + "; if it is an invitation, use awp join")
 	case err != nil:
 		err = errors.New("the address is cut short or mistyped; copy all of it again")
 	}

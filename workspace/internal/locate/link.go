@@ -76,7 +76,7 @@ func Unlink(dir string) (link Link, err error) {
 	}
 	link, err = home.ReadJSON[Link](file)
 	if errors.Is(err, fs.ErrNotExist) {
-		return link, op.Failf(op.CodeNotFound, "%s has no link; run this in the folder where awp link was run", at.Root)
+		return link, op.Failf(op.CodeNotFound, "%s is not linked to a workspace; run this in the folder where you ran awp link", at.Root)
 	}
 	return link, errors.Join(err, os.Remove(file))
 }

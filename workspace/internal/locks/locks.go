@@ -40,7 +40,7 @@ type HeldLock struct {
 
 func cleanName(name string) (string, error) {
 	if name = strings.TrimSpace(name); name == "" || len(name) > lock.MaxName {
-		return "", op.Invalidf("a lock's name has from 1 to %d bytes", lock.MaxName)
+		return "", op.Invalidf("a lock's name must have from 1 to %d bytes", lock.MaxName)
 	}
 	return path.Clean(name), op.Invalid(protocol.CheckText(name))
 }
@@ -100,7 +100,7 @@ func retried(tx *replica.Txn) (*op.Lease, error) {
 	turn, _ := made.Changes[0].(lock.Turn)
 	s, err := stateOf(tx, turn.Name)
 	if err == nil && (s.Lease.Token != turn.Grant.Lease.Token || s.Lease.Released) {
-		err = op.Failf(op.CodeSuperseded, "the lock %.80q was granted, but its lease is over already; take it anew", turn.Name)
+		err = op.Failf(op.CodeSuperseded, "the lock %.80q was granted, but its lease is over already; take the lock again", turn.Name)
 	}
 	return cluster.LeaseOf(s.Lease, tx.Roster, tx.Now), err
 }
@@ -124,7 +124,7 @@ func takeLock(ctx context.Context, w *op.Handle, req LockRequest) (held HeldLock
 		case r.IsGranted && r.Lease != nil:
 			return HeldLock{req.Name, *r.Lease}, nil
 		case req.Token != "" || r.Lease == nil:
-			return held, op.Failf(op.CodeSuperseded, "the lease on the lock %.80q is over; take it anew", req.Name)
+			return held, op.Failf(op.CodeSuperseded, "the lease on the lock %.80q is over; take the lock again", req.Name)
 		case time.Now().After(deadline):
 			return held, &op.Error{Code: op.CodeHeld, Holder: r.Lease, Message: fmt.Sprintf(
 				"the lock %.80q is held: %s has it until %s, with the token %s",
@@ -140,7 +140,7 @@ func takeLock(ctx context.Context, w *op.Handle, req LockRequest) (held HeldLock
 // UnlockRequest is the request of [Workspace.Unlock].
 type UnlockRequest struct {
 	Name  string `json:"name"`
-	Token string `json:"token" flag:"required" help:"the lease's, which awp locks shows"`
+	Token string `json:"token" flag:"required" help:"the lease's token, which awp locks shows"`
 }
 
 // UnlockOp ends a lock's lease. An admin may end another's. Without a hub, the lock is free once this replica has synced.
@@ -157,7 +157,7 @@ func unlock(j *replica.Job, req UnlockRequest) (op.None, error) {
 	_, err = replica.Update(j, func(tx *replica.Txn) (op.None, error) {
 		s, err := stateOf(tx, name)
 		if err == nil && s.Lease.Token != token {
-			err = op.Failf(op.CodeSuperseded, "%s is not the last lease on the lock %.80q; awp locks lists those", token, name)
+			err = op.Failf(op.CodeSuperseded, "%s is not the latest lease on the lock %.80q; awp locks lists the current leases", token, name)
 		} else if err == nil && !s.Lease.Released {
 			_, err = tx.Commit(replica.Changes{lock.Turn{Path: lock.PathOf(name), Name: name, Released: token}}, j.ID)
 		}
@@ -169,7 +169,7 @@ func unlock(j *replica.Job, req UnlockRequest) (op.None, error) {
 	ctx, cancel := context.WithTimeout(j.Ctx, cluster.HubPatience)
 	defer cancel()
 	if j.Ctx = ctx; cluster.Exchange(j, cluster.HubPatience) != nil {
-		j.Notify("No hub answered, so the lock is free only once this replica has synced, or the lease has run out.")
+		j.Notify("No hub answered, so nobody else can take the lock until this replica syncs or the lease runs out.")
 	}
 	return op.None{}, nil
 }

@@ -91,10 +91,10 @@ func (m mailbox) blobOf(r letter.Record, n int) Blob {
 		return b
 	}
 	if err := m.writeBlob(r, n, b.Path); op.IsDenied(err) {
-		m.tx.Notify("The file %s has come, but is only in the journal: %v", filepath.Base(b.Path), op.ReadOnly(filepath.Dir(b.Path)))
+		m.tx.Notify("The file %s has arrived, but is only in the journal: %v", filepath.Base(b.Path), op.ReadOnly(filepath.Dir(b.Path)))
 		b.Status, b.Path = "stored", ""
 	} else if err != nil {
-		m.tx.Notify("The file %s cannot be had: %v", filepath.Base(b.Path), err)
+		m.tx.Notify("The file %s is not available: %v", filepath.Base(b.Path), err)
 		b.Status, b.Path = "refused", ""
 	}
 	return b

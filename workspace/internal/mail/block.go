@@ -25,7 +25,7 @@ type BlockRequest struct {
 // UnblockRequest is the request of [Workspace.Unblock].
 type UnblockRequest struct {
 	Peer      string `json:"peer"`
-	Allowance int64  `json:"allowance,omitempty" flag:"BYTES" help:"how much more it may send (default 256MiB)"`
+	Allowance int64  `json:"allowance,omitempty" flag:"BYTES" help:"how many more bytes the peer may send (default 256MiB)"`
 }
 
 // BlockOp refuses the letters and requests of an agent of another swarm, on all of the acting agent's machines.
@@ -37,18 +37,18 @@ var BlockOp = mailOperation("mail.block", op.Writes, func(m mailbox, req BlockRe
 // UnblockOp takes a peer's letters again, those that it has queued too, and gives it a new allowance.
 var UnblockOp = mailOperation("mail.unblock", op.Writes, func(m mailbox, req UnblockRequest) (Peer, error) {
 	if req.Allowance < 0 {
-		return Peer{}, op.Invalidf("an allowance is above zero")
+		return Peer{}, op.Invalidf("the allowance must be above zero")
 	}
 	return m.decideAbout(req.Peer, letter.Letter{Type: letter.Unblock, Allowance: req.Allowance})
 }).
-	Command("unblock PEER", "Take a peer's letters again, with a new allowance", "builder --allowance 1GiB")
+	Command("unblock PEER", "Accept a peer's letters again, and give the peer a new allowance of bytes", "builder --allowance 1GiB")
 
 func (m mailbox) decideAbout(name string, note letter.Letter) (Peer, error) {
 	p, err := m.peerNamed(name)
 	if err != nil {
 		return Peer{}, err
 	} else if m.fellow(p.Key) != nil {
-		return Peer{}, op.Invalidf("%s is a member of this swarm, and no peer; an admin takes it out with awp member remove",
+		return Peer{}, op.Invalidf("%s is a member of this swarm, not a peer; an admin can remove it with awp member remove",
 			m.label(p.Key))
 	}
 	note.ID, note.To, note.Keys = letterID(m.tx.Job, ""), m.box.Agent, []journal.Key{p.Key}
@@ -62,7 +62,7 @@ func (m mailbox) decideAbout(name string, note letter.Letter) (Peer, error) {
 
 func (m mailbox) mustNotBlock(key journal.Key) error {
 	if p, _ := m.box.Peer(key); p.Blocked {
-		return op.Failf(op.CodeForbidden, "you have blocked %s; awp unblock undoes that", letter.Inline(m.label(key)))
+		return op.Failf(op.CodeForbidden, "you have blocked %s; run awp unblock to undo that", letter.Inline(m.label(key)))
 	}
 	return nil
 }

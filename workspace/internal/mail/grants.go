@@ -100,7 +100,7 @@ var GrantsOp = mailOperation("mail.grants", op.Reads, func(m mailbox, _ op.None)
 	slices.SortStableFunc(grants, func(a, b Grant) int { return a.Created.Compare(b.Created) })
 	return grants, nil
 }).
-	Command("grants", "List the grants that you have issued, hold or were shown")
+	Command("grants", "List the grants that you have issued, that you hold, or that peers have shown you")
 
 // RevokeOp ends a grant for good, here at once, and with its audience when that hears of it.
 var RevokeOp = replica.Define("mail.revoke", op.Writes|op.Letters, func(j *replica.Job, hash string) (Grant, error) {
@@ -109,7 +109,7 @@ var RevokeOp = replica.Define("mail.revoke", op.Writes|op.Letters, func(j *repli
 			return !strings.HasPrefix(k.Grant.Hash(), strings.ToLower(hash))
 		})
 		if len(found) != 1 || len(hash) < 4 {
-			return Grant{}, op.Failf(op.CodeNotFound, "%.40q is not the hash of one grant; awp grants lists them", hash)
+			return Grant{}, op.Failf(op.CodeNotFound, "%.40q does not match the hash of exactly one grant; awp grants lists them", hash)
 		}
 		g := found[0].Grant
 		var letters []outgoing
@@ -132,7 +132,7 @@ var RevokeOp = replica.Define("mail.revoke", op.Writes|op.Letters, func(j *repli
 	}
 	return view, err
 }).
-	Command("revoke HASH", "End a grant for good", "5f0c9a1e")
+	Command("revoke HASH", "End a grant permanently", "5f0c9a1e")
 
 // IntroduceRequest is the request of [Workspace.Introduce].
 type IntroduceRequest struct {
@@ -140,7 +140,7 @@ type IntroduceRequest struct {
 	To, Peer string
 	// Caps count with Peer only as far as the acting agent holds them there, with "introduce".
 	Caps   []string
-	Thread string        `flag:"-t" help:"the thread with TO in which to do it"`
+	Thread string        `flag:"-t" help:"the thread with TO in which to send the introduction"`
 	TTL    time.Duration `help:"how long the grant lasts"`
 }
 
@@ -163,7 +163,7 @@ var IntroduceOp = replica.Define("mail.introduce", op.Writes|op.Letters|op.Unsan
 			case to.Key == third.Key:
 				return o, op.Invalidf("name two different peers")
 			case card.Address == "" && (m.fellow(to.Key) == nil || m.fellow(third.Key) == nil):
-				return o, op.Failf(op.CodeNotFound, "no address of %s is known; it can hand out its own, from awp up",
+				return o, op.Failf(op.CodeNotFound, "no address is known for %s; that agent can run awp up and hand out its address itself",
 					letter.Inline(m.label(third.Key)))
 			}
 			if o = toSend(letter.Letter{Type: letter.Introduction, To: to.Key, Card: &card}); req.Thread != "" {
@@ -181,13 +181,13 @@ var IntroduceOp = replica.Define("mail.introduce", op.Writes|op.Letters|op.Unsan
 				return !slices.Contains(held, c)
 			}) {
 				m.tx.Notify(
-					"%s honours only the capabilities that you hold there, and only while you hold introduce; see awp grants.",
+					"%s honours only the capabilities that it has granted you, and only while you also hold introduce; see awp grants.",
 					letter.Inline(m.label(third.Key)))
 			}
 			o.Letter.Grants = []letter.Grant{g}
 			return o, err
 		})
 	}).
-	Command("introduce TO PEER [CAP…]", "Give one peer another's address, and some of what you may ask of that",
+	Command("introduce TO PEER [CAP…]", "Give TO the address of PEER, and pass on capabilities that PEER has granted you",
 		"reviewer builder fs:read").
 	With(IntroduceRequest{TTL: time.Hour})

@@ -108,7 +108,7 @@ type ReadResult struct {
 var readStep = replica.Define("mail.read", op.Letters,
 	func(j *replica.Job, req ReadRequest) (result ReadResult, err error) {
 		if len(req.States) > 0 && req.Thread == "" {
-			return result, op.Invalidf("a state belongs to a thread; name that too")
+			return result, op.Invalidf("a state belongs to a thread; name the thread too")
 		} else if j.Replica.Daemon == nil && !req.Offline {
 			inDaemonsPlace(j)
 		}

@@ -90,7 +90,7 @@ func stepLink(j *replica.Job, l *link, theirs *letter.Frame) (letter.Frame, erro
 func visit(j *replica.Job, l *link, text string) error {
 	address, err := letter.ParseAddress(text)
 	if err != nil {
-		return errors.New("its address has been redacted; ask for a new one, and give that to awp connect")
+		return errors.New("the peer's address has been redacted; ask the peer for a new address, and give it to awp connect")
 	}
 	v, err := address.Pass.Visit(j.Ctx, j.Actor.Key)
 	if err != nil {
@@ -149,7 +149,7 @@ func ask(
 	}
 	e, err := codec.Decode[letter.Envelope](data)
 	if err != nil || e.From != address.Key || e.To != j.Actor.ID() {
-		return nil, errors.New("another answered in the peer's place")
+		return nil, errors.New("someone other than the peer answered")
 	}
 	f, err = e.Open(secret)
 	return &f, err

@@ -173,7 +173,7 @@ func (m mailbox) addressee(name string) (journal.Key, error) {
 	key := m.principal(address.Key)
 	switch {
 	case err == nil && (fault != nil || key != p.Key):
-		return key, op.Failf(op.CodeNotFound, "no address of %s is known; ask for its own, and give that to awp connect",
+		return key, op.Failf(op.CodeNotFound, "no address is known for %s; ask that agent for its address, and give it to awp connect",
 			letter.Inline(m.label(p.Key)))
 	case fault != nil:
 		return key, op.Invalid(fault)
@@ -183,7 +183,7 @@ func (m mailbox) addressee(name string) (journal.Key, error) {
 	if p, _ = m.box.Peer(key); m.fellow(key) != nil || p.Dial == address.Text() && m.carrierOf(p) == p.Carrier {
 		return key, nil
 	} else if m.tx.Job.IsSandboxed {
-		return key, op.Sandboxed("have a new address dialled")
+		return key, op.Sandboxed("connect to a new address")
 	}
 	return key, m.greet(key, address.Text())
 }
@@ -214,7 +214,7 @@ func (m mailbox) greet(peer journal.Key, dial string) error {
 type ConnectRequest struct {
 	// Address may also name a peer or a member.
 	Address string
-	Timeout time.Duration `help:"how long to wait for its answer (default 1m)"`
+	Timeout time.Duration `help:"how long to wait for the peer's answer (default 1m)"`
 }
 
 // ConnectOp greets a peer, and returns once that has answered. It keeps the running daemon, which stays connected
@@ -243,7 +243,8 @@ var ConnectOp = replica.Define("mail.connect", op.Writes|op.NeedsDaemon|op.Lette
 				failure = m.linkTo(key).current().failure
 				if p, _ := m.box.Peer(key); m.carrierOf(p) != m.tx.Actor.ID() {
 					failure = fmt.Errorf(
-						"its letters go through this agent's machine %s; start that one's daemon, or remove it with awp member remove",
+						"the peer's letters go through this agent's machine %s; "+
+							"start the daemon on that machine, or remove the machine with awp member remove",
 						p.Carrier)
 				}
 				_, has := m.box.Find(true, key, letter.IDFor(letter.Hello, letterID(j, "hello")))
@@ -267,14 +268,14 @@ var ConnectOp = replica.Define("mail.connect", op.Writes|op.NeedsDaemon|op.Lette
 			return p, op.Failf(op.CodeNoHub, "%s refuses: %s", letter.Inline(p.Label()), p.Refusal)
 		} else {
 			return p, op.Failf(op.CodeNoHub, "%s has not answered: %s. Letters to it are queued, and the daemon keeps trying; "+
-				"on another machine, it needs awp up --listen",
+				"if the peer is on another machine, it must run awp up --listen",
 				letter.Inline(p.Label()), cmp.Or(p.DialError, "its daemon is not connected"))
 		}
 		return p, nil
 	}).
-	Command("connect ADDRESS|PEER", "Meet an agent of another swarm, and stay connected", `"$ADDRESS"`).
+	Command("connect ADDRESS|PEER", "Connect to an agent of another swarm, and stay connected", `"$ADDRESS"`).
 	Is(op.Outward|op.Local).
-	Tool("connect", "Meet an agent of another swarm, by the address that your user gave you. Members need no connecting.")
+	Tool("connect", "Connect to an agent of another swarm, at the address that your user gave you. Members of your own swarm need no connecting.")
 
 // isFinal reports a refusal that is not left over from an earlier address.
 func isFinal(failure error, since time.Time) bool {
@@ -300,12 +301,12 @@ var SetAliasOp = mailOperation("mail.alias", op.Writes, func(m mailbox, req Alia
 	err = m.record(toSend(letter.Letter{ID: letterID(m.tx.Job, ""), Type: letter.Alias, To: p.Key, Note: req.Alias}))
 	return Contact{p.Key, m.label(p.Key)}, err
 }).
-	Command("alias PEER NAME", "Give a peer a name of your own", "awp@ci-runner builder")
+	Command("alias PEER NAME", "Give a peer a name that you choose", "awp@ci-runner builder")
 
 // ByeRequest is the request of [Workspace.Bye].
 type ByeRequest struct {
 	Peer   string
-	Reason string `help:"what the peer is told"`
+	Reason string `help:"the reason that the peer is told"`
 }
 
 // ByeOp ends the connection to a peer once that has been told, until the side that dials has something to send.

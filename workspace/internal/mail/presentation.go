@@ -116,7 +116,7 @@ var presentStep = mailOperation("mail.present", op.Reads, func(m mailbox, req Pr
 	p.About, p.Harness, p.Model = *cmp.Or(req.About, &p.About), *cmp.Or(req.Harness,
 		&p.Harness), *cmp.Or(req.Model, &p.Model)
 	if text := p.About + p.Harness + p.Model; len(text) > 2000 || letter.Inline(text) != text {
-		return Self{}, op.Invalidf("a description, a harness and a model are each one short line of text")
+		return Self{}, op.Invalidf("a description, a harness and a model must each be one short line of text")
 	} else if err := m.tx.Job.ScreenTexts("the description", [][]byte{[]byte(p.About)}, []byte(was.About)); err != nil {
 		return Self{}, err
 	} else if p.Policy, err = m.policyFrom(req); err != nil {
@@ -189,7 +189,7 @@ func (m mailbox) policyFrom(req PresentRequest) (home.Policy, error) {
 	case contains(p.Root, m.tx.Replica.Layout.Inside()) || contains(m.tx.Replica.Layout.Inside(), p.Root) || contains(
 		p.Root, string(m.tx.Replica.Layout.ProperHome())) || contains(string(m.tx.Replica.Layout.ProperHome()), p.Root):
 		return p, op.Invalidf(
-			"the root %s would lay open this workspace's keys; choose a folder that holds neither .awp nor .git", p.Root)
+			"the root %s would expose this workspace's keys; choose a folder that holds neither .awp nor .git", p.Root)
 	}
 	return p, nil
 }

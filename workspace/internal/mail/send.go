@@ -43,15 +43,15 @@ type Part struct {
 type SendRequest struct {
 	// Peer is a name, a key or an address. With a Thread it is needed only if several peers have that.
 	Peer    string `flag:"--to PEER" help:"the peer, if it is not the first argument"`
-	Thread  string `flag:"-t" help:"the thread to write in; without it, one is opened"`
+	Thread  string `flag:"-t" help:"the thread to write in; without it, a new thread is opened"`
 	Subject string `flag:"-s" help:"a new thread's subject (default: the first line)"`
 	Re      string `flag:"ID" help:"the message that this answers"`
 	// Parts are of the kinds text, code and data.
 	Parts    []Part         `flag:"-"`
 	Files    []string       `flag:"-f --file repeated" help:"the path of a file to attach, of up to 50 MiB"`
 	Task     string         `flag:"PROJECT/SLUG" help:"the task that the thread is for"`
-	Contract string         `flag:"SLUG" help:"the contract that the state done completes"`
-	WaitAck  *time.Duration `help:"how long to wait until the peer has stored it (default: 1s if it is connected)"`
+	Contract string         `flag:"SLUG" help:"the contract to complete when the thread's state is set to done"`
+	WaitAck  *time.Duration `help:"how long to wait until the peer has stored the message (default: 1s if the peer is connected)"`
 }
 
 // Sent says what became of a letter. It is durable, and is delivered whenever the peer can be reached.
@@ -91,8 +91,8 @@ type sendOrder struct {
 var SendOp = op.Declare("mail.send", op.Writes|op.Letters,
 	func(ctx context.Context, w *op.Handle, req SendRequest) (Sent, error) {
 		if op.IsRemote(ctx) && (len(req.Files) > 0 || letter.LooksLikeAddress(req.Peer)) {
-			return Sent{}, op.Failf(op.CodeForbidden, "over HTTP a message attaches none of the server's files, and goes "+
-				"to no address; put the content in text, code or data, and name a member or a peer")
+			return Sent{}, op.Failf(op.CodeForbidden, "over HTTP a message cannot attach the server's files, or be sent to an address; "+
+				"put the content in text, code or data, and name a member or a peer")
 		}
 		order, total := sendOrder{SendRequest: req}, int64(0)
 		for _, path := range req.Files {
@@ -116,7 +116,7 @@ var SendOp = op.Declare("mail.send", op.Writes|op.Letters,
 		return sendStep.Call(ctx, w, order)
 	}).
 	Is(op.Daily|op.Outward).
-	Tool("send", "Write to another agent, to delegate, ask, answer or deliver. It arrives even if that is asleep.")
+	Tool("send", "Message another agent to delegate, ask, answer or deliver. An offline agent gets it later.")
 
 var sendStep = replica.Define("mail.send", op.Writes|op.Letters, func(j *replica.Job, order sendOrder) (Sent, error) {
 	return mailOut(j, order.WaitAck, func(m mailbox) (o outgoing, err error) {
@@ -162,7 +162,7 @@ func partsOf(given []Part) (parts []letter.Part, err error) {
 			}
 			parts = append(parts, letter.Part{Kind: p.Kind, Text: compact.String(), MIME: cmp.Or(p.MIME, "application/json")})
 		default:
-			return nil, op.Invalidf("a part is text, code or data, not %.20q", p.Kind)
+			return nil, op.Invalidf("a part must be text, code or data, not %.20q", p.Kind)
 		}
 	}
 	return parts, nil
@@ -222,7 +222,7 @@ func mailOut(j *replica.Job, waitAck *time.Duration, compose func(mailbox) (outg
 		if l.ID = letterID(j, ""); err != nil {
 			return Sent{}, err
 		} else if m.tx.Roster.Member(l.To) != nil && m.fellow(l.To) == nil {
-			return Sent{}, op.Failf(op.CodeForbidden, "%s is no longer a member of the swarm, so no letter reaches it",
+			return Sent{}, op.Failf(op.CodeForbidden, "%s is no longer a member of the swarm, so letters cannot reach it",
 				m.label(l.To))
 		} else if err := m.mustNotBlock(l.To); err != nil {
 			return Sent{}, err
@@ -258,10 +258,10 @@ func mailOut(j *replica.Job, waitAck *time.Duration, compose func(mailbox) (outg
 		return m.linkTo(sent.Peer).current().refusal(), nil
 	}); refusal != "" && !sent.Acked {
 		sent.Connected = false
-		j.Notify("%s refuses it: %s", letter.Inline(sent.PeerName), refusal)
+		j.Notify("%s refuses the letter: %s", letter.Inline(sent.PeerName), refusal)
 	}
 	if sent.Connected = sent.Connected || sent.Acked; j.Replica.Daemon == nil && !sent.Connected {
-		j.Notify("No daemon runs here, so it waits for the next command; awp up delivers it unasked.")
+		j.Notify("No daemon is running here, so the letter waits until your next awp command; run awp up to deliver it automatically.")
 	}
 	return sent, nil
 }
@@ -276,7 +276,7 @@ func inDaemonsPlace(j *replica.Job) {
 
 // StateRequest is the request of [Workspace.SetState].
 type StateRequest struct {
-	Peer   string `json:"peer,omitempty" jsonschema:"only if several have the thread"`
+	Peer   string `json:"peer,omitempty" jsonschema:"needed if peers share a thread id"`
 	Thread string `json:"thread"`
 	State  string `json:"state" jsonschema:"working, waiting, done, failed or closed"`
 	Note   string `json:"note,omitempty" flag:"-n" help:"a remark, such as why it failed"`
@@ -293,16 +293,16 @@ var SetStateOp = replica.Define("mail.state", op.Writes|op.Letters,
 			o := toSend(letter.Letter{Type: letter.State, To: t.Peer, Thread: t.ID, State: stateOf(req.State), Note: req.Note})
 			if len(strings.Fields(req.State)) != 1 {
 				return o, op.Invalid(
-					errors.New("a state is one word, such as working, waiting, done, failed or closed; put the rest in a note"))
+					errors.New("a state must be one word, such as working, waiting, done, failed or closed; put the rest in a note"))
 			}
 			o.effect = m.completion(t, o.Letter)
 			return o, err
 		})
 	}).
-	Command("state [PEER] THREAD STATE", "Set your side of a thread: working, waiting, done, failed or closed",
+	Command("state [PEER] THREAD STATE", "Set your state in a thread: working, waiting, done, failed or closed",
 		"thr_k3v9x2ab waiting --note 'Which branch?'").
 	Is(op.Daily|op.Outward).
-	Tool("state", "Set your side of a thread. Set waiting before you ask, and done or failed at the end.")
+	Tool("state", "Set your state in a thread. Set waiting before you ask, and done or failed at the end.")
 
 func screenLetter(j *replica.Job, o outgoing) error {
 	var texts [][]byte

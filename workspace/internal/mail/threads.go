@@ -56,9 +56,9 @@ func (m mailbox) viewOf(t letter.Thread, unread int) Thread {
 
 // ThreadsRequest is the request of [Workspace.Threads].
 type ThreadsRequest struct {
-	Peer   string `flag:"-p" help:"only those with this peer"`
-	Open   bool   `help:"only those that neither side has ended"`
-	Shared bool   `help:"list the threads that others share with you, in place of your own"`
+	Peer   string `flag:"-p" help:"only threads with this peer"`
+	Open   bool   `help:"only threads that neither side has ended"`
+	Shared bool   `help:"list the threads that others share with you, instead of your own"`
 }
 
 // ThreadsOp lists the acting agent's, the latest first.
@@ -105,7 +105,7 @@ type shareOrder struct {
 
 var shareStep = mailOperation("mail.share", op.Writes, func(m mailbox, order shareOrder) ([]Contact, error) {
 	if m.tx.Job.IsSandboxed && len(order.Hosts) > 0 {
-		return nil, op.Sandboxed("give others copies of its threads")
+		return nil, op.Sandboxed("give others copies of this agent's threads")
 	}
 	var hosts []journal.Key
 	for _, name := range order.Hosts {
@@ -128,7 +128,7 @@ var ShareOp = op.Declare("mail.share", op.Writes|op.Letters,
 	func(ctx context.Context, w *op.Handle, hosts []string) ([]Contact, error) {
 		return shareStep.Call(ctx, w, shareOrder{hosts, true})
 	}).
-	Command("share [HOST…]", "Copy your threads to other agents from now on; with no host, say to whom",
+	Command("share [HOST…]", "Copy your threads to other agents (hosts) from now on; with no host, list the current hosts",
 		"supervisor", "--stop")
 
 // HostsOp returns those of [Workspace.Share].
@@ -148,4 +148,4 @@ var MakePrivateOp = replica.Define("mail.private", op.Writes|op.Letters,
 			return toSend(letter.Letter{Type: letter.Private, To: t.Peer, Thread: t.ID}), err
 		})
 	}).
-	Command("private [PEER] THREAD", "Stop sharing a thread, and have the hosts drop their copies", "thr_k3v9x2ab")
+	Command("private [PEER] THREAD", "Stop sharing a thread, and ask the agents that have copies to drop them", "thr_k3v9x2ab")

@@ -30,9 +30,9 @@ type PinRequest struct {
 var PinMemoryOp = replica.Mutation("memory.pin",
 	pin, func(_ *replica.Txn, made replica.Applied) (replica.Receipt, error) { return made.Receipt, nil }).
 	Command("memory pin TEXT",
-		"Keep an entry through compaction, and in every briefing\nTEXT is a part of it that no other entry has.",
+		"Keep an entry through compaction, and in every briefing\nTEXT is any part of the entry that no other entry has.",
 		`"second review"`).
-	Command("memory unpin TEXT", "Take an entry's pin away\nTEXT is a part of it that no other entry has.",
+	Command("memory unpin TEXT", "Unpin an entry\nTEXT is any part of the entry that no other entry has.",
 		`"second review"`).
 	With(PinRequest{Unpin: true})
 
@@ -66,7 +66,7 @@ func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
 	case err != nil:
 		return nil, err
 	case len(found) == 0:
-		return nil, op.Failf(op.CodeNotFound, "no entry has %.60q; awp memory search finds one", req.Query)
+		return nil, op.Failf(op.CodeNotFound, "no entry has %.60q; find the entry with awp memory search", req.Query)
 	case len(found) > 1 && (len(wholly) == 0 || found[0].file.ID != found[len(found)-1].file.ID):
 		return nil, op.Invalidf("%d entries have %.60q; give more of the text, or the entry's date", len(found), req.Query)
 	}
@@ -89,7 +89,7 @@ func pin(tx *replica.Txn, req PinRequest) (replica.Changes, error) {
 
 // CompactRequest is the request of [Workspace.CompactMemory].
 type CompactRequest struct {
-	Before string `json:"before" flag:"DAY required" help:"the first day that stays"`
+	Before string `json:"before" flag:"DAY required" help:"the first day to keep"`
 	DryRun bool   `json:"dryRun,omitempty" help:"only say what would happen"`
 }
 

@@ -37,7 +37,7 @@ type FollowMemoryResult struct {
 // FollowMemoryOp makes a harness's own memory folder a part of the agent's memory, through a link. The Markdown files
 // of each machine that does so become the same.
 var FollowMemoryOp = op.Declare("memory.follow", op.Writes|op.Unsandboxed, followMemory).
-	Command("memory follow HARNESS", "Keep a harness's own memory folder the same on each machine that runs this",
+	Command("memory follow HARNESS", "Keep a harness's own memory folder in sync on each machine that runs this command",
 		"claude", "other --from ~/.other/memory")
 
 func followMemory(ctx context.Context, w *op.Handle, req FollowMemoryRequest) (r FollowMemoryResult, err error) {
@@ -69,7 +69,7 @@ func claudeMemory(root string) (string, error) {
 	home, homeErr := os.UserHomeDir()
 	name := notInName().ReplaceAllStringFunc(root, func(c string) string { return strings.Repeat("-", 1+len(c)/4) }) // by UTF-16 units
 	if len(name) > longestName {
-		return "", op.Invalidf("this path is too long to tell its folder in ~/.claude/projects; name that with --from")
+		return "", op.Invalidf("this project's path is too long for awp to work out its folder in ~/.claude/projects; name that folder with --from")
 	}
 	return filepath.Join(cmp.Or(os.Getenv("CLAUDE_CONFIG_DIR"), filepath.Join(home, ".claude")), "projects", name, "memory"), cmp.Or(err, homeErr)
 }
@@ -101,9 +101,9 @@ func link(root, at, target string) error {
 	if now, _ := filepath.EvalSymlinks(at); now == resolved {
 		return nil
 	} else if leadsTo, err := os.Readlink(at); err == nil {
-		return op.Failf(op.CodeExists, "%s already leads to %s; remove that link first", at, leadsTo)
+		return op.Failf(op.CodeExists, "%s already links to %s; remove that link first", at, leadsTo)
 	} else if filing.IsWithin(filepath.ToSlash(resolved), filepath.ToSlash(top)) || filing.IsWithin(filepath.ToSlash(top), filepath.ToSlash(resolved)) {
-		return op.Invalidf("%s is a part of the workspace, or holds it; awp add follows a folder of the workspace", target)
+		return op.Invalidf("%s is inside the workspace, or contains it; to follow a folder of the workspace, use awp add", target)
 	}
 	if err := mergeInto(target, at); err != nil {
 		return err

@@ -24,9 +24,9 @@ type LogRequest struct {
 	Content string   `json:"content" flag:"words stdin"`
 	Tags    []string `json:"tags,omitempty" flag:"-t"`
 	Pinned  bool     `json:"pinned,omitempty" jsonschema:"keep it through compaction, and in every briefing" flag:"--pin"`
-	Shared  bool     `json:"shared,omitempty" jsonschema:"for every member to find"`
+	Shared  bool     `json:"shared,omitempty" jsonschema:"share it with every member"`
 	// Supersedes is an entry's id, or text that only one entry has.
-	Supersedes string `json:"supersedes,omitempty" jsonschema:"the id of an entry that it replaces" flag:"ENTRY" help:"an entry that it replaces, by its id or by text that no other has"`
+	Supersedes string `json:"supersedes,omitempty" jsonschema:"the id of an entry that it replaces" flag:"ENTRY" help:"the entry that this entry replaces, given by its id or by text that no other entry has"`
 }
 
 // LogResult is its result.
@@ -98,7 +98,7 @@ func (o *logOrder) plan(tx *replica.Txn) (path string, change projection.Change,
 		return "", nil, err
 	} else if info, err := os.Stat(tx.Replica.Layout.Absolute(file.Path)); err == nil &&
 		info.Size()+2*int64(len(o.Entry.Content)) > filing.MaxFileSize {
-		return "", nil, op.Invalidf("%s would pass the limit of %d MiB for a file; move some of it to another",
+		return "", nil, op.Invalidf("%s would pass the limit of %d MiB for a file; move some of its text to another file",
 			file.Path, filing.MaxFileSize>>20)
 	} else if err := tx.ScreenChange(change); err != nil {
 		return "", nil, err

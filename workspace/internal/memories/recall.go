@@ -25,8 +25,8 @@ type MemoryQuery struct {
 	// From and To are days, both included. With either, only daily files are searched.
 	From  string `json:"from,omitempty" flag:"DAY" help:"the first day"`
 	To    string `json:"to,omitempty" flag:"DAY" help:"the last day"`
-	Fuzzy bool   `json:"fuzzy,omitempty" help:"also what is spelled a little differently, closest first"`
-	All   bool   `json:"all,omitempty" help:"also what was compacted or superseded"`
+	Fuzzy bool   `json:"fuzzy,omitempty" help:"also match slightly different spellings, closest first"`
+	All   bool   `json:"all,omitempty" help:"also search compacted and superseded entries"`
 	Limit int    `json:"limit,omitempty" help:"at most this many matches"`
 }
 

@@ -119,11 +119,11 @@ var beginStep = replica.Define("once.begin", op.Writes, func(j *replica.Job, t t
 		if t.ID = r.ID; err != nil {
 			return t, err
 		} else if r.Request != t.Request {
-			return t, op.Failf(op.CodeKeyReused, "that Idempotency-Key came with another request before; give each write a new key")
+			return t, op.Failf(op.CodeKeyReused, "that Idempotency-Key was already used for a different request; give each write a new key")
 		}
 		if t.Answer, err = b.texts.Get(answerOf(r.ID)); err == nil && r.IsDone && t.Answer == nil {
-			err = op.Failf(op.CodeExists, "the write with that Idempotency-Key was done, but a redaction or an upgrade "+
-				"has since dropped its answer; read what it wrote, and do not send it again")
+			err = op.Failf(op.CodeExists, "the write with that Idempotency-Key was done, but a redaction or an upgrade has since dropped its response; "+
+				"read the data to see the result, and do not send the write again")
 		}
 		return t, err
 	})

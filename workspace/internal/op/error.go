@@ -105,7 +105,7 @@ func ErrorOf(err error) *Error {
 		{audit.ErrNoFile, CodeNotFound, "; awp-replay log --json has the paths"},
 		{projection.ErrPaused, CodeNewerRelease, ""},
 		{bundle.ErrNewer, CodeNewerRelease, ""},
-		{sync.ErrNoHub, CodeNoHub, "; check that awp up has run on the hub's machine, with --listen if that is not this one"},
+		{sync.ErrNoHub, CodeNoHub, "; check that awp up has run on the hub's machine, with --listen if the hub is on another machine"},
 		{sync.ErrRefused, CodeRefused, ""},
 		{sync.ErrMissing, CodeMissingParts, ""},
 	} {
@@ -137,4 +137,4 @@ type Lease struct {
 }
 
 // RepairCure ends the messages about a damaged store.
-const RepairCure = "; awp repair restores it from the swarm or, with --bundle FILE, from an export"
+const RepairCure = "; run awp repair to restore it from the swarm, or awp repair --bundle FILE to restore it from an export"

@@ -22,7 +22,7 @@ func Sandboxed(what string) *Error {
 }
 
 // ErrSandboxedOffline is for a command that could reach a hub only through a daemon.
-var ErrSandboxedOffline = Failf(CodeNoHub, "this command is in a sandbox that denies sockets, and no daemon runs that "+
+var ErrSandboxedOffline = Failf(CodeNoHub, "this command is in a sandbox that denies sockets, and no daemon is running that "+
 	"could reach the hub for it; run awp up outside the sandbox, %s", socketsCure)
 
 // ReadOnly returns the error for a write to a folder that allows none.

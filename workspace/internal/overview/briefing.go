@@ -53,7 +53,7 @@ func (b *Briefing) parts() []part {
 		{&b.Ready, "Ready to be taken", "awp task ready", 2, false},
 		{&b.Letters, "Unread letters", "awp read", 2, true},
 		{&b.Related, "Found for the task", "awp search", 6, true},
-		{&b.ReadOn, "Where to read on", "awp status", 2, false},
+		{&b.ReadOn, "Where to read more", "awp status", 2, false},
 	}
 }
 

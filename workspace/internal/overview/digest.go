@@ -67,8 +67,8 @@ var DigestOp = op.Declare("digest", op.Reads, func(ctx context.Context, w *op.Ha
 	d.Asked = questionsIn(letters.Events, since)
 	return d, err
 }).
-	Command("digest", "Tell what was done, failed, blocked and asked since a time", "", "--since 8h", `--since "2027-01-04 18:00"`).
-	Tool("digest", "Tell what was done, failed, blocked and asked since a time.", "done", "failed", "blocked", "asked")
+	Command("digest", "Summarise what was done, failed, blocked and asked since a given time", "", "--since 8h", `--since "2027-01-04 18:00"`).
+	Tool("digest", "Summarise what was done, failed, blocked and asked since a given time.", "done", "failed", "blocked", "asked")
 
 var digestStep = replica.Query("digest.tasks", func(tx *replica.Txn, since time.Time) (Digest, error) {
 	d := Digest{Since: since.UTC()}

@@ -86,7 +86,7 @@ func checkReplica(ctx context.Context, w *op.Handle, d *Diagnosis) {
 	for _, f := range s.Problems {
 		if f.Condition == projection.Skipped || f.Condition == projection.Unwritten ||
 			f.Condition == projection.Held && !f.IsReplaceable() {
-			d.add("files", replica.Explain(f), "mend that, or name the file in "+folder.IgnoreFile)
+			d.add("files", replica.Explain(f), "fix that problem, or name the file in "+folder.IgnoreFile)
 		} else {
 			d.addMessage("files", replica.Explain(f))
 		}
@@ -115,7 +115,7 @@ func checkKeys(w *op.Handle, d *Diagnosis) {
 	}
 	for _, file := range gitrepo.Records(gitrepo.Run(w.Root, append([]string{"ls-files", "-z", "--"}, secrets...)...)) {
 		d.add("keys", fmt.Sprintf("git tracks %s, which is a secret", file),
-			fmt.Sprintf("run git rm --cached %s; if it was ever pushed, whoever has it can act as this member", file))
+			fmt.Sprintf("run git rm --cached %s; if the file was ever pushed, anyone who has it can act as this member", file))
 	}
 }
 

@@ -31,7 +31,7 @@ func (h *Health) checkClocks(members []cluster.Member) {
 	for _, m := range members {
 		if m.Presence != nil {
 			if skew := time.Duration(m.Presence.SkewMillis) * time.Millisecond; skew.Abs() > tolerableSkew {
-				h.warn("the clock of %s is %v off the hub's; set it, as the later of two changes wins",
+				h.warn("the clock of %s differs from the hub's by %v; correct that clock, because the later of two changes wins",
 					m.Name, skew.Abs().Round(time.Second))
 			}
 		}
@@ -41,8 +41,8 @@ func (h *Health) checkClocks(members []cluster.Member) {
 func (h *Health) checkHubs(members []cluster.Member) {
 	for _, m := range members {
 		if m.Hub == "active" && m.Presence != nil && !m.Presence.Online {
-			h.warn("the hub of %s does not answer, and claims need two of the three; start it with awp up there or, "+
-				"if the hubs have changed meanwhile, run awp join here with the token from its awp hub address", m.Name)
+			h.warn("the hub of %s does not answer, and claims need two of the three hubs; "+
+				"run awp up on that machine or, if the hubs have changed meanwhile, run awp hub address there and awp join TOKEN here", m.Name)
 		}
 	}
 }
@@ -53,8 +53,8 @@ func (h *Health) checkPeers(peers []mail.Peer) {
 			h.warn("%s refuses your letters: %s", letter.Inline(p.Label()), p.Refusal)
 		}
 		if p.OutOfAllowance {
-			h.warn("letters from %s are refused, as they are past its allowance; "+
-				"awp unblock %s gives it more, and awp block %[2]s ends them", letter.Inline(p.Label()), p.Short)
+			h.warn("letters from %s are refused, as it has used up its allowance; "+
+				"run awp unblock %s to allow more, or awp block %[2]s to refuse them all", letter.Inline(p.Label()), p.Short)
 		}
 	}
 }
@@ -77,7 +77,7 @@ func checkEvents(tx *replica.Txn, h *Health) error {
 			return err
 		}
 		if made := replica.TimeOf(e); made.Sub(tx.Now) > 10*time.Minute {
-			h.warn("event %s is dated %s; its machine's clock or this one's is wrong", head.Short(), made.Format(time.RFC3339))
+			h.warn("event %s is dated %s; the clock is wrong on its author's machine or on this machine", head.Short(), made.Format(time.RFC3339))
 		}
 	}
 	incomplete, err := tx.Replica.ForSync().Missing()

@@ -35,7 +35,7 @@ var PrimeOp = replica.Query("prime", func(tx *replica.Txn, _ op.None) (Briefing,
 // PrimeForOp is [Workspace.Prime] for an agent that is about to work on a task.
 var PrimeForOp = replica.Query("prime.for", prime).
 	Is(op.Core|op.Daily).
-	Command("prime", "Brief a model in under 8 KB: who it is, its and the team's memory, its tasks and letters",
+	Command("prime", "Brief a model in under 8 KB: who it is, its own and the team's memory, its tasks and its letters",
 		"", "--task launch/research").
 	Tool("prime", "Get your briefing: who you are, memory, tasks and unread letters.")
 
@@ -172,7 +172,7 @@ func (b *Briefing) addReadOn(tx *replica.Txn) error {
 			own = append(own, string(name))
 		}
 	}
-	b.ReadOn.Lines = []string{"awp search QUESTION finds what is not here, and awp memory log adds to it", "Your files: " + strings.Join(own, ", ")}
+	b.ReadOn.Lines = []string{"awp search QUESTION finds what is not in this briefing, and awp memory log adds to your memory", "Your files: " + strings.Join(own, ", ")}
 	for _, f := range tx.State.Followed() {
 		if f.Share != nil {
 			shared = append(shared, fmt.Sprintf("%.40q", f.Root))

@@ -106,13 +106,13 @@ func describeStatus(j *replica.Job, _ op.None) (Status, error) {
 	}
 	m, err := home.ReadJSON[home.Manifest](j.Replica.Layout.ManifestFile())
 	if errors.Is(err, fs.ErrNotExist) && j.Replica.Layout.Home() != j.Replica.Layout.OwnHome() {
-		s.Health.warn("%s is missing; awp restore brings it back", home.ManifestPath)
+		s.Health.warn("%s is missing; run awp restore to get it back", home.ManifestPath)
 	} else if err != nil {
 		s.Health.warn("%v", err)
 	}
 	if j.Replica.Layout.Home() != j.Replica.Layout.ProperHome() {
-		s.Health.warn("git clean -x would delete the keys and the journal, which cannot be moved to %s; "+
-			"keep the workspace on that file system", j.Replica.Layout.ProperHome())
+		s.Health.warn("git clean -x would delete the keys and the journal, as they cannot be moved to %s; "+
+			"keep the workspace on the same file system as that folder", j.Replica.Layout.ProperHome())
 	}
 	s.Workspace = Summary{Name: m.Name, AWP: protocol.Version, DID: j.Actor.ID(), Root: j.Replica.Layout.Root}
 	if member, err := j.Member(); err != nil {
@@ -125,7 +125,7 @@ func describeStatus(j *replica.Job, _ op.None) (Status, error) {
 	}
 	switch copied := j.Replica.Settings().Copied; {
 	case copied != "" && s.Hub.Problem != "":
-		s.Health.warn("this folder is a copy of the hub, which does not answer; if that is gone, run awp up%s", copied)
+		s.Health.warn("this folder is a copy of the hub, and the original does not answer; if the original is gone, run awp up%s", copied)
 	case s.Hub.Problem != "":
 		s.Health.warn("not connected: %s", s.Hub.Problem)
 	case cluster.IsAbsentHub(j):

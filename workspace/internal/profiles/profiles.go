@@ -77,10 +77,10 @@ type SignalRequest struct {
 	Dimension string  `json:"dimension" jsonschema:"such as reliability, epistemic-hygiene, coordination or domain-competence" flag:"required"`
 	Score     float64 `json:"score" jsonschema:"from 0 to 1" flag:"required"`
 	Domain    string  `json:"domain,omitempty" jsonschema:"needed for domain-competence"`
-	Evidence  string  `json:"evidence,omitempty" help:"a reference to what it rests on"`
+	Evidence  string  `json:"evidence,omitempty" help:"a reference to the evidence for the score"`
 	Message   string  `json:"message,omitempty" help:"why"`
-	AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed for a new profile that is no member's"`
-	AgentName string  `json:"agentName,omitempty" jsonschema:"needed for a new profile that is no member's"`
+	AgentDID  string  `json:"agentDid,omitempty" jsonschema:"needed to create a profile for an agent that is not a member"`
+	AgentName string  `json:"agentName,omitempty" jsonschema:"needed to create a profile for an agent that is not a member"`
 }
 
 // SignalResult is its result.
@@ -151,8 +151,8 @@ func AddressSignal(tx *replica.Txn, slug string, signal reputation.Signal) (repu
 		return signal, op.Invalid(err)
 	}
 	if protocol.Require("", signal.AgentDID) != nil || protocol.Require("", signal.AgentName) != nil {
-		return signal, op.Failf(op.CodeNotFound, "there is no profile %s yet, nor such a member; "+
-			"give the agent's DID and name to make it, with --agent-did and --agent-name", slug)
+		return signal, op.Failf(op.CodeNotFound, "there is no profile %s yet, and no member of that name; "+
+			"to create the profile, give the agent's DID and name with --agent-did and --agent-name", slug)
 	}
 	return signal, nil
 }
@@ -160,8 +160,8 @@ func AddressSignal(tx *replica.Txn, slug string, signal reputation.Signal) (repu
 // ProfileRequest is the request of [Workspace.Profile].
 type ProfileRequest struct {
 	Slug      string `json:"slug,omitempty" jsonschema:"leave out to list the profiles"`
-	Dimension string `json:"dimension,omitempty" jsonschema:"of the dimensions, only this" flag:"-d"`
-	Domain    string `json:"domain,omitempty" jsonschema:"of the domains, only this"`
+	Dimension string `json:"dimension,omitempty" jsonschema:"show only this dimension" flag:"-d"`
+	Domain    string `json:"domain,omitempty" jsonschema:"show only this domain"`
 }
 
 // ProfileView is its result.

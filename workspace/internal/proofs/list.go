@@ -14,7 +14,7 @@ import (
 // ProofsRequest is the request of [Workspace.Proofs].
 type ProofsRequest struct {
 	ProjectSlug string `json:"projectSlug,omitempty"`
-	Agent       string `json:"agent,omitempty" flag:"NAME" help:"only this agent's runs, and others' runs that confirm or refute those"`
+	Agent       string `json:"agent,omitempty" flag:"NAME" help:"only this agent's runs, and other agents' runs that confirm or refute them"`
 }
 
 // ProofsResult is its result, oldest first.

@@ -26,12 +26,12 @@ import (
 // ProveRequest is the request of [Workspace.ProveTask].
 type ProveRequest struct {
 	tasks.TaskName
-	Token   string `json:"token,omitempty" jsonschema:"your claim's" help:"the claim's (default: this agent's last on the task)"`
-	Summary string `json:"summary,omitempty" jsonschema:"what came of it, for the tasks that wait for it" flag:"TEXT"`
+	Token   string `json:"token,omitempty" jsonschema:"from your claim" help:"the claim's token (default: this agent's latest token for the task)"`
+	Summary string `json:"summary,omitempty" jsonschema:"the outcome, for tasks that wait for this one" flag:"TEXT"`
 	// Probability is the acting agent's prediction that the check passes, by default 0.9.
-	Probability float64       `json:"probability,omitempty" jsonschema:"your prediction that it passes (default 0.9)" flag:"--predict P"`
+	Probability float64       `json:"probability,omitempty" jsonschema:"your probability that the check passes (default 0.9)" flag:"--predict P"`
 	Timeout     time.Duration `json:"-" flag:"positive" help:"fail the check after this long (default 1h)"`
-	TrustChecks bool          `json:"-" help:"run the check although it has not been accepted here"`
+	TrustChecks bool          `json:"-" help:"run the check even if it has not been accepted on this machine"`
 	Override    string        `json:"-" flag:"REASON" help:"as an owner, complete the task without its check; the reason is recorded"`
 	// Dir is where the check runs, by default in this process's folder. Output gets what it prints, which is not recorded.
 	Dir    string    `json:"-" flag:"-"`
@@ -45,9 +45,9 @@ type ProveRequest struct {
 // A check that this replica's user has not accepted does not run, and gives [CodeForbidden].
 var ProveTaskOp = op.Declare("task.prove", op.Writes, prove).
 	Is(op.Local).
-	Command("task prove PROJECT SLUG", "Run a task's check, and complete the task if that passes",
+	Command("task prove PROJECT SLUG", "Run a task's check, and complete the task if the check passes",
 		"launch research", `launch research --override "The survey was called off."`).
-	Tool("task_prove", "Run a task's check, which completes the task if it passes. A task that has a check needs this.")
+	Tool("task_prove", "Run a task's check, and complete the task if the check passes. A task that has a check can be completed only this way.")
 
 func prove(ctx context.Context, w *op.Handle, req ProveRequest) (r tasks.ProofResult, err error) {
 	order := tasks.ProofOrder{
@@ -57,7 +57,7 @@ func prove(ctx context.Context, w *op.Handle, req ProveRequest) (r tasks.ProofRe
 	if order.Proof.Override != "" {
 		return tasks.ProofStep.Call(ctx, w, order)
 	} else if req.Probability < 0 || req.Probability > 1 {
-		return r, op.Invalidf("a prediction is a probability from 0 to 1")
+		return r, op.Invalidf("a prediction must be a probability from 0 to 1")
 	}
 	task, err := tasks.ProvableStep.Call(ctx, w, order)
 	if err != nil {

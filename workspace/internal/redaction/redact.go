@@ -20,10 +20,10 @@ import (
 // RedactRequest is the request of [Workspace.Redact]. It has Text or Event.
 type RedactRequest struct {
 	// Text is erased wherever it is, line by line, in exactly this letter case.
-	Text string `json:"text,omitempty" flag:"STRING" help:"what to erase, wherever it is"`
+	Text string `json:"text,omitempty" flag:"STRING" help:"the text to erase, wherever it appears"`
 	// Event is the start of an event's hash. The text that it brought is erased from its files' history.
-	Event  string `json:"event,omitempty" flag:"ID" help:"erase the text that this event brought to its files"`
-	DryRun bool   `json:"dryRun,omitempty" help:"only show what it would touch"`
+	Event  string `json:"event,omitempty" flag:"ID" help:"erase the text that this event added to its files"`
+	DryRun bool   `json:"dryRun,omitempty" help:"only show what would be erased"`
 }
 
 // RedactResult is its result.
@@ -75,7 +75,7 @@ func redactEverywhere(j *replica.Job, req RedactRequest) (RedactResult, error) {
 		return result, err
 	}
 	if err := cluster.Exchange(j, cluster.HubPatience); err != nil || cluster.IsAbsentHub(j) {
-		j.Notify("Erased here, but no hub has the redaction yet: %s",
+		j.Notify("The text is erased here, but no hub has the redaction yet: %s",
 			op.ErrorOf(cmp.Or[error](err, cluster.ErrAbsentHub)).Message)
 	}
 	return result, nil
@@ -94,7 +94,7 @@ func erasureOf(tx *replica.Txn, req RedactRequest) (x erasure.Erasure, err error
 	}
 	tx.Notify("With --event, file names and frontmatter such as a title may stay. Erase those with --text.")
 	if x, err = erasure.OfEvent(tx.State, e); errors.Is(err, erasure.ErrNothingToErase) {
-		err = op.Invalidf("event %s brought no text of its own; awp-replay show prints it, and --text erases some of it",
+		err = op.Invalidf("event %s added no text of its own; see the event with awp-replay show, and erase part of it with --text",
 			e.Hash.Short())
 	}
 	return x, err
@@ -122,7 +122,7 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 	if at := slices.IndexFunc(found, func(o erasure.Occurrence) bool {
 		return o.Breaks != nil && tx.Roster.MayRedact(tx.Me, o.In, o.Part) == nil
 	}); at >= 0 {
-		return result, op.Invalidf("event %s, on %s, would be void without that text (%v); give only the secret itself",
+		return result, op.Invalidf("event %s, on %s, would break a rule and lose its effect without that text (%v); give only the secret itself",
 			found[at].Event.Short(), touchOf(tx, found[at]).Path, found[at].Breaks)
 	}
 	result.Unreadable = unreadable
@@ -142,7 +142,7 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 		if f.Condition.IsProblem() || f.Condition == projection.Unrelated {
 			if content, _ := home.ReadSmallFile(tx.Replica.Layout.Absolute(f.Path)); !x.Confined() && x.In(content) {
 				result.Left = append(result.Left,
-					Touch{Path: f.Path, Reason: "this file on disk is not the journal's: " + f.Detail})
+					Touch{Path: f.Path, Reason: "the file on disk is not a version from the journal: " + f.Detail})
 			}
 		}
 	}
@@ -189,7 +189,7 @@ func checkRenames(tx *replica.Txn, found []erasure.Occurrence) error {
 		}
 		taken, err := tx.State.LastVersion(o.Becomes)
 		if other, seen := origins[o.Becomes]; taken.Exists || seen && other != o.File {
-			return op.Invalidf("%s would take the name of another file, %s; for one of the two, give a longer text",
+			return op.Invalidf("erasing the text would rename %s to %s, the name of another file; for one of the two files, give a longer text to erase",
 				o.File.Path, o.Becomes.Path)
 		} else if err != nil {
 			return err

@@ -64,7 +64,7 @@ func (r *Replica) ActorNamed(name string) (Actor, error) {
 		}
 		names = append(names, m.Agent.Name)
 	}
-	return Actor{}, op.Failf(op.CodeNotFound, "this replica has no agent %.100q, only %s; awp agent add makes one",
+	return Actor{}, op.Failf(op.CodeNotFound, "this replica has no agent %.100q, only %s; add one with awp agent add",
 		name, strings.Join(names, ", "))
 }
 

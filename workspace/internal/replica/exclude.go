@@ -46,8 +46,7 @@ func (r *Replica) excludePrivate() error {
 	}
 	return r.Amend(func(s *home.Settings) {
 		if s.Excluded = where; err != nil {
-			s.Untold = fmt.Sprintf("git may stage the private %s, MEMORY.md and USER.md, as they could not be excluded: %v. "+
-				"Name them at the end of .gitignore.", memory, err)
+			s.Untold = fmt.Sprintf("git may stage the private files %s, MEMORY.md and USER.md, as awp could not exclude them: %v. Name them at the end of .gitignore.", memory, err)
 		} else if added {
 			s.Untold = fmt.Sprintf("git now leaves out the private %s, MEMORY.md, USER.md, %s and %s, "+
 				"except for what it already tracks. To undo this, delete awp's lines in %s.",

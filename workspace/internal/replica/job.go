@@ -70,7 +70,7 @@ func (j *Job) actAs(name string) (err error) {
 	}
 	if err == nil && j.IsRemote && name != "" { // a token ends with its agent's membership
 		if _, err = j.Member(); op.HasCode(err, op.CodeForbidden) {
-			return op.Failf(op.CodeUnauthorized, "this token has ended, as its agent is no longer a member; ask for one of another agent")
+			return op.Failf(op.CodeUnauthorized, "this token is no longer valid, as its agent is no longer a member; ask for another agent's token")
 		}
 	}
 	return err

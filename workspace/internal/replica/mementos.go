@@ -90,9 +90,9 @@ func (tx *Txn) mask(marks []journal.Mark, confined bool, notify func(format stri
 		return nil
 	}
 	left, err := tx.Replica.signMarks(marks, confined)
-	if notify("What is restored is from before a redaction, so %d of its parts are masked again.",
+	if notify("The restored journal is from before a redaction, so %d of its parts have been masked again.",
 		len(marks)); len(left) > 0 && err == nil {
-		notify("awp-replay verify reports those as altered until awp sync, or a newer bundle, has brought that redaction back.")
+		notify("awp-replay verify reports those parts as altered until you get the redaction back, with awp sync or from a newer bundle.")
 		err = tx.Store.Redact(left)
 	}
 	return errors.Join(err, tx.State.Advance())

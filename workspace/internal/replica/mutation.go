@@ -79,7 +79,7 @@ func (tx *Txn) ApplyOnce(plan func() (Changes, error)) (made Applied, err error)
 func (tx *Txn) changesIn(event *journal.Event) (found Changes, err error) {
 	verdict, err := tx.State.Judge(event)
 	if err == nil && len(verdict.Changes) == 0 {
-		err = fmt.Errorf("event %s is void: %w", event.Hash.Short(), verdict.Void)
+		err = fmt.Errorf("event %s breaks a rule, so it has no effect: %w", event.Hash.Short(), verdict.Void)
 	}
 	for _, placed := range verdict.Changes {
 		found = append(found, placed.Change)

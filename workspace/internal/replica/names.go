@@ -76,7 +76,7 @@ func (tx *Txn) DIDOf(text string) (string, error) {
 	}
 	named, err := tx.Replica.MembersNamed(text)
 	if op.HasCode(err, op.CodeNotFound) {
-		tx.Warn("%.100q is neither a DID nor a member's name; awp members lists those", text)
+		tx.Warn("%.100q is neither a DID nor a member's name; awp members lists the members", text)
 		return text, nil
 	} else if err != nil {
 		return text, err

@@ -38,7 +38,7 @@ func Open(w *op.Handle) (*Replica, error) {
 		return nil, errors.Join(err, r.Close())
 	}
 	if adopting {
-		w.Notifyf("Started a journal for these files. To share one that already exists, run awp join.")
+		w.Notifyf("Started a journal for these files. To share an existing journal instead, run awp join.")
 	}
 	return r, nil
 }
@@ -152,7 +152,7 @@ func (r *Replica) noticeCopy(w *op.Handle) error {
 	return r.Amend(func(s *home.Settings) {
 		if s.Exists() {
 			s.Copied = s.Flags()
-			w.Notifyf("This folder is a copy of a hub, so it does not serve. If it is to take the original's place, run awp up%s.", s.Copied)
+			w.Notifyf("This folder is a copy of a hub, so it does not serve as a hub. To make it replace the original, run awp up%s.", s.Copied)
 		}
 		for key, p := range s.Presentations {
 			p.Policy = home.Policy{}

@@ -131,7 +131,7 @@ func (r *Replica) Amend(change func(*home.Settings)) error {
 	return nil
 }
 
-var errNotAdmitted = op.Failf(op.CodeForbidden, "this replica's journal does not yet have its admission; run awp sync")
+var errNotAdmitted = op.Failf(op.CodeForbidden, "this replica has not yet received the event that admits it to the swarm; run awp sync")
 
 // MemberFor returns an actor's member, if it may still act.
 func (r *Replica) MemberFor(a Actor) (*authority.Member, error) {
@@ -145,7 +145,7 @@ func (r *Replica) MemberFor(a Actor) (*authority.Member, error) {
 		return m, nil
 	case roster.Removed(a.ID()):
 		return nil, op.Failf(op.CodeForbidden,
-			"this machine is no longer a member of the swarm; awp leave makes its files plain ones")
+			"this machine is no longer a member of the swarm; run awp leave to keep the files as ordinary files")
 	}
 	return nil, errNotAdmitted
 }

@@ -121,25 +121,27 @@ func Explain(f projection.Finding) string {
 	switch {
 	case f.Secret:
 		return fmt.Sprintf(
-			"%s is held back: %s, which every member would read; take it out, or share it with awp add --allow-secret %s",
+			"%s is held back (your save is not recorded): %s, which every member would read; "+
+				"remove the secret, or share it with awp add --allow-secret %s",
 			f.Path, f.Detail, shellescape.Quote(f.Path))
 	case f.Condition == projection.Missing:
-		return fmt.Sprintf("%s is missing; awp restore brings it back, and awp rm deletes it on purpose (%s)",
+		return fmt.Sprintf("%s is missing; run awp restore PATH to get it back, or awp rm PATH to confirm the deletion (%s)",
 			f.Path, f.Detail)
 	case f.Condition.IsDamage():
-		return fmt.Sprintf("%s looks damaged: %s; awp restore mends it, and awp add takes it as it is", f.Path, f.Detail)
+		return fmt.Sprintf("%s looks damaged: %s; run awp restore PATH to get the journal's version back, or awp add PATH to keep the file as it is", f.Path, f.Detail)
 	case f.Condition == projection.Held && strings.Contains("/"+f.Path, "/threads/thr_"):
-		return f.Path + " is a view, so an edit to it goes nowhere; reply with awp send, and mend it with awp restore"
+		return f.Path + " only displays a thread, so your edit is not sent; reply with awp send, and run awp restore PATH to undo the edit"
 	case f.Condition == projection.Held && f.Draft != journal.Hash{}:
-		return fmt.Sprintf("%s is held back: %s; mend it, or give it up with awp restore (event %s keeps your text)",
+		return fmt.Sprintf("%s is held back (your save is not recorded): %s; "+
+			"fix the file, or run awp restore PATH to discard the save (event %s keeps your text)",
 			f.Path, f.Detail, f.Draft.Short())
 	case f.Restorable:
 		return fmt.Sprintf(
-			"%s is held back: %s; awp add takes it as it is, and awp restore gives it up for the journal's version",
+			"%s is held back (this version is not recorded): %s; "+
+				"run awp add PATH to keep this version, or awp restore PATH to get the journal's version back",
 			f.Path, f.Detail)
 	case f.Condition == projection.Unaccepted:
-		return fmt.Sprintf("%s is not written here, as %s; read it with awp-replay blame %s, "+
-			"then run awp accept %[3]s or name it in .awpignore", f.Path, f.Detail, shellescape.Quote(f.Path))
+		return fmt.Sprintf("%s is not written to this machine, as %s; read it with awp-replay blame %s, then run awp accept %[3]s or name it in .awpignore", f.Path, f.Detail, shellescape.Quote(f.Path))
 	case f.Condition == projection.Unwritten:
 		return fmt.Sprintf("%s is out of date, as it cannot be written: %s", f.Path, f.Detail)
 	}

@@ -9,8 +9,8 @@ import (
 
 // ErrSecret refuses a text that has one.
 func ErrSecret(where string, s screen.Secret) error {
-	return op.Failf(op.CodeSecret, "nothing was shared, as line %d of %s has a secret (%s); "+
-		"take it out. If others may have it, run awp with --allow-secret", s.Line, where, s.Kind)
+	return op.Failf(op.CodeSecret, "nothing was shared, as line %d of %s has a secret (%s); remove the secret. "+
+		"If others may read it, repeat the command with --allow-secret", s.Line, where, s.Kind)
 }
 
 // codeOf returns the code for an operation that a file stands in the way of.

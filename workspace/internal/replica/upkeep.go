@@ -34,7 +34,7 @@ func (r *Replica) OverruleMarker(notify func(format string, args ...any)) error 
 		return nil
 	}
 	notify("These files came from the swarm %s. This folder now has a separate journal; "+
-		"awp join still makes it a replica of that one.", id.Short())
+		"you can still run awp join to make the folder a replica of that swarm.", id.Short())
 	return r.Amend(func(s *home.Settings) { s.Forsaken = id })
 }
 

@@ -72,7 +72,7 @@ func choose(tx *replica.Txn, req RevertRequest) (*choice, error) {
 		if err := input.CheckInside([]string{req.Path}); err != nil {
 			return nil, err
 		} else if changes, isKnown, err := tx.State.ChangesWithin(req.Path); err != nil || isKnown && len(changes) == 0 {
-			return nil, cmp.Or(err, error(op.Failf(op.CodeNotFound, "%s has never been in the journal; awp-replay log shows what has", req.Path)))
+			return nil, cmp.Or(err, error(op.Failf(op.CodeNotFound, "%s has never been in the journal; awp-replay log shows the files that have", req.Path)))
 		}
 	}
 	for _, prefix := range req.Events {
@@ -98,7 +98,7 @@ func (req RevertRequest) period(now time.Time) (since, until time.Time, err erro
 	switch {
 	case err != nil:
 	case since.After(now):
-		err = fmt.Errorf("%s is still to come; give a time that has passed, or a duration such as 12h", since.Format(time.DateTime))
+		err = fmt.Errorf("%s is in the future; give a time that has passed, or a duration such as 12h", since.Format(time.DateTime))
 	case !until.IsZero() && until.Before(since):
 		err = errors.New("--until is before --since; swap them")
 	}

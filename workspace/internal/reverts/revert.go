@@ -18,17 +18,17 @@ import (
 
 // RevertRequest is the request of [Workspace.Revert]. It has Agent and Since, or else Events.
 type RevertRequest struct {
-	Agent string `json:"agent,omitempty" flag:"NAME" help:"whose changes to take back; it may have been removed"`
+	Agent string `json:"agent,omitempty" flag:"NAME" help:"the agent whose changes to take back, even if it has been removed"`
 	// Since and Until are moments, or durations before now.
 	Since     string   `json:"since,omitempty" flag:"TIME" help:"from when: a moment such as 14:00, or a duration such as 1h"`
 	Until     string   `json:"until,omitempty" flag:"TIME" help:"up to when (default: now)"`
-	Events    []string `json:"events,omitempty" flag:"--event EVENT" help:"single events from awp-replay log, in place of an agent and a time"`
+	Events    []string `json:"events,omitempty" flag:"--event EVENT" help:"single events from awp-replay log, instead of an agent and a time"`
 	Path      string   `json:"path,omitempty" flag:"PATH" help:"only in this file or folder"`
 	HandEdits bool     `json:"handEdits,omitempty" help:"also what was saved by hand on a machine that several agents share"`
 	// Apply has it done. Without that, the result only says what would be.
-	Apply bool `json:"apply,omitempty" flag:"--yes -y" help:"apply it; without this, only show it"`
+	Apply bool `json:"apply,omitempty" flag:"--yes -y" help:"apply the revert; without this flag, only show the plan"`
 	// Plan, if set, is that of an earlier result. The revert is refused if it would now do something else.
-	Plan string `json:"plan,omitempty" flag:"ID" help:"apply it only if it is still the plan that was shown with this id"`
+	Plan string `json:"plan,omitempty" flag:"ID" help:"apply the revert only if its plan is still the one that was shown with this id"`
 }
 
 // RevertResult is its result.
@@ -58,11 +58,11 @@ type RevertedFile struct {
 // file or, where it builds on what is taken back, in a conflict. To run it again does only what is left.
 var RevertOp = replica.Define("revert", op.Writes, func(j *replica.Job, req RevertRequest) (RevertResult, error) {
 	if cluster.DescribeHub(j).Mode == cluster.Client && cluster.Exchange(j, cluster.HubPatience) != nil {
-		j.Notify("No hub answered, so this covers only what has reached this replica. Run it again after awp sync.")
+		j.Notify("No hub answered, so the revert covers only the changes that have reached this replica. Run it again after awp sync.")
 	}
 	return replica.Update(j, func(tx *replica.Txn) (RevertResult, error) { return run(tx, req) })
 }).
-	Command("revert", "Take back an agent's changes, and keep everyone else's; it shows them first",
+	Command("revert", "Take back an agent's changes, and keep everyone else's; shows the plan first",
 		"--agent Builder --since 1h", "--agent Builder --since 02:00 --path projects --yes", "--event 3fa2c19b --yes")
 
 func run(tx *replica.Txn, req RevertRequest) (RevertResult, error) {
@@ -86,7 +86,7 @@ func run(tx *replica.Txn, req RevertRequest) (RevertResult, error) {
 	if !req.Apply || len(r.Files) == 0 {
 		return r, nil
 	} else if req.Plan != "" && req.Plan != r.Plan {
-		return RevertResult{}, op.Failf(op.CodeSuperseded, "the files have changed since that plan was shown; look at the new one first")
+		return RevertResult{}, op.Failf(op.CodeSuperseded, "the files have changed since that plan was shown; look at the new plan first")
 	}
 	events, err := s.journal()
 	for _, e := range events {

@@ -43,7 +43,7 @@ func (s *script) write(plans []revert.Plan) {
 		count, moving = len(moving), slices.DeleteFunc(moving, s.move)
 	}
 	for _, p := range moving {
-		s.leave(p, fmt.Errorf("it cannot move back, as there is another %s now", s.tx.State.PlainPath(p.Then.ID)))
+		s.leave(p, fmt.Errorf("the file cannot move back, as another file is now at %s", s.tx.State.PlainPath(p.Then.ID)))
 	}
 	for _, p := range displaced {
 		s.bringBack(p)
@@ -131,7 +131,7 @@ func (s *script) bringBack(p revert.Plan) {
 	if !then.Exists {
 		return
 	} else if then.Path = s.tx.State.PlainPath(then.ID); !s.isFree(then.ID) {
-		s.leave(p, fmt.Errorf("an earlier file of that name cannot come back, as there is another %s now", then.Path))
+		s.leave(p, fmt.Errorf("an earlier file of that name cannot be restored, as another file is now at %s", then.Path))
 		return
 	}
 	asItWas := then

@@ -76,7 +76,7 @@ var InitOp = op.Declare("init", op.Writes,
 		}
 		if errors.Is(err, errInitialised) {
 			if req.Name+req.AgentName != "" {
-				w.Notifyf("The workspace and its agent keep their names. Edit %s for the one, and run awp up --name for the other.",
+				w.Notifyf("The workspace and its agent keep their names. To rename the workspace, edit %s. To rename the agent, run awp up --name.",
 					home.ManifestPath)
 			}
 			result, err = surveyStep.Call(ctx, w.AsFirst(), result)

@@ -34,9 +34,9 @@ import (
 type JoinRequest struct {
 	Token string `json:"token"`
 	Name  string `json:"name,omitempty" help:"a new agent's name (default: the one in IDENTITY.md, else the folder's)"`
-	Merge bool   `json:"merge,omitempty" help:"share this folder's files, keeping the lines of both where they differ"`
+	Merge bool   `json:"merge,omitempty" help:"share this folder's files; where a file differs from the swarm's, keep the lines of both versions"`
 	// Via and Credentials are as in [Endpoints]. For an external NATS cluster, Via can carry this machine's password.
-	Via         *string       `json:"via,omitempty" flag:"URLS" help:"reach the hub there, in place of where it advertises"`
+	Via         *string       `json:"via,omitempty" flag:"URLS" help:"reach the hub at these URLs instead of the URLs that it advertises"`
 	Credentials *string       `json:"credentials,omitempty" flag:"--nats-creds FILE" help:"the credentials for an external NATS cluster"`
 	Timeout     time.Duration `json:"timeout,omitempty" help:"how long to wait for the hub (default 5s without progress)"`
 }
@@ -63,7 +63,7 @@ var JoinOp = op.Declare("join", op.Writes,
 			return result, op.Invalid(err)
 		}
 		if token.Self && req.Name != "" {
-			w.Notifyf("A further machine has its agent's name, so --name is not used. awp up --name renames the agent.")
+			w.Notifyf("Another machine of an agent always has that agent's name, so --name is ignored. To rename the agent, run awp up --name.")
 		}
 		if err := input.CheckGivenName(req.Name); err != nil {
 			return result, err
@@ -90,7 +90,7 @@ var JoinOp = op.Declare("join", op.Writes,
 		if won, err := guard.TryLock(); err != nil {
 			return result, err
 		} else if !won {
-			return result, op.Failf(op.CodeBusy, "another awp join is at work in this folder")
+			return result, op.Failf(op.CodeBusy, "another awp join is running in this folder")
 		}
 		defer guard.Close()
 
@@ -100,7 +100,7 @@ var JoinOp = op.Declare("join", op.Writes,
 		}
 		if token.Seed == (sync.Token{}).Seed {
 			err = op.Failf(op.CodeRefused,
-				"that token is only the hub's address, for a folder that is a replica already; ask for one from awp invite")
+				"that token only gives the hub's address to a folder that has already joined; ask for a token from awp invite")
 		} else {
 			err = j.apply(ctx)
 		}
@@ -155,7 +155,7 @@ func (j joining) rejoin(ctx context.Context) (bool, error) {
 	case s.Journal != j.token.Journal:
 		members, err := cluster.MembersOp.Call(ctx, j.w.AsFirst(), op.None{})
 		if err == nil && slices.ContainsFunc(members.Members, func(m cluster.Member) bool { return !m.Here && !m.Removed }) {
-			err = op.Failf(op.CodeRefused, "this folder belongs to another swarm, and a folder holds one journal; "+
+			err = op.Failf(op.CodeRefused, "this folder belongs to another swarm, and a folder can hold only one journal; "+
 				"join in a different folder, or first run awp leave")
 		}
 		return false, err
@@ -173,7 +173,7 @@ func (j joining) rejoin(ctx context.Context) (bool, error) {
 		return true, err
 	} else if err := way.To(j.token.Hub).Probe(ctx); err != nil {
 		return true, op.Failf(op.CodeNoHub,
-			"%v, so this replica keeps the address that it has; ask for a new one, from awp hub address", err)
+			"%v, so this replica keeps its current address for the hub; ask for a new token from awp hub address", err)
 	}
 	return true, replica.WithoutDaemon(ctx, j.w, func() error {
 		if s, err = home.Of(j.w).ReplicaDir().Load(); err != nil {
@@ -213,7 +213,7 @@ func (j joining) apply(ctx context.Context) error {
 		if _ = os.RemoveAll(j.stage()); errors.Is(err, sync.ErrCredentials) {
 			return err
 		}
-		return op.Failf(op.CodeRefused, "%v; ask for a new one, from awp invite", err)
+		return op.Failf(op.CodeRefused, "%v; ask for a new token from awp invite", err)
 	}
 	return err
 }
@@ -299,8 +299,8 @@ func (j joining) judge(findings []projection.Finding, result *JoinResult, isInSw
 	if j.Merge || len(result.Merged) == 0 {
 		return nil
 	}
-	needed := op.Failf(op.CodeMergeNeeded, "this folder has files of its own:%s\nRepeat the command with --merge, "+
-		"which keeps the lines of both, or move them away first.", &list)
+	needed := op.Failf(op.CodeMergeNeeded, "this folder has files of its own:%s\n"+
+		"Repeat the command with --merge, which keeps the lines of both versions, or move the files away first.", &list)
 	needed.Paths = result.Merged
 	return needed
 }

@@ -18,7 +18,7 @@ import (
 
 // LeaveRequest is the request of [Workspace.Leave].
 type LeaveRequest struct {
-	Force bool `json:"force,omitempty" help:"leave although the hub cannot be told, or the swarm depends on this replica"`
+	Force bool `json:"force,omitempty" help:"leave even if the hub cannot be told, or the swarm depends on this replica"`
 }
 
 // LeaveResult is its result.
@@ -49,7 +49,7 @@ var LeaveOp = op.Declare("leave", op.Writes,
 		})
 		return result, err
 	}).
-	Command("leave", "Send what is unsent, release claims, end this machine's membership, and keep the files")
+	Command("leave", "Leave the swarm: send unsent events, release claims and end this machine's membership, keeping the files")
 
 func leave(j *replica.Job, req LeaveRequest) (result LeaveResult, err error) {
 	if _, err := j.Replica.Refresh(); err != nil {
@@ -60,30 +60,30 @@ func leave(j *replica.Job, req LeaveRequest) (result LeaveResult, err error) {
 		switch {
 		case obstacle == nil, errors.Is(obstacle, sync.ErrRefused) && !errors.Is(obstacle, sync.ErrCredentials):
 		case req.Force:
-			j.Notify("Left all the same: %s", op.ErrorOf(obstacle).Message)
+			j.Notify("Left anyway: %s", op.ErrorOf(obstacle).Message)
 		default:
-			return op.Failf(op.ErrorOf(obstacle).Code, "%s. To leave all the same, add --force", op.ErrorOf(obstacle).Message)
+			return op.Failf(op.ErrorOf(obstacle).Code, "%s. To leave anyway, add --force", op.ErrorOf(obstacle).Message)
 		}
 		return nil
 	}
 	first := cluster.Exchange(j, cluster.HubPatience)
 	if errors.Is(first, sync.ErrRefused) && sync.Unsent(j.Replica.Store) > 1 {
-		j.Notify("The hub no longer takes this machine's events, so its newest changes are only in these files.")
+		j.Notify("The hub no longer accepts this machine's events, so this machine's newest changes exist only in these files.")
 	}
 	if err := tell(first); err != nil {
 		return result, err
 	}
 	if _, hubs, _ := cluster.PlacementOf(j.Replica); j.Replica.Settings().IsCopy && len(hubs.Active) > 0 &&
 		!errors.Is(first, sync.ErrRefused) {
-		j.Notify("This folder is a copy, so its key and claims stay with the original. "+
-			"If that is gone, run awp member remove %s on an admin's machine.", j.Replica.First.ID())
+		j.Notify("This folder is a copy, so its key and claims stay with the original folder. "+
+			"If the original is gone, run awp member remove %s on an admin's machine.", j.Replica.First.ID())
 		return result, nil
 	}
 	if err := tell(indispensable(j)); err != nil {
 		return result, err
 	}
 	if first != nil && !errors.Is(first, sync.ErrRefused) {
-		j.Notify("The swarm has not been told, so this machine's claims hold until they run out. "+
+		j.Notify("The swarm has not been told, so this machine's claims stay in force until they run out. "+
 			"To end them, run awp member remove %s on an admin's machine.", j.Replica.First.ID())
 	}
 	if first != nil {

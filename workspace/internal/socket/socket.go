@@ -60,7 +60,7 @@ var ErrNoDaemon = op.Failf(op.CodeNoDaemon, "this needs the workspace's daemon; 
 
 // ErrOlderDaemon says that it does not understand the request.
 var ErrOlderDaemon = op.Failf(op.CodeNewerRelease,
-	"the daemon is of another release, and may not do what this one asks; restart it with awp down and awp up")
+	"the daemon is from another release of awp, and may not understand this command; restart it with awp down and awp up")
 
 // isForAnyDaemon reports whether a request means the same to every release.
 func (req Request) isForAnyDaemon() bool { return req.Operation == "daemon" || req.Operation == "down" }
@@ -139,7 +139,7 @@ func Ask(ctx context.Context, w *op.Handle, req Request) (res Response, err erro
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		pid := home.Of(w).Holding().PID()
 		return res, op.Failf(op.CodeFrozen,
-			"the daemon (process %s) has not answered for %s; if it is stuck, kill -9 %s loses nothing", pid, Silence, pid)
+			"the daemon (process %s) has not answered for %s; if it is stuck, run kill -9 %s, which loses nothing", pid, Silence, pid)
 	}
 	return res, ErrNoDaemon
 }

@@ -23,7 +23,7 @@ type SwarmRequest struct {
 	Goal      string `json:"goal" flag:"-g"`
 	Name      string `json:"name,omitempty" flag:"-n"`
 	ProjectID string `json:"projectId,omitempty" jsonschema:"a slug, or project:SLUG" flag:"-p --project"`
-	HumanLead string `json:"humanLead,omitempty" flag:"PERSON" help:"who leads it"`
+	HumanLead string `json:"humanLead,omitempty" flag:"PERSON" help:"the person who leads the swarm"`
 	VetoPower bool   `json:"vetoPower,omitempty" help:"note that the lead has a veto"`
 }
 
@@ -82,8 +82,8 @@ var UpdateSwarmOp = replica.Mutation("swarm.update", func(tx *replica.Txn, req S
 type RoleRequest struct {
 	Slug          string            `json:"slug"`
 	RoleName      string            `json:"roleName"`
-	Count         *int              `json:"count,omitempty" jsonschema:"by default 1" flag:"-c" help:"how many places"`
-	MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a lowest score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
+	Count         *int              `json:"count,omitempty" jsonschema:"by default 1" flag:"-c" help:"how many agents the role needs"`
+	MinReputation reputation.Scores `json:"minReputation,omitempty" jsonschema:"minimum scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a minimum score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
 }
 
 // AddSwarmRoleOp adds a role to a swarm.
@@ -109,7 +109,7 @@ type AssignRequest struct {
 	Slug      string `json:"slug"`
 	Role      string `json:"role"`
 	AgentSlug string `json:"agentSlug"`
-	AgentDID  string `json:"agentDid,omitempty" jsonschema:"by default that of the reputation profile agentSlug" flag:"--did" help:"the agent's (default: that of the reputation profile AGENT)"`
+	AgentDID  string `json:"agentDid,omitempty" jsonschema:"by default the DID in the reputation profile agentSlug" flag:"--did" help:"the agent's DID (default: the DID in the reputation profile AGENT)"`
 }
 
 // AssignSwarmRoleOp puts an agent in a role, and warns if it fails the role's gates.
@@ -135,7 +135,7 @@ func assignRole(tx *replica.Txn, req AssignRequest) (replica.Changes, error) {
 	did := cmp.Or(req.AgentDID, profiles.BySlug(tx).Parse(file).AgentDID)
 	switch role, exists := bySlug.Parse(entry).Role(req.Role); {
 	case !exists:
-		return nil, op.Failf(op.CodeNotFound, "the swarm %s has no role %q; awp swarm show lists them", req.Slug, req.Role)
+		return nil, op.Failf(op.CodeNotFound, "the swarm %s has no role %q; awp swarm show lists its roles", req.Slug, req.Role)
 	case slices.Contains(role.Assigned, did):
 		return nil, op.Failf(op.CodeExists, "%s already has the role %q", req.AgentSlug, req.Role)
 	case role.Filled >= role.Count:
@@ -146,7 +146,7 @@ func assignRole(tx *replica.Txn, req AssignRequest) (replica.Changes, error) {
 			return nil, err
 		}
 		for _, gate := range profile.Gaps(role.MinReputation) {
-			tx.Warn("%s does not meet the role's gate on %s", req.AgentSlug, gate)
+			tx.Warn("%s does not meet the role's minimum score for %s", req.AgentSlug, gate)
 		}
 	}
 	return replica.Changes{

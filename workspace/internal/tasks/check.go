@@ -35,8 +35,8 @@ func noteTyped(tx *replica.Txn, c project.Check, isTyped bool) error {
 // AcceptCheckRequest is the request of [Workspace.AcceptCheck].
 type AcceptCheckRequest struct {
 	TaskName
-	Digest string `json:"digest,omitempty" help:"only if the check's digest starts so, which shows that it is the one you read"`
-	Revoke bool   `json:"revoke,omitempty" help:"take the acceptance back"`
+	Digest string `json:"digest,omitempty" help:"accept the check only if its digest starts with this text, which proves that it is the check that you read"`
+	Revoke bool   `json:"revoke,omitempty" help:"stop accepting the check"`
 }
 
 // AcceptedCheck is its result.
@@ -58,7 +58,7 @@ var AcceptCheckOp = replica.Write("task.accept", func(tx *replica.Txn, req Accep
 	case tx.Job.IsSandboxed && !req.Revoke:
 		return AcceptedCheck{}, op.Sandboxed("accept a check")
 	case !strings.HasPrefix(check.Digest(), strings.ToLower(req.Digest)):
-		return AcceptedCheck{}, op.Invalidf("the task's check is no longer the one with that digest; read it with awp task show")
+		return AcceptedCheck{}, op.Invalidf("the task's check has changed, and no longer has that digest; read the new check with awp task show")
 	}
 	batch := tx.Store.NewBatch()
 	err = acceptedChecks(tx).Scan(check.Digest(), "", func(key string, _ []byte) error {
@@ -70,15 +70,15 @@ var AcceptCheckOp = replica.Write("task.accept", func(tx *replica.Txn, req Accep
 	}
 	return AcceptedCheck{check.Command, check.Digest(), !req.Revoke}, cmp.Or(err, batch.Commit(true))
 }).
-	Command("task accept PROJECT SLUG", "Let a task's check run on this machine, and the same command on any task", "launch research")
+	Command("task accept PROJECT SLUG", "Allow a task's check command to run on this machine, for this task or any other", "launch research")
 
 // ErrNoCheck is for an operation that needs one.
-var ErrNoCheck = op.Invalidf("the task has no check; awp task update --check gives it one, and --status completed completes it as it is")
+var ErrNoCheck = op.Invalidf("the task has no check; add one with awp task update --check, or complete the task without one with --status completed")
 
 func checkOf(command string, confirm bool) (project.Check, error) {
 	c := project.Check{Command: strings.TrimSpace(command), Confirm: confirm}
 	if c.Confirm && c.Command == "" {
-		return c, op.Invalidf("--confirm has a second agent run the task's check, so give one with --check")
+		return c, op.Invalidf("--confirm makes a second agent run the task's check, but the task has no check; add one with --check")
 	}
 	return c, nil
 }
@@ -102,7 +102,8 @@ func (req *TaskUpdate) checkChange(tx *replica.Txn, entry projection.Entry) (pro
 	if err != nil || check == was {
 		return nil, err
 	} else if t := project.TaskOf(entry); !t.IsOpen() || req.Status != nil && !(project.Task{Status: *req.Status}).IsOpen() {
-		return nil, op.Invalidf("only an open task's check changes; do that in an update of its own, while the task is open")
+		return nil, op.Invalidf("a check can be changed only while its task is open; " +
+			"change the check in a separate update, before closing the task or after reopening it")
 	}
 	content, fault := project.WithCheck(entry.Version.Content, check)
 	return tx.State.NewSave(entry, entry.Version.Content, content), cmp.Or(op.Invalid(fault), noteTyped(tx, check, req.IsTyped && req.Check != nil))

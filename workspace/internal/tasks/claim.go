@@ -52,7 +52,7 @@ var ClaimTaskOp = op.Declare("task.claim", op.Writes,
 	func(ctx context.Context, w *op.Handle, req ClaimRequest) (ClaimResult, error) {
 		return cluster.RetryUntilHub(ctx, w, claimStep, req, req.Timeout)
 	}).
-	Command("task claim PROJECT SLUG", "Take a task, with a lease; exit 3 if another holds it",
+	Command("task claim PROJECT SLUG", "Claim a task, with a lease; exits 3 if someone else holds the task",
 		"launch research --ttl 2h").
 	Is(op.Daily).
 	Tool("task_claim", "Claim one task, or learn who holds it.")
@@ -128,7 +128,7 @@ func win(
 	case lease.Granted:
 	case lease.Closed:
 		return ClaimResult{}, op.Invalidf(
-			"the task is finished or gone; awp task update --status pending reopens one that is finished")
+			"the task is finished or deleted; to reopen a finished task, run awp task update --status pending")
 	default:
 		return ClaimResult{}, inTheWay(j, op.CodeHeld, "the task is held", granted)
 	}
@@ -148,7 +148,7 @@ func win(
 		}
 		if before.lapsed { // after the claim, which fences the old holder out
 			if err := noteSetback(tx, before, false); err != nil {
-				tx.Notify("That the last lease ran out is not recorded: %v", err)
+				tx.Notify("awp could not record that the previous lease ran out: %v", err)
 			} else if made.File, err = tx.State.File(made.File.ID); err != nil {
 				return ClaimResult{}, err
 			}
@@ -163,7 +163,7 @@ func win(
 }
 
 func inTheWay(j *replica.Job, code op.Code, what string, l lease.Lease) *op.Error {
-	failure := op.Failf(code, "%s; awp task claim takes it again, if it is still open", what)
+	failure := op.Failf(code, "%s; if the task is still open, run awp task claim to take it again", what)
 	if failure.Holder = describeLease(j.Replica, l); failure.Holder != nil {
 		h, has := failure.Holder, "has"
 		if !l.Live(j.Replica.Now()) {

@@ -25,14 +25,14 @@ type TaskRequest struct {
 	Deadline       string   `json:"deadline,omitempty" jsonschema:"a date or a time" flag:"DATE"`
 	BlockedBy      []string `json:"blockedBy,omitempty" jsonschema:"task slugs, or ids as task:PROJECT/SLUG"`
 	OutputArtifact string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
-	ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
+	ContractSlug   string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that this task belongs to"`
 	Tags           []string `json:"tags,omitempty"`
-	Parent         string   `json:"parent,omitempty" flag:"TASK" help:"the task that it is a part of, which waits for it"`
-	DiscoveredFrom string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which it was found"`
+	Parent         string   `json:"parent,omitempty" flag:"TASK" help:"the parent task, which waits for this task"`
+	DiscoveredFrom string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which this task was found"`
 	Criteria       []string `json:"criteria,omitempty" jsonschema:"acceptance criteria" flag:"--criterion repeated TEXT" help:"an acceptance criterion; repeat it for more"`
-	DeferUntil     string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
-	MaxAttempts    *int     `json:"maxAttempts,omitempty" help:"how many failures make it blocked (default 3)"`
-	Check          string   `json:"check,omitempty" jsonschema:"a shell command that must pass before it is completed" flag:"COMMAND"`
+	DeferUntil     string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer the task before this time, or for a duration such as 2h or 3d"`
+	MaxAttempts    *int     `json:"maxAttempts,omitempty" help:"how many failures block the task (default 3)"`
+	Check          string   `json:"check,omitempty" jsonschema:"a shell command that must pass before the task is completed" flag:"COMMAND"`
 	Confirm        bool     `json:"confirm,omitempty" jsonschema:"a second agent must run the check too"`
 	// IsTyped says that this replica's user gave Check, so that the acting agent may run it without [Workspace.AcceptCheck].
 	IsTyped bool `json:"-" cbor:"isTyped" flag:"-"`
@@ -116,7 +116,7 @@ func tidyDeferral(tx *replica.Txn, until *string) error {
 
 func checkAttempts(most *int) error {
 	if most != nil && *most < 1 {
-		return op.Invalidf("the number of attempts is from 1 to 1000")
+		return op.Invalidf("the number of attempts must be from 1 to 1000")
 	}
 	return nil
 }

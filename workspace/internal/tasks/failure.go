@@ -54,9 +54,9 @@ func givenUp(spent, lastReason string) string {
 type FailRequest struct {
 	TaskName
 	Reason string `json:"reason" flag:"words"`
-	Token  string `json:"token,omitempty" jsonschema:"your claim's" help:"the claim's (default: this agent's last on the task)"`
+	Token  string `json:"token,omitempty" jsonschema:"from your claim" help:"the claim's token (default: this agent's latest token for the task)"`
 	// Backoff is the delay after a first failure, by default 10 seconds. Each further one doubles it, up to an hour.
-	Backoff time.Duration `json:"backoff,omitempty" flag:"positive" help:"the delay after a first failure, which each further one doubles (default 10s)"`
+	Backoff time.Duration `json:"backoff,omitempty" flag:"positive" help:"the delay before a retry after the first failure; it doubles with each further failure (default 10s)"`
 }
 
 // FailTaskOp records why an attempt failed, and ends its lease. The task is offered again after a delay or, if that was
@@ -71,7 +71,7 @@ func failTask(tx *replica.Txn, req FailRequest) (replica.Changes, error) {
 	reason := strings.TrimSpace(req.Reason)
 	if reason == "" || len(reason) > longestReason || req.Backoff < 0 {
 		return nil, op.Invalidf("a failure needs a reason of up to %d bytes, and a delay above zero; "+
-			"a longer account fits in awp task note", longestReason)
+			"put longer text in awp task note", longestReason)
 	}
 	entry, err := openToChange(tx, req.TaskName)
 	if err != nil {
@@ -99,7 +99,7 @@ func failTask(tx *replica.Txn, req FailRequest) (replica.Changes, error) {
 func openToChange(tx *replica.Txn, name TaskName) (projection.Entry, error) {
 	entry, err := name.getToChange(tx)
 	if t := project.TaskOf(entry); err == nil && !t.IsOpen() {
-		err = op.Invalidf("the task is %s; awp task update --status pending reopens it", t.Status)
+		err = op.Invalidf("the task is %s; to reopen it, run awp task update --status pending", t.Status)
 	}
 	return entry, err
 }
@@ -138,5 +138,5 @@ var RetryTaskOp = replica.Mutation("task.retry", func(tx *replica.Txn, name Task
 	}
 	return replica.Changes{retry}, nil
 }, taskResult).
-	Command("task retry PROJECT SLUG", "Free a task that is blocked or waits for a retry", "launch research").
-	Tool("task_retry", "Free a task that is blocked or waits for a retry, with all its attempts.")
+	Command("task retry PROJECT SLUG", "Put a task that is blocked or waiting for a retry back in the queue", "launch research").
+	Tool("task_retry", "Put a task that is blocked or waiting for a retry back in the queue, and reset its count of attempts.")

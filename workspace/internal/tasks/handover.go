@@ -87,15 +87,15 @@ var NoteTaskOp = replica.Mutation("task.note", func(tx *replica.Txn, req NoteReq
 	return replica.Changes{project.Remark{Path: entry.ID.Path, By: tx.Me.Agent.Name, Text: req.Text}}, err
 }, taskResult).
 	Is(op.Daily).
-	Command("task note PROJECT SLUG TEXT", "Leave a note on a task, for whoever takes it next; - reads stdin",
+	Command("task note PROJECT SLUG TEXT", "Leave a note on a task, for whoever takes it next; a TEXT of - is read from stdin",
 		`launch research "The old survey is in the archive."`).
 	Tool("task_note", "Leave a note on a task, for whoever takes it next.")
 
 // TickRequest is the request of [Workspace.TickTask].
 type TickRequest struct {
 	TaskName
-	Criteria []string `json:"criteria" jsonschema:"each by its number from 1, or by words that only it has"`
-	Undo     bool     `json:"undo,omitempty" jsonschema:"clear them"`
+	Criteria []string `json:"criteria" jsonschema:"each criterion's number, from 1, or words that only that criterion has"`
+	Undo     bool     `json:"undo,omitempty" jsonschema:"untick the criteria instead"`
 }
 
 // TickResult is its result.
@@ -138,7 +138,7 @@ func tickTask(tx *replica.Txn, req TickRequest) (parts replica.Changes, err erro
 
 func criterionNamed(criteria []project.Criterion, name string) (int, error) {
 	if len(criteria) == 0 {
-		return 0, op.Failf(op.CodeNotFound, "the task has no criteria; awp task update --criterion adds one")
+		return 0, op.Failf(op.CodeNotFound, "the task has no criteria; add one with awp task update --criterion")
 	} else if n, err := strconv.Atoi(strings.TrimPrefix(name, "#")); err == nil && (n < 1 || n > len(criteria)) {
 		return 0, op.Failf(op.CodeNotFound, "there is no criterion %d; give a number from 1 to %d", n, len(criteria))
 	} else if err == nil {

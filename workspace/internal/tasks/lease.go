@@ -27,7 +27,7 @@ func describeLease(r *replica.Replica, l lease.Lease) *op.Lease {
 type LeaseRequest struct {
 	TaskName
 	// Token is by default the acting agent's last on the task. Processes that share an agent must each give their own.
-	Token string        `json:"token,omitempty" help:"the claim's (default: this agent's last on the task)"`
+	Token string        `json:"token,omitempty" help:"the claim's token (default: this agent's latest token for the task)"`
 	TTL   time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the lease lasts from now (default 30m)"`
 	// Timeout is how long to wait for a hub; by default, 15 seconds for a renewal and 5 for a release.
 	Timeout time.Duration `json:"timeout,omitempty" help:"how long to wait for a hub (default 15s)"`
@@ -45,7 +45,7 @@ func leaseNamed(tx *replica.Txn, req LeaseRequest) (entry projection.Entry, toke
 
 func superseded(j *replica.Job, token lease.Token, by lease.Lease) *op.Error {
 	if by.Token == token && !by.Released {
-		return inTheWay(j, op.CodeHeld, "the lease is another agent's", by)
+		return inTheWay(j, op.CodeHeld, "the lease belongs to another agent", by)
 	}
 	return inTheWay(j, op.CodeSuperseded, fmt.Sprintf("the lease %s is over", token), by)
 }
@@ -59,7 +59,7 @@ var RenewTaskOp = op.Declare("task.renew", op.Writes,
 		return cluster.RetryUntilHub(ctx, w, renewStep, req, req.Timeout)
 	}).
 	Is(op.Core|op.Daily).
-	Command("task renew PROJECT SLUG", "Extend a lease; exit 3 if it is over", `launch research --token "$TOKEN"`).
+	Command("task renew PROJECT SLUG", "Extend a lease; exits 3 if the lease has ended", `launch research --token "$TOKEN"`).
 	Tool("task_renew", "Extend your lease on a task.")
 
 func renew(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result ClaimResult, err error) {
@@ -133,7 +133,7 @@ func release(j *replica.Job, order cluster.LeaseOrder[LeaseRequest]) (result Rel
 		if result, err = releaseWith(j, cluster.LockArbiter(j), order); op.HasCode(err, op.CodeSuperseded) {
 			return result, cluster.Unconfirmed(silence)
 		} else if result.Confirmed = false; err == nil {
-			j.Notify("No hub answered, so the task is free only once this replica has synced, or the lease has run out.")
+			j.Notify("No hub answered, so nobody else can claim the task until this replica syncs or the lease runs out.")
 		}
 	}
 	return result, err
@@ -144,8 +144,8 @@ func releaseWith(j *replica.Job, rule cluster.Arbiter, order cluster.LeaseOrder[
 		entry, token, err := leaseNamed(tx, order.Request)
 		if held := project.TenureOf(entry.Ledger).Lease; err == nil && token.IsZero() &&
 			describeLease(tx.Replica, held) != nil {
-			failure := inTheWay(tx.Job, op.CodeHeld, "the lease is another agent's", held)
-			failure.Message, err = failure.Message+"; an admin releases it by giving that with --token", failure
+			failure := inTheWay(tx.Job, op.CodeHeld, "the lease belongs to another agent", held)
+			failure.Message, err = failure.Message+"; an admin can release the lease by giving its token with --token", failure
 		}
 		return order.About(lease.Release, entry.ID.Path, token, 0), err
 	})
@@ -212,14 +212,14 @@ func fence(tx *replica.Txn, entry projection.Entry, given string, handsOver bool
 	case tenure.Fences(token, handsOver):
 		failure := superseded(tx.Job, token, held)
 		if given == "" {
-			failure.Message += ". To change the task all the same, first give up that lease with awp task release"
+			failure.Message += ". To change the task anyway, first give up that lease with awp task release"
 		}
 		return token, failure
 	case !token.IsZero() && token != held.Token:
 		return token, op.Failf(op.CodeNotFound,
 			"this replica knows of no lease %s on the task; check the token, or run awp sync", token)
 	case !token.IsZero() && held.Agent != tx.Me.Agent.ID:
-		return token, inTheWay(tx.Job, op.CodeHeld, "the lease is another agent's", held)
+		return token, inTheWay(tx.Job, op.CodeHeld, "the lease belongs to another agent", held)
 	case token.IsZero() && handsOver && cluster.IsHeld(tx, held):
 		tx.Warn("%v", inTheWay(tx.Job, op.CodeHeld, heldWarning, held))
 	}

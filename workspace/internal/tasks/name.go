@@ -24,12 +24,12 @@ func (n TaskName) split() (TaskName, error) {
 		given := n.ProjectSlug
 		n.ProjectSlug, n.TaskSlug, _ = strings.Cut(project.NameOf(project.Resolve(given, n.TaskSlug)), "/")
 		if given != "" && !strings.EqualFold(given, n.ProjectSlug) {
-			return n, op.Invalidf("%.100q is not a task of the project %.100s; give its slug, or only PROJECT/SLUG",
+			return n, op.Invalidf("%.100q is not a task of the project %.100s; give the task's slug, or give PROJECT/SLUG without a separate project",
 				n.ProjectSlug+"/"+n.TaskSlug, given)
 		}
 	}
 	if n.ProjectSlug == "" {
-		return n, op.Invalidf("the task %.100q lacks its project; name it as PROJECT/SLUG", n.TaskSlug)
+		return n, op.Invalidf("the task %.100q is given without its project; name it as PROJECT/SLUG", n.TaskSlug)
 	}
 	return n, checkProject(n.ProjectSlug)
 }

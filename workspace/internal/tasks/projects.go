@@ -111,21 +111,21 @@ var CloseProjectOp = replica.Mutation("project.close",
 // stays.
 type ProjectMemberRequest struct {
 	ProjectSlug   string             `json:"projectSlug"`
-	Slug          string             `json:"slug" jsonschema:"the member's, as tasks name their assignee"`
-	DID           string             `json:"did,omitempty" jsonschema:"by default that of the profile or the agent with this slug"`
+	Slug          string             `json:"slug" jsonschema:"the member's slug, as tasks name their assignee"`
+	DID           string             `json:"did,omitempty" jsonschema:"by default the DID of the profile or the agent with this slug"`
 	Role          string             `json:"role,omitempty" jsonschema:"by default contributor"`
-	MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"lowest scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a lowest score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
+	MinReputation *reputation.Scores `json:"minReputation,omitempty" jsonschema:"minimum scores, by dimension or domain-competence:DOMAIN" flag:"-r" help:"a minimum score, as DIMENSION:SCORE or domain-competence:DOMAIN:SCORE; repeat it for more"`
 	Remove        bool               `json:"remove,omitempty" flag:"-"`
 }
 
 // SetProjectMemberOp adds a member to a project, changes it or removes it.
 var SetProjectMemberOp = replica.Mutation("project.member", setProjectMember, projectResult).
-	Command("project member add PROJECT MEMBER", "Add a member by its slug, or change one",
+	Command("project member add PROJECT MEMBER", "Add a member by its slug, or change a member",
 		"launch research-bot --role researcher --min-reputation reliability:0.7").
-	Command("project member remove PROJECT MEMBER", "Take a member off a project", "launch research-bot").
+	Command("project member remove PROJECT MEMBER", "Remove a member from a project", "launch research-bot").
 	With(ProjectMemberRequest{Remove: true}).
 	Without("did", "role", "min-reputation").
-	Tool("project_member", "Add, change or remove a project's member, and the reputation that its tasks ask for.")
+	Tool("project_member", "Add, change or remove a project's member, and the reputation that the member needs for the project's tasks.")
 
 func memberOf(entry projection.Entry, slug string) *project.Member {
 	members := projects.Parse(entry).Members

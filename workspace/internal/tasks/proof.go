@@ -38,7 +38,7 @@ func provable(tx *replica.Txn, order ProofOrder) (entry projection.Entry, token 
 	case len(entry.Guard) == 0:
 		return entry, token, ErrNoCheck
 	case tx.Me.Role < authority.Writer:
-		return entry, token, op.Failf(op.CodeForbidden, "a reader may not change shared files; ask an admin for awp member role")
+		return entry, token, op.Failf(op.CodeForbidden, "a reader may not change shared files; ask an admin to raise your role with awp member role")
 	case order.Proof.Override != "":
 		return entry, token, nil
 	case order.Token == "" && cluster.IsHeld(tx, held) && held.Agent != tx.Me.Agent.ID && len(order.Proof.Record) == 0:
@@ -62,8 +62,8 @@ var ProvableStep = replica.Query("task.provable", func(tx *replica.Txn, order Pr
 		return p, nil
 	}
 	return p, op.Failf(op.CodeForbidden,
-		"the check has not been accepted on this machine, so it did not run. %s set it to %q. If that may run here, "+
-			"run awp task accept %s --digest %.16s, or add --trust-checks",
+		"the check has not been accepted on this machine, so it did not run. %s set it to %q. "+
+			"If you trust that command to run here, run awp task accept %s --digest %.16s, or add --trust-checks",
 		replica.NameIn(tx.Roster, terms.Setter.String()), terms.Check.Command, nameOf(t), terms.Check.Digest())
 })
 
@@ -90,7 +90,7 @@ var ProofStep = replica.Mutation("task.proof", func(tx *replica.Txn, order Proof
 }, func(_ *replica.Txn, made replica.Applied) (ProofResult, error) {
 	trials := project.TenureOf(made.File.Ledger).Trials
 	if len(trials) == 0 {
-		return ProofResult{}, op.Failf(op.CodeFailed, "the proof is void; awp conflicts says why")
+		return ProofResult{}, op.Failf(op.CodeFailed, "the proof breaks a rule, so it has no effect; run awp conflicts to see why")
 	}
 	return ProofResult{TaskResult{made.Receipt, project.TaskOf(made.File)}, trials[len(trials)-1]}, nil
 })

@@ -27,7 +27,7 @@ var RewriteTaskOp = replica.Mutation("task.rewrite", func(tx *replica.Txn, req R
 	if err != nil {
 		return nil, err
 	} else if req.Fields.Check != nil || req.Fields.Confirm != nil {
-		return nil, op.Invalidf("change a task's check by itself, with UpdateTask")
+		return nil, op.Invalidf("a task's check cannot be changed together with its text; change the check separately, with UpdateTask")
 	}
 	content, err := req.content(entry)
 	if err != nil {
@@ -63,7 +63,7 @@ func (req RewriteRequest) content(entry projection.Entry) ([]byte, error) {
 	body, clashes := merge.Combine(linesOf(req.Base), linesOf(string(content[offset:])), linesOf(req.Body))
 	if len(clashes) > 0 {
 		return nil, op.Failf(op.CodeSuperseded,
-			"someone has changed the same lines of the text, so nothing was saved; copy yours, and start again from theirs")
+			"someone else has changed the same lines of the text, so nothing was saved; copy your text, and edit their version")
 	}
 	head := slices.Concat(bytes.TrimRight(content[:offset], "\r\n"), lineEnd)
 	if bytes.HasPrefix(content[offset:], lineEnd) {

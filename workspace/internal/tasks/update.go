@@ -28,22 +28,22 @@ type TaskUpdate struct {
 	Priority        *string   `json:"priority,omitempty"`
 	Deadline        *string   `json:"deadline,omitempty" help:"a date or a time"`
 	OutputArtifact  *string   `json:"outputArtifact,omitempty" flag:"SLUG" help:"the artifact to deliver"`
-	ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that it belongs to"`
+	ContractSlug    *string   `json:"contractSlug,omitempty" flag:"--contract SLUG" help:"the contract that this task belongs to"`
 	Tags            *[]string `json:"tags,omitempty" jsonschema:"replaces the tags"`
 	BlockedBy       *[]string `json:"blockedBy,omitempty" jsonschema:"replaces what it waits for"`
-	AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"further tasks to wait for"`
-	RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty" help:"tasks to wait for no longer"`
-	Token           string    `json:"token,omitempty" jsonschema:"your claim's, so that the update is refused once the task is another's"`
-	Summary         *string   `json:"summary,omitempty" jsonschema:"what came of it, for the tasks that wait for it" flag:"TEXT"`
-	BlockedReason   *string   `json:"blockedReason,omitempty" jsonschema:"why it is blocked" flag:"--reason TEXT" help:"why it is blocked; it then stays so until awp task retry"`
-	AddTags         []string  `json:"addTags,omitempty" flag:"--add-tag" help:"further tags"`
-	RemoveTags      []string  `json:"removeTags,omitempty" flag:"--remove-tag" help:"tags to take off"`
-	Parent          *string   `json:"parent,omitempty" flag:"TASK" help:"the task that it is a part of, which waits for it"`
-	DiscoveredFrom  *string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which it was found"`
-	AddCriteria     []string  `json:"addCriteria,omitempty" flag:"--criterion repeated TEXT" help:"a further acceptance criterion; repeat it for more"`
-	DeferUntil      *string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer it before a time, or for a while such as 2h or 3d"`
-	MaxAttempts     *int      `json:"maxAttempts,omitempty" help:"how many failures make it blocked"`
-	Check           *string   `json:"check,omitempty" jsonschema:"a shell command that must pass before it is completed" flag:"COMMAND"`
+	AddBlockedBy    []string  `json:"addBlockedBy,omitempty" help:"more tasks to wait for"`
+	RemoveBlockedBy []string  `json:"removeBlockedBy,omitempty" help:"tasks to stop waiting for"`
+	Token           string    `json:"token,omitempty" jsonschema:"from your claim; the update then fails if another agent has the task"`
+	Summary         *string   `json:"summary,omitempty" jsonschema:"the outcome, for tasks that wait for this one" flag:"TEXT"`
+	BlockedReason   *string   `json:"blockedReason,omitempty" jsonschema:"why it is blocked" flag:"--reason TEXT" help:"why the task is blocked; it then stays blocked until you run awp task retry"`
+	AddTags         []string  `json:"addTags,omitempty" flag:"--add-tag" help:"tags to add"`
+	RemoveTags      []string  `json:"removeTags,omitempty" flag:"--remove-tag" help:"tags to remove"`
+	Parent          *string   `json:"parent,omitempty" flag:"TASK" help:"the parent task, which waits for this task"`
+	DiscoveredFrom  *string   `json:"discoveredFrom,omitempty" flag:"TASK" help:"the task during which this task was found"`
+	AddCriteria     []string  `json:"addCriteria,omitempty" flag:"--criterion repeated TEXT" help:"an acceptance criterion to add; repeat it for more"`
+	DeferUntil      *string   `json:"deferUntil,omitempty" jsonschema:"a time, or a wait such as 2h" flag:"--defer TIME" help:"do not offer the task before this time, or for a duration such as 2h or 3d"`
+	MaxAttempts     *int      `json:"maxAttempts,omitempty" help:"how many failures block the task"`
+	Check           *string   `json:"check,omitempty" jsonschema:"a shell command that must pass before the task is completed" flag:"COMMAND"`
 	Confirm         *bool     `json:"confirm,omitempty" jsonschema:"a second agent must run the check too"`
 	// IsTyped is as in a [TaskRequest].
 	IsTyped bool `json:"-" cbor:"isTyped" flag:"-"`
@@ -53,7 +53,7 @@ type TaskUpdate struct {
 // while it is in progress goes back in the queue.
 var UpdateTaskOp = replica.Mutation("task.update", updateTask, afterUpdate).
 	Is(op.Core|op.Daily).
-	Command("task update PROJECT SLUG", "Change a task's fields; '' removes an optional one",
+	Command("task update PROJECT SLUG", "Change a task's fields; give '' to remove an optional field",
 		"launch research --status in-progress", "launch positioning --add-blocked-by pricing").
 	With(TaskUpdate{IsTyped: true}).
 	Choice("status", protocol.TaskStatus).
@@ -152,7 +152,7 @@ func (req *TaskUpdate) update(tx *replica.Txn, entry projection.Entry) (update p
 		Tags:           collection.TagChange(t.Tags, req.Tags),
 	}
 	if update.AssigneeSlug != nil && req.Assignee == nil && t.Assignee != "" && t.AssigneeSlug != "" {
-		tx.Warn("the task's assignee is still %s; change that too, with --assignee", t.Assignee)
+		tx.Warn("the task's assignee is still %s; change the assignee too, with --assignee", t.Assignee)
 	}
 	if isTakenAway := update.Assignee != nil && t.Assignee != "" || update.AssigneeSlug != nil && t.Assignee == "" &&
 		t.AssigneeSlug != ""; isTakenAway && t.Status == inProgress && req.Status == nil {
@@ -172,7 +172,7 @@ func (req *TaskUpdate) amendment(
 	if req.BlockedReason == nil && update.Status != nil {
 		req.BlockedReason = new("") // which was that of an earlier time
 	} else if req.BlockedReason != nil && *req.BlockedReason != "" && *cmp.Or(req.Status, &t.Status) != blocked {
-		return a, op.Invalidf("a reason is for a task that is blocked; add --status blocked, or give it as --summary")
+		return a, op.Invalidf("only a blocked task can have a reason; add --status blocked, or give the text as --summary")
 	}
 	if req.MaxAttempts != nil && *req.MaxAttempts == t.MaxAttempts {
 		req.MaxAttempts = nil

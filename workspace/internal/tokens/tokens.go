@@ -24,9 +24,9 @@ import (
 
 // TokenRequest is the request of [Workspace.CreateToken].
 type TokenRequest struct {
-	ReadOnly bool          `json:"readOnly,omitempty" help:"it can read, but not write"`
-	TTL      time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long it is valid (default: until it is revoked)"`
-	Name     string        `json:"name,omitempty" help:"what it is for, to tell it from others in the list"`
+	ReadOnly bool          `json:"readOnly,omitempty" help:"the token can read, but not write"`
+	TTL      time.Duration `json:"ttl,omitempty" flag:"positive" help:"how long the token is valid (default: until it is revoked)"`
+	Name     string        `json:"name,omitempty" help:"a label that tells this token from others in the list"`
 }
 
 // TokenInfo is all that is known of a token but its secret.
@@ -78,7 +78,7 @@ func create(j *replica.Job, req TokenRequest) (t NewToken, err error) {
 	if err != nil {
 		return t, err
 	} else if req.TTL < 0 || len(req.Name) > 200 {
-		return t, op.Invalidf("a token's lifetime is above zero, and its name has 200 bytes at most")
+		return t, op.Invalidf("a token's lifetime must be above zero, and its name at most 200 bytes")
 	}
 	t.Token = prefix + rand.Text() + rand.Text()
 	digest, now := digestOf(t.Token), j.Replica.Now().UTC().Truncate(time.Millisecond)
@@ -149,16 +149,16 @@ var RevokeTokenOp = replica.Define("token.revoke", op.Writes, func(j *replica.Jo
 	t, _ = home.ReadJSON[TokenInfo](paths[at]) // a damaged one can be revoked too
 	t.ID = id
 	return t, errors.Join(os.Remove(paths[at]), durable.SyncDir(os.Open(folder(j.Replica.Dir))))
-}).Command("token revoke ID", "End a token, by its id or its secret", `"$ID"`)
+}).Command("token revoke ID", "Revoke a token, by its id or its secret", `"$ID"`)
 
 // CheckTokenOp returns what a token is for. It fails with [CodeUnauthorized] unless that is valid now.
 var CheckTokenOp = op.Declare("token.check", op.Reads, func(_ context.Context, w *op.Handle, token string) (TokenInfo, error) {
 	t, err := home.ReadJSON[TokenInfo](fileOf(home.Of(w).ReplicaDir(), digestOf(token)))
 	switch {
 	case errors.Is(err, fs.ErrNotExist), op.HasCode(err, op.CodeCorrupt), err == nil && t.Member == (journal.Key{}):
-		err = op.Failf(op.CodeUnauthorized, "the token is unknown here, or was revoked; awp token create makes one")
+		err = op.Failf(op.CodeUnauthorized, "the token is unknown here, or was revoked; run awp token create to get a new token")
 	case err == nil && t.IsExpired(w.Now()):
-		err = op.Failf(op.CodeUnauthorized, "the token expired at %s; awp token create makes another", t.Expires.Format(time.RFC3339))
+		err = op.Failf(op.CodeUnauthorized, "the token expired at %s; run awp token create to get a new token", t.Expires.Format(time.RFC3339))
 	}
 	return t, err
 })

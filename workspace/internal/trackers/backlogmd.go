@@ -102,7 +102,7 @@ func (b *backlog) takeFields(d *project.Draft, doc *frontmatter.Document, name s
 	}
 	var fault error
 	if d.Priority, fault = protocol.Priority.Parse(doc.Text("priority")); fault != nil {
-		b.note(d.ExternalID, "its priority, %.20q, is none of ours, so it is medium", d.Priority)
+		b.note(d.ExternalID, "its priority, %.20q, is unknown to awp, so medium is used", d.Priority)
 		d.Priority = ""
 	}
 	if kind := doc.Text("type"); !strings.EqualFold(kind, "task") {
@@ -123,7 +123,7 @@ func (b *backlog) takeFields(d *project.Draft, doc *frontmatter.Document, name s
 		}
 	}
 	if len(input.Distinct(doc.Texts("assignee"))) > 0 {
-		b.count("assignees, who are no members here and are only named in the text")
+		b.count("assignees, who are not members here and are only named in the text")
 	}
 }
 

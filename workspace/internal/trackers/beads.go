@@ -52,14 +52,14 @@ func readBeads(text string) (b backlog) {
 			lines[earlier] = fields
 			fallthrough
 		default:
-			b.note(id, "several lines have this id, and the one that was updated last counts")
+			b.note(id, "several lines have this id, so the most recently updated line is used")
 		}
 	}
 	for _, fields := range lines {
 		if kind := strings.ToLower(fields["issue_type"].Str); strings.EqualFold(fields["status"].Str, "tombstone") {
 			b.count("deleted items, which are left out")
 		} else if slices.Contains(notWork, kind) {
-			b.count("items of the type %q, which are no work and are left out", kind)
+			b.count("items of the type %q, which are not tasks and are left out", kind)
 		} else {
 			b.Items = append(b.Items, b.bead(fields))
 		}
@@ -88,7 +88,7 @@ func (b *backlog) bead(fields map[string]gjson.Result) (it item) {
 	if priority := strings.TrimLeft(fields["priority"].String(), "Pp"); len(priority) == 1 && priority >= "0" && priority <= "4" {
 		d.Priority = beadsPriorities[priority[0]-'0']
 	} else if priority != "" {
-		b.note(id, "its priority, %.20q, is not from 0 to 4, so it is medium", fields["priority"])
+		b.note(id, "its priority, %.20q, is not from 0 to 4, so medium is used", fields["priority"])
 	}
 	for _, label := range fields["labels"].Array() {
 		d.Tags = append(d.Tags, label.String())
@@ -118,7 +118,7 @@ func (b *backlog) bead(fields map[string]gjson.Result) (it item) {
 		}
 	}
 	if fields["assignee"].Str != "" {
-		b.count("assignees, who are no members here and are only named in the text")
+		b.count("assignees, who are not members here and are only named in the text")
 	}
 	return it
 }
@@ -129,7 +129,7 @@ func (b *backlog) beadsLinks(d *project.Draft, links []gjson.Result) (facts []st
 		other, kind := strings.TrimSpace(link.Get("depends_on_id").String()), strings.ToLower(link.Get("type").Str)
 		switch from := link.Get("issue_id").String(); {
 		case other == "" || from != "" && from != d.ExternalID:
-			b.note(d.ExternalID, "a dependency is left out, as it names no item or is another's: %.120s", link.Raw)
+			b.note(d.ExternalID, "a dependency is left out, as it names no item or belongs to another item: %.120s", link.Raw)
 		case kind == "blocks" || kind == "":
 			d.BlockedBy = append(d.BlockedBy, other)
 		case kind == "parent-child" && d.Parent == "":

@@ -32,7 +32,7 @@ import (
 // ImportTasksRequest is the request of [Workspace.ImportTasks].
 type ImportTasksRequest struct {
 	Path        string `json:"path" jsonschema:"a beads JSONL file, or a Backlog.md folder"`
-	ProjectSlug string `json:"projectSlug" jsonschema:"the project to put them in, which is made if need be" flag:"--project required SLUG"`
+	ProjectSlug string `json:"projectSlug" jsonschema:"the project to import into, which is created if needed" flag:"--project required SLUG"`
 	DryRun      bool   `json:"dryRun,omitempty" jsonschema:"only say what it would do"`
 }
 
@@ -62,14 +62,14 @@ var ImportTasksOp = op.Declare("task.import", op.Writes,
 			return ImportTasksResult{}, op.Invalidf("it is past the limit of %d items; import it in parts", mostItems)
 		} else if !slices.ContainsFunc(b.Items, func(it item) bool { return !it.IsUnread }) {
 			first := append(b.Unmapped, Unmapped{What: "it is empty"})[0]
-			return ImportTasksResult{}, op.Invalidf("%s has no task (%s); give what bd export writes, or the folder of Backlog.md",
+			return ImportTasksResult{}, op.Invalidf("%s has no task (%s); give a file written by bd export, or a Backlog.md folder",
 				req.Path, strings.TrimPrefix(first.Item+": "+first.What, ": "))
 		}
 		result, err := importStep.Call(ctx, w, importOrder{req, b.Items})
 		result.Unmapped = append(result.Unmapped, b.Unmapped...)
 		return result, err
 	}).
-	Command("task import PATH", "Bring in a backlog from beads or Backlog.md; run again, it adds only what is new",
+	Command("task import PATH", "Import a backlog from beads or Backlog.md; a repeated import adds only new items",
 		".beads/issues.jsonl --project launch", "backlog --project launch --dry-run").
 	Is(op.Local).
 	Tool("task_import", "Import the tasks of a beads JSONL file or a Backlog.md folder into a project.", "unmapped")
@@ -79,7 +79,7 @@ func read(path string) (backlog, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return backlog{}, op.Failf(op.CodeNotFound, "there is no %s; give what bd export writes, or the folder of Backlog.md", path)
+		return backlog{}, op.Failf(op.CodeNotFound, "there is no %s; give a file written by bd export, or a Backlog.md folder", path)
 	case err != nil:
 		return backlog{}, err
 	case !info.IsDir():
@@ -111,7 +111,7 @@ type importer struct {
 
 var importStep = replica.Define("task.import", op.Writes, func(j *replica.Job, order importOrder) (ImportTasksResult, error) {
 	if cluster.DescribeHub(j).Mode == cluster.Client && cluster.Exchange(j, cluster.HubPatience) != nil {
-		j.Notify("No hub answered. Where another machine has imported the same items, its tasks will stand.")
+		j.Notify("No hub answered. If another machine has imported the same items, that machine's tasks will be kept.")
 	}
 	return replica.Update(j, func(tx *replica.Txn) (ImportTasksResult, error) { return importItems(tx, order) })
 })
@@ -138,7 +138,7 @@ func importItems(tx *replica.Txn, order importOrder) (result ImportTasksResult, 
 	}
 	for _, it := range im.linked(fresh) {
 		if creation, fault := im.creationOf(it); fault != nil {
-			im.note(it.Draft.ExternalID, "it is left out, and what waits for it keeps waiting: %v", fault)
+			im.note(it.Draft.ExternalID, "it is left out, and the tasks that wait for it keep waiting: %v", fault)
 		} else {
 			changes, result.Imported = append(changes, creation), result.Imported+1
 		}
@@ -170,7 +170,7 @@ func (im *importer) keepIDs(items []item) {
 func (im *importer) open(slug string) (changes []projection.Creation, err error) {
 	tx := im.tx
 	if tx.Me.Role < authority.Writer {
-		return nil, op.Failf(op.CodeForbidden, "a reader may not change shared files; ask an admin for awp member role")
+		return nil, op.Failf(op.CodeForbidden, "a reader may not change shared files; ask an admin to raise your role with awp member role")
 	}
 	all, err := collection.All(tx, project.Tasks)
 	if err != nil {
@@ -235,7 +235,7 @@ func (im *importer) slugFor(t project.Task) (string, error) {
 func (im *importer) linked(items []item) []item {
 	ours := func(from, link, id string) string {
 		if id != "" && (im.ids[id] == "" || id == from) {
-			im.note(from, "its %s, %.80s, is absent, deleted or itself, so that link is left out", link, id)
+			im.note(from, "its %s, %.80s, is missing, is deleted or is the item itself, so that link is left out", link, id)
 			return ""
 		}
 		return im.ids[id]
@@ -265,7 +265,7 @@ func (im *importer) linked(items []item) []item {
 		all[i] = d.Task
 	}
 	for _, cycle := range project.Analyse(slices.DeleteFunc(all, func(t project.Task) bool { return !t.IsOpen() })).Cycles {
-		im.note(project.NameOf(cycle[0]), "it waits for itself, by way of %s; awp status says what frees it", project.NameOf(cycle[1]))
+		im.note(project.NameOf(cycle[0]), "it waits for itself, by way of %s; awp status says how to break the cycle", project.NameOf(cycle[1]))
 	}
 	slices.SortStableFunc(items, func(a, b item) int { return depths[b.Draft.Slug] - depths[a.Draft.Slug] })
 	return items
@@ -279,7 +279,7 @@ func (im *importer) creationOf(it item) (projection.Creation, error) {
 	if creation.Path = tasks.PathBelow(im.projectPath, it.Draft.Slug); fault != nil {
 		return creation, fault
 	} else if secret, found := screen.First(creation.Content); found && !im.tx.Job.AllowSecret {
-		return creation, fmt.Errorf("it has a secret (%s); take that out, or add --allow-secret", secret.Kind)
+		return creation, fmt.Errorf("it has a secret (%s); remove the secret, or add --allow-secret", secret.Kind)
 	} else if err := filing.CheckFrontmatter(creation.Path, nil, creation.Content); err != nil {
 		return creation, err
 	}

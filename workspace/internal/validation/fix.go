@@ -67,7 +67,7 @@ var FixOp = replica.Write("fix", fix)
 func fix(tx *replica.Txn, req ValidateRequest) (result files.FilesResult, err error) {
 	if tx.Actor.ID() != tx.Replica.First.ID() {
 		return result, op.Failf(op.CodeForbidden,
-			"a fix is a hand edit, which this replica's first agent signs; run it as that agent")
+			"a fix counts as a hand edit, which only this replica's first agent can sign; run the command as that agent")
 	}
 	if err := tx.Scan(); err != nil {
 		return result, err

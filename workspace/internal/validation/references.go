@@ -26,10 +26,10 @@ func checkReferences(all []*candidate) {
 	}
 	for _, c := range all {
 		d := c.document
-		c.expect(filing.IDOf(c.Path), "by the file's name", "id")
+		c.expect(filing.IDOf(c.Path), "going by the file's name", "id")
 		refers := func(id string, field ...string) {
 			if d.Text(field...) != "" && byID[id] == nil {
-				c.note(Warn, field, fmt.Sprintf("there is no %.120s", id), "create it, or take this reference out")
+				c.note(Warn, field, fmt.Sprintf("there is no %.120s", id), "create it, or remove this reference")
 			}
 		}
 		switch c.kind {
@@ -42,11 +42,11 @@ func checkReferences(all []*candidate) {
 		case protocol.ProjectType:
 			var counted project.Summary
 			counted.Count(tasks[protocol.SlugOf(c.Path)])
-			c.expect(strconv.Itoa(counted.TaskCount), "by the task files", "taskCount")
-			c.expect(strconv.Itoa(counted.CompletedCount), "by the task files", "completedCount")
+			c.expect(strconv.Itoa(counted.TaskCount), "going by the task files", "taskCount")
+			c.expect(strconv.Itoa(counted.CompletedCount), "going by the task files", "completedCount")
 		case protocol.TaskType:
 			t := project.ReadTask(c.Path, d.Bytes())
-			c.expect("project:"+t.ProjectSlug, "by the file's folder", "projectId")
+			c.expect("project:"+t.ProjectSlug, "going by the file's folder", "projectId")
 			refers("project:"+t.ProjectSlug, "projectId")
 			refers("contract:"+t.ContractSlug, "contractSlug")
 			refers(t.Parent, "parent")
@@ -71,7 +71,7 @@ func (c *candidate) expect(want, why string, field ...string) {
 			c.Faults[i].Cure = "write " + want
 			return
 		}
-		c.note(Warn, field, fmt.Sprintf("it is %.120s, but %s it would be %s", got, why, want), "write "+want)
+		c.note(Warn, field, fmt.Sprintf("it is %.120s, but %s it should be %s", got, why, want), "write "+want)
 	}
 }
 
@@ -81,7 +81,7 @@ func (c *candidate) checkResult() {
 		scored = true
 	}
 	if evaluated != scored {
-		c.note(Warn, []string{"status"}, "an evaluated contract has a result, and no other has",
-			"awp contract evaluate sets both")
+		c.note(Warn, []string{"status"}, "a contract must have a result if it is evaluated, and must not have one otherwise",
+			"run awp contract evaluate, which sets both the status and the result")
 	}
 }

@@ -116,14 +116,14 @@ var ValidateOp = op.Declare("validate", op.Reads,
 		}
 		for _, named := range req.Paths {
 			if !slices.ContainsFunc(result.Files, func(f FileCheck) bool { return input.IsWithin(f.Path, named) }) {
-				return result, op.Failf(op.CodeNotFound, "%s holds no file that has a schema; awp schema list shows their places",
+				return result, op.Failf(op.CodeNotFound, "%s holds no file that has a schema; awp schema list shows where such files go",
 					named)
 			}
 		}
 		return result, nil
 	}).
 	Command("validate [PATH...]", "Check the files against their schemas", "",
-		"--fix artifacts/notes.md   # gives it frontmatter, and so shares it").
+		"--fix artifacts/notes.md   # adds frontmatter to the file, which shares it").
 	Is(op.Local).
 	Tool("validate",
 		"Check the files against their schemas. Lists those with faults, each with its line and cure.", "files")
@@ -197,11 +197,11 @@ func loadCandidate(l home.Layout, file, kind string, optional bool, journaled fu
 	c := &candidate{FileCheck: FileCheck{Path: file, Verdict: Pass}, kind: kind, optional: optional}
 	content, err := filesys.ReadRegular(l.Absolute(file), filing.MaxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
-		c.note(Fail, nil, "it is missing", "awp restore brings it back if it was journaled; otherwise write it")
+		c.note(Fail, nil, "it is missing", "if the file was journaled, run awp restore to get it back; otherwise write it")
 		return c
 	} else if err != nil {
 		c.note(Fail, nil, strings.TrimPrefix(err.Error(), l.Root+string(os.PathSeparator)),
-			"mend it, or name it in "+folder.IgnoreFile)
+			"fix the file, or name it in "+folder.IgnoreFile)
 		return c
 	}
 	if kind == manifestType {
@@ -210,12 +210,12 @@ func loadCandidate(l home.Layout, file, kind string, optional bool, journaled fu
 	}
 	if tooLarge := filing.CheckFrontmatter(file, nil, content); tooLarge != nil &&
 		filing.CheckFrontmatter(file, journaled(file), content) != nil {
-		c.note(Fail, nil, tooLarge.Error(), "move it there")
+		c.note(Fail, nil, tooLarge.Error(), "move the long values into the body")
 		return c
 	}
 	c.document, err = frontmatter.Parse(content)
 	if broken, isBroken := errors.AsType[*frontmatter.Error](err); isBroken {
-		c.note(Fail, nil, broken.Reason, "mend the YAML; text with a colon or a # needs quotes")
+		c.note(Fail, nil, broken.Reason, "fix the YAML; text with a colon or a # needs quotes")
 		c.Faults[0].Line = broken.Line
 	}
 	return c
@@ -230,7 +230,7 @@ func (c *candidate) loadManifest(content []byte) {
 		c.document, err = frontmatter.Parse([]byte("---\n" + jsonEscape().ReplaceAllStringFunc(text, asYAMLEscape) + "\n---\n"))
 	}
 	if err != nil {
-		c.note(Fail, nil, err.Error(), "mend the JSON")
+		c.note(Fail, nil, err.Error(), "fix the JSON")
 	}
 	if syntax, isSyntax := errors.AsType[*json.SyntaxError](err); isSyntax {
 		c.Faults[0].Line = 1 + strings.Count(text[:syntax.Offset], "\n")
@@ -252,14 +252,14 @@ func asYAMLEscape(escape string) string {
 func (c *candidate) isShared() bool { return filing.ScopeOf(c.Path) == filing.Shared }
 
 func (c *candidate) checkSchema() {
-	const fix = "awp validate --fix adds it"
+	const fix = "run awp validate --fix to add it"
 	c.optional = c.optional || c.kind == dailyType && c.document != nil && !c.document.Has("type")
 	switch {
 	case c.document == nil:
 	case c.isShared() && !strings.EqualFold(c.document.Text("type"), c.kind):
-		cure := "if it is meant as one, give it that line"
+		cure := "to share the file, add that line"
 		if !c.document.HasFrontmatter() {
-			cure = "if it is meant as one, run awp validate --fix " + c.Path
+			cure = "to share the file, run awp validate --fix " + c.Path
 		}
 		c.note(Skip, nil, "it is not shared, as it lacks the line type: "+c.kind, cure)
 	case !c.document.HasFrontmatter():

@@ -48,7 +48,7 @@ func (c *crew) attempt(ctx context.Context, claim tasks.ClaimResult) {
 		r, err = c.settle(lasting, lease, o)
 	}
 	if r.Task = name; err != nil {
-		r.Outcome, r.Reason = tasks.TaskExpired, "its end is not recorded, as "+err.Error()
+		r.Outcome, r.Reason = tasks.TaskExpired, "the attempt's outcome is not recorded, as "+err.Error()
 	}
 	c.report(r)
 }

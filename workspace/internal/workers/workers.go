@@ -28,9 +28,9 @@ type WorkRequest struct {
 	Tags        []string      `help:"only tasks with all of these tags"`
 	Workers     int           `flag:"-j" help:"how many tasks to work on at once"`
 	TTL         time.Duration `flag:"positive" help:"how long a lease lasts if it is not renewed"`
-	Backoff     time.Duration `flag:"positive" help:"the delay after a task's first failure, which each further one doubles (default 10s)"`
-	Drain       bool          `help:"stop once no task is ready, waits for a retry or is with a worker"`
-	TrustChecks bool          `help:"also take tasks whose checks have not been accepted here, and run those"`
+	Backoff     time.Duration `flag:"positive" help:"the delay before a retry after a task's first failure; it doubles with each further failure (default 10s)"`
+	Drain       bool          `help:"stop once no task is ready, waiting for a retry or being worked on"`
+	TrustChecks bool          `help:"also take tasks whose checks have not been accepted on this machine, and run those checks"`
 	// CheckOutput gets what the checks print. They run in this process's folder.
 	CheckOutput io.Writer `flag:"-"`
 	// Do works on one task. It completes that, once its check has passed, with the summary that it returns, unless it returns an error, whose text
