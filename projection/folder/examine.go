@@ -193,6 +193,13 @@ func (d *Folder) leak(s *sighting, known ...[]byte) error {
 
 // conclude settles what becomes of a save, given the reason, if any, why it cannot be an edit.
 func (d *Folder) conclude(s *sighting, save projection.Save, reason error) error {
+	untyped := "it does not have the frontmatter line type: " + filing.TypeOf(s.Path)
+	isUntyped := errors.Is(reason, filing.ErrWrongType)
+	if _, isBroken := errors.AsType[*frontmatter.Error](reason); isBroken || isUntyped {
+		if invisible := filing.FindInvisible(s.file.Path, s.content); invisible != nil {
+			reason, untyped = invisible, invisible.Error()
+		}
+	}
 	switch {
 	case reason == nil && s.known():
 		s.Condition, s.change = projection.Edited, save
@@ -200,8 +207,8 @@ func (d *Folder) conclude(s *sighting, save projection.Save, reason error) error
 		s.Condition, s.change = projection.Added, save
 	case s.known(), s.Secret:
 		return d.hold(s, reason)
-	case errors.Is(reason, filing.ErrWrongType), filing.ScopeOf(s.Path) == filing.Shared && !mentionsType(s.content, filing.TypeOf(s.Path)):
-		s.is(projection.Unrelated, "it does not have the frontmatter line type: "+filing.TypeOf(s.Path))
+	case isUntyped, filing.ScopeOf(s.Path) == filing.Shared && !mentionsType(s.content, filing.TypeOf(s.Path)):
+		s.is(projection.Unrelated, untyped)
 	default:
 		s.refuse(reason)
 	}

@@ -130,6 +130,9 @@ var addStep = replica.Write("add", func(tx *replica.Txn, req FilesRequest) (resu
 			tx.Notify("%s is shared, so every member reads what is journaled there.", f.Root)
 		} else if stray, err := tx.State.FileAt(path); err == nil && stray.Exists && stray.ID.IsStray() {
 			tx.Notify("%s is private, until its frontmatter has the line type: %s.", path, filing.TypeOf(path))
+			if invisible := filing.FindInvisible(path, stray.Version.Content); invisible != nil {
+				tx.Notify("%s, %v.", path, invisible)
+			}
 		}
 	}
 	result.Followed = s.folders

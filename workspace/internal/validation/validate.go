@@ -72,6 +72,8 @@ type candidate struct {
 	kind string
 	// document is nil if it cannot be read.
 	document *frontmatter.Document
+	// invisible is nil unless a character that an editor does not show keeps it from being shared.
+	invisible *filing.InvisibleError
 	// optional files only earn warnings.
 	optional bool
 }
@@ -214,11 +216,20 @@ func loadCandidate(l home.Layout, file, kind string, optional bool, journaled fu
 		return c
 	}
 	c.document, err = frontmatter.Parse(content)
+	c.invisible = filing.FindInvisible(file, content)
 	if broken, isBroken := errors.AsType[*frontmatter.Error](err); isBroken {
 		c.note(Fail, nil, broken.Reason, "fix the YAML; text with a colon or a # needs quotes")
 		c.Faults[0].Line = broken.Line
+		c.blameInvisible()
 	}
 	return c
+}
+
+// blameInvisible rewords the last fault, if a character that an editor does not show has caused it.
+func (c *candidate) blameInvisible() {
+	if last := &c.Faults[len(c.Faults)-1]; c.invisible != nil {
+		last.Line, last.Problem, last.Cure = c.invisible.Line, c.invisible.Problem, c.invisible.Cure
+	}
 }
 
 // loadManifest reads JSON as the YAML that it also is, which gives each field its line.
@@ -262,6 +273,7 @@ func (c *candidate) checkSchema() {
 			cure = "to share the file, run awp validate --fix " + c.Path
 		}
 		c.note(Skip, nil, "it is not shared, as it lacks the line type: "+c.kind, cure)
+		c.blameInvisible()
 	case !c.document.HasFrontmatter():
 		c.note(Fail, nil, "it has no frontmatter", fix)
 	default:
