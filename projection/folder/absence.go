@@ -190,7 +190,7 @@ func (d *Folder) isCleaned(gone []*sighting) bool {
 func (d *Folder) whyNotDeleted(s *sighting) string {
 	switch {
 	case filing.IsRootFile(s.file.Path):
-		return "an agent cannot work without it"
+		return "it is one of the files that make up an agent"
 	case s.file.IsRival():
 		return detailRival
 	case !d.mayMake(s.file, s.deletion()):
