@@ -70,7 +70,7 @@ func printReport(c *console.Console, r audit.Report, pinned, held bool) {
 	c.Line("Verified %s by %s, which produce %s.",
 		console.Count(r.Events, "event"), console.Count(len(r.Members), "member"), console.Count(r.Files, "file"))
 	if r.Sealed > 0 {
-		c.Line("Encrypted, so this audit verified them only by hash: %s.", console.Count(r.Sealed, "part"))
+		c.Line("Sealed (encrypted), so this audit verified them only by hash: %s.", console.Count(r.Sealed, "part"))
 	}
 	c.Line("")
 	console.Listing(c, r.Members, "No member could be verified.", "MEMBER ROLE EVENTS VOID SEALED LAST",
