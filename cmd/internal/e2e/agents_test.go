@@ -94,7 +94,7 @@ func TestDoctor(t *testing.T) {
 	check(os.Chmod(must(filepath.Glob(m.path(".git/awp/*/private-key.pem")))[0], 0o644))
 	m.save(".mcp.json", "{\"mcpServers\": {\n\"awp\": {\"command\": \"npx\", \"args\": [\"@agent-workspace/mcp-server\"]}}}")
 	m.save("SOUL.md", "")
-	contains(t, "the diagnosis", diagnosis(), "git rm --cached .awp/private-key.pem", "chmod 600", ".mcp.json, line 2", "SOUL.md looks damaged", "Cure: awp restore")
+	contains(t, "the diagnosis", diagnosis(), "git rm --cached .awp/private-key.pem", "chmod 600", ".mcp.json, line 2", "SOUL.md looks damaged", "Cure: run awp restore")
 
 	program := filepath.Join(m.home, "awp")
 	check(os.Link(filepath.Join(binDir, "awp"), program))

@@ -100,7 +100,7 @@ func TestTheFirstPageSaysWhatNeedsAPerson(t *testing.T) {
 		"3 done2 failed", "The disk is full.")
 
 	contains(t, "the question", b.press(`[data-need="silent"] button`), "Builder holds")
-	contains(t, "a lease", b.press(`#question [value="yes"]`), "is free")
+	contains(t, "a lease", b.press(`#question [value="yes"]`), "is released")
 	for _, kind := range []string{"stuck", "failed"} {
 		b.isCurrent()
 		contains(t, kind, b.press(`[data-need="`+kind+`"] button`), "in the queue again")
