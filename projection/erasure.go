@@ -1,10 +1,7 @@
 package projection
 
 import (
-	"slices"
-
 	"github.com/awp/awp/internal/codec"
-	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection/internal/erased"
@@ -41,11 +38,6 @@ type LearnedErasure struct {
 
 // Confined reports whether it covers only some files.
 func (r Reach) Confined() bool { return len(r.Files) > 0 }
-
-func (r Reach) covers(id FileID) bool {
-	return (!r.Confined() || slices.Contains(r.Files, DigestOf([]byte(id.Path)))) &&
-		(id.Scope() != filing.Private && r.Open || id.Scope() == filing.Private && id.Owner == r.Agent)
-}
 
 // Enforce applies the valid redactions that have arrived. [State.Advance] does so too.
 func (s *State) Enforce() error {
@@ -107,33 +99,4 @@ func (s *State) learn(r authority.Ruled) error {
 	batch := s.store.NewBatch()
 	batch.Set(s.erasures, key, codec.Encode(learned))
 	return batch.Commit(false) // the masking's fsync covers it
-}
-
-// ErasuresOf returns the texts that are erased from a file, under any of its paths.
-func (s *State) ErasuresOf(id FileID) (texts []erased.Set, err error) {
-	paths, err := s.PathsOf(id)
-	if err != nil {
-		return nil, err
-	}
-	err = stored.Each(s.erasures, KeyErasure, func(_ string, x LearnedErasure) error {
-		if slices.ContainsFunc(paths, func(path string) bool { return x.Reach.covers(FileID{id.Owner, path}) }) {
-			texts = append(texts, x.Text)
-		}
-		return nil
-	})
-	return texts, err
-}
-
-// Without returns content with filler for some texts.
-func Without(texts []erased.Set, content []byte) []byte {
-	for _, text := range texts {
-		content = erased.Mask(content, 0, text.Find(content, 0))
-	}
-	return content
-}
-
-// WithoutErased returns a file's content with filler for the erased text in it.
-func (s *State) WithoutErased(id FileID, content []byte) ([]byte, error) {
-	texts, err := s.ErasuresOf(id)
-	return Without(texts, content), err
 }

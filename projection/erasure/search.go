@@ -125,7 +125,7 @@ func breaks(p projection.Part, ranges []journal.Range) error {
 // breaksSave is [breaks] for the text of a save, of which the part has only some lines.
 func breaksSave(s *projection.State, x Erasure, e *journal.Event, i int, part projection.Part) error {
 	if save, _, text, isSave := s.SavedTexts(e, i, part); isSave {
-		return save.CheckText(projection.Without([]erased.Set{x.text}, text))
+		return save.CheckText(Without([]erased.Set{x.text}, text))
 	}
 	return nil
 }

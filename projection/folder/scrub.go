@@ -8,6 +8,7 @@ import (
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/erasure"
 	"github.com/awp/awp/projection/internal/stored"
 )
 
@@ -24,8 +25,8 @@ func (d *Folder) inheritMasks(s *sighting, base *[]byte) error {
 	if err != nil || !now.Redacted {
 		return err
 	}
-	if s.content, err = d.state.WithoutErased(s.file, s.content); err == nil {
-		*base, err = d.state.WithoutErased(s.file, *base)
+	if s.content, err = erasure.Masked(d.state, s.file, s.content); err == nil {
+		*base, err = erasure.Masked(d.state, s.file, *base)
 	}
 	return err
 }
@@ -57,7 +58,7 @@ func (d *Folder) scrubBase(batch *journal.Batch, path string, r record) error {
 	if err != nil {
 		return err
 	}
-	masked, err := d.state.WithoutErased(r.File, base.Content)
+	masked, err := erasure.Masked(d.state, r.File, base.Content)
 	if !bytes.Equal(masked, base.Content) {
 		batch.Set(d.table, baseKey(path, r.Digest), masked)
 	}
@@ -75,7 +76,7 @@ func (d *Folder) scrubGhost(batch *journal.Batch, path string, g ghost) error {
 		batch.Delete(d.table, keyGhost+path)
 		return err
 	}
-	if g.Content, err = d.state.WithoutErased(file.ID, g.Content); err != nil {
+	if g.Content, err = erasure.Masked(d.state, file.ID, g.Content); err != nil {
 		return err
 	}
 	batch.Set(d.table, keyGhost+path, codec.Encode(g))
@@ -83,14 +84,14 @@ func (d *Folder) scrubGhost(batch *journal.Batch, path string, g ghost) error {
 }
 
 func (d *Folder) scrubTrail(batch *journal.Batch, path string, id projection.FileID) error {
-	erasures, err := d.state.ErasuresOf(id)
+	erasures, err := erasure.From(d.state, id)
 	if err != nil || len(erasures) == 0 {
 		return err
 	}
 	return stored.Each(d.table, keyStep+path+"\x00", func(n string, step trailStep) error {
 		before := codec.Encode(step)
 		for i := range step.Back {
-			step.Back[i].Text, step.Added[i] = projection.Without(erasures, step.Back[i].Text), projection.Without(erasures, step.Added[i])
+			step.Back[i].Text, step.Added[i] = erasure.Without(erasures, step.Back[i].Text), erasure.Without(erasures, step.Added[i])
 		}
 		if after := codec.Encode(step); !bytes.Equal(before, after) {
 			batch.Set(d.table, keyStep+path+"\x00"+n, after)

@@ -114,8 +114,8 @@ func markOf(task []byte) string {
 	return ""
 }
 
-// Recount gives it the counts of its tasks that a state has, whatever its file says.
-func (s *Summary) Recount(state *projection.State) error {
+// Recount gives a project the counts of its tasks that a state has, whatever its file says.
+func Recount(s *Summary, state *projection.State) error {
 	counts, err := state.Counts(Path(s.Slug))
 	s.TaskCount, s.CompletedCount = counts[""]+counts[completed], counts[completed]
 	return err

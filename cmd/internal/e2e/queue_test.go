@@ -94,7 +94,8 @@ func TestStatusSaysWhatFreesEachStuckTask(t *testing.T) {
 		contains(t, s.Task+" as shown", m.awp("task", "show", s.Task), stuck[i].why)
 		if _, cure, isCommand := strings.Cut(s.Cure, "awp task "); isCommand && i != 4 && i < 9 {
 			m.awp(append([]string{"task"}, strings.Fields(strings.NewReplacer(
-				" ends the wait", "", " frees it", "", " puts it in the queue", "").Replace(cure))...)...)
+				" ends the wait", "", " puts the task back in the queue", "", " puts the task in the queue", "",
+				" unassigns the task", "").Replace(cure))...)...)
 		}
 		stuck[i].why = ""
 	}

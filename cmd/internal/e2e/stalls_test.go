@@ -171,7 +171,8 @@ func TestEditsThatMergePastTheLimitAreBothKept(t *testing.T) {
 	other.awp("down")
 	added := map[*machine]string{hub: strings.Repeat("h", 8<<20) + "\n", other: strings.Repeat("o", 8<<20) + "\n"}
 	for m, text := range added {
-		m.save("artifacts/saved.md", base+text)
+		m.save("saved.tmp", base+text) // or else the daemon may also journal a half of it
+		check(os.Rename(m.path("saved.tmp"), m.path("artifacts/saved.md")))
 		m.save("body.txt", strings.TrimPrefix(base, artifactWith(""))+text)
 		m.awp("artifact", "commit", "committed", "--file", "body.txt")
 		m.awp("status")

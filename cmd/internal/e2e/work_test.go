@@ -86,7 +86,7 @@ func TestAWorkerSettlesEachTaskByItsCommand(t *testing.T) {
 		p/leak) echo ghp_` + `Zq8kPm3xVn7RtYw2LcBd5HfJg9SaEu4NoKi6;;
 		esac`
 	said := m.begin("work", "p", "--tag", "auto", "-j", "3", "--backoff", "10ms", "--drain", "--share-output", "--", "sh", "-c", script).ends(0)
-	contains(t, "the summary", said, "6 completed, 4 failed, 1 blocked, 1 released", "1 deferred", "1 without the tags")
+	contains(t, "the summary", said, "6 completed, 4 failed, 1 blocked, 1 released", "1 deferred", "1 without the tags that you asked for")
 	for slug, want := range map[string]string{
 		"good": `["completed"]`, "bad": `["failed","failed","failed"]`, "flaky": `["failed","completed"]`,
 		"review": `["released"]`, "self": `["completed"]`, "found": `["completed"]`, "later": `[]`,

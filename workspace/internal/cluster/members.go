@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"maps"
 	"slices"
 	"time"
 
@@ -51,7 +52,7 @@ func ListMembers(r *replica.Replica) (members []Member, err error) {
 	if err != nil {
 		return nil, err
 	}
-	folders, hubs := roster.Folders(), roster.Hubs()
+	folders, hubs := maps.Clone(roster.Folders()), roster.Hubs()
 	if own := roster.Member(r.First.ID()); own != nil {
 		delete(folders, own.Agent.ID)
 	}

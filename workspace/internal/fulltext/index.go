@@ -101,10 +101,20 @@ func dropErased(tx *replica.Txn) error {
 	})
 }
 
-func catchUp(tx *replica.Txn) error {
-	pending, err := changedFiles(tx)
+// progress is how far an open replica has indexed. It spares a search the stored list, whose deleted keys are slow to pass.
+type progress struct{ mark uint64 }
+
+func catchUp(tx *replica.Txn) (err error) {
+	done := replica.PartOf[progress](tx.Replica)
+	pending, next, isAll := tx.State.ChangedSince(done.mark)
+	if pending = slices.DeleteFunc(pending, func(path string) bool { return !registered.Covers(path) }); isAll {
+		pending, err = changedFiles(tx)
+	}
 	if err == nil {
 		err = indexAll(tx, pending)
+	}
+	if err == nil {
+		done.mark = next
 	}
 	if errors.Is(err, journal.ErrDiskFull) {
 		tx.Notify("The newest changes are not searched, as %v.", err)

@@ -154,7 +154,7 @@ type FileCount struct {
 
 // InspectOp describes what the workspace holds.
 var InspectOp = replica.Query("inspect", inspect).
-	Command("inspect", "Show the manifest, the identity and what files there are").
+	Command("inspect", "Show the manifest, the identity and how many files there are").
 	Tool("workspace_status", "Summarise the workspace, with warnings.", "projects.list", "health.warnings")
 
 func inspect(tx *replica.Txn, _ op.None) (o Overview, err error) {

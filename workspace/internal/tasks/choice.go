@@ -127,7 +127,7 @@ func excuse(counts map[string]int) string {
 	if len(parts) == 0 {
 		return "there is no open task"
 	}
-	return "no task is ready; of the open ones: " + strings.Join(parts, "; ")
+	return "no task is ready; open tasks: " + strings.Join(parts, "; ")
 }
 
 func hasTags(t project.Task, wanted []string) bool {

@@ -37,7 +37,7 @@ func checkDependencies(tx *replica.Txn, t project.Task, added []string, hasNewPa
 			} else if entry.Exists {
 				reached = append(reached, project.TaskOf(entry))
 			} else if slices.Contains(added, id) {
-				tx.Warn("the task waits for %s, which does not exist yet, and is not offered until that is done", id)
+				tx.Warn("the task waits for %s, which does not exist yet, and is not offered until that task is done", id)
 			}
 		}
 	}
@@ -50,9 +50,9 @@ func checkDependencies(tx *replica.Txn, t project.Task, added []string, hasNewPa
 	if slices.ContainsFunc(reached, func(other project.Task) bool {
 		return isNew(other.ID()) && (other.ProjectSlug != t.ProjectSlug || isNew(other.Parent))
 	}) {
-		return op.Invalidf("that would make a cycle, as %s; first take out one of those links", cycleText(cycle))
+		return op.Invalidf("this change would make a cycle, as %s; first remove one of those dependencies", cycleText(cycle))
 	}
-	tx.Warn("the task now waits for itself, by way of others; awp task graph %s shows the cycle", t.ProjectSlug)
+	tx.Warn("the task now waits for itself, through other tasks; run awp task graph %s to see the cycle", t.ProjectSlug)
 	return nil
 }
 

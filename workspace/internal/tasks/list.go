@@ -17,9 +17,9 @@ import (
 // TasksRequest is the request of [Workspace.Tasks].
 type TasksRequest struct {
 	ProjectSlug  string   `json:"projectSlug,omitempty" jsonschema:"by default every project"`
-	Status       string   `json:"status,omitempty" help:"only those with this status"`
+	Status       string   `json:"status,omitempty" help:"only tasks with this status"`
 	AssigneeSlug string   `json:"assigneeSlug,omitempty" jsonschema:"a slug, a DID or a name" flag:"--assignee NAME"`
-	Tags         []string `json:"tags,omitempty" help:"only those with all of these tags"`
+	Tags         []string `json:"tags,omitempty" help:"only tasks with all of these tags"`
 	Parent       string   `json:"parent,omitempty" flag:"TASK" help:"only the children of this task"`
 }
 

@@ -43,7 +43,7 @@ var nextStep = replica.Define("task.next", op.Writes, claimNext)
 // acting agent passes. If there is none, it fails with [CodeNoneReady] and says why.
 var NextTaskOp = op.Declare("task.next", op.Writes, nextTask).
 	Is(op.Core|op.Daily).
-	Command("task next [PROJECT]", "Claim the most urgent task that is ready for this agent; exit 3 if there is none",
+	Command("task next [PROJECT]", "Claim the most urgent task that is ready for this agent; exits 3 if no task is ready",
 		"launch --wait --json", "--tag backend").
 	Tool("task_next", "Claim the most urgent task that is ready for you. No other agent gets it while your lease lasts.")
 

@@ -183,7 +183,7 @@ type ProjectSummary struct {
 func CountedProjects(tx *replica.Txn) ([]project.Project, error) {
 	all, err := collection.All(tx, project.Projects)
 	for i := 0; i < len(all) && err == nil; i++ {
-		err = all[i].Recount(tx.State)
+		err = project.Recount(&all[i].Summary, tx.State)
 	}
 	return all, err
 }

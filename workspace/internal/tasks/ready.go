@@ -12,7 +12,7 @@ import (
 // ReadyRequest is the request of [Workspace.ReadyTasks].
 type ReadyRequest struct {
 	ProjectSlug string   `json:"projectSlug,omitempty" jsonschema:"by default every project"`
-	Tags        []string `json:"tags,omitempty" help:"only those with all of these tags"`
+	Tags        []string `json:"tags,omitempty" help:"only tasks with all of these tags"`
 }
 
 // ReadyResult is its result.

@@ -80,7 +80,7 @@ func (q *queue) loopsFrom(tx *replica.Txn, ids []string) (_ project.Loops, reach
 func inCycle(t *queued, loops project.Loops) Stuck {
 	return Stuck{
 		Task: nameOf(*t.Task), Why: "is in a cycle, as " + cycleText(loops.Through(t.ID())),
-		Cure: "awp task update with --remove-blocked-by, or --parent '', takes out a link",
+		Cure: "to break the cycle, run awp task update with --remove-blocked-by or --parent ''",
 	}
 }
 
@@ -94,7 +94,7 @@ func (q *queue) obstacles(tx *replica.Txn, t *queued) (found []Stuck) {
 	switch p.Status {
 	case "active":
 	case "":
-		add("is in a folder that has no project", "awp project create "+shellescape.Quote(t.ProjectSlug)+" makes that", false)
+		add("is in a folder that has no project", "awp project create "+shellescape.Quote(t.ProjectSlug)+" creates the project", false)
 	default:
 		add(fmt.Sprintf("is in a project that is %.20s", p.Status), activation(p), true)
 	}
@@ -118,11 +118,11 @@ func (q *queue) obstacles(tx *replica.Txn, t *queued) (found []Stuck) {
 }
 
 func activation(p project.Project) string {
-	return "awp project update " + shellescape.Quote(p.Slug) + " --status active frees it"
+	return "awp project update " + shellescape.Quote(p.Slug) + " --status active makes the project active again"
 }
 
 func (t queued) ownObstacle(tx *replica.Txn, p project.Project, name string) (why, cure string, isExpected bool) {
-	retry, requeue := "awp task retry "+name+" frees it", "awp task update "+name+" --status pending puts it in the queue"
+	retry, requeue := "awp task retry "+name+" puts the task back in the queue", "awp task update "+name+" --status pending puts the task in the queue"
 	assignee := fmt.Sprintf("%.60q", cmp.Or(t.AssigneeSlug, t.Assignee))
 	delay, _ := delayOf(t.Task, tx.Now)
 	switch {
@@ -136,17 +136,17 @@ func (t queued) ownObstacle(tx *replica.Txn, p project.Project, name string) (wh
 	case protocol.TaskStatus.Check(t.Status) != nil:
 		return fmt.Sprintf("has the unknown status %.40q", t.Status), requeue, false
 	case delay == whyUnread:
-		return "waits for a time that cannot be read", "awp task update " + name + " --defer TIME sets one", false
+		return "waits for a time that cannot be read", "awp task update " + name + " --defer TIME sets a valid time", false
 	case t.Status == "review" && t.Check != "":
 		return "is in review", "awp task prove " + name + " runs its check", true
 	case t.Status == "review":
-		return "is in review", "awp task update " + name + " --status completed accepts it", true
+		return "is in review", "awp task update " + name + " --status completed accepts the work", true
 	case t.Status == inProgress && t.waiting == whyStarted && !t.reserved:
-		return "is in progress, but nobody has it", requeue, false
+		return "is in progress, but nobody holds it", requeue, false
 	case t.Status == inProgress && t.waiting == whyStarted:
 		return "is in progress with " + assignee + ", who has no lease", requeue, true
 	case t.reserved && !isAMembers(tx, *t.Task, p):
-		return "is assigned to " + assignee + ", who is no member", "awp task update " + name + " --assignee '' frees it", true
+		return "is assigned to " + assignee + ", who is not a member", "awp task update " + name + " --assignee '' unassigns the task", true
 	}
 	return "", "", false
 }
@@ -155,7 +155,7 @@ func (t queued) ownObstacle(tx *replica.Txn, p project.Project, name string) (wh
 func whereIs(tx *replica.Txn, b *backlog, id string) (why, cure string) {
 	entry, _ := journaled(tx, id) // it has just been read
 	if len(entry.Removed) > 0 {
-		return "which was deleted", "awp restore " + shellescape.Quote(entry.ID.Path) + " brings that back"
+		return "which was deleted", "awp restore " + shellescape.Quote(entry.ID.Path) + " brings the deleted task back"
 	}
 	for path, f := range tx.Findings {
 		if f.Condition.IsProblem() && filing.IDOf(path) == id {
@@ -164,10 +164,10 @@ func whereIs(tx *replica.Txn, b *backlog, id string) (why, cure string) {
 	}
 	for _, slug := range slices.Sorted(maps.Keys(b.projects)) {
 		if other := b.open["task:"+slug+id[max(strings.LastIndex(id, "/"), 0):]]; other != nil {
-			return "which does not exist", "name " + nameOf(other.Task) + " in full if that is meant"
+			return "which does not exist", "name " + nameOf(other.Task) + " in full if you mean that task"
 		}
 	}
-	return "which does not exist", "create it"
+	return "which does not exist", "create the missing task"
 }
 
 // explain says why a task is not ready, or returns nothing if it is.
@@ -195,7 +195,7 @@ func (q *queue) explain(tx *replica.Txn, id string) (reasons []string, err error
 		reasons = append(reasons, fmt.Sprintf("it %s; %s", s.Why, s.Cure))
 	}
 	if why, until := delayOf(t.Task, tx.Now); !until.IsZero() {
-		reasons = append(reasons, fmt.Sprintf("it is %s until %s; awp task %s %s frees it", why,
+		reasons = append(reasons, fmt.Sprintf("it is %s until %s; awp task %s %s makes it ready now", why,
 			until.UTC().Format(time.RFC3339), map[string]string{whyRetry: "retry", whyDeferred: "update --defer ''"}[why],
 			shellescape.Quote(nameOf(*t.Task))))
 	}
