@@ -78,6 +78,7 @@ func openEngine(dir string, o Options) (*engine, error) {
 		options.LBaseMaxBytes, options.L0CompactionThreshold, options.L0StopWritesThreshold = 128<<10, 8, 32
 	case o.Scratch:
 		options.MemTableSize, options.CacheSize = 16<<20, 80<<20 // the memtables come out of the cache
+		options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
 	}
 	if !o.Brief {
 		options.Experimental.SpanPolicyFunc = splitByPrefix

@@ -4,7 +4,9 @@ import "slices"
 
 // Receipt says what [Store.Ingest] did. Events that the store already had are not counted.
 type Receipt struct {
-	Stored   int
+	Stored int
+	// Hashes are what the inputs' headers hash to.
+	Hashes   []Hash
 	Rejected []Rejection
 	Waiting  []Orphan
 	// Unattested are the inputs with a masked part that no mark vouches for yet. Only their headers were taken.
@@ -38,7 +40,7 @@ func (s *Store) Ingest(events ...[]byte) (Receipt, error) {
 	var arrivals []arrival
 	size := 0
 	for i, c := range candidates {
-		if c.unmasked {
+		if receipt.Hashes = append(receipt.Hashes, c.event.Hash); c.unmasked {
 			receipt.Unmasked++
 		}
 		if c.unattested && c.err == nil {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/zeebo/blake3"
@@ -101,13 +102,30 @@ func (s *Sealer) Seal(text []byte) Part {
 	return Part{Sealed: true, Body: codec.Encode(sealed)}
 }
 
+// A derivation keeps its hashers, as to set one up costs more than to use it.
+type derivation struct{ hashers sync.Pool }
+
+func derivationOf(context string) *derivation {
+	return &derivation{sync.Pool{New: func() any { return blake3.NewDeriveKey(context) }}}
+}
+
+var partKeys, commitments = derivationOf("awp part key 1"), derivationOf("awp part commitment 1")
+
+func (d *derivation) derive(material, key []byte) {
+	h := d.hashers.Get().(*blake3.Hasher)
+	h.Reset()
+	_, _ = h.Write(material)
+	h.Sum(key[:0])
+	d.hashers.Put(h)
+}
+
 func partKey(secret []byte, nonce [16]byte) (key PartKey) {
-	blake3.DeriveKey("awp part key 1", slices.Concat(secret, nonce[:]), key[:])
+	partKeys.derive(slices.Concat(secret, nonce[:]), key[:])
 	return key
 }
 
 func (k PartKey) commitment() (sum [32]byte) {
-	blake3.DeriveKey("awp part commitment 1", k[:], sum[:])
+	commitments.derive(k[:], sum[:])
 	return sum
 }
 

@@ -46,6 +46,8 @@ var errBadLink = errors.New("it builds on something that is no earlier save with
 // linkedText is what a link gives.
 type linkedText struct {
 	text []byte
+	// event is the link's.
+	event *journal.Event
 	// links counts those that it took, and masked is set if one of them was.
 	links  int
 	masked bool
@@ -89,7 +91,7 @@ func (s *State) resolve(save Save, e *journal.Event, part, budget int) (base []b
 	if saved.text, err = merge.Apply(base, save.Hunks); err == nil && len(saved.text) > filing.MaxFileSize {
 		err = filing.ErrFileTooLarge
 	}
-	if err == nil && e != nil {
+	if saved.event = e; err == nil && e != nil {
 		s.texts.Add(Link{Event: e.Hash, Part: part}, saved)
 	}
 	return base, saved, err
@@ -97,14 +99,17 @@ func (s *State) resolve(save Save, e *journal.Event, part, budget int) (base []b
 
 // follow returns the text of a link that a part of e has, in at most so many links.
 func (s *State) follow(link Link, e *journal.Event, part, budget int) (linkedText, error) {
-	linked, err := s.store.Get(link.Event)
+	found, isCached := s.texts.Get(link)
+	linked, err := found.event, error(nil)
+	if !isCached {
+		linked, err = s.store.Get(link.Event)
+	}
 	switch {
 	case errors.Is(err, journal.ErrNotFound), err == nil && !s.mayLink(e, part, linked, link.Part):
 		return linkedText{}, errBadLink
 	case err != nil:
 		return linkedText{}, storeError{err}
 	}
-	found, isCached := s.texts.Get(link)
 	if budget < max(1, found.links) {
 		return linkedText{}, fmt.Errorf("it is more than %d links from a whole copy", longestChain)
 	} else if isCached {
@@ -119,7 +124,7 @@ func (s *State) follow(link Link, e *journal.Event, part, budget int) (linkedTex
 		return found, err
 	}
 	text, _ := wholeText(change)
-	return linkedText{text, 1, linked.Redacted(link.Part)}, nil
+	return linkedText{text, linked, 1, linked.Redacted(link.Part)}, nil
 }
 
 // storeError is a failure to read, which must stop the fold and not void a save.

@@ -11,7 +11,7 @@ import (
 // A family has a checkpoint, which is all its files at one moment, after each of its last two runs of so many changes.
 // That bounds the work for a change that is only a little late, as most are. Earlier checkpoints stay as far as they cost
 // each change no more than checkpointShare bytes, so that an old version is not far from one either.
-const checkpointEvery, checkpointShare = 32, 512
+const checkpointEvery, checkpointShare = 32, 2048
 
 type checkpoint struct {
 	// Last is the order of its last change, and Turns counts the changes.

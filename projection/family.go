@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/filing"
+	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -190,7 +191,7 @@ func (f *family) applyAt(path string, c Placed) {
 			return base, content, err
 		},
 	}
-	existed := s.File.Exists
+	existed, before := s.File.Exists, s.File.Content
 	s.File.Redacted = s.File.Redacted || step.Redacted
 	var refusal error
 	if m, isMove := c.Change.(Move); isMove && path != m.To {
@@ -204,7 +205,7 @@ func (f *family) applyAt(path string, c Placed) {
 	if !existed {
 		s.Created = []byte(c.order())
 	}
-	if s.count(c); !f.isReplay && !state.config.Folderless && s.File.Exists {
+	if s.count(c); !f.isReplay && !state.config.Folderless && s.File.Exists && !frontmatter.IsSameIn(before, s.File.Content) {
 		s.number(path, c)
 	}
 }

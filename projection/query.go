@@ -15,11 +15,11 @@ import (
 type Entry struct {
 	ID FileID
 	// Path is where it is, or was, on this replica.
-	Path          string
-	Exists        bool
-	Version       Version
-	Conflicts     []Conflict
-	Ledger, Guard []byte
+	Path                string
+	Exists              bool
+	Version             Version
+	Conflicts           []Conflict
+	Ledger, Guard, Hint []byte
 	// Redacted is set if any of its changes has been masked.
 	Redacted bool
 	// MovedTo is the path that the file went to, in its owner's folder, if no other has come since. Removed is what a shared one held when it was removed.
@@ -53,7 +53,7 @@ type Void struct {
 
 func (s *State) entry(id FileID, f snapshot, path string) Entry {
 	e := Entry{
-		ID: id, Path: path, Exists: f.File.Exists, Conflicts: f.File.Conflicts, Ledger: f.File.Ledger, Guard: f.File.Guard, Redacted: f.File.Redacted,
+		ID: id, Path: path, Exists: f.File.Exists, Conflicts: f.File.Conflicts, Ledger: f.File.Ledger, Guard: f.File.Guard, Hint: f.File.Hint, Redacted: f.File.Redacted,
 		MovedTo: f.MovedTo, Removed: f.File.Removed, Origin: f.origin(id.Path),
 		HasLeft: f.File.HasLeft, IsExecutable: f.File.IsExecutable, Retired: f.File.Retired,
 		folded: f.File.Content, MovedFrom: f.MovedFrom, After: f.lastDeparture(), saved: f.Saved, numbered: f.Numbered, Arrived: f.Arrived, Authors: f.Authors,

@@ -92,7 +92,7 @@ func (s Save) Apply(f *File, step Step) {
 	if err == nil {
 		err = filing.CheckFrontmatter(s.Path, f.Last(), content)
 	}
-	if err == nil {
+	if err == nil && (len(content) > filing.MaxFileSize || !frontmatter.IsSameIn(f.Content, content)) { // which may be long to parse
 		err = s.CheckText(content)
 	}
 	if err == nil && s.Executable != nil && !filing.IsStandard(s.Path) {

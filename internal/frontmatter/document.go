@@ -57,26 +57,38 @@ func Parse(data []byte) (*Document, error) {
 
 // fences returns where the YAML starts and ends, and where the body starts. What is not there is 0.
 func fences(data []byte) (start, end, body int) {
-	offset := len(data) - len(bytes.TrimPrefix(data, []byte(BOM)))
-	for line := range bytes.Lines(data[offset:]) {
-		isFence := string(bytes.TrimRight(line, " \t\r\n")) == "---"
-		switch {
-		case start == 0 && !isFence:
-			return 0, 0, 0
-		case start == 0:
-			start = offset + len(line)
-		case isFence:
-			return start, offset, offset + len(line)
-		}
-		offset += len(line)
+	if start = fenceEnd(data, len(data)-len(bytes.TrimPrefix(data, []byte(BOM)))); start == 0 {
+		return 0, 0, 0
 	}
-	return start, 0, 0
+	for end = start - 1; ; {
+		next := bytes.Index(data[end:], []byte("\n---"))
+		if end += next + 1; next < 0 {
+			return start, 0, 0
+		} else if body = fenceEnd(data, end); body > 0 {
+			return start, end, body
+		}
+	}
+}
+
+// fenceEnd returns where the line at an offset ends, or 0 if that is no fence.
+func fenceEnd(data []byte, offset int) int {
+	line, rest, _ := bytes.Cut(data[offset:], []byte("\n"))
+	if string(bytes.TrimRight(line, " \t\r")) != "---" {
+		return 0
+	}
+	return len(data) - len(rest)
 }
 
 // BodyOffset returns where a file's body starts, without reading its YAML.
 func BodyOffset(data []byte) int {
 	_, _, body := fences(data)
 	return body
+}
+
+// IsSameIn reports whether two files have frontmatter, and the very same.
+func IsSameIn(a, b []byte) bool {
+	end := BodyOffset(a)
+	return end > 0 && a[end-1] == '\n' && bytes.HasPrefix(b, a[:end])
 }
 
 var yamlError = lazy.Regexp(`^yaml: (?:line (\d+): )?(.*)`)

@@ -29,7 +29,7 @@ func init() {
 			if !Files.Holds(path) {
 				return 0
 			}
-			return versionOf(form.WithoutLog(f))
+			return versionOf(form.Parse(form.WithoutLog(f.Content, f.Hint)))
 		},
 	})
 }

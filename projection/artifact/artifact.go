@@ -55,6 +55,13 @@ func Read(path string, content []byte) Artifact {
 	}, recordsIn(d), string(d.Body())}
 }
 
+// Latest is [Read] for a caller that needs no provenance, which may be long.
+func Latest(file projection.Entry) Artifact {
+	a := Read(file.ID.Path, form.WithoutLog(file.Version.Content, file.Hint))
+	a.Provenance = nil
+	return a
+}
+
 func versionOf(d *frontmatter.Document) int { return max(d.Count("version"), 1) }
 
 func confidenceOf(fields frontmatter.Node) *float64 {
@@ -96,7 +103,7 @@ func checkConfidence(confidence *float64) error {
 }
 
 func forbids(r projection.Revision) error {
-	if filing.TypeOf(r.Path) != protocol.ArtifactType || r.Separate {
+	if filing.TypeOf(r.Path) != protocol.ArtifactType || r.Separate || frontmatter.IsSameIn(r.Before, r.After) {
 		return nil
 	}
 	after := form.Parse(r.After)

@@ -41,6 +41,14 @@ func (Revision) Kind() string { return "artifact.commit.2" }
 // Describe implements [projection.Change].
 func (r Revision) Describe() string { return "changed the body of " + r.Path }
 
+// Apply implements [projection.Change]. It keeps the hint, as that is about the frontmatter.
+func (r Revision) Apply(f *projection.File, step projection.Step) {
+	before := *f
+	if r.Save.Apply(f, step); frontmatter.IsSameIn(before.Content, f.Content) {
+		f.Hint = before.Hint
+	}
+}
+
 // Kind implements [projection.Change].
 func (Commit) Kind() string { return "artifact.commit" }
 

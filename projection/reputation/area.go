@@ -7,6 +7,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/form"
 	"github.com/awp/awp/projection/listing"
 )
 
@@ -32,6 +33,13 @@ func CardOf(file projection.Entry) *Card {
 		card.Fault = fault.Error()
 	}
 	return card
+}
+
+// Latest returns a profile without its signals, which may be many.
+func Latest(file projection.Entry, now time.Time) Profile {
+	profile, _ := Read(file.ID.Path, form.WithoutLog(file.Version.Content, file.Hint), now) // a rating that cannot be read is left out
+	profile.Signals = nil
+	return profile
 }
 
 // At returns the profile with its decay until some time.

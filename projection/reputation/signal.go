@@ -113,7 +113,7 @@ func (s Signal) rate(e *form.Editor, now time.Time) error {
 }
 
 func forbids(r projection.Revision) error {
-	if filing.TypeOf(r.Path) != protocol.ProfileType {
+	if filing.TypeOf(r.Path) != protocol.ProfileType || frontmatter.IsSameIn(r.Before, r.After) {
 		return nil
 	}
 	before, after := form.Parse(r.Before), form.Parse(r.After)

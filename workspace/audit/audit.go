@@ -129,8 +129,8 @@ func (r *Replay) take(records []journal.Record) error {
 		r.unplaced[event] = journal.Hash{}
 		r.fault(event, "altered: %v", rejection.Reason)
 	}
-	for _, record := range records {
-		if _, known := r.unplaced[record.Hash]; known {
+	for i, record := range records {
+		if _, known := r.unplaced[record.Hash]; known || receipt.Hashes[i] == record.Hash {
 			continue
 		}
 		if has, err := r.store.Has(record.Hash); err != nil {

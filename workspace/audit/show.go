@@ -102,7 +102,7 @@ func (r *Replay) Blame(v View, path string) ([]Line, error) {
 	var content []byte
 	var origins []journal.Hash
 	advance := func(next []byte, event journal.Hash) {
-		origins, content = carry(origins, content, merge.Diff(content, next), event), next
+		origins, content = carry(origins, content, merge.Patch(content, next), event), next
 	}
 	if err := v.state.History(file.ID, func(then projection.Entry) { advance(then.Version.Content, then.Version.Event) }); err != nil {
 		return nil, err
@@ -124,7 +124,9 @@ func (r *Replay) Blame(v View, path string) ([]Line, error) {
 
 // carry returns the origin of each line once some hunks are applied to a text.
 func carry(origins []journal.Hash, text []byte, hunks []merge.Hunk, event journal.Hash) (next []journal.Hash) {
-	count := func(text []byte) int { return len(slices.Collect(bytes.Lines(text))) }
+	count := func(text []byte) int {
+		return bytes.Count(bytes.TrimSuffix(text, []byte("\n")), []byte("\n")) + min(len(text), 1)
+	}
 	at := 0
 	for _, h := range hunks {
 		kept := count(text[at:h.Start])

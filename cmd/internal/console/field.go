@@ -10,13 +10,13 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"github.com/awp/awp/internal/filing"
-	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/projection/reputation"
 )
 
@@ -44,8 +44,6 @@ type field struct {
 	given []string
 }
 
-var wordStart = lazy.Regexp(`(\p{Ll})(\p{Lu})`)
-
 // fieldsOf returns those of a struct and of the structs that it embeds. Any other value is one field.
 func fieldsOf(value reflect.Value) (fields []*field) {
 	if value.Kind() != reflect.Struct {
@@ -56,7 +54,7 @@ func fieldsOf(value reflect.Value) (fields []*field) {
 		if declared.Anonymous || !declared.IsExported() || slices.Contains(options, "-") {
 			continue
 		}
-		words := strings.Fields(strings.ToLower(wordStart().ReplaceAllString(declared.Name, "$1 $2")))
+		words := wordsOf(declared.Name)
 		f := &field{value: value.FieldByIndex(declared.Index), name: strings.Join(words, "-"), options: options}
 		f.help = cmp.Or(declared.Tag.Get("help"), declared.Tag.Get("jsonschema"), "its "+strings.Join(words, " "))
 		for _, option := range options {
@@ -72,6 +70,17 @@ func fieldsOf(value reflect.Value) (fields []*field) {
 		fields = append(fields, f)
 	}
 	return fields
+}
+
+// wordsOf splits a Go name before each capital that follows a small letter. Every command waits for hundreds of these.
+func wordsOf(name string) (words []string) {
+	start := 0
+	for i := 1; i <= len(name); i++ {
+		if i == len(name) || unicode.IsLower(rune(name[i-1])) && unicode.IsUpper(rune(name[i])) {
+			words, start = append(words, strings.ToLower(name[start:i])), i
+		}
+	}
+	return words
 }
 
 func (f *field) is(option string) bool { return slices.Contains(f.options, option) }

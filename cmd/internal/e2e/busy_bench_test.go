@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/awp/awp/internal/durable"
 	"github.com/awp/awp/workspace"
 )
 
@@ -47,6 +48,8 @@ func BenchmarkWritesDuringOtherWork(b *testing.B) {
 	hub := seasoned(b, 100_000)
 	member := hub.admit("Reader", "--role", "reader")
 	client, large := steadyClient{b: b, w: hub.handle()}, make([]byte, 200<<20)
+	rand.Read(large)
+	check(durable.WriteFile(hub.path("large.bin"), large, 0o666))
 	hub.awp("memory", "log", "The key is "+leak)
 	settle(hub, member)
 	hub.awaitQuiet()
@@ -65,11 +68,7 @@ func BenchmarkWritesDuringOtherWork(b *testing.B) {
 		{"removal", func() { hub.awp("member", "remove", "Renamed") }},
 		{"first search", func() { hub.awp("search", "w900x") }},
 		{"redaction", func() { hub.awp("redact", "--text", leak, "--yes") }},
-		{"200 MiB", func() {
-			rand.Read(large)
-			check(os.WriteFile(hub.path("large.bin"), large, 0o666))
-			hub.awp("add", "large.bin")
-		}},
+		{"200 MiB", func() { hub.awp("add", "large.bin") }},
 		{"5,000 new files", func() {
 			for i := range 5000 {
 				hub.save(fmt.Sprintf("memory/notes/%d.md", i), ordinaryEntry)

@@ -67,12 +67,12 @@ func written(t testing.TB, files int, write func(pen)) *machine {
 
 // seasoned returns a workspace with so many events, and a tenth as many files.
 func seasoned(t testing.TB, events int) *machine {
-	return written(t, events/10, func(p pen) {
+	return keep(written(t, events/10, func(p pen) {
 		words := prose()
 		for n := range events / eventsPerProject {
 			p.write(workOn(n, p.did, words)...)
 		}
-	})
+	}), "seasoned", events)
 }
 
 // workOn returns the changes of one project, to 100 files. Of ten tasks, one each stays pending, in progress and in review.
@@ -82,6 +82,9 @@ func workOn(n int, did string, words func(int) string) (changes []projection.Cha
 	add(must(project.New(project.Project{Summary: project.Summary{Slug: slug, Title: words(3)}, Owner: did}, now)))
 	for i := range 40 {
 		task := project.Task{ProjectSlug: slug, Slug: fmt.Sprint("t", i), Title: words(5), BlockedBy: project.FullIDs(slug, []string{"t0"}[:min(i, 1)])}
+		if i%10 == 8 { // which stays in progress
+			task.Assignee = did
+		}
 		add(must(project.NewTask(project.Draft{Task: task, Description: words(30)}, now)))
 		statuses := []string{"pending", "in-progress", "review", "completed"}
 		for step := 1; step < min(len(statuses), 10-i%10); step++ {

@@ -74,7 +74,7 @@ func TestStatusSaysWhatFreesEachStuckTask(t *testing.T) {
 		{"blockedBy: [paused/far]", "whose project is paused"},
 		{"status: blocked", "was set to blocked"},
 		{"status: finished", "unknown status"},
-		{"status: in-progress", "nobody has it"},
+		{"status: in-progress", "nobody holds it"},
 		{"deferUntil: soon", "time that cannot be read"},
 		{"blockedBy: [s10]", "is in a cycle"},
 	}

@@ -90,10 +90,10 @@ func editLog(f *projection.File, step projection.Step, log string, edit func(*Ed
 	return nil
 }
 
-// WithoutLog reads a file, but for most of a list that [EditLog] has just added to.
-func WithoutLog(f *projection.File) *frontmatter.Document {
-	aside, _ := codec.Decode[bulk](f.Hint) // without a hint, it reads all
-	return Parse(slices.Concat(f.Content[:aside.Start], f.Content[aside.End:frontmatter.BodyOffset(f.Content)]))
+// WithoutLog returns a file's content without most of a list that [EditLog] has just added to, given the hint which that left.
+func WithoutLog(content, hint []byte) []byte {
+	aside, _ := codec.Decode[bulk](hint) // without one, all stays
+	return slices.Concat(content[:aside.Start], content[aside.End:])
 }
 
 func bulkOf(f *projection.File, log string) (b bulk) {

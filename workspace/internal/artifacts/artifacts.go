@@ -43,7 +43,7 @@ type ArtifactResult struct {
 
 func artifactResult(_ *replica.Txn, made replica.Applied) (ArtifactResult, error) {
 	_, created := made.Changes[0].(projection.Creation)
-	return ArtifactResult{made.Receipt, BySlug.Parse(made.File).Summary, created}, nil
+	return ArtifactResult{made.Receipt, artifact.Latest(made.File).Summary, created}, nil
 }
 
 // CreateArtifactOp makes an artifact, at version 1. It fails with [CodeExists] if there is one.
@@ -94,7 +94,7 @@ func commitArtifact(tx *replica.Txn, req ArtifactRequest) (replica.Changes, erro
 	if err != nil {
 		return nil, err
 	}
-	now := BySlug.Parse(entry)
+	now := artifact.Latest(entry)
 	commit := artifact.Commit{
 		Path: entry.ID.Path, Message: req.Message, Confidence: req.Confidence,
 		Tags: collection.TagChange(now.Tags, req.Tags),

@@ -124,7 +124,7 @@ func catchUp(tx *replica.Txn) (err error) {
 }
 
 func indexAll(tx *replica.Txn, pending []string) (err error) {
-	const group = 128
+	const group = 32
 	x := indexer{tx: tx, table: tx.State.Space(registered), known: map[string]bool{}}
 	for range runtime.GOMAXPROCS(0) {
 		x.stemmers = append(x.stemmers, search.Stemmer{})

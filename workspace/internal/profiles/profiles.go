@@ -94,7 +94,7 @@ type SignalResult struct {
 // SignalOp adds the acting agent's judgement to a profile, which it makes if it must.
 var SignalOp = replica.Mutation("reputation.signal", planSignal,
 	func(tx *replica.Txn, made replica.Applied) (SignalResult, error) {
-		profile := BySlug(tx).Parse(made.File)
+		profile := reputation.Latest(made.File, tx.Now)
 		signal, _ := made.Changes[0].(reputation.Signal)
 		standing := profile.Dimensions[signal.Dimension]
 		if signal.Dimension == reputation.DomainDimension {
@@ -133,11 +133,11 @@ func AddressSignal(tx *replica.Txn, slug string, signal reputation.Signal) (repu
 		return reputation.Signal{}, err
 	}
 	if signal.Path, signal.First = entry.ID.Path, !entry.Exists; entry.Exists {
-		fields, _ := collection.Split(entry.Version.Content)
-		if known := fields.Text("agentDid"); signal.AgentDID != "" && signal.AgentDID != known {
-			tx.Warn("%s is the profile of %s, not of %s", entry.Path, known, signal.AgentDID)
+		known := reputation.Latest(entry, tx.Now)
+		if signal.AgentDID != "" && signal.AgentDID != known.AgentDID {
+			tx.Warn("%s is the profile of %s, not of %s", entry.Path, known.AgentDID, signal.AgentDID)
 		}
-		signal.AgentDID, signal.AgentName = fields.Text("agentDid"), fields.Text("agentName")
+		signal.AgentDID, signal.AgentName = known.AgentDID, known.AgentName
 		if named, rated := tx.AgentNamed(slug), tx.AgentNamed(signal.AgentDID); named != nil && rated != nil &&
 			named != rated {
 			tx.Warn("%s is the profile of %s, not of %s", entry.Path, rated.Name, named.Name)
