@@ -22,10 +22,6 @@ const chunksPerAppend = 2
 var errChanging = errors.New("it changed while it was being read")
 
 // eachChunk reads a sighting's file again.
-func (d *Folder) eachChunk(s *sighting, visit func(chunk.Name, []byte) error) error {
-	return d.slowly(s, func() error { return s.eachChunk(visit) })
-}
-
 func (s *sighting) eachChunk(visit func(chunk.Name, []byte) error) error {
 	f, err := os.OpenFile(s.source, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -46,7 +42,7 @@ func (s *sighting) eachChunk(visit func(chunk.Name, []byte) error) error {
 // secretInChunks reports one in the text that other members do not have yet.
 func (d *Folder) secretInChunks(s *sighting) error {
 	lines := 0
-	err := d.eachChunk(s, func(name chunk.Name, data []byte) error {
+	look := func(name chunk.Name, data []byte) error {
 		if isKnown, _ := d.state.HasChunk(s.file.Owner, name); !isKnown && bytes.IndexByte(data, 0) < 0 {
 			if secret, found := screen.First(data); found {
 				secret.Line += lines
@@ -55,7 +51,8 @@ func (d *Folder) secretInChunks(s *sighting) error {
 		}
 		lines += bytes.Count(data, []byte("\n"))
 		return nil
-	})
+	}
+	err := d.slowly(s, func() error { return s.eachChunk(look) })
 	if errors.Is(err, errChanging) { // which storing it finds too
 		return nil
 	}
@@ -82,17 +79,23 @@ func (d *Folder) storeChunks(s *sighting) error {
 		isWanted[name] = true
 	}
 	var drafts []journal.Draft
-	err := d.eachChunk(s, func(name chunk.Name, data []byte) error {
-		if isStored, err := d.state.HasChunk(id.Owner, name); isStored || !isWanted[name] || err != nil {
+	err := s.eachChunk(func(name chunk.Name, data []byte) error {
+		err := d.slowly(s, func() error {
+			if isStored, err := d.state.HasChunk(id.Owner, name); isStored || !isWanted[name] || err != nil {
+				return err
+			}
+			isWanted[name] = false
+			if drafts = append(drafts, author.Event(projection.Chunk{Path: id.Path, Scope: id.Scope(), Name: name, Data: data})); len(drafts) < chunksPerAppend {
+				return nil
+			}
+			_, err := d.store.Append(drafts...)
+			drafts = nil
+			return err
+		})
+		if err != nil || !s.isAlone {
 			return err
 		}
-		isWanted[name] = false
-		if drafts = append(drafts, author.Event(projection.Chunk{Path: id.Path, Scope: id.Scope(), Name: name, Data: data})); len(drafts) < chunksPerAppend {
-			return nil
-		}
-		_, err := d.store.Append(drafts...)
-		drafts = nil
-		return err
+		return d.state.Advance() // or else each of the other callers would have more chunks to fold than the one before
 	})
 	if errors.Is(err, errChanging) {
 		s.change = nil

@@ -2,12 +2,14 @@ package e2e
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"maps"
 	"math"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,6 +27,7 @@ import (
 
 var (
 	faultRounds = flag.Int("faults.rounds", 1, "how often the fault run goes through every fault")
+	faultsFor   = flag.Duration("faults.for", 0, "goes on with further rounds until the fault run has lasted so long")
 	faultThink  = flag.Duration("faults.think", 600*time.Millisecond, "the longest that a worker of the fault run rests between two claims")
 	faultSeed   = flag.Uint64("faults.seed", 1, "chooses the fault run's order, victims and operations")
 )
@@ -35,10 +38,13 @@ type trial struct {
 	*network
 	random         *rand.Rand
 	hubs, machines []*machine
+	// disk is the last machine's own, or "" if none can be mounted here.
+	disk       string
+	isDiskFull atomic.Bool
 
 	mu sync.Mutex
-	// acknowledged holds the marks of the signals that a command reported as recorded.
-	acknowledged []string
+	// acknowledged holds what commands have reported as done.
+	acknowledged []promise
 	history      []porcupine.Operation
 	// rulings counts, by machine, the claims that an arbiter answered.
 	rulings map[*machine]int
@@ -65,6 +71,7 @@ var faults = []fault{
 	}},
 	{"partition of a hub", false, func(t *trial) (*machine, func()) { return t.part(t.any(t.hubs)) }},
 	{"partition of a member", false, func(t *trial) (*machine, func()) { return t.part(t.any(t.machines[3:])) }},
+	{"a full disk on a member", false, (*trial).fillDisk},
 	{"wiped store on one hub", true, func(t *trial) (*machine, func()) { return t.whileDown([]*machine{t.any(t.hubs)}, wipe) }},
 	{"wiped stores on all hubs", true, func(t *trial) (*machine, func()) { return t.whileDown(t.hubs, wipe) }},
 	{"rolled-back stores on all hubs", true, func(t *trial) (*machine, func()) {
@@ -103,6 +110,39 @@ func (t *trial) part(m *machine) (*machine, func()) {
 	return m, t.mend
 }
 
+func (t *trial) fillDisk() (*machine, func()) {
+	m := t.machines[len(t.machines)-1]
+	if t.disk == "" {
+		t.Log("no small disk can be mounted here, so none is filled")
+		return nil, func() {}
+	}
+	t.isDiskFull.Store(true)
+	var disk syscall.Statfs_t
+	check(syscall.Statfs(t.disk, &disk))
+	resize := func(size string) { check(exec.Command("mount", "-o", "remount,size="+size, t.disk).Run()) }
+	resize(fmt.Sprint((disk.Blocks-disk.Bfree)*uint64(disk.Bsize) + 32<<20))
+	if err := os.WriteFile(t.disk+"/filler", make([]byte, 64<<20), 0o600); !errors.Is(err, syscall.ENOSPC) {
+		t.Fatalf("the disk is not full: %v", err)
+	}
+	return m, func() {
+		check(os.Remove(t.disk + "/filler"))
+		resize(diskSize)
+		m.awp("up") // a write that fails inside pebble ends the daemon
+	}
+}
+
+const diskSize = "4g"
+
+// withOwnDisk returns a machine that has one, if one can be mounted.
+func (t *trial) withOwnDisk() *machine {
+	disk := t.TempDir()
+	if exec.Command("mount", "-t", "tmpfs", "-o", "size="+diskSize, "tmpfs", disk).Run() == nil {
+		t.disk = disk
+		t.Cleanup(func() { check(exec.Command("umount", "-l", disk).Run()) })
+	}
+	return machineAt(t.T, disk+"/workspace")
+}
+
 func (t *trial) whileDown(hubs []*machine, harm func(store string)) (*machine, func()) {
 	for _, hub := range hubs {
 		t.kill(hub)
@@ -136,19 +176,22 @@ func TestFaults(t *testing.T) {
 	tr := &trial{T: t, network: newNetwork(t), random: rand.New(rand.NewPCG(*faultSeed, 0)), rulings: map[*machine]int{}}
 	tr.hubs = threeHubs(tr.network)
 	first := tr.hubs[0]
-	tr.machines = append(slices.Clone(tr.hubs), first.admit("member1"), first.admit("member2"))
+	tr.machines = append(slices.Clone(tr.hubs), first.admit("member1"), tr.withOwnDisk().join(first.invite(), "--name", "member2"))
 	first.awp("project", "create", "p")
-	for round := range *faultRounds {
+	first.save("data/about.txt", "Each worker's large file.\n")
+	first.awp("add", "--shared", "data")
+	for round, started := 0, time.Now(); round < *faultRounds || time.Since(started) < *faultsFor; round++ {
 		for _, i := range tr.random.Perm(len(faults)) {
 			tr.undergo(faults[i], fmt.Sprintf("r%df%d", round, i))
 		}
+		agree(tr.machines...)
+		tr.checkPromises(tr.acknowledged)
 	}
-	agree(tr.machines...)
-	signals := fmt.Sprint(first.shared())
-	for _, mark := range tr.acknowledged {
-		equal(t, "signals marked "+mark, strings.Count(signals, "message: "+mark+"\n"), 1)
+	kept := map[string]int{}
+	for _, p := range tr.acknowledged {
+		kept[p.chore]++
 	}
-	t.Logf("all %d acknowledged signals are on every replica", len(tr.acknowledged))
+	t.Logf("all that was acknowledged is on every replica: %v", kept)
 }
 
 // undergo has every machine fight over two new tasks before, during and after a fault.
@@ -157,8 +200,10 @@ func (t *trial) undergo(f fault, name string) {
 	for _, task := range tasks {
 		t.hubs[0].awp("task", "create", "p", task)
 	}
+	t.hubs[0].awp("task", "create", "p", name)
+	t.hubs[0].save("artifacts/"+name+".md", artifactWith("The first line.\n"))
 	settle(t.machines...)
-	started := time.Now()
+	started, earlier := time.Now(), len(t.acknowledged)
 	var workers sync.WaitGroup
 	var done atomic.Bool
 	stop := func() {
@@ -168,10 +213,10 @@ func (t *trial) undergo(f fault, name string) {
 	defer stop()
 	t.history = nil
 	for i, m := range t.machines {
-		w := worker{t, m, i, ask[workspace.Status](m, "status").Workspace.Agent, rand.New(rand.NewPCG(t.random.Uint64(), 0))}
+		w := worker{t, m, i, ask[workspace.Status](m, "status").Workspace.Agent, rand.New(rand.NewPCG(t.random.Uint64(), 0)), name, new(string)}
 		workers.Go(func() {
 			for n := 0; !done.Load(); n++ {
-				w.signal(name, fmt.Sprintf("%sw%dn%d", name, i, n))
+				w.doChore(fmt.Sprintf("%sw%dn%dx", name, i, n))
 				w.contend(tasks[w.random.IntN(len(tasks))])
 				time.Sleep(time.Duration(w.random.Int64N(int64(*faultThink) + 1)))
 			}
@@ -187,9 +232,11 @@ func (t *trial) undergo(f fault, name string) {
 	result := porcupine.CheckOperationsTimeout(leaseModel, t.history, ample)
 	t.Logf("%s: %d claims and releases in %v, linearizable: %s", f.name, len(t.history), time.Since(started).Round(time.Second), result)
 	if result != porcupine.Ok && !f.damages {
-		t.Fatalf("the history is not linearizable:\n%s", describeHistory(t.history))
+		t.Errorf("the history is not linearizable:\n%s", describeHistory(t.history))
 	}
+	t.isDiskFull.Store(false)
 	settle(t.machines...)
+	t.checkPromises(t.acknowledged[earlier:])
 	for _, task := range tasks {
 		t.checkHighestWins(task)
 	}
@@ -230,17 +277,9 @@ type worker struct {
 	id      int
 	name    string
 	random  *rand.Rand
-}
-
-func (w worker) signal(profile, mark string) {
-	o := w.machine.try("awp", "reputation", "signal", profile, "--dimension", "d", "--score", "1", "--agent-did", "did:example:x", "--agent-name", "x", "--message", mark)
-	if o.exit != 0 && !strings.Contains(o.stderr, "has not answered") {
-		w.Errorf("a write failed: %s", o.stderr)
-	} else if o.exit == 0 {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.acknowledged = append(w.acknowledged, mark)
-	}
+	// topic names the files of this fault, and read is what the worker last read of its artifact.
+	topic string
+	read  *string
 }
 
 // contend claims a task and releases it. It also releases a lease of its own that it was never told of.
@@ -270,8 +309,8 @@ func (w worker) call(call leaseCall, args ...string) leaseCall {
 		call.verdict, call.holder, call.token = refused, result.Error.Holder.Name, must(lease.ParseToken(result.Error.Holder.Token))
 	case code == workspace.CodeSuperseded && !call.isClaim:
 		call.verdict = refused
-	case o.exit == 0, code == workspace.CodeNoHub, code == workspace.CodeFrozen, o.exit == 3:
-		op.Return = math.MaxInt64
+	case o.exit == 0, code == workspace.CodeNoHub, code == workspace.CodeFrozen, o.exit == 3, w.hasNoRoom(o):
+		op.Return, call.excuse = math.MaxInt64, result.Error.Message
 	default:
 		w.Errorf("task %s: %s", args[0], o.stderr)
 	}

@@ -33,6 +33,8 @@ type leaseCall struct {
 	// token is the one won or released or, with holder, the one that was in the way.
 	token  lease.Token
 	holder string
+	// excuse is what was said of an unknown one.
+	excuse string
 }
 
 // leaseState is one task's. While it is held, a zero token is one that nobody has been told yet.

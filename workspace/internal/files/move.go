@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"os"
 	"path"
 	"slices"
@@ -97,7 +98,10 @@ func filesToMove(tx *replica.Txn, req MoveRequest) (steps []MoveRequest, err err
 			}
 		}
 	}
-	if len(steps) == 0 {
+	if gone, err := tx.State.FileAt(req.From); len(steps) == 0 && err == nil && gone.MovedTo != "" {
+		now, err := tx.State.Follow(gone)
+		return nil, cmp.Or[error](err, op.Failf(op.CodeNotFound, "%s has moved to %s; give that path", req.From, now.Path))
+	} else if len(steps) == 0 {
 		return nil, op.Failf(op.CodeNotFound, "%s is not in the journal, so awp leaves it alone; move it with mv", req.From)
 	}
 	return steps, nil
