@@ -37,7 +37,7 @@ func backlog(count int) (drafts []project.Draft) {
 }
 
 func withBacklog(b *testing.B, count int) *machine {
-	return keep(written(b, count, func(p pen) {
+	return written(b, count, func(p pen) {
 		var changes []projection.Change
 		for i := range 10 {
 			changes = append(changes, must(project.New(project.Project{Summary: project.Summary{Slug: fmt.Sprint("p", i)}, Owner: p.did}, time.Now())))
@@ -49,7 +49,7 @@ func withBacklog(b *testing.B, count int) *machine {
 			changes = append(changes, must(project.NewTask(draft, time.Now())))
 		}
 		p.write(changes...)
-	}), "backlog", count)
+	})
 }
 
 var backlogReads = []string{"task ready", "task show p0 t5", "status", "search needle"}

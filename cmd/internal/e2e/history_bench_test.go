@@ -52,7 +52,7 @@ func BenchmarkLongFile(b *testing.B) {
 					}
 					p.write(changes...)
 				})
-				return keep(m, file.name, count).quietlyUp().timing("awp", file.command...)
+				return m.quietlyUp().timing("awp", file.command...)
 			}
 			late, early := after(5000), after(50)
 			var r contest
@@ -89,7 +89,7 @@ func withEdits(b *testing.B, count int) *machine {
 		must(w.Add(b.Context(), workspace.FilesRequest{Paths: []string{"MEMORY.md"}}))
 	}
 	m.awp("down")
-	return keep(m, "edits", count)
+	return m
 }
 
 func BenchmarkArtifactDiff(b *testing.B) {
@@ -100,7 +100,7 @@ func BenchmarkArtifactDiff(b *testing.B) {
 		for text := range revisions(count) {
 			must(w.WriteArtifact(b.Context(), workspace.ArtifactRequest{Slug: "a", Content: &text}))
 		}
-		return keep(m, "versions", count).quietlyUp()
+		return m.quietlyUp()
 	}
 	few, many := withVersions(100), withVersions(1000)
 	b.Run("last", func(b *testing.B) {
@@ -143,7 +143,7 @@ func BenchmarkReplayOfOneFile(b *testing.B) {
 		)},
 	} {
 		b.Run(file.name, func(b *testing.B) {
-			compareTimes(b, "tenth", keep(file.with(b, 5000), "r"+file.name, 5000).timing("awp-replay", "verify"), file.with(b, 500).timing("awp-replay", "verify"))
+			compareTimes(b, "tenth", file.with(b, 5000).timing("awp-replay", "verify"), file.with(b, 500).timing("awp-replay", "verify"))
 		})
 	}
 }

@@ -67,12 +67,12 @@ func written(t testing.TB, files int, write func(pen)) *machine {
 
 // seasoned returns a workspace with so many events, and a tenth as many files.
 func seasoned(t testing.TB, events int) *machine {
-	return keep(written(t, events/10, func(p pen) {
+	return written(t, events/10, func(p pen) {
 		words := prose()
 		for n := range events / eventsPerProject {
 			p.write(workOn(n, p.did, words)...)
 		}
-	}), "seasoned", events)
+	})
 }
 
 // workOn returns the changes of one project, to 100 files. Of ten tasks, one each stays pending, in progress and in review.
