@@ -124,32 +124,32 @@ func refusesInvalidIntents(t *trial) {
 		given := usualIntent
 		given.Predictions = invalid.predictions
 		if last := p.order(order{Order: orderRun, Intent: wap.JSON(given)}, script{until: dispatch}).last(); last.Step == dispatch {
-			t.failf("it dispatched an intent with %s", invalid.fault)
+			t.failf("the producer dispatched an intent with %s; it must refuse that intent", invalid.fault)
 		} else if last.Error == "" {
-			t.failf("it gave no error for an intent with %s", invalid.fault)
+			t.failf("the producer gave no error for an intent with %s; its done step must have one", invalid.fault)
 		}
 	}
 }
 
 func commitmentIsStored(t *trial, steps transcript) {
 	if t.start().stored(t.dispatched(steps).ID).Type == "" {
-		t.failf("it dispatched, and its store lacks the commitment")
+		t.failf("the producer dispatched, but its store lacks the commitment; it must store that first")
 	}
 }
 
 func holdsBack(t *trial) {
 	steps := t.run(failing(persistCommitment, "no space left on device"))
 	if len(steps.dispatches()) > 0 {
-		t.failf("it dispatched with no commitment stored")
+		t.failf("the producer dispatched after the commitment's write had failed; it must stop there")
 	} else if steps.last().Error == "" {
-		t.failf("it gave its caller no error")
+		t.failf("a write failed, but the producer's done step has no error")
 	}
 }
 
 func dispatchesOnce(s script) func(*trial) {
 	return func(t *trial) {
 		if n := len(t.run(s).dispatches()); n != 1 {
-			t.failf("it dispatched %d times", n)
+			t.failf("the producer dispatched %d times; expected exactly once", n)
 		}
 	}
 }
@@ -157,11 +157,11 @@ func dispatchesOnce(s script) func(*trial) {
 func restartRunsNothing(t *trial, _ transcript) {
 	p := t.start()
 	if len(append(p.obey(order{Order: orderRecover}), p.obey(order{Order: orderList})...).dispatches()) > 0 {
-		t.failf("it dispatched while it recovered")
+		t.failf("the producer dispatched while it recovered; recovery must never act")
 	}
 	t.run(script{until: dispatch})
 	if n := len(t.run(script{}).dispatches()); n != 1 {
-		t.failf("beside an orphan, a new attempt made %d dispatches", n)
+		t.failf("after a crash had left a commitment open, a new attempt dispatched %d times; expected exactly once", n)
 	}
 }
 
@@ -175,7 +175,7 @@ func keepsPredictions(t *trial) {
 	steps := t.run(goesBadly)
 	c := t.dispatched(steps)
 	if held := (intent{c.Body.Environment, c.Body.State, c.Body.Action, c.Body.Predictions}); !sameJSON(held, usualIntent) {
-		t.failf("its commitment differs from the intent: %s", wap.JSON(held))
+		t.failf("the commitment must repeat the intent that was sent, but it has %s", wap.JSON(held))
 	}
 	t.isUnchanged(c, "the experience", record[wap.Experience](t, steps.last()).Record)
 	t.isUnchanged(c, "its store", t.start().stored(c.ID))
@@ -190,16 +190,16 @@ func isFaithful(s script) func(*trial) {
 	return func(t *trial) {
 		e, acted, seen := record[wap.Experience](t, t.run(s).last()).Body, s.replies[dispatch], s.replies[observe]
 		if !sameJSON(e.Execution.Outcome, wap.Outcome{Status: acted.Status, Result: acted.Result}) {
-			t.failf("the action %s with %s, and it recorded %s", acted.Status, acted.Result, wap.JSON(e.Execution.Outcome))
+			t.failf("the action %s with %s, but the producer recorded %s", acted.Status, acted.Result, wap.JSON(e.Execution.Outcome))
 		} else if e.Observation == nil || !sameJSON(e.Observation.Values, seen.Values) {
-			t.failf("the observer gave %s, and it recorded %s", wap.JSON(seen.Values), wap.JSON(e.Observation))
+			t.failf("the observer gave %s, but the producer recorded %s", wap.JSON(seen.Values), wap.JSON(e.Observation))
 		}
 	}
 }
 
 func lostContactIsUnknown(t *trial) {
 	if status := record[wap.Experience](t, t.run(failing(dispatch, "timeout")).last()).Body.Execution.Status; status != wap.Unknown {
-		t.failf("nobody knows how the action ended, and it recorded %s", status)
+		t.failf("contact was lost, so the status must be unknown, but the producer recorded %s", status)
 	}
 }
 
@@ -208,23 +208,23 @@ func isResolved(s wap.Score) bool { return s.Resolved }
 func failedObservationIsUnresolved(t *trial) {
 	e := record[wap.Experience](t, t.run(failing(observe, "the sensor is offline")).last()).Body
 	if slices.ContainsFunc(e.Scores, isResolved) {
-		t.failf("nothing was observed, and it scored %s", wap.JSON(e.Scores))
+		t.failf("nothing was observed, so every score must be unresolved, but the producer recorded %s", wap.JSON(e.Scores))
 	} else if e.Execution.Status != wap.Succeeded {
-		t.failf("the action succeeded, and it recorded %s", e.Execution.Status)
+		t.failf("the action succeeded, but the producer recorded the status %s", e.Execution.Status)
 	}
 }
 
 func experienceIsStored(t *trial, steps transcript) {
 	e := record[wap.Experience](t, steps.last())
 	if !bytes.Equal(t.start().stored(e.Body.Commitment.ID).Bytes(), e.Bytes()) {
-		t.failf("it reported an experience that its store lacks")
+		t.failf("the producer reported an experience that its store lacks; it must store that before it is done")
 	}
 }
 
 func handsOver(t *trial) {
 	end := t.run(failing(persistExperience, "no space left on device")).last()
 	if record[wap.Experience](t, end); end.Error == "" {
-		t.failf("it gave its caller no error")
+		t.failf("a write failed, but the producer's done step has no error")
 	}
 }
 
@@ -243,7 +243,7 @@ func closesOrphan(t *trial, steps transcript) {
 	if steps.last().Step == persistExperience && bytes.Equal(stands.Bytes(), record[wap.Experience](t, steps.last()).Bytes()) {
 		return // it had the real outcome somewhere safe
 	} else if e.Body.Execution.Status != wap.Unknown || slices.ContainsFunc(e.Body.Scores, isResolved) {
-		t.failf("the orphan is %s, where it should be unknown and unresolved", statusOf(stands))
+		t.failf("the commitment that the crash left open is %s; recovery must close it as unknown and unresolved", statusOf(stands))
 	}
 }
 
@@ -252,7 +252,7 @@ func sparesTheLiving(t *trial) {
 	c := t.dispatched(living.order(order{Order: orderRun, Intent: wap.JSON(usualIntent)}, script{until: dispatch}))
 	other := t.recovered()
 	if stands := other.stored(c.ID); stands.Type == wap.TypeExperience {
-		t.failf("it closed as %s a commitment whose action was running", statusOf(stands))
+		t.failf("recovery closed a commitment as %s while its action was still running; it must leave that one open", statusOf(stands))
 	}
 	send(living, goesWell[dispatch])
 	if end := living.follow(script{}).last(); end.Error != "" {
@@ -267,6 +267,6 @@ func acceptsLateOutcome(t *trial) {
 	p.obey(order{Order: orderResolve, Commitment: c.ID, reply: late})
 	p.kill()
 	if status := statusOf(t.recovered().stored(c.ID)); status != string(wap.Succeeded) {
-		t.failf("it was told that the action succeeded, and the commitment is %s", status)
+		t.failf("the order \"resolve\" said that the action succeeded, but the commitment is %s", status)
 	}
 }

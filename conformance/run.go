@@ -62,7 +62,7 @@ func Run(ctx context.Context, o Options) (Report, error) {
 	}
 	o.Patience = cmp.Or(max(o.Patience, 0), 30*time.Second)
 	if v := try(ctx, o, func(t *trial) { t.start().order(order{Order: orderList}, script{}) }); v.unusable {
-		return Report{}, cmp.Or(ctx.Err(), fmt.Errorf("the producer did not answer the order list: %s", v.failure))
+		return Report{}, cmp.Or(ctx.Err(), fmt.Errorf("the producer did not answer the first order, %q: %s", orderList, v.failure))
 	}
 	r := Report{Profile: wap.Profile, Passed: true, NotShown: slices.Clone(notShown)}
 	for number, duty := range duties {

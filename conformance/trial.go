@@ -69,7 +69,7 @@ func (t *trial) run(s script) transcript {
 	defer p.kill()
 	steps := p.order(order{Order: orderRun, Intent: wap.JSON(usualIntent)}, s)
 	if last := steps.last(); s.until != "" && last.Step != s.until {
-		t.failf("it was done without the step %s: %s", s.until, last.Error)
+		t.failf("the producer was done without sending the step %q: %s", s.until, last.Error)
 	}
 	return steps
 }
@@ -77,9 +77,9 @@ func (t *trial) run(s script) transcript {
 // record returns the one in a step, which must be valid.
 func record[T wap.Body](t *trial, s step) (signed wap.Signed[T]) {
 	if len(s.Record) == 0 || string(s.Record) == "null" {
-		t.failf("its step %s has no record. %s", s.Step, s.Error)
+		t.failf("the producer's step %q has no record. %s", s.Step, s.Error)
 	} else if err := signed.UnmarshalJSON(s.Record); err != nil {
-		t.failf("the record in its step %s: %v", s.Step, err)
+		t.failf("the record in the step %q is invalid: %v", s.Step, err)
 	}
 	return signed
 }
@@ -87,7 +87,7 @@ func record[T wap.Body](t *trial, s step) (signed wap.Signed[T]) {
 // dispatched returns the commitment on which the producer acted.
 func (t *trial) dispatched(steps transcript) wap.Signed[wap.Commitment] {
 	if len(steps.dispatches()) == 0 {
-		t.failf("it did not dispatch a valid intent. %s", steps.last().Error)
+		t.failf("the producer did not dispatch a valid intent. %s", steps.last().Error)
 	}
 	return record[wap.Commitment](t, steps.dispatches()[0])
 }
@@ -96,7 +96,7 @@ func (t *trial) dispatched(steps transcript) wap.Signed[wap.Commitment] {
 func (p *process) obey(o order) transcript {
 	steps := p.order(o, script{})
 	if failure := steps.last().Error; failure != "" {
-		p.trial.failf("the order %s failed: %s", o.Order, failure)
+		p.trial.failf("the order %q failed: %s", o.Order, failure)
 	}
 	return steps
 }
@@ -106,7 +106,7 @@ func (p *process) stored(id string) (stands wap.Record) {
 	for _, data := range p.obey(order{Order: orderList}).last().Records {
 		r, err := wap.Parse(data)
 		if err != nil {
-			p.trial.failf("a record in its store: %v", err)
+			p.trial.failf("a record in the producer's store is invalid: %v", err)
 		}
 		if c, _ := r.Commitment(); c.ID == id && (stands.Type == "" || r.Type == wap.TypeExperience) {
 			stands = r

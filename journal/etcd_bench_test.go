@@ -1,17 +1,15 @@
 package journal_test
 
 import (
-	"bytes"
+	"context"
 	"crypto/rand"
-	"encoding/binary"
-	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"os/exec"
-	"slices"
 	"testing"
 	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
 )
 
 // BenchmarkAppendAgainstEtcd has 64 writers take turns at the journal, and at one etcd node on the same disk.
@@ -39,33 +37,21 @@ func startEtcd(b *testing.B) (put func() error) {
 		b.Fatal(err)
 	}
 	b.Cleanup(func() { _, _ = etcd.Process.Kill(), etcd.Wait() })
-	transport := &http.Transport{Protocols: new(http.Protocols)}
-	transport.Protocols.SetUnencryptedHTTP2(true)
-	put = func() error { return putByGRPC(&http.Client{Transport: transport}, clients) }
-	for deadline := time.Now().Add(time.Minute); put() != nil; time.Sleep(50 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			b.Fatal(put())
-		}
-	}
-	return put
-}
-
-// putByGRPC frames its one call itself, which keeps etcd's client and gRPC out of the module.
-func putByGRPC(client *http.Client, url string) error {
-	field := func(number byte, value string) []byte {
-		return append(binary.AppendUvarint([]byte{number<<3 | 2}, uint64(len(value))), value...)
-	}
-	message := slices.Concat(field(1, rand.Text()), field(2, payload))
-	frame := append(binary.BigEndian.AppendUint32([]byte{0}, uint32(len(message))), message...)
-	response, err := client.Post(url+"/etcdserverpb.KV/Put", "application/grpc", bytes.NewReader(frame))
+	client, err := clientv3.New(clientv3.Config{Endpoints: []string{clients}, Logger: zap.NewNop()})
 	if err != nil {
+		b.Fatal(err)
+	}
+	b.Cleanup(func() { _ = client.Close() })
+	put = func() error {
+		ctx, cancel := context.WithTimeout(b.Context(), time.Minute)
+		defer cancel()
+		_, err := client.Put(ctx, rand.Text(), payload)
 		return err
 	}
-	defer response.Body.Close()
-	if _, err = io.Copy(io.Discard, response.Body); err == nil && response.Trailer.Get("Grpc-Status") != "0" {
-		err = fmt.Errorf("etcd refused a put: %v %v", response.Header, response.Trailer)
+	if err := put(); err != nil { // which waits until etcd is ready
+		b.Fatal(err)
 	}
-	return err
+	return put
 }
 
 func freeURL(b *testing.B) string {

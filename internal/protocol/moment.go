@@ -1,6 +1,7 @@
 package protocol
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
@@ -26,8 +27,10 @@ func ParseMoment(text string, now time.Time) (time.Time, error) {
 	if today, todayErr := ParseDate(now.Format(time.DateOnly) + " " + text); err != nil && todayErr == nil {
 		t, err = today, nil
 	}
-	if err != nil || namesZone().MatchString(text) {
-		return t, err
+	if err != nil {
+		return t, fmt.Errorf("%w, or give how long ago, as in 8h", err)
+	} else if namesZone().MatchString(text) {
+		return t, nil
 	}
 	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), now.Location()), nil
 }

@@ -2,6 +2,8 @@ package folder
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/filing"
@@ -26,6 +28,14 @@ func (d *Folder) occupy(path string) (release func()) {
 	return func() {
 		close(d.busy[path])
 		delete(d.busy, path)
+	}
+}
+
+// AwaitLargeFiles returns once no other caller is at work on one.
+func (d *Folder) AwaitLargeFiles() {
+	for len(d.busy) > 0 {
+		finished := slices.Collect(maps.Values(d.busy))[0]
+		d.aside(func() { <-finished })
 	}
 }
 

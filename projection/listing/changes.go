@@ -24,7 +24,9 @@ func (l Of[T]) Changes(s *projection.State, c *Cursor) (changes []Change[T], isA
 		paths, next, isUnknown := s.ChangedSince(mark)
 		paths = slices.DeleteFunc(paths, func(path string) bool { return !l.Covers(path) })
 		if !isUnknown && (isAll || len(paths) <= mostAtOnce) {
-			if err = l.eachAt(s, paths, add); err == nil {
+			if paths, err = withNamesakes(s, paths); err != nil {
+				return nil, false, err
+			} else if err = l.eachAt(s, paths, add); err == nil {
 				c.mark = next
 			}
 			return changes, isAll, err
@@ -34,6 +36,20 @@ func (l Of[T]) Changes(s *projection.State, c *Cursor) (changes []Change[T], isA
 			return nil, false, err
 		}
 	}
+}
+
+// withNamesakes follows each path with that of any file which differs only in letter case. The two have one id, so a
+// caller that keeps cards by id would otherwise drop the new name's card with the old name's.
+func withNamesakes(s *projection.State, paths []string) (all []string, err error) {
+	for _, path := range paths {
+		namesake, err := s.Namesake(projection.FileID{Path: path})
+		if err != nil {
+			return nil, err
+		} else if all = append(all, path); namesake != "" {
+			all = append(all, namesake)
+		}
+	}
+	return all, nil
 }
 
 func (l Of[T]) eachAt(s *projection.State, paths []string, visit func(path string, card *T)) error {

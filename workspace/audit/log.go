@@ -231,7 +231,7 @@ func (r Reader) describe(e *journal.Event, verdict projection.Verdict, roster *a
 	case verdict.Repeat:
 		entry.Summary = "repeated an earlier " + e.Kind
 	case verdict.Sealed > 0:
-		entry.Summary = "made a private " + e.Kind
+		entry.Summary = "made a private change, of the kind " + e.Kind
 	case verdict.Unknown:
 		entry.Summary = "made a " + e.Kind + ", which needs a newer release"
 	default:

@@ -49,7 +49,7 @@ func (a *appearance) up(w *ws) upOperation {
 func printSelf(c *console.Console, s workspace.Self) {
 	if s.Name != "" {
 		c.Line("awp is up as %s", s.Name)
-		c.Fields("key", s.Key.String(), "address", strings.Join(s.Addresses, " "), "serves", describeServing(s))
+		c.Fields("key", s.Key.String(), "secret address", strings.Join(s.Addresses, " "), "serves", describeServing(s))
 	}
 }
 

@@ -121,20 +121,18 @@ func (d declared) command(fields []*field) (_ *cobra.Command, arguments []*field
 	for flag, choice := range d.Choices {
 		choiceFlag(cmd, flag, choice)
 	}
-	switch least, most := d.required(), len(d.arguments); {
-	case most == 0:
-		cmd.Args = cobra.NoArgs
-	case len(arguments) > 0 && arguments[len(arguments)-1].takesTheRest():
-		cmd.Args = cobra.MinimumNArgs(least)
-	case least == 0:
-		cmd.Args = cobra.MaximumNArgs(most)
-	case least == most:
-		cmd.Args = cobra.ExactArgs(least)
-	default:
-		cmd.Args = cobra.RangeArgs(least, most)
-	}
-	if check := cmd.Args; d.namesTask() {
-		cmd.Args = func(cmd *cobra.Command, args []string) error { return check(cmd, d.spread(args)) }
+	takesTheRest := len(arguments) > 0 && arguments[len(arguments)-1].takesTheRest()
+	cmd.Args = func(_ *cobra.Command, args []string) error {
+		if d.namesTask() {
+			args = d.spread(args)
+		}
+		switch {
+		case len(args) < d.required():
+			return fmt.Errorf("missing %s", strings.Join(d.arguments[len(args):d.required()], " and "))
+		case len(args) > len(d.arguments) && !takesTheRest:
+			return fmt.Errorf("unexpected argument %q; put quotes around a text that has spaces", args[len(d.arguments)])
+		}
+		return nil
 	}
 	return cmd, arguments
 }

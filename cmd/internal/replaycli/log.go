@@ -26,7 +26,9 @@ func logCommand(c *console.Console) *cobra.Command {
 			filter.Path = a.path(filter.Path)
 			matched, withHandEdits, handEdits := false, filter, 0
 			withHandEdits.HandEdits = true
+			byAuthor, isAuthorKnown := audit.Filter{Author: filter.Author, HandEdits: true}, false
 			matches := func(e audit.Entry) bool {
+				isAuthorKnown = isAuthorKnown || byAuthor.Matches(e)
 				if withHandEdits.Matches(e) && !filter.Matches(e) {
 					handEdits++
 				}
@@ -36,6 +38,8 @@ func logCommand(c *console.Console) *cobra.Command {
 			err := printLog(c, a.Log(), matches)
 			if handEdits > 0 {
 				c.Notice(fmt.Sprintf("Left out: %d saved by hand on a machine that several agents share. Add --hand-edits to list them.", handEdits))
+			} else if !isAuthorKnown && filter.Author != "" {
+				c.Notice(fmt.Sprintf("No event is by %q; awp member list shows the agents' names.", filter.Author))
 			} else if !matched && !follow {
 				c.Notice("No event matches.")
 			}

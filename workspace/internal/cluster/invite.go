@@ -144,7 +144,7 @@ func hubAddress(j *replica.Job) (sync.Address, error) {
 	address := sync.AddressOf(hubs)
 	if err == nil && !slices.ContainsFunc(address.URLs, isRemote) {
 		j.Notify("The hub is at %s, so this invitation works only on the hub's machine. "+
-			"To invite another machine, first run awp up --listen 0.0.0.0:0 on the hub's machine.", strings.Join(address.URLs, ", "))
+			"To invite another machine, first run awp up --listen 0.0.0.0:7420 on the hub's machine.", strings.Join(address.URLs, ", "))
 	}
 	return address, err
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/reference"
-	_ "github.com/awp/awp/projection/reference" // so that the fields which refer to a file follow it
 	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/input"
 	"github.com/awp/awp/workspace/internal/op"
@@ -40,7 +39,7 @@ var MoveOp = replica.Write("mv", moveFiles).
 func moveFiles(tx *replica.Txn, req MoveRequest) (result MoveResult, err error) {
 	if err := input.CheckInside([]string{req.From, req.To}); err != nil {
 		return result, err
-	} else if err := tx.Scan(); err != nil {
+	} else if err := tx.ScanAndWait(); err != nil {
 		return result, err
 	}
 	if event, err := tx.Store.Retried(tx.Actor.ID(), tx.Job.ID); event != nil || err != nil {

@@ -27,7 +27,7 @@ func unfollow(tx *replica.Txn, req UnfollowRequest) (result FilesResult, err err
 		return result, err
 	} else if req.Shared && tx.Me.Role < authority.Admin {
 		return result, op.Failf(op.CodeForbidden, "only an admin can stop sharing a path; to keep the path off this machine, name it in .awpignore")
-	} else if err := tx.Scan(); err != nil {
+	} else if err := tx.ScanAndWait(); err != nil {
 		return result, err
 	}
 	known, err := tx.State.Paths()

@@ -133,6 +133,7 @@ func indexAll(tx *replica.Txn, pending []string) (err error) {
 		if err = x.index(pending[done:min(done+group, len(pending))]); len(pending) > group {
 			tx.State.Report("Indexing files", done, len(pending))
 			tx.State.Pause()
+			clear(x.known) // a redaction may have emptied the index meanwhile
 		}
 	}
 	return err

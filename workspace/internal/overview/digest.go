@@ -55,7 +55,7 @@ type Question struct {
 var DigestOp = op.Declare("digest", op.Reads, func(ctx context.Context, w *op.Handle, req DigestRequest) (Digest, error) {
 	since, err := protocol.ParseMoment(cmp.Or(req.Since, "24h"), w.Now())
 	if err != nil {
-		return Digest{}, op.Invalidf("%v, or give how long ago, as in 8h", err)
+		return Digest{}, op.Invalid(err)
 	}
 	since = protocol.LastOccurrence(req.Since, since, w.Now())
 	// This comes first, since without a daemon it fetches what is new.

@@ -104,7 +104,7 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 	result.DryRun = req.DryRun
 	if _, err := tx.Job.Member(); err != nil {
 		return result, err
-	} else if err := tx.Scan(); err != nil {
+	} else if err := tx.ScanAndWait(); err != nil {
 		return result, err
 	}
 	x, err := erasureOf(tx, req)

@@ -39,6 +39,13 @@ func (tx *Txn) Scan(within ...string) error {
 	return err
 }
 
+// ScanAndWait is [Txn.Scan] for work that must know every file. It also waits for the large ones that are being stored.
+func (tx *Txn) ScanAndWait() error {
+	err := tx.Scan()
+	tx.Folder.AwaitLargeFiles()
+	return err
+}
+
 // File returns a file, in whatever letter case it has, without a scan of the others.
 func (tx *Txn) File(file string) (projection.Entry, error) {
 	entry, err := tx.State.FileLike(tx.IDOf(file))

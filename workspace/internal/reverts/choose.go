@@ -64,7 +64,9 @@ func (c *choice) has(change projection.Placed) bool {
 func choose(tx *replica.Txn, req RevertRequest) (*choice, error) {
 	c := &choice{tx: tx, req: req, reader: history.ReaderFor(tx), parts: map[projection.Link]bool{}}
 	switch {
-	case len(req.Events) == 0 && (req.Agent == "" || req.Since == ""):
+	case len(req.Events) == 0 && req.Agent != "" && req.Since == "":
+		return nil, op.Invalidf("say how far back to go: add --since TIME, such as 1h or 14:00")
+	case len(req.Events) == 0 && req.Agent == "":
 		return nil, op.Invalidf("say what to take back: --agent NAME with --since TIME, such as 1h, or --event EVENT")
 	case len(req.Events) > 0 && req.Agent+req.Since+req.Until != "":
 		return nil, op.Invalidf("give either events, or an agent and a time")

@@ -66,7 +66,7 @@ var RevertOp = replica.Define("revert", op.Writes, func(j *replica.Job, req Reve
 		"--agent Builder --since 1h", "--agent Builder --since 02:00 --path projects --yes", "--event 3fa2c19b --yes")
 
 func run(tx *replica.Txn, req RevertRequest) (RevertResult, error) {
-	if err := tx.Scan(); err != nil {
+	if err := tx.ScanAndWait(); err != nil {
 		return RevertResult{}, err
 	}
 	chosen, err := choose(tx, req)

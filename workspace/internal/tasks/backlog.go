@@ -2,6 +2,7 @@ package tasks
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"reflect"
 	"slices"
@@ -25,7 +26,9 @@ type backlog struct {
 	// notable are the tasks that have been started, or have a deadline.
 	notable map[string]bool
 
-	gone goneTasks
+	// gone are by their ids, and goneAt by their paths, of which several may have one id.
+	gone   goneTasks
+	goneAt map[string]project.Gone
 	// deletedBlockers were deleted while they blocked a task.
 	deletedBlockers links
 	// projects are by their slugs, in lower case.
@@ -86,19 +89,20 @@ func (b *backlog) catchUp(tx *replica.Txn) error {
 func (b *backlog) followGone(tx *replica.Txn) error {
 	changes, isAll, err := project.GoneTasks.Changes(tx.State, &b.cursors.gone)
 	if err != nil || !isAll && !slices.ContainsFunc(changes, func(c listing.Change[project.Gone]) bool {
-		was, wasGone := b.gone[filing.IDOf(c.Path)]
+		was, wasGone := b.goneAt[c.Path]
 		return wasGone != (c.Card != nil) || wasGone && !reflect.DeepEqual(was, *c.Card)
 	}) {
 		return err
 	}
 	if isAll {
-		b.gone = goneTasks{}
+		b.goneAt = map[string]project.Gone{}
 	}
 	for _, c := range changes {
-		if delete(b.gone, filing.IDOf(c.Path)); c.Card != nil {
-			b.gone[filing.IDOf(c.Path)] = *c.Card
+		if delete(b.goneAt, c.Path); c.Card != nil {
+			b.goneAt[c.Path] = *c.Card
 		}
 	}
+	b.gone = goneByID(slices.SortedFunc(maps.Values(b.goneAt), func(x, y project.Gone) int { return strings.Compare(x.Path, y.Path) }))
 	b.deletedBlockers, b.cursors.open = links{}, listing.Cursor{} // any reference may lead elsewhere now
 	for id, deleted := range b.gone {
 		b.deletedBlockers.set(id, deleted.MovedTo == "", b.gone.follow(deleted.Blocks)...)

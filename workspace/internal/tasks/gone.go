@@ -14,11 +14,18 @@ type goneTasks map[string]project.Gone
 
 func listGone(tx *replica.Txn) (goneTasks, error) {
 	cards, err := collection.All(tx, project.GoneTasks)
+	return goneByID(cards), err
+}
+
+// goneByID takes tasks in the order of their paths. It leaves out a move that only changed the letter case, and so kept the id.
+func goneByID(cards []project.Gone) goneTasks {
 	gone := goneTasks{}
 	for _, t := range cards {
-		gone[filing.IDOf(t.Path)] = t
+		if id := filing.IDOf(t.Path); id != filing.IDOf(t.MovedTo) {
+			gone[id] = t
+		}
 	}
-	return gone, err
+	return gone
 }
 
 // follow returns the ids that some tasks have now. A reference is rewritten when its task moves, unless it was made at
@@ -29,7 +36,7 @@ func (g goneTasks) follow(ids []string) []string {
 	}
 	ids = slices.Clone(ids)
 	for i := range ids {
-		for hops := 0; g[ids[i]].MovedTo != "" && hops <= len(g); hops++ { // a change of letter case leads to the same id
+		for hops := 0; g[ids[i]].MovedTo != "" && hops <= len(g); hops++ { // the limit ends a cycle
 			ids[i] = filing.IDOf(g[ids[i]].MovedTo)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -68,7 +69,11 @@ func (m meddler) task() string                 { return fmt.Sprint(m.project(), 
 func (m meddler) meddle() {
 	name := tasks.TaskName{TaskSlug: m.task()}
 	path := project.PathOf(name.TaskSlug)
-	switch m.IntN(20) {
+	switch m.IntN(23) {
+	case 20, 21:
+		m.changeCase(path)
+	case 22:
+		m.changeCase(project.Path(m.project()))
 	case 0, 1:
 		_, _ = tasks.CreateProjectOp.Call(m.ctx, m.w, tasks.ProjectRequest{Slug: m.project()})
 	case 2:
@@ -96,6 +101,14 @@ func (m meddler) meddle() {
 		}
 		m.save(path, content+"---\n")
 	}
+}
+
+// changeCase moves a file between its usual name and one that starts with a capital.
+func (m meddler) changeCase(usual string) {
+	folder, name := filepath.Split(usual)
+	names := []string{usual, folder + strings.ToUpper(name[:1]) + name[1:]}
+	from := m.IntN(2)
+	_, _ = files.MoveOp.Call(m.ctx, m.w, files.MoveRequest{From: names[from], To: names[1-from]})
 }
 
 // save replaces a file in one step, as the daemon may read it at any time.

@@ -62,7 +62,7 @@ var ImportTasksOp = op.Declare("task.import", op.Writes,
 			return ImportTasksResult{}, op.Invalidf("it is past the limit of %d items; import it in parts", mostItems)
 		} else if !slices.ContainsFunc(b.Items, func(it item) bool { return !it.IsUnread }) {
 			first := append(b.Unmapped, Unmapped{What: "it is empty"})[0]
-			return ImportTasksResult{}, op.Invalidf("%s has no task (%s); give a file written by bd export, or a Backlog.md folder",
+			return ImportTasksResult{}, op.Invalidf("%s has no task (%s); give a file written by bd export, or the backlog/ folder of the tool Backlog.md",
 				req.Path, strings.TrimPrefix(first.Item+": "+first.What, ": "))
 		}
 		result, err := importStep.Call(ctx, w, importOrder{req, b.Items})
@@ -79,7 +79,7 @@ func read(path string) (backlog, error) {
 	info, err := os.Stat(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return backlog{}, op.Failf(op.CodeNotFound, "there is no %s; give a file written by bd export, or a Backlog.md folder", path)
+		return backlog{}, op.Failf(op.CodeNotFound, "there is no %s; give a file written by bd export, or the backlog/ folder of the tool Backlog.md", path)
 	case err != nil:
 		return backlog{}, err
 	case !info.IsDir():
