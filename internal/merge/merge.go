@@ -25,12 +25,12 @@ type Clash struct {
 // both, and those that they have in common once.
 func ThreeWay(base, earlier, later []byte) ([]byte, []Clash) {
 	equal := func(a, b string) bool { return a == b }
-	return rules{equal, equal, (*output).byPosition, (*output).insertInOrder}.merge(base, earlier, later)
+	return rules{equal, equal, (*output).byPosition, (*output).insertInOrder, false}.merge(base, earlier, later)
 }
 
 // Combine is [ThreeWay], but it sees through a formatter's changes, and a moved passage takes the other side's edits with it.
 func Combine(base, earlier, later []byte) ([]byte, []Clash) {
-	return rules{sameGist, sameLines, (*output).byWording, (*output).insertByStructure}.merge(base, earlier, later)
+	return rules{sameGist, sameLines, (*output).byWording, (*output).insertByStructure, true}.merge(base, earlier, later)
 }
 
 // rules are what the two formats do differently.
@@ -39,6 +39,9 @@ type rules struct {
 	same, agree func(a, b string) bool
 	threeWay    func(o *output, base, earlier, later []string)
 	insertions  func(o *output, earlier, later []string)
+	// keepsRewrites lets new text in the place of a passage win over a later deletion there. The two sides may only have
+	// deleted the same lines, and the deletion would otherwise bring back those that it spared.
+	keepsRewrites bool
 }
 
 func (r rules) merge(base, earlier, later []byte) ([]byte, []Clash) {

@@ -109,7 +109,15 @@ func (o *output) replacements(passage []string, offset int, group [2][]change) {
 			return
 		}
 	}
-	o.clash(changed(passage, offset, group[1]), changed(passage, offset, group[0]))
+	kept, lost := changed(passage, offset, group[1]), changed(passage, offset, group[0])
+	onlyDeletes := !slices.ContainsFunc(group[1], func(c change) bool { return len(c.units) > 0 })
+	rewrites := slices.ContainsFunc(group[0], func(c change) bool {
+		return c.end-c.start > 1 || len(c.units) > 0 && c.start < c.end && !Alike(passage[c.start-offset], c.units[0])
+	})
+	if o.rules.keepsRewrites && onlyDeletes && rewrites {
+		kept, lost = lost, kept
+	}
+	o.clash(kept, lost)
 }
 
 func changed(passage []string, offset int, changes []change) string {

@@ -22,7 +22,7 @@ func BenchmarkAgainstBeads(b *testing.B) {
 	}
 	var export strings.Builder
 	for i := range 10 {
-		export.WriteString(strings.NewReplacer(fmt.Sprintf(`"p%d-`, i), fmt.Sprintf(`"w-p%d`, i)).Replace(ours.awp("task", "export", fmt.Sprint("p", i))))
+		export.WriteString(strings.ReplaceAll(ours.awp("task", "export", fmt.Sprint("p", i)), fmt.Sprintf(`"p%d-`, i), fmt.Sprintf(`"w-p%d`, i)))
 	}
 	theirs.save("backlog.jsonl", export.String())
 	bd("init", "--prefix", "w", "--quiet", "--skip-merge-driver")
