@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -17,8 +18,9 @@ func BenchmarkAgainstBeads(b *testing.B) {
 		b.Skip("there is no bd on PATH")
 	}
 	ours, theirs := withBacklog(b, 10_000), newMachine(b)
+	theirs.bin = filepath.Dir(path)
 	bd := func(args ...string) string {
-		return theirs.run(path, append(args, "--no-daemon", "--no-auto-flush")...)
+		return theirs.run("bd", append(args, "--no-daemon", "--no-auto-flush")...)
 	}
 	var export strings.Builder
 	for i := range 10 {
