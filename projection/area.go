@@ -1,6 +1,9 @@
 package projection
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/schema"
 	"github.com/awp/awp/journal"
@@ -70,6 +73,9 @@ func Register(a Area) {
 	}
 	schema.Add(a.Schemas)
 }
+
+// Kinds returns the names of those that are registered, in order.
+func Kinds() []string { return slices.Sorted(maps.Keys(kinds)) }
 
 func init() {
 	Register(Area{Kinds: []Kind{

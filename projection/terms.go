@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
@@ -33,7 +32,7 @@ type terms struct {
 }
 
 func (s *State) termsOf(roster *authority.Roster, v view) terms {
-	names := slices.Collect(maps.Keys(kinds))
+	names := Kinds()
 	for _, index := range indexes {
 		names = append(names, index.Name)
 	}

@@ -4,6 +4,8 @@ import (
 	"crypto/ed25519"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -134,6 +136,9 @@ func draft[T any](signer ed25519.PrivateKey, kind string, payload T) journal.Dra
 
 // Knows reports whether events of this kind are membership events.
 func Knows(kind string) bool { return decoders[kind] != nil }
+
+// Kinds returns those of membership events, in order.
+func Kinds() []string { return slices.Sorted(maps.Keys(decoders)) }
 
 // An act is the payload of a membership event.
 type act interface {
