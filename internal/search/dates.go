@@ -59,7 +59,8 @@ var (
 	relative = lazy.Regexp(`\b(today|yesterday)\b|\b(this|last) (week|month|year)\b|\b(\d{1,3}) (day|week)s? ago\b`)
 )
 
-// periodsIn returns those that a text in lower case names, and where.
+// periodsIn returns those that a text in lower case names, and where. It takes no more than [MaxTerms] of each form, as
+// each is compared with all others, and with the day of every file.
 func periodsIn(text string, now time.Time) (periods []period, spans [][]int) {
 	for _, form := range []struct {
 		pattern func() *regexp.Regexp
@@ -68,8 +69,8 @@ func periodsIn(text string, now time.Time) (periods []period, spans [][]int) {
 		{numbered, readNumbered}, {spelt, readSpelt}, {seasonal, readSeasonal},
 		{relative, func(groups []string) (period, bool) { return readRelative(groups, now), true }},
 	} {
-		all := form.pattern().FindAllStringSubmatch(text, -1)
-		for i, span := range form.pattern().FindAllStringIndex(text, -1) {
+		all := form.pattern().FindAllStringSubmatch(text, MaxTerms)
+		for i, span := range form.pattern().FindAllStringIndex(text, MaxTerms) {
 			overlaps := func(other []int) bool { return span[0] < other[1] && other[0] < span[1] }
 			if p, isOne := form.read(all[i]); isOne && !slices.ContainsFunc(spans, overlaps) {
 				periods, spans = append(periods, p), append(spans, span)

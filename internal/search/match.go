@@ -22,7 +22,8 @@ func Fold(text string) string {
 		}
 		return r
 	}, norm.NFKD.String(text))
-	return plainLetters.Replace(norm.NFC.String(cases.Fold().String(bare)))
+	lower := strings.ToLower(cases.Fold().String(bare)) // as that swaps the cases of Cherokee
+	return plainLetters.Replace(norm.NFC.String(lower))
 }
 
 // plainLetters has those that Unicode does not take apart.

@@ -7,6 +7,8 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
 )
 
 // MaxTerms bounds a query.
@@ -39,17 +41,22 @@ const (
 // Parse reads words, phrases in double quotes, and dates. Words that punctuation joins, as in a path, are a phrase too.
 // It leaves out the words that any question has, unless there are no others.
 func Parse(text string, now time.Time) (q Query) {
-	text = quotes.Replace(Fold(text))
+	text = quotes.Replace(norm.NFC.String(text)) // and not folded, which would part its words otherwise than the index does
 	var dates [][]int
-	q.periods, dates = periodsIn(text, now)
+	q.periods, dates = periodsIn(Fold(text), now)
 	stemmer, isSentence := Stemmer{}, len(strings.Fields(text)) > 3
 	var common Query
+	var passed, start int // how much of the text is before a piece, and how long that is when it is folded
 	for offset, piece := range pieces(text) {
+		passed, start = offset, start+len(Fold(text[passed:offset]))
+		end := start + len(Fold(piece))
 		var words, terms []string
 		for _, word := range tokens(piece) {
-			words, terms = append(words, word), append(terms, stemmer.termOf(word))
+			if term := stemmer.termOf(word); term != "" { // a lone accent has none
+				words, terms = append(words, word), append(terms, term)
+			}
 		}
-		isDate := slices.ContainsFunc(dates, func(span []int) bool { return offset < span[1] && span[0] < offset+len(piece) })
+		isDate := slices.ContainsFunc(dates, func(span []int) bool { return start < span[1] && span[0] < end })
 		switch {
 		case len(words) == 0:
 		case piece[0] == '"':
@@ -69,12 +76,12 @@ func Parse(text string, now time.Time) (q Query) {
 	return q
 }
 
-var quotes = strings.NewReplacer("“", `"`, "”", `"`)
+var quotes = strings.NewReplacer("“", `"`, "”", `"`, "＂", `"`)
 
 // pieces yields each phrase with its first quote, and the runs between spaces, with their offsets.
 func pieces(text string) iter.Seq2[int, string] {
 	parts := func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune(`"'’,;?!()，。、；：！？`, r)
+		return unicode.IsSpace(r) || strings.ContainsRune(`"'’,;?!()，。、；：！？（）`, r)
 	}
 	return func(yield func(int, string) bool) {
 		for start := 0; start < len(text); {
