@@ -26,6 +26,8 @@ func SetPinned(content, ledger []byte, position int, pinned bool) ([]byte, error
 			return nil, errors.New("the entry is written in a way that cannot be changed in place; set its pinned field by hand")
 		}
 		return d.Bytes(), nil
+	case pinned && pinnedHeading().MatchString(e.text): // which the mark would make another heading
+		return nil, errors.New("that is the heading Pinned, which already pins the entries under it")
 	case pinned:
 		return slices.Concat(content[:e.end], []byte(pinMark), content[e.end:]), nil
 	case strings.HasSuffix(string(content[:e.end]), pinMark):
