@@ -19,8 +19,8 @@ func ParseMoment(text string, now time.Time) (time.Time, error) {
 		return now.Add(-ago), nil
 	}
 	if days, isDays := strings.CutSuffix(strings.TrimSuffix(text, " ago"), "d"); isDays && len(days) <= 2 { // more digits are an event's
-		if n, err := strconv.Atoi(days); err == nil {
-			return now.AddDate(0, 0, -n), nil
+		if n, err := strconv.ParseUint(days, 10, 8); err == nil {
+			return now.AddDate(0, 0, -int(n)), nil
 		}
 	}
 	t, err := ParseDate(text)

@@ -38,6 +38,14 @@ var (
 
 // ParseDate reads a date, with or without a time, as people type it. It does not guess between day and month.
 func ParseDate(text string) (time.Time, error) {
+	t, err := parseDate(text)
+	if year := t.UTC().Year(); year < 0 || year > 9999 { // which no [Stamp] can hold
+		return time.Time{}, fmt.Errorf("%.40q is not in the years 0 to 9999, in UTC; give a nearer date", text)
+	}
+	return t, err
+}
+
+func parseDate(text string) (time.Time, error) {
 	t, failure := ParseStamp(text)
 	if failure == nil {
 		return t, nil
