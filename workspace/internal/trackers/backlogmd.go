@@ -139,21 +139,22 @@ var (
 // takeSections splits a body at its markers and, outside those, at its headings.
 func takeSections(d *project.Draft, body string) {
 	var text strings.Builder
+	var sections, summaries []string
 	heading, open, isInCode := "", "", false
 	next := func(name string) {
 		switch content := strings.TrimSpace(text.String()); strings.TrimSuffix(strings.ToLower(heading), " (optional)") {
 		case "", "description":
-			addSection(d, "", content)
+			sections = append(sections, section("", content))
 		case "acceptance criteria":
 			d.Criteria = append(d.Criteria, criteriaIn(content)...)
 		case "final summary":
-			d.Summary = strings.TrimSpace(d.Summary + "\n\n" + content)
+			summaries = append(summaries, content)
 		case "implementation notes", "notes", "comments":
 			if content != "" {
 				d.Notes = append(d.Notes, project.Note{Text: content})
 			}
 		default:
-			addSection(d, heading, content)
+			sections = append(sections, section(heading, content))
 		}
 		heading = name
 		text.Reset()
@@ -175,6 +176,7 @@ func takeSections(d *project.Draft, body string) {
 		}
 	}
 	next("")
+	d.Description, d.Summary = paragraphs(sections...), paragraphs(summaries...)
 }
 
 var numbered = lazy.Regexp(`(?:^|-)(\d+(?:\.\d+)*)$`)
@@ -193,13 +195,14 @@ func numberOf(id string) string {
 // matchIDs tells apart the items that share an id, and spells each reference as its item's id is. A reference may
 // have a prefix that the project has since changed.
 func (b *backlog) matchIDs() {
-	byID, byNumber := map[string]string{}, map[string]string{}
+	byID, byNumber, repeats := map[string]string{}, map[string]string{}, map[string]int{}
 	for i := range b.Items {
 		d := &b.Items[i].Draft
 		if id := d.ExternalID; byID[strings.ToLower(id)] != "" {
 			b.Items[i].Reused = byID[strings.ToLower(id)]
-			for n := 2; byID[strings.ToLower(d.ExternalID)] != ""; n++ {
-				d.ExternalID = fmt.Sprintf("%s (%d)", id, n)
+			for byID[strings.ToLower(d.ExternalID)] != "" {
+				repeats[strings.ToLower(id)]++
+				d.ExternalID = fmt.Sprintf("%s (%d)", id, 1+repeats[strings.ToLower(id)])
 			}
 			b.note(id, "several files have this id, so %.60q has the id %s", d.Title, d.ExternalID)
 		}

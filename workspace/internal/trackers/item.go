@@ -111,26 +111,41 @@ func (b *backlog) setStatus(d *project.Draft, status string) {
 
 // addSection appends a text to a task's description, under a heading.
 func addSection(d *project.Draft, heading, text string) {
+	d.Description = paragraphs(d.Description, section(heading, text))
+}
+
+// section returns a text under a heading, if there are both.
+func section(heading, text string) string {
 	if text = strings.TrimSpace(strings.ReplaceAll(text, "\r\n", "\n")); text != "" && heading != "" {
 		text = "## " + heading + "\n\n" + text
 	}
-	d.Description = strings.TrimSpace(d.Description + "\n\n" + text)
+	return text
+}
+
+// paragraphs joins the texts that are not empty.
+func paragraphs(texts ...string) string {
+	return strings.Join(slices.DeleteFunc(texts, func(text string) bool { return text == "" }), "\n\n")
 }
 
 var listItem = lazy.Regexp(`^(?:[-*+]|\d+[.)])\s+(?:\[([ xX]?)\]\s*)?(?:#\d+\s+)?`)
 
 // criteriaIn reads a list. In a text that has none, each line is one.
 func criteriaIn(text string) (criteria []project.Criterion) {
+	var lines [][]string // of each criterion
 	isInItem := false
 	for line := range strings.Lines(text) {
 		line = strings.TrimSpace(line)
 		if mark := listItem().FindStringSubmatch(line); mark != nil && len(mark[0]) < len(line) {
-			criteria, isInItem = append(criteria, project.Criterion{Text: line[len(mark[0]):], Done: strings.EqualFold(mark[1], "x")}), true
+			criteria, isInItem = append(criteria, project.Criterion{Done: strings.EqualFold(mark[1], "x")}), true
+			lines = append(lines, []string{line[len(mark[0]):]})
 		} else if line != "" && isInItem {
-			criteria[len(criteria)-1].Text += " " + line
+			lines[len(lines)-1] = append(lines[len(lines)-1], line)
 		} else if isInItem = false; line != "" {
-			criteria = append(criteria, project.Criterion{Text: line})
+			criteria, lines = append(criteria, project.Criterion{}), append(lines, []string{line})
 		}
+	}
+	for i := range criteria {
+		criteria[i].Text = strings.Join(lines[i], " ")
 	}
 	return criteria
 }
