@@ -61,7 +61,7 @@ func TestAScanByNoticesMissesNothing(t *testing.T) {
 }
 
 func withoutFolders(found map[string]projection.Condition) map[string]projection.Condition {
-	maps.DeleteFunc(found, func(path string, c projection.Condition) bool { return strings.HasSuffix(path, "/") })
+	maps.DeleteFunc(found, func(path string, _ projection.Condition) bool { return strings.HasSuffix(path, "/") })
 	return found
 }
 

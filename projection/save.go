@@ -90,10 +90,7 @@ func (s Save) Apply(f *File, step Step) {
 		return
 	}
 	if err == nil {
-		err = filing.CheckFrontmatter(s.Path, f.Last(), content)
-	}
-	if err == nil && (len(content) > filing.MaxFileSize || !frontmatter.IsSameIn(f.Content, content)) { // which may be long to parse
-		err = s.CheckText(content)
+		err = s.checkOver(f, content)
 	}
 	if err == nil && s.Executable != nil && !filing.IsStandard(s.Path) {
 		f.IsExecutable = *s.Executable
@@ -118,6 +115,16 @@ func (s Save) Apply(f *File, step Step) {
 	default:
 		s.merge(f, step, base, content)
 	}
+}
+
+// checkOver reports why content cannot be a file's next version.
+func (s Save) checkOver(f *File, content []byte) error {
+	if err := filing.CheckFrontmatter(s.Path, f.Last(), content); err != nil {
+		return err
+	} else if len(content) <= filing.MaxFileSize && frontmatter.IsSameIn(f.Content, content) { // which may be long to parse
+		return nil
+	}
+	return s.CheckText(content)
 }
 
 // canUnite reports whether two files that were made apart can become one, with the lines of both.

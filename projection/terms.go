@@ -218,7 +218,8 @@ func (p page) disown(was, next terms) error {
 			return err
 		} else if e.Index() >= p.progress.Cursor {
 			break
-		} else if !p.judged.Disowns(e) || !e.Complete() || p.excludes(e) {
+		}
+		if !p.judged.Disowns(e) || !e.Complete() || p.excludes(e) {
 			continue
 		}
 		if err := p.withdraw(e); err != nil {

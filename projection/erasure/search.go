@@ -59,7 +59,8 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 			return nil, 0, err
 		} else if e.Index() >= end {
 			break
-		} else if e.Complete() && isWanted(e) {
+		}
+		if e.Complete() && isWanted(e) {
 			more, sealed := occurrences(s, x, e)
 			found, unread = append(found, more...), unread+sealed
 		}

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/awp/awp/internal/filesys"
@@ -56,11 +57,11 @@ func (d *Folder) startNoticing() {
 }
 
 func (d *Folder) rules() string {
-	rules := fmt.Sprint(len(d.authors), "\x00", d.ignore.text)
+	rules := []string{strconv.Itoa(len(d.authors)), d.ignore.text}
 	for _, f := range d.state.Followed() {
-		rules += fmt.Sprint("\x00", f.Share != nil, f.Root)
+		rules = append(rules, fmt.Sprint(f.Share != nil, f.Root))
 	}
-	return rules
+	return strings.Join(rules, "\x00")
 }
 
 // revisit lists the unsettled paths of a listing's extent, and returns those that have records.

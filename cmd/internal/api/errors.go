@@ -37,6 +37,11 @@ var statuses = map[workspace.Code]int{
 	workspace.CodeDiskFull:     http.StatusInsufficientStorage,
 }
 
+// StatusOf returns the HTTP status that an error is answered with.
+func StatusOf(err error) int {
+	return cmp.Or(statuses[workspace.ErrorOf(err).Code], http.StatusInternalServerError)
+}
+
 type errorBody struct {
 	Error workspace.Error `json:"error"`
 }
@@ -65,7 +70,7 @@ func wrongMethod(w http.ResponseWriter, allowed string) error {
 }
 
 func refuse(w http.ResponseWriter, err error) {
-	status := cmp.Or(statuses[workspace.ErrorOf(err).Code], http.StatusInternalServerError)
+	status := StatusOf(err)
 	switch status {
 	case http.StatusUnauthorized:
 		w.Header().Set("WWW-Authenticate", `Bearer realm="awp"`)

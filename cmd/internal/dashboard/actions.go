@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/cmd/internal/api"
 	"github.com/awp/awp/internal/protocol"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/contract"
@@ -109,7 +110,7 @@ func (s *server) act(do action) http.HandlerFunc {
 		case isQuestion:
 			http.Error(out, string(asked), http.StatusAccepted)
 		case err != nil:
-			http.Error(out, sentence(err.Error()), statusOf(err))
+			http.Error(out, sentence(err.Error()), api.StatusOf(err))
 		default:
 			http.Error(out, outcome, http.StatusOK) // which sends any plain text
 		}

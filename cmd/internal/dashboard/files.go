@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/awp/awp/cmd/internal/api"
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/protocol"
@@ -137,7 +138,7 @@ func (d *download) end(err error) {
 	if err != nil && d.isStarted {
 		panic(http.ErrAbortHandler) // so that a part is not taken for the whole
 	} else if err != nil {
-		http.Error(d.out, sentence(err.Error()), statusOf(err))
+		http.Error(d.out, sentence(err.Error()), api.StatusOf(err))
 	}
 }
 

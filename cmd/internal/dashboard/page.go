@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/awp/awp/cmd/internal/api"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/workspace"
 	"github.com/awp/awp/workspace/audit"
@@ -50,20 +51,6 @@ func notFound(what string) error {
 	return &workspace.Error{Code: workspace.CodeNotFound, Message: "there is no " + what}
 }
 
-func statusOf(err error) int {
-	switch workspace.ErrorOf(err).Code {
-	case workspace.CodeNotFound:
-		return http.StatusNotFound
-	case workspace.CodeInvalid, workspace.CodeSecret:
-		return http.StatusBadRequest
-	case workspace.CodeForbidden:
-		return http.StatusForbidden
-	case workspace.CodeHeld, workspace.CodeSuperseded, workspace.CodeExists:
-		return http.StatusConflict
-	}
-	return http.StatusInternalServerError
-}
-
 func (s *server) serve(in section, p page) http.HandlerFunc {
 	return func(out http.ResponseWriter, r *http.Request) {
 		now, _ := s.mirror.current()
@@ -77,7 +64,7 @@ func (s *server) serve(in section, p page) http.HandlerFunc {
 			f.view, err = p(f.visit)
 		}
 		if err != nil {
-			f.view, status = view{template: "failure", Title: http.StatusText(statusOf(err)), Data: err.Error()}, statusOf(err)
+			f.view, status = view{template: "failure", Title: http.StatusText(api.StatusOf(err)), Data: err.Error()}, api.StatusOf(err)
 		} else if f.elsewhere != "" {
 			s.access.redirect(out, r, f.elsewhere)
 			return

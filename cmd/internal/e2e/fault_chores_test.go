@@ -30,7 +30,7 @@ var chores = []struct {
 	{"stale saves", worker.saveStale},
 	{"stale saves", worker.saveStale},
 	{"notes", func(w worker, mark string) (int, bool) { return 1, w.does(nil, "task", "note", "p", w.topic, mark) }},
-	{"moves", func(w worker, mark string) (int, bool) { // of the task that all leave their notes on
+	{"moves", func(w worker, _ string) (int, bool) { // of the task that all leave their notes on
 		if w.id > 1 {
 			return 0, false
 		}
@@ -76,7 +76,8 @@ func (w worker) does(result any, args ...string) bool {
 	o := w.machine.try("awp", append(args, "--json")...)
 	if args[0] == "mv" && strings.Contains(o.stderr, "has moved to") { // another machine was quicker
 		return false
-	} else if o.exit != 0 && !strings.Contains(o.stdout, string(workspace.CodeFrozen)) && !w.hasNoRoom(o) {
+	}
+	if o.exit != 0 && !strings.Contains(o.stdout, string(workspace.CodeFrozen)) && !w.hasNoRoom(o) {
 		w.Errorf("awp %q failed on machine %d: %s%s", args, w.id, o.stdout, o.stderr)
 	} else if o.exit == 0 && result != nil {
 		check(json.Unmarshal([]byte(o.stdout), result))

@@ -36,11 +36,12 @@ func logCommand(c *console.Console) *cobra.Command {
 				return filter.Matches(e)
 			}
 			err := printLog(c, a.Log(), matches)
-			if handEdits > 0 {
+			switch {
+			case handEdits > 0:
 				c.Notice(fmt.Sprintf("Left out: %d saved by hand on a machine that several agents share. Add --hand-edits to list them.", handEdits))
-			} else if !isAuthorKnown && filter.Author != "" {
+			case !isAuthorKnown && filter.Author != "":
 				c.Notice(fmt.Sprintf("No event is by %q; awp member list shows the agents' names.", filter.Author))
-			} else if !matched && !follow {
+			case !matched && !follow:
 				c.Notice("No event matches.")
 			}
 			if err != nil || !follow || a.failure() != nil {

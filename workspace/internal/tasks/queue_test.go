@@ -92,14 +92,14 @@ func (m meddler) meddle() {
 	case 12:
 		m.save(path, "---\ntype: task\nstatus: [\n---\n")
 	default:
-		content := "---\ntype: task\nstatus: " + m.oneOf("pending", "pending", "pending", "completed", "blocked") + "\n"
+		fields := []string{"type: task", "status: " + m.oneOf("pending", "pending", "pending", "completed", "blocked")}
 		later := m.w.Now().Add(30 * time.Minute).UTC().Format(time.RFC3339)
 		for _, field := range []string{"blockedBy: [" + m.task() + "]", "blocks: [" + m.task() + "]", "parent: " + m.task(), "deferUntil: " + later} {
 			if m.IntN(4) == 0 {
-				content += field + "\n"
+				fields = append(fields, field)
 			}
 		}
-		m.save(path, content+"---\n")
+		m.save(path, "---\n"+strings.Join(fields, "\n")+"\n---\n")
 	}
 }
 
