@@ -145,6 +145,7 @@ func (c *crew) run(ctx context.Context) (err error) {
 			<-ended
 			busy--
 		case op.HasCode(err, op.CodeNoneReady):
+		case op.HasCode(err, op.CodeSuperseded): // the lease ended before its answer came, as when a daemon restarts
 		case !isPassing(err):
 			return err
 		default:
