@@ -31,9 +31,13 @@ func (m move) resets() bool { return strings.HasPrefix(m.subject, "reset:") }
 func (m move) commits() bool { return strings.HasPrefix(m.subject, "commit") }
 
 // readLog returns the moves of HEAD, oldest first.
-func readLog(dir string) (moves []move) {
+func readLog(dir string) []move {
+	return movesIn(Run(dir, "log", "--walk-reflogs", "-z", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"))
+}
+
+func movesIn(log string) (moves []move) {
 	from := ""
-	for _, record := range slices.Backward(Records(Run(dir, "log", "--walk-reflogs", "-z", "--date=unix", "--format=%H %gd %gs", "HEAD", "--"))) {
+	for _, record := range slices.Backward(Records(log)) {
 		fields := append(strings.SplitN(record, " ", 3), "", "")
 		time, _ := strconv.ParseInt(strings.Trim(fields[1], "HEAD@{}"), 10, 64)
 		moves, from = append(moves, move{from, fields[0], time, fields[2]}), fields[0]
