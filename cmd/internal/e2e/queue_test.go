@@ -194,7 +194,7 @@ func TestBadInputToTheQueueChangesNothing(t *testing.T) {
 	m.save("empty.jsonl", "\n")
 	before := m.files()
 	for line, cause := range map[string]string{
-		"task show a": "2 arg", "task show p/nope": "no task nope", "task show q p/a": "give PROJECT/SLUG without a separate project",
+		"task show a": "missing SLUG", "task show p/nope": "no task nope", "task show q p/a": "give PROJECT/SLUG without a separate project",
 		"task fail p/a": "needs a reason", "task fail p/done why": "to reopen it", "task retry p/done": "to reopen it",
 		"task note p/a": "missing TEXT", "task tick p/a 1": "no criteria", "task update p/a --defer soonish": "not a date",
 		"task update p/a --max-attempts 0": "1 to 1000", "task create p/b --parent typo": "no task p/typo",
