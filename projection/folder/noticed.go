@@ -45,11 +45,14 @@ func (n *noticed) take() {
 
 // startNoticing begins once a folder that stays open has many files.
 func (d *Folder) startNoticing() {
+	if d.noticed != nil || !d.StaysOpen {
+		return
+	}
 	files := 0
 	for _, count := range d.state.FileCounts() {
 		files += count
 	}
-	if d.noticed != nil || !d.StaysOpen || files <= fewFiles {
+	if files <= fewFiles {
 		return
 	} else if notices := filesys.NewNotices(); notices != nil {
 		d.noticed = &noticed{notices: notices, unsettled: map[string]bool{".": true}, folders: map[string]bool{}}
