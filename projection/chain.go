@@ -91,7 +91,14 @@ func (s *State) resolve(save Save, e *journal.Event, part, budget int) (base []b
 	if saved.text, err = merge.Apply(base, save.Hunks); err == nil && len(saved.text) > filing.MaxFileSize {
 		err = filing.ErrFileTooLarge
 	}
-	if saved.event = e; err == nil && e != nil {
+	saved.event = e
+	return base, saved, err
+}
+
+// resolveStored is [State.resolve] for an event that has just been read from the store, and keeps its text for the next
+// save. One that was read before a pause may have been masked since, and its text would void the saves that build on it.
+func (s *State) resolveStored(save Save, e *journal.Event, part, budget int) (base []byte, saved linkedText, err error) {
+	if base, saved, err = s.resolve(save, e, part, budget); err == nil {
 		s.texts.Add(Link{Event: e.Hash, Part: part}, saved)
 	}
 	return base, saved, err
@@ -120,7 +127,7 @@ func (s *State) follow(link Link, e *journal.Event, part, budget int) (linkedTex
 		return found, err
 	}
 	if save, isSave := change.(saver); isSave {
-		_, found, err = s.resolve(save.save(), linked, link.Part, budget)
+		_, found, err = s.resolveStored(save.save(), linked, link.Part, budget)
 		return found, err
 	}
 	text, _ := wholeText(change)

@@ -179,7 +179,7 @@ func (f *family) applyAt(path string, c Placed) {
 		},
 		textsOf: func(save Save) (base, content []byte, err error) {
 			f.isEntangled = f.isEntangled || !f.isReplay && save.From != Link{} && save.From != s.Saved && !f.owns(save.From)
-			base, saved, err := state.resolve(save, c.event, c.part, longestChain)
+			base, saved, err := state.resolveStored(save, c.event, c.part, longestChain)
 			if unread, isUnread := errors.AsType[unreadLinkError](err); isUnread {
 				f.awaited = append(f.awaited, unread.event)
 			} else if _, failed := errors.AsType[storeError](err); failed {

@@ -121,7 +121,7 @@ func (p page) take(e *journal.Event) error {
 	p.noteVoid(e, v.Void)
 	for _, id := range p.awaited[e.Hash] {
 		p.batch.Delete(p.table, keyAwaited+string(e.Hash[:])+id.key())
-		p.changesTo(id)[Placed{event: e}.order()] = nil // which folds the file anew from here
+		p.changesTo(id)[orderBefore(e)] = nil // which folds the file anew from here
 	}
 	if kinds[e.Kind].isAddressed {
 		p.queue(e, len(v.deliveries) > 0)

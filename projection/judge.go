@@ -56,8 +56,11 @@ func (p *Placed) destination() (to FileID, isMove bool) {
 }
 
 // order sorts as the fold does.
-func (p Placed) order() string {
-	return string(append(append(binary.BigEndian.AppendUint64(nil, p.event.Clock), p.event.Hash[:]...), byte(p.part)))
+func (p Placed) order() string { return orderBefore(p.event) + string([]byte{byte(p.part)}) }
+
+// orderBefore returns one that no change has, just before those of an event.
+func orderBefore(e *journal.Event) string {
+	return string(append(binary.BigEndian.AppendUint64(nil, e.Clock), e.Hash[:]...))
 }
 
 func eventOfOrder(order string) journal.Hash { return journal.Hash([]byte(order[8:40])) }

@@ -19,6 +19,10 @@ func (r *replica) redact(text string) {
 	r.check(r.state.Advance())
 	found, _, err := erasure.Search(r.state, must(erasure.Of(text)), 0, r.store.End())
 	r.check(err)
+	r.mask(found)
+}
+
+func (r *replica) mask(found []erasure.Occurrence) {
 	var marks []journal.Mark
 	for _, o := range found {
 		if roster := r.state.Judged(); roster.MayRedact(roster.Member(journal.KeyOf(r.key)), o.In, o.Part) == nil {
@@ -33,7 +37,7 @@ func (r *replica) redact(text string) {
 
 // anew folds a replica's store again from nothing.
 func (r *replica) anew() *replica {
-	return &replica{t: r.t, state: must(r.state.AsOf("anew", func(*journal.Event) bool { return true }))}
+	return &replica{t: r.t, state: must(r.state.AsOf(fmt.Sprint(r.store.End()), func(*journal.Event) bool { return true }))}
 }
 
 func TestRedactionsEndAsAFoldFromNothingDoes(t *testing.T) {

@@ -29,6 +29,7 @@ var (
 	faultRounds = flag.Int("faults.rounds", 1, "how often the fault run goes through every fault")
 	faultsFor   = flag.Duration("faults.for", 0, "goes on with further rounds until the fault run has lasted so long")
 	faultThink  = flag.Duration("faults.think", 600*time.Millisecond, "the longest that a worker of the fault run rests between two claims")
+	faultsOnly  = flag.String("faults.only", "", "limits the fault run to the faults that have this text in their names")
 	faultSeed   = flag.Uint64("faults.seed", 1, "chooses the fault run's order, victims and operations")
 )
 
@@ -182,7 +183,9 @@ func TestFaults(t *testing.T) {
 	first.awp("add", "--shared", "data")
 	for round, started := 0, time.Now(); round < *faultRounds || time.Since(started) < *faultsFor; round++ {
 		for _, i := range tr.random.Perm(len(faults)) {
-			tr.undergo(faults[i], fmt.Sprintf("r%df%d", round, i))
+			if strings.Contains(faults[i].name, *faultsOnly) {
+				tr.undergo(faults[i], fmt.Sprintf("r%df%d", round, i))
+			}
 		}
 		agree(tr.machines...)
 		tr.checkPromises(tr.acknowledged)

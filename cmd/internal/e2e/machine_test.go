@@ -5,6 +5,7 @@ import (
 	stdcmp "cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -157,10 +158,11 @@ func agree(machines ...*machine) {
 	t := machines[0].t
 	t.Helper()
 	settle(machines...)
-	for _, m := range machines {
-		equal(t, "events", ask[workspace.SyncResult](m, "sync").Events, ask[workspace.SyncResult](machines[0], "sync").Events)
-		equal(t, "shared files", m.shared(), machines[0].shared())
-		equal(t, "rebuilt files", m.rebuilt(), m.files())
+	for i, m := range machines {
+		of := fmt.Sprint(" of machine ", i)
+		equal(t, "the events"+of, ask[workspace.SyncResult](m, "sync").Events, ask[workspace.SyncResult](machines[0], "sync").Events)
+		equal(t, "the files"+of+", against a rebuild", m.files(), m.rebuilt())
+		equal(t, "the shared files"+of, m.shared(), machines[0].shared())
 	}
 }
 

@@ -1,0 +1,140 @@
+package projection_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/journal/journaltest"
+	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/erasure"
+	"github.com/awp/awp/projection/memory"
+	"github.com/awp/awp/projection/project"
+)
+
+var noteSeeds = flag.Uint64("seeds", 6, "how many random histories of one task to try")
+
+// task returns the path of the only one.
+func (r *replica) task() (path string) {
+	for name := range r.files() {
+		if strings.HasPrefix(name, "projects/p/tasks/") {
+			path = name
+		}
+	}
+	return path
+}
+
+func (r *replica) note(text string) { r.apply(project.Remark{Path: r.task(), By: "x", Text: text}) }
+
+// takeOut saves the task without the line that has some text.
+func (r *replica) takeOut(text string) {
+	file := r.entry(r.task())
+	lines := slices.DeleteFunc(slices.Collect(strings.Lines(string(file.Version.Content))), func(line string) bool { return strings.Contains(line, text) })
+	r.apply(r.state.NewSave(file, file.Version.Content, []byte(strings.Join(lines, ""))))
+}
+
+// receiveSome is [replica.receive], but some of the saves come without their parts, as large or masked ones do.
+func (r *replica) receiveSome(from *replica, random *rand.Rand) {
+	for e, err := range from.store.Scan(0) {
+		data := must(e, err).Bytes()
+		if e.Kind == (projection.Save{}).Kind() && random.IntN(4) == 0 {
+			data = e.Brief(0)
+		}
+		journaltest.Ingest(r.t, r.store, data)
+	}
+	must(r.directory.Write())
+}
+
+// followUp masks erased text in the events that have come since.
+func (r *replica) followUp() {
+	r.check(erasure.Stragglers(r.state, func(found []erasure.Occurrence, _ bool) error {
+		r.mask(found)
+		return nil
+	}))
+}
+
+func withOneTask(t *testing.T) *replica {
+	a := founder(t, "a")
+	a.apply(must(project.New(project.Project{Summary: project.Summary{Slug: "p"}}, a.now)))
+	a.apply(must(project.NewTask(project.Draft{Task: project.Task{ProjectSlug: "p", Slug: "t"}}, a.now)))
+	return a
+}
+
+// Four agents add notes to one task, take them out, erase them and move the task. After each delivery, a replica
+// has what a fold from nothing gives.
+func TestOneBusyTaskFoldsAsFromNothing(t *testing.T) {
+	for seed := range *noteSeeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			a := withOneTask(t)
+			all := []*replica{a, a.otherAgent("b", authority.Writer), a.otherAgent("c", authority.Writer), a.otherAgent("d", authority.Writer)}
+			s := swarm{Rand: rand.New(rand.NewPCG(seed, 5)), replicas: all}
+			want := map[string]int{}
+			for step := range 100 {
+				r, mark := pick(s, all), fmt.Sprintf("<secret %d>", step)
+				for _, r := range all {
+					r.now = r.now.Add(time.Second)
+				}
+				switch n := s.IntN(12); {
+				case n < 2:
+					r.note(mark)
+					want[mark] = 1
+				case n < 5:
+					r.note(mark)
+					r.takeOut(mark)
+					want[mark] = 0
+				case n < 6:
+					r.apply(projection.NewMove(r.entry(r.task()), project.TaskPath("p", fmt.Sprint("t", s.Uint32()))))
+				case n < 7:
+					a.note(mark)
+					a.redact(mark)
+					want[mark] = 0
+				default:
+					r.receiveSome(pick(s, all), s.Rand)
+					a.followUp()
+					equal(t, fmt.Sprint("the files after step ", step), r.folded(), r.anew().folded())
+				}
+			}
+			for range 3 { // a masked part is taken only once its redaction has come
+				settle(all...)
+				a.followUp()
+			}
+			for i, r := range all {
+				equal(t, fmt.Sprint("the task on replica ", i), r.read(r.task()), a.anew().folded()[a.task()])
+			}
+			for mark, count := range want {
+				equal(t, "occurrences of "+mark, strings.Count(a.read(a.task()), mark), count)
+			}
+		})
+	}
+}
+
+func TestARedactionDuringASearchVoidsNoLaterSave(t *testing.T) {
+	a := withOneTask(t)
+	b := a.otherAgent("b", authority.Writer)
+	others := make([]journal.Draft, 600) // enough for the search to pause
+	for i := range others {
+		others[i] = a.author.Event(memory.NewLog(a.now, "other work", nil))
+	}
+	must(a.store.Append(others...))
+	for _, text := range []string{"hunter2hunter2", "first", "second"} {
+		a.note(text)
+	}
+	a.takeOut("first")
+	b.receive(a)
+
+	a.redact("hunter2hunter2")
+	b.meanwhile = func() { b.receive(a) }
+	_, _, err := erasure.Search(b.state, must(erasure.Of("hunter2hunter2")), 0, b.store.End())
+	b.check(err)
+	equal(t, "the marks that came during the search", b.store.Maskings(), a.store.Maskings())
+	a.takeOut("second")
+	b.receive(a)
+	equal(t, "the task", b.read(b.task()), a.read(a.task()))
+}
