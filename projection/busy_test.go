@@ -39,11 +39,11 @@ func (r *replica) takeOut(text string) {
 	r.apply(r.state.NewSave(file, file.Version.Content, []byte(strings.Join(lines, ""))))
 }
 
-// receiveSome is [replica.receive], but some of the saves come without their parts, as large or masked ones do.
-func (r *replica) receiveSome(from *replica, random *rand.Rand) {
+// receiveSome is [replica.receive], but some events come without their parts, as large or masked ones do.
+func (r *replica) receiveSome(from *replica, isBare func(*journal.Event) bool) {
 	for e, err := range from.store.Scan(0) {
 		data := must(e, err).Bytes()
-		if e.Kind == (projection.Save{}).Kind() && random.IntN(4) == 0 {
+		if isBare(e) {
 			data = e.Brief(0)
 		}
 		journaltest.Ingest(r.t, r.store, data)
@@ -96,7 +96,9 @@ func TestOneBusyTaskFoldsAsFromNothing(t *testing.T) {
 					a.redact(mark)
 					want[mark] = 0
 				default:
-					r.receiveSome(pick(s, all), s.Rand)
+					from := pick(s, all)
+					r.receiveSome(from, func(e *journal.Event) bool { return !e.Critical && s.IntN(3) == 0 })
+					r.receiveSome(from, func(e *journal.Event) bool { return e.Kind == projection.Save{}.Kind() && s.IntN(2) == 0 })
 					a.followUp()
 					equal(t, fmt.Sprint("the files after step ", step), r.folded(), r.anew().folded())
 				}

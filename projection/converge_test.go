@@ -85,7 +85,12 @@ func (s swarm) step(mark string) {
 	case n < 13:
 		r.scan()
 	case n < 18:
-		events := journaltest.Encoded(r.t, pick(s, s.replicas).store)
+		from := pick(s, s.replicas)
+		if n == 13 {
+			r.receiveSome(from, func(e *journal.Event) bool { return !e.Critical && s.IntN(3) == 0 })
+			r.receive(from)
+		}
+		events := journaltest.Encoded(r.t, from.store)
 		events = append(events, events[s.IntN(len(events)):]...)
 		s.Shuffle(len(events), func(i, j int) { events[i], events[j] = events[j], events[i] })
 		journaltest.Ingest(r.t, r.store, events[s.IntN(4):]...)
