@@ -21,7 +21,7 @@ func FuzzSearch(f *testing.F) {
 		index.Add("fuzzed", search.Document{Passages: []search.Passage{{Heading: heading}, {Body: body, ID: 1}}, Day: search.DayOf(now)})
 		index.Add("other", search.Document{Passages: []search.Passage{{Body: "The window of the shed."}}, IsWhole: true})
 		rank := func(q search.Query) []search.Hit {
-			hits, err := q.Rank(index, index.Totals, false)
+			hits, _, err := q.Rank(index, index.Totals, false, 0)
 			if err != nil || slices.ContainsFunc(hits, func(h search.Hit) bool { return math.IsNaN(h.Score) || math.IsInf(h.Score, 0) || h.Score < 0 }) {
 				t.Fatalf("it found %v, %v", hits, err)
 			}

@@ -16,18 +16,19 @@ type Index interface {
 
 // A file is one that has some of a query's terms.
 type file struct {
-	name     string
-	words    int
-	day      Day
-	isWhole  bool
-	score    float64
-	passages map[int]*passage
+	name          string
+	number, words int
+	day           Day
+	isWhole       bool
+	score         float64
+	// passages are those with a term, in order.
+	passages []*passage
 }
 
 type passage struct {
-	file         *file
-	index, words int
-	id           uint64
+	file                 *file
+	number, index, words int
+	id                   uint64
 	// shares has what each of its terms is worth, and closeness what their being near each other is.
 	shares    []share
 	closeness float64
@@ -41,11 +42,29 @@ type share struct {
 
 // An occurrence is a term in a passage.
 type occurrence struct {
+	in     *passage
 	places []uint64
 	count  float64
 }
 
-type occurrences map[*passage]occurrence
+// occurrences are by the numbers of their passages, and zero for a passage that has none. A common word is in most of
+// them, and a map would be several times slower.
+type occurrences []occurrence
+
+func (all occurrences) placesIn(p *passage) []uint64 {
+	if p.number >= len(all) {
+		return nil
+	}
+	return all[p.number].places
+}
+
+func (all occurrences) each(yield func(occurrence) bool) {
+	for _, o := range all {
+		if o.in != nil && !yield(o) {
+			return
+		}
+	}
+}
 
 // The weights of a match in a heading, and of one inside a longer word.
 const (
@@ -64,6 +83,7 @@ func countOf(places []uint64) (count float64) {
 type lookup struct {
 	Index
 	files    map[string]*file
+	passages int
 	replaced map[uint64]bool
 }
 
@@ -78,14 +98,16 @@ func (l *lookup) readReplaced() error {
 }
 
 // word adds those of one word, at some weight.
-func (l *lookup) word(word string, weight float64, found occurrences) error {
+func (l *lookup) word(word string, weight float64, found *occurrences) error {
 	return l.Postings(word, func(name string, data []byte) {
-		p := posting(data)
+		p, f := posting(data), l.files[name]
 		words, day, isWhole := int(p.next()), Day(p.next()), p.next() == 1
-		if l.files[name] == nil {
-			l.files[name] = &file{name: name, words: words, day: day, isWhole: isWhole, passages: map[int]*passage{}}
+		if f == nil {
+			f = &file{name: name, number: len(l.files), words: words, day: day, isWhole: isWhole}
+			l.files[name] = f
 		}
-		for f := l.files[name]; len(p) > 0; {
+		known := f.passages // which are merged with the posting's
+		for f.passages = nil; len(p) > 0; {
 			index, words, id := int(p.next()), int(p.next()), p.next()
 			places := make([]uint64, p.next())
 			for i := range places {
@@ -93,38 +115,49 @@ func (l *lookup) word(word string, weight float64, found occurrences) error {
 			}
 			if l.replaced[id] {
 				continue
-			} else if f.passages[index] == nil {
-				f.passages[index] = &passage{file: f, index: index, words: words, id: id}
 			}
-			o := found[f.passages[index]]
-			if o.count += weight * countOf(places); o.places == nil {
-				o.places = places
+			for ; len(known) > 0 && known[0].index <= index; known = known[1:] {
+				f.passages = append(f.passages, known[0])
 			}
-			found[f.passages[index]] = o
+			if len(f.passages) == 0 || f.passages[len(f.passages)-1].index != index {
+				f.passages = append(f.passages, &passage{file: f, number: l.passages, index: index, words: words, id: id})
+				l.passages++
+			}
+			found.add(f.passages[len(f.passages)-1], places, weight)
 		}
+		f.passages = append(f.passages, known...)
 	})
+}
+
+func (all *occurrences) add(p *passage, places []uint64, weight float64) {
+	if p.number >= len(*all) {
+		*all = append(*all, make(occurrences, p.number+1)...)
+	}
+	o := &(*all)[p.number]
+	if o.count += weight * countOf(places); o.in == nil {
+		o.in, o.places = p, places
+	}
 }
 
 // term returns those of a term, and how many files and passages have it exactly or, if none has, in part.
 func (l *lookup) term(t term) (found occurrences, holders Totals, err error) {
-	found = occurrences{}
-	err = l.word(t.words[0], 1, found)
+	err = l.word(t.words[0], 1, &found)
 	for i := 1; i < len(t.words) && len(found) > 0 && err == nil; i++ {
-		next := occurrences{}
-		err = l.word(t.words[i], 1, next)
+		var next occurrences
+		err = l.word(t.words[i], 1, &next)
 		found = next.following(found)
 	}
-	if holders = found.holders(); len(t.words) == 1 && err == nil {
-		err = l.longerWords(t.words[0], found)
+	if holders = l.holders(found); len(t.words) == 1 && err == nil {
+		err = l.longerWords(t.words[0], &found)
 	}
 	if holders.Files == 0 {
-		holders = found.holders()
+		holders = l.holders(found)
 	}
 	return found, holders, err
 }
 
 // longerWords adds the words that start with one or, if that finds nothing, that have it inside.
-func (l *lookup) longerWords(word string, found occurrences) error {
+func (l *lookup) longerWords(word string, found *occurrences) error {
 	const shortestStart, shortestInside, most = 4, 3, 200
 	add := func(prefix string) error {
 		var longer []string
@@ -144,34 +177,41 @@ func (l *lookup) longerWords(word string, found occurrences) error {
 			return err
 		}
 	}
-	if len(found) > 0 || len(word) < shortestInside {
+	if len(*found) > 0 || len(word) < shortestInside {
 		return nil
 	}
 	return add("")
 }
 
 // following returns those that come right after some others.
-func (all occurrences) following(earlier occurrences) occurrences {
-	for p, o := range all {
-		o.places = slices.DeleteFunc(o.places, func(place uint64) bool {
-			_, follows := slices.BinarySearch(earlier[p].places, place-2)
+func (all occurrences) following(earlier occurrences) (kept occurrences) {
+	for o := range all.each {
+		places := slices.DeleteFunc(o.places, func(place uint64) bool {
+			_, follows := slices.BinarySearch(earlier.placesIn(o.in), place-2)
 			return !follows
 		})
-		if o.count = countOf(o.places); o.count > 0 {
-			all[p] = o
-		} else {
-			delete(all, p)
+		if len(places) > 0 {
+			kept.add(o.in, places, 1)
 		}
 	}
-	return all
+	return kept
 }
 
-func (all occurrences) byFile() map[*file]float64 {
-	counts := map[*file]float64{}
-	for p, o := range all {
-		counts[p.file] += o.count
+// byFile returns their counts by the numbers of the files.
+func (l *lookup) byFile(found occurrences) []float64 {
+	counts := make([]float64, len(l.files))
+	for o := range found.each {
+		counts[o.in.file.number] += o.count
 	}
 	return counts
 }
 
-func (all occurrences) holders() Totals { return Totals{Files: len(all.byFile()), Passages: len(all)} }
+func (l *lookup) holders(found occurrences) (holders Totals) {
+	isCounted := make([]bool, len(l.files))
+	for o := range found.each {
+		if holders.Passages++; !isCounted[o.in.file.number] {
+			holders.Files, isCounted[o.in.file.number] = holders.Files+1, true
+		}
+	}
+	return holders
+}

@@ -47,33 +47,53 @@ type Hit struct {
 	// IsReplaced is set if another passage replaces it.
 	IsReplaced bool
 
-	day    Day
 	shares []share
 }
 
-// Rank returns all the hits, the best first. Of equal ones, the newest day's come first.
-func (q Query) Rank(index Index, totals Totals, withReplaced bool) (hits []Hit, err error) {
-	l := &lookup{index, map[string]*file{}, map[uint64]bool{}}
+// Rank returns so many of the best hits, or all for 0, and counts them all. Of equal ones, the newest day's come first.
+func (q Query) Rank(index Index, totals Totals, withReplaced bool, most int) (hits []Hit, total int, err error) {
+	l := &lookup{Index: index, files: map[string]*file{}, replaced: map[uint64]bool{}}
 	if err := l.readReplaced(); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	replaced := l.replaced
 	if withReplaced {
 		l.replaced = nil
 	}
 	if err := q.scoreTerms(l, totals); err != nil {
-		return nil, err
+		return nil, 0, err
 	}
 	dated, err := q.scoreDays(l, totals)
+	found, worths := make([]*passage, 0, l.passages), make([]float64, len(q.terms))
 	for _, f := range l.files {
-		for _, p := range f.ranked(dated[f]) {
-			hits = append(hits, Hit{f.name, p.index, p.score, replaced[p.id], f.day, p.shares})
+		found = f.appendHits(found, dated[f], worths)
+	}
+	for _, p := range best(found, cmp.Or(most, len(found))) {
+		hits = append(hits, Hit{p.file.name, p.index, p.score, replaced[p.id], p.shares})
+	}
+	return hits, len(found), err
+}
+
+// best sorts no more than it must, as a common word has far more hits than anyone asks for.
+func best(found []*passage, most int) (kept []*passage) {
+	var worst *passage
+	for _, p := range found {
+		if worst != nil && compare(p, worst) > 0 {
+			continue
+		} else if kept = append(kept, p); len(kept)/2 == most {
+			slices.SortFunc(kept, compare)
+			kept, worst = kept[:most], kept[most-1]
 		}
 	}
-	slices.SortFunc(hits, func(a, b Hit) int {
-		return cmp.Or(cmp.Compare(b.Score, a.Score), int(b.day-a.day), strings.Compare(a.File, b.File), a.Passage-b.Passage)
-	})
-	return hits, err
+	slices.SortFunc(kept, compare)
+	return kept[:min(most, len(kept))]
+}
+
+func compare(a, b *passage) int {
+	if a.score != b.score {
+		return cmp.Compare(b.score, a.score)
+	}
+	return cmp.Or(int(b.file.day-a.file.day), strings.Compare(a.file.name, b.file.name), a.index-b.index)
 }
 
 func (q Query) scoreTerms(l *lookup, totals Totals) error {
@@ -84,13 +104,17 @@ func (q Query) scoreTerms(l *lookup, totals Totals) error {
 		if err != nil {
 			return err
 		}
-		for f, count := range found.byFile() {
-			f.score += t.weight * rarity(totals.Files, holders.Files) * forFiles.of(count, float64(f.words*totals.Files)/float64(totals.Words))
+		counts, fileWorth := l.byFile(found), t.weight*rarity(totals.Files, holders.Files)
+		for _, f := range l.files {
+			if count := counts[f.number]; count > 0 {
+				f.score += fileWorth * forFiles.of(count, float64(f.words*totals.Files)/float64(totals.Words))
+			}
 		}
 		worth := t.weight * rarity(totals.Passages, holders.Passages)
-		for p, o := range found {
+		for o := range found.each {
+			p := o.in
 			p.shares = append(p.shares, share{i, worth * forPassages.of(o.count, float64(p.words*totals.Passages)/float64(totals.Words))})
-			if areNear(before[p].places, o.places) {
+			if areNear(before.placesIn(p), o.places) {
 				p.closeness += nearWeight * min(worth, worthBefore)
 			}
 		}
@@ -112,8 +136,9 @@ func (q Query) scoreDays(l *lookup, totals Totals) (map[*file]*passage, error) {
 		return nil, nil
 	}
 	dated, within, closeness := occurrences{}, map[*file]*passage{}, map[*file]float64{}
-	err := l.word(dayTerm, 1, dated)
-	for p := range dated {
+	err := l.word(dayTerm, 1, &dated)
+	for o := range dated.each {
+		p := o.in
 		for _, period := range q.periods {
 			closeness[p.file] = max(closeness[p.file], period.closeness(p.file.day))
 		}
@@ -127,31 +152,33 @@ func (q Query) scoreDays(l *lookup, totals Totals) (map[*file]*passage, error) {
 	return within, err
 }
 
-// ranked returns a file's hits with their scores. One that has no term has a fallback, if that is not nil.
-func (f *file) ranked(fallback *passage) (hits []*passage) {
-	for _, p := range f.passages {
+// appendHits adds a file's hits, with their scores. One that has no term has a fallback, if that is not nil.
+func (f *file) appendHits(hits []*passage, fallback *passage, worths []float64) []*passage {
+	start := len(hits)
+	for at, p := range f.passages {
 		if len(p.shares) > 0 {
-			p.score, hits = passageWeight*p.worth(), append(hits, p)
+			p.score, hits = passageWeight*p.worth(f.passages[max(0, at-1):min(at+2, len(f.passages))], worths), append(hits, p)
 		}
 	}
-	if len(hits) == 0 && fallback == nil {
-		return nil
-	} else if len(hits) == 0 {
+	if len(hits) == start && fallback == nil {
+		return hits
+	} else if len(hits) == start {
 		hits = append(hits, fallback)
 	}
-	best := slices.MaxFunc(hits, func(a, b *passage) int { return cmp.Or(cmp.Compare(a.score, b.score), b.index-a.index) })
-	if best.score += f.score; f.isWhole {
-		return []*passage{best}
+	top := slices.MinFunc(hits[start:], compare)
+	if top.score += f.score; f.isWhole {
+		return append(hits[:start], top)
 	}
 	return hits
 }
 
 // worth is that of its own terms, and of those that only the passages beside it have, as an answer's are in the question.
-func (p *passage) worth() float64 {
-	var worths [MaxTerms + 1]float64
-	for _, index := range []int{p.index - 1, p.index + 1} {
-		if beside := p.file.passages[index]; beside != nil {
-			for _, s := range beside.shares {
+// It works in worths, which has room for each term.
+func (p *passage) worth(near []*passage, worths []float64) float64 {
+	clear(worths)
+	for _, other := range near {
+		if other.index == p.index-1 || other.index == p.index+1 {
+			for _, s := range other.shares {
 				worths[s.term] = max(worths[s.term], neighbourWeight*s.worth)
 			}
 		}

@@ -1,6 +1,7 @@
 package search_test
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 	"testing"
@@ -55,13 +56,15 @@ func TestRank(t *testing.T) {
 		"which": "3", "absent": "", "yesterday": "0", "2026-02-10": "1", "2025年11月": "4", "the 10th of October": "5",
 		"windows in December 2025": "3210", "window last month": "1023",
 	} {
-		hits, err := search.Parse(query, now).Rank(index, totals, false)
-		var files []string
-		for _, hit := range hits {
-			files = append(files, hit.File)
-		}
-		if got := strings.Join(files, ""); got != want || err != nil {
-			t.Errorf("%s finds %s, want %s: %v", query, got, want, err)
+		for most := range 4 {
+			hits, total, err := search.Parse(query, now).Rank(index, totals, false, most)
+			var files []string
+			for _, hit := range hits {
+				files = append(files, hit.File)
+			}
+			if got := strings.Join(files, ""); got != want[:min(len(want), cmp.Or(most, len(want)))] || total != len(want) || err != nil {
+				t.Errorf("%s finds %s as the best %d of %d, want %s: %v", query, got, most, total, want, err)
+			}
 		}
 	}
 }

@@ -2,7 +2,6 @@ package audit
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 
@@ -192,9 +191,9 @@ func find(query search.Query, files, known fileSet, limit int) []Passage {
 		}
 		index.Add(file.Path, d)
 	}
-	hits, _ := query.Rank(index, index.Totals, false) // which fails only as its index does
+	hits, _, _ := query.Rank(index, index.Totals, false, limit) // which fails only as its index does
 	found, stemmer := []Passage{}, search.Stemmer{}
-	for _, hit := range hits[:min(len(hits), cmp.Or(limit, len(hits)))] {
+	for _, hit := range hits {
 		p := lines[hit.File][hit.Passage]
 		p.Text = query.Snippet(stemmer, hit, p.Text)
 		found = append(found, p)

@@ -94,12 +94,12 @@ func rank(tx *replica.Txn, q search.Query, req SearchRequest) (result SearchResu
 	if err != nil {
 		return result, err
 	}
-	hits, err := q.Rank(index, totals, req.All)
-	if result.Total = len(hits); err != nil {
+	hits, total, err := q.Rank(index, totals, req.All, req.Limit)
+	if result.Total = total; err != nil {
 		return result, err
 	}
 	opened, stemmer := map[string]document{}, search.Stemmer{}
-	for _, found := range input.AtMost(hits, req.Limit) {
+	for _, found := range hits {
 		k, path := kind(found.File[0]), found.File[1:]
 		d, isOpen := opened[found.File]
 		if !isOpen {
