@@ -186,10 +186,14 @@ func (d declared) fill(w *workspace.Workspace, fields []*field, args []string) e
 	return nil
 }
 
-// AddUnbound adds the table's commands that have no text of their own. They print their results as JSON.
-func (c *Console) AddUnbound(root *cobra.Command) {
+// AddUnbound adds those of the table's commands that have no text of their own, and whose first word is wanted. They
+// print their results as JSON.
+func (c *Console) AddUnbound(root *cobra.Command, isWanted func(name string) bool) {
 	for _, words := range slices.Sorted(maps.Keys(c.unbound)) {
 		parent, d := root, c.unbound[words]
+		if !isWanted(d.words[0]) {
+			continue
+		}
 		for _, word := range d.words[:len(d.words)-1] {
 			at := slices.IndexFunc(parent.Commands(), func(child *cobra.Command) bool { return child.Name() == word })
 			if at < 0 {
