@@ -16,6 +16,7 @@ type question struct {
 	Chunk   *chunkQuestion   `cbor:"2,keyasint,omitempty"`
 	Vitals  bool             `cbor:"5,keyasint,omitempty"`
 	Witness *journal.Hash    `cbor:"8,keyasint,omitempty"`
+	Awaits  uint64           `cbor:"10,keyasint,omitempty"`
 	// These are for a hub alone.
 	Canvass *journal.Hash  `cbor:"9,keyasint,omitempty"`
 	Lease   *leaseQuestion `cbor:"6,keyasint,omitempty"`
@@ -58,6 +59,7 @@ type answer struct {
 	Census []Presence    `cbor:"12,keyasint,omitempty"`
 
 	Testimony [][]byte `cbor:"13,keyasint,omitempty"`
+	Awaits    bool     `cbor:"14,keyasint,omitempty"`
 }
 
 func (s *session) ask(ctx context.Context, to nodeName, q question) (answer, error) {
@@ -77,6 +79,8 @@ func (s *session) answer(from nodeName, q question) (a answer, err error) {
 		return answer{Vitals: s.vitals()}, nil
 	case q.Witness != nil:
 		return answer{Testimony: s.witness(from, *q.Witness)}, nil
+	case q.Awaits != 0:
+		return answer{Awaits: s.awaits(q.Awaits)}, nil
 	case s.Host == nil:
 	case q.Canvass != nil:
 		return answer{Testimony: s.canvass(from, *q.Canvass)}, nil

@@ -25,6 +25,8 @@ import (
 //   - Every answer is a write, even a refusal, since a leader that has been deposed can still serve a read.
 //   - A write that timed out may commit later. So a record lists the last requests that it granted, and
 //     a repeated one finds itself there.
+//   - A question can come long after its asker has had its answer elsewhere, as when a frozen hub goes on. So a claim
+//     is ruled on only if its asker says that it still waits.
 //   - A record is merged with what this hub granted last and with what its journal says. That seeds a new
 //     stream, and mends one that was wiped or rolled back. The new token then takes a higher epoch.
 type arbiter struct {
@@ -55,6 +57,8 @@ func (r *leaseRecord) number(sequence uint64) {
 type leaseQuestion struct {
 	Request lease.Request  `cbor:"1,keyasint"`
 	Heads   []journal.Hash `cbor:"2,keyasint"`
+	// Ticket, if set, names this one asking of a claim.
+	Ticket uint64 `cbor:"3,keyasint,omitempty"`
 }
 
 // arbitrationSlice bounds how long one request is worked on. The asker asks again.
@@ -69,10 +73,7 @@ func (s *session) arbitrate(from nodeName, q leaseQuestion) (a answer, err error
 	if err = cmp.Or(err, q.Request.Check(roster, s.Store.ID())); err != nil {
 		return a, err
 	}
-	turn := &s.arbiter.turns[int(lease.Digest(q.Request.Name)[0])%len(s.arbiter.turns)]
-	turn.Lock()
-	defer turn.Unlock()
-	for retry := (backoff{}); ctx.Err() == nil; retry.wait(ctx, 200*time.Millisecond) {
+	for retry := (backoff{}); ctx.Err() == nil && s.isAwaited(ctx, from, q.Ticket); retry.wait(ctx, 200*time.Millisecond) {
 		ruled, outcome, err := s.rule(ctx, q.Request, roster)
 		if err != nil {
 			s.Log.Debug("arbitrate", "cause", err)
@@ -87,8 +88,26 @@ func (s *session) arbitrate(from nodeName, q leaseQuestion) (a answer, err error
 	return a, nil
 }
 
+func (s *session) isAwaited(ctx context.Context, by nodeName, ticket uint64) bool {
+	if ticket == 0 {
+		return true
+	} else if by == s.node { // whose own questions may take up all of its turns
+		return s.awaits(ticket)
+	}
+	a, err := s.ask(ctx, by, question{Awaits: ticket})
+	return err == nil && a.Awaits
+}
+
+func (s *session) awaits(ticket uint64) bool {
+	_, isAwaited := s.awaited.Load(ticket)
+	return isAwaited
+}
+
 // rule makes one attempt.
 func (s *session) rule(ctx context.Context, r lease.Request, roster *authority.Roster) (_ lease.Lease, _ lease.Outcome, err error) {
+	turn := &s.arbiter.turns[int(lease.Digest(r.Name)[0])%len(s.arbiter.turns)]
+	turn.Lock()
+	defer turn.Unlock()
 	ctx, cancel := context.WithTimeout(ctx, arbitrationSlice/2)
 	defer cancel()
 	thing, err := s.Host.Lease(r.Name)
@@ -177,7 +196,13 @@ func (n *Node) Arbitrate(ctx context.Context, r lease.Request, patience time.Dur
 	defer s.tasks.Done()
 	asking, cancel := context.WithTimeout(ctx, 2*arbitrationSlice)
 	defer cancel()
-	a, err := s.ask(asking, s.hub, question{Lease: &leaseQuestion{r, s.heads().Heads}})
+	q := leaseQuestion{Request: r, Heads: s.heads().Heads}
+	if r.Action == lease.Claim { // a late renewal or release is fenced by its token
+		q.Ticket = s.tickets.Add(1)
+		s.awaited.Store(q.Ticket, nil)
+	}
+	a, err := s.ask(asking, s.hub, question{Lease: &q})
+	s.awaited.Delete(q.Ticket)
 	switch {
 	case errors.Is(err, ErrRefused):
 		return lease.Ruling{}, err

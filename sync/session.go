@@ -34,6 +34,9 @@ type session struct {
 	// tainted signals that the stream has taken a copy of text which is erased here.
 	tainted chan struct{}
 	arbiter arbiter
+	// tickets counts the claims that this node has asked for, and awaited has those whose answers it waits for.
+	tickets atomic.Uint64
+	awaited sync.Map
 
 	mu    sync.Mutex
 	tasks sync.WaitGroup
