@@ -3,6 +3,9 @@
 package cli
 
 import (
+	"slices"
+	"strings"
+
 	"github.com/awp/awp/cmd/internal/console"
 	"github.com/awp/awp/workspace"
 )
@@ -17,7 +20,13 @@ func Run(args []string) int {
 	root.PersistentFlags().BoolVar(&c.AllowSecret, "allow-secret", false,
 		"share text even if it looks like a credential")
 	addCommands(c, root, args)
+	if first := console.Optional(args, 0); slices.Contains(strings.Fields(ofReplay), first) {
+		c.Notice("To read the history, run awp-replay " + first + ".")
+	}
 	return c.Execute(root, args)
 }
+
+// ofReplay are the commands that people try on awp, as they would on git.
+const ofReplay = "log show blame diff verify"
 
 type ws = workspace.Workspace
