@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
@@ -192,7 +193,7 @@ func (s *Store) Masked() (map[Hash]Hash, error) {
 // Until someone who may redact those signs them, no other replica accepts these copies.
 func (s *Store) Unattested() (marks []Mark, err error) {
 	masked, err := s.Masked()
-	for h := range masked {
+	for _, h := range slices.SortedFunc(maps.Keys(masked), func(a, b Hash) int { return bytes.Compare(a[:], b[:]) }) {
 		e, err := s.Get(h)
 		if err != nil {
 			return nil, err

@@ -1,7 +1,6 @@
 package projection
 
 import (
-	"encoding/binary"
 	"errors"
 	"strings"
 
@@ -78,7 +77,7 @@ type queuedDelivery struct {
 }
 
 func (p page) queue(e *journal.Event, isWanted bool) {
-	order := string(append(binary.BigEndian.AppendUint64(nil, e.Clock), e.Hash[:]...))
+	order := orderBefore(e)
 	for _, key := range []string{keyDelivery + order, keyLetter + order} {
 		if isWanted {
 			p.batch.Set(p.table, key, codec.Encode(queuedDelivery{e.Index(), e.Author, e.Complete()}))

@@ -70,7 +70,16 @@ func (p page) noteChunk(e *journal.Event) error {
 	}
 	at := p.store.NewBatch() // a save in this very page needs it
 	at.Set(p.table, keyMasked+string(owner[:])+string(e.Hash[:]), codec.Encode(maskedChunk{e.Hash, c.Name, name}))
-	return at.Commit(false)
+	if err := at.Commit(false); err != nil || p.store.CameWhole(e) || p.hasLateChunk[owner] {
+		return err
+	}
+	p.hasLateChunk[owner] = true
+	return stored.Each(p.table, keyFile+string(owner[:]), func(_ string, f folded) error {
+		if !filing.IsStandard(f.ID.Path) && !f.ID.IsRival() { // any may have been folded with the chunk's old name
+			p.changesTo(f.ID)[""] = nil
+		}
+		return nil
+	})
 }
 
 func (s *State) chunkIn(e *journal.Event) (c Chunk, isRead bool) {

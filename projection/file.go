@@ -41,6 +41,9 @@ func (id FileID) Type() string {
 // group is the key prefix of the files whose paths differ only in letter case.
 func (id FileID) group() string { return string(id.Owner[:]) + filing.FoldCase(id.Path) + "\x00" }
 
+// within is the key prefix of the files in a folder.
+func (id FileID) within() string { return string(id.Owner[:]) + filing.FoldCase(id.Path) + "/" }
+
 func (id FileID) key() string { return id.group() + id.Path + "\x00" }
 
 // File is what a file's changes add up to.

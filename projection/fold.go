@@ -21,6 +21,8 @@ type page struct {
 	changes map[FileID]map[string]*Placed
 	// awaited holds the files whose saves build on an event that lacked its parts.
 	awaited map[journal.Hash][]FileID
+	// hasLateChunk holds the owners of the masked chunks whose parts came after their headers.
+	hasLateChunk map[journal.Key]bool
 	// renamed are the agents whose folders have changed.
 	renamed []journal.Key
 	// files becomes the next [progress.Files].
@@ -35,7 +37,7 @@ type changeRef struct {
 }
 
 func (s *State) newPage() (page, error) {
-	p := page{State: s, batch: s.store.NewBatch(), files: map[string]int{}}
+	p := page{State: s, batch: s.store.NewBatch(), files: map[string]int{}, hasLateChunk: map[journal.Key]bool{}}
 	maps.Copy(p.files, s.progress.Files)
 	p.changes, p.awaited = map[FileID]map[string]*Placed{}, map[journal.Hash][]FileID{}
 	return p, stored.Each(s.table, keyAwaited, func(key string, id FileID) error {
@@ -173,16 +175,17 @@ func (p page) changesTo(id FileID) map[string]*Placed {
 	return p.changes[id]
 }
 
-// noteDisowned marks the files of this replica's own event that its author's removal has voided, so that they keep its text.
+// noteDisowned marks the files of this replica's own void event, so that they keep its text. That is on disk if it was
+// saved by hand, or if the event was valid until its author's removal came.
 func (p page) noteDisowned(e *journal.Event) {
 	author := p.judged.Member(e.Author)
-	if !e.Local() || author == nil || !p.judged.Disowns(e) {
+	if !e.Local() || author == nil {
 		return
 	}
 	for i := range e.Parts {
 		part, _ := p.Part(e, i)
 		change, err := part.decode(part.Text)
-		if err != nil {
+		if save, isSave := change.(Save); err != nil || !p.judged.Disowns(e) && (!isSave || save.ByOperation) {
 			continue
 		}
 		p.batch.Set(p.table, keyDisowned+FileOf(author, change).key(), e.Hash[:])

@@ -18,10 +18,16 @@ func (s *State) Cards(c Index) journal.Table { return s.table.Within(keyCard + c
 func (s *State) Space(c Index) journal.Table { return s.table.Within(keyIndexed + c.Name + "\x00") }
 
 func (s *State) blankCards(batch *journal.Batch, path string) {
-	s.touches.note(path)
+	s.touches.Note(path)
 	for _, c := range indexes {
 		if c.Covers(path) {
 			batch.Set(s.Cards(c), path, nil)
 		}
 	}
+}
+
+// ChangedSince returns, in order, the paths whose files have come, gone or changed since an earlier call gave a mark, and
+// the next mark. If it does not know the mark, such as 0 or a very old one, anything may have changed, and isAll is set.
+func (s *State) ChangedSince(mark uint64) (paths []string, next uint64, isAll bool) {
+	return s.touches.Since(mark)
 }

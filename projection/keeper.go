@@ -38,7 +38,7 @@ func (s *State) HoldsStandardFiles(folder string) bool { return s.view.holdsStan
 // Stale returns, in order, the paths whose files may need writing.
 func (s *State) Stale() []string { return slices.Sorted(maps.Keys(s.stale)) }
 
-// Disowned returns this replica's last event on a file that a removal has voided, or nil.
+// Disowned returns this replica's last void event whose text is in a file, or nil.
 func (s *State) Disowned(id FileID) ([]byte, error) { return s.table.Get(keyDisowned + id.key()) }
 
 // ArrivalOf returns the [Entry.Arrived] of a version. One that is unknown is old.

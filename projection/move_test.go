@@ -13,6 +13,8 @@ import (
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/listing"
+	"github.com/awp/awp/projection/project"
 )
 
 func (r *replica) mv(from, to string) { r.check(os.Rename(r.path(from), r.path(to))) }
@@ -107,4 +109,16 @@ func TestMovesConverge(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestATaskThatMovesFromACollidingNameIsListedAsGone(t *testing.T) {
+	a := withOneTask(t)
+	a.apply(creation("projects/p/tasks/T.md", a.read("projects/p/tasks/t.md")))
+	gone := func() (paths []string) {
+		a.check(project.GoneTasks.Each(a.state, listing.AnyPath, func(path string, _ *project.Gone) { paths = append(paths, path) }))
+		return paths
+	}
+	equal(t, "the gone tasks at first", gone(), nil)
+	a.apply(projection.NewMove(must(a.state.File(projection.FileID{Path: "projects/p/tasks/T.md"})), "projects/p/tasks/v.md"))
+	equal(t, "the gone tasks", gone(), []string{"projects/p/tasks/T.md"})
 }

@@ -64,7 +64,8 @@ func (p page) place(files map[FileID]*folded) error {
 	for id, f := range files {
 		if f.Path != "" {
 			p.MarkStale(p.batch, f.Path)
-		} else if !f.File.Exists && !p.config.Folderless {
+		}
+		if !f.File.Exists && !p.config.Folderless { // its path may have had a suffix
 			p.blankCards(p.batch, p.view.pathOf(id, false))
 		}
 		spot := FileID{id.Owner, filing.FoldCase(id.Path)}

@@ -124,12 +124,12 @@ func (s *State) Retired(agent journal.Key, visit func(Entry)) error {
 
 // HasWithin reports whether a folder has, or has had, a shared file.
 func (s *State) HasWithin(folder string) (bool, error) {
-	return s.table.HasAny(keyFile + string(make([]byte, len(journal.Key{}))) + filing.FoldCase(folder) + "/")
+	return s.table.HasAny(keyFile + FileID{Path: folder}.within())
 }
 
 // RemovedWithin returns the paths on this replica of the files that have been removed from a folder.
 func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
-	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+filing.FoldCase(folder.Path)+"/", func(_ string, f folded) error {
+	err = stored.Each(s.table, keyFile+folder.within(), func(_ string, f folded) error {
 		if !f.File.Exists && f.MovedTo == "" && len(f.File.Retired) == 0 && !f.File.HasLeft && f.Saved != (Link{}) {
 			paths = append(paths, s.view.pathOf(f.ID, false))
 		}
@@ -144,7 +144,7 @@ func (s *State) RemovedWithin(folder FileID) (paths []string, err error) {
 
 // LedgersWithin returns those of the files that are, or ever were, in a folder.
 func (s *State) LedgersWithin(folder FileID) (ledgers [][]byte, err error) {
-	err = stored.Each(s.table, keyFile+string(folder.Owner[:])+filing.FoldCase(folder.Path)+"/", func(_ string, f folded) error {
+	err = stored.Each(s.table, keyFile+folder.within(), func(_ string, f folded) error {
 		ledgers = append(ledgers, f.File.Ledger)
 		return nil
 	})

@@ -3,6 +3,7 @@ package projection_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/awp/awp/internal/filing"
@@ -99,4 +100,22 @@ func TestAPrivateFileAmongTheTasksIsNotCounted(t *testing.T) {
 	must(a.directory.Capture(folder.Force, "projects/p/tasks/notes.md"))
 	equal(t, "whether it is private", must(a.state.FileAt("projects/p/tasks/notes.md")).ID.IsStray(), true)
 	equal(t, "the counts", must(a.state.Counts("projects/p.md")), map[string]int{"": 1})
+}
+
+func TestAMaskedChunkThatComesAfterItsSavesIsInTheirFiles(t *testing.T) {
+	a := founder(t, "a")
+	b, text := a.otherAgent("b", authority.Writer), "\x00"+strings.Repeat("some text\n", 100)
+	a.share(projection.Rule{Path: "data"})
+	settle(a, b)
+	names := []string{"data/first.bin", "data/copy.bin"} // which has no chunk of its own
+	for _, name := range names {
+		a.save(name, text+"hunter2hunter2\n")
+		a.scan()
+	}
+	a.redact("hunter2hunter2")
+	b.receive(a) // which takes only the chunk's header, as its redaction comes after it
+	b.receive(a)
+	for _, name := range names {
+		equal(t, name, b.read(name), text+"xxxxxxxxxxxxxx\n")
+	}
 }

@@ -11,10 +11,11 @@ import (
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection/internal/touched"
 )
 
 // foldVersion goes up whenever the same events could give another state, or it is stored differently.
-const foldVersion = 15
+const foldVersion = 16
 
 // ErrPaused is returned by [State.Advance] when the journal has a later format, or a critical event of an unknown kind.
 var ErrPaused = errors.New("this journal needs a newer release of awp")
@@ -37,7 +38,7 @@ const (
 	keyDelivery    = "l" // clock, event → queuedDelivery
 	keyFamily      = "m" // family's first file → its paths
 	keyUnknown     = "n" // kind → nothing
-	keyDisowned    = "o" // file → this replica's last event on it that a removal has voided
+	keyDisowned    = "o" // file → this replica's last void event whose text is in it
 	keyPlacement   = "p" // path on this replica → placement
 	keyFile        = "s" // file → folded
 	keyTally       = "t" // parent file, path → tally
@@ -87,7 +88,7 @@ type State struct {
 	// stale holds the paths whose files may need writing. Its table outlasts a rebuild.
 	stale      map[string]bool
 	staleTable journal.Table
-	touches    touches
+	touches    touched.Log
 
 	membership struct {
 		sync.Mutex

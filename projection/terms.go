@@ -10,6 +10,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
+	"github.com/awp/awp/projection/internal/touched"
 )
 
 // An event is judged within its own ancestry, and the log has parents first. So a new admission or promotion
@@ -193,7 +194,7 @@ func (s *State) startAnew(next terms) error {
 	if err := batch.Commit(false); err != nil {
 		return err
 	}
-	s.progress, s.touches = start, touches{}
+	s.progress, s.touches = start, touched.Log{}
 	return nil
 }
 

@@ -42,6 +42,7 @@ func (d *Folder) AwaitLargeFiles() {
 // aside is [projection.State.Aside] for work that does not use the folder either. The look that it is a part of goes on after it.
 func (d *Folder) aside(work func()) {
 	sorted, ids, removed, look := d.sorted, d.ids, d.removed, d.git.look
+	d.removed = nil // which is the watcher's, and another caller's look must not keep
 	d.state.Aside(work)
 	d.sorted, d.ids, d.removed = sorted && (d.git.look == look || !d.git.hasNews()), ids, removed
 }
@@ -51,8 +52,12 @@ func (d *Folder) slowly(s *sighting, step func() error) (err error) {
 	if !s.isAlone {
 		return step()
 	}
+	was, _, err := stored.Get[record](d.table, keyRecord+s.Path)
+	if err != nil {
+		return err
+	}
 	d.aside(func() { err = step() })
-	if now, _, readErr := stored.Get[record](d.table, keyRecord+s.Path); err == nil && now != s.record { // it has been moved
+	if now, _, readErr := stored.Get[record](d.table, keyRecord+s.Path); err == nil && now != was { // it has been moved
 		return cmp.Or(readErr, errChanging)
 	}
 	return err

@@ -60,6 +60,8 @@ type Folder struct {
 	due                 time.Time
 	// removed holds the paths whose files a watcher has just seen deleted.
 	removed map[string]bool
+	// unscrubbed is nil except during a scrub, and has the paths whose records have changed in its pauses.
+	unscrubbed map[string]bool
 
 	// noticed is nil while every survey looks at every file.
 	noticed *noticed
@@ -179,7 +181,9 @@ func (d *Folder) setRecord(batch *journal.Batch, path string, old, next record) 
 	if old.Exists() && (old.Digest != next.Digest || !next.Exists()) {
 		batch.Delete(d.table, baseKey(path, old.Digest))
 	}
-	d.noticed.note(path)
+	if d.noticed.note(path); d.unscrubbed != nil {
+		d.unscrubbed[path] = true
+	}
 	batch.Delete(d.table, keyPending+path)
 	batch.Delete(d.table, keyStanding+path)
 	if next.Exists() {

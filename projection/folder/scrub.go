@@ -34,6 +34,8 @@ func (d *Folder) inheritMasks(s *sighting, base *[]byte) error {
 // Scrub takes erased text out of the copies that the directory keeps: of earlier versions, and of files which it could not rewrite.
 func (d *Folder) Scrub() error {
 	batch, count := d.store.NewBatch(), 0
+	d.unscrubbed = map[string]bool{}
+	defer func() { d.unscrubbed = nil }()
 	err := stored.Each(d.table, keyRecord, func(path string, r record) error {
 		if count++; count%groupFiles == 0 {
 			if err := batch.Commit(false); err != nil {
@@ -41,13 +43,23 @@ func (d *Folder) Scrub() error {
 			}
 			d.state.Pause()
 		}
-		return errors.Join(d.scrubBase(batch, path, r), d.scrubTrail(batch, path, r.File))
+		return d.scrubRecord(batch, path, r)
 	})
+	for path := range d.unscrubbed {
+		r, isKept, readErr := stored.Get[record](d.table, keyRecord+path)
+		if err = cmp.Or(err, readErr); isKept && err == nil {
+			err = d.scrubRecord(batch, path, r)
+		}
+	}
 	if err != nil {
 		return err
 	}
 	err = stored.Each(d.table, keyGhost, func(path string, g ghost) error { return d.scrubGhost(batch, path, g) })
 	return cmp.Or(err, batch.Commit(false))
+}
+
+func (d *Folder) scrubRecord(batch *journal.Batch, path string, r record) error {
+	return errors.Join(d.scrubBase(batch, path, r), d.scrubTrail(batch, path, r.File))
 }
 
 func (d *Folder) scrubBase(batch *journal.Batch, path string, r record) error {

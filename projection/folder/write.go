@@ -150,7 +150,7 @@ func (s *sighting) mustStay() bool {
 	return s.Condition == projection.Held || s.Condition == projection.Skipped || s.Condition == projection.Unrelated || s.Condition == projection.Missing && s.standing.ByGit
 }
 
-// spare holds a file that is about to lose the text of this replica's own events, which a removal has voided.
+// spare holds a file that is about to lose the text of this replica's own void events.
 func (d *Folder) spare(batch *journal.Batch, s *sighting) error {
 	if !s.isOutdated() || s.Condition != accounted || !s.present || !s.record.Exists() {
 		return nil
@@ -162,7 +162,10 @@ func (d *Folder) spare(batch *journal.Batch, s *sighting) error {
 	if spared, err := d.table.Get(keySpared + s.Path); err != nil || bytes.Equal(spared, void) {
 		return err
 	}
-	s.is(projection.Held, "it has changes from a member that was removed before it sent them")
+	s.is(projection.Held, "its last save breaks a rule that came at the same time, which awp conflicts names")
+	if d.state.Judged().Removed(d.AuthorOf(s.file).Key()) {
+		s.Detail = "it has changes from a member that was removed before it sent them"
+	}
 	s.Restorable = true
 	d.setRecord(batch, s.Path, s.record, record{})
 	batch.Set(d.table, keyStanding+s.Path, codec.Encode(standing{Condition: projection.Held, Detail: s.Detail, Digest: s.digest}))
