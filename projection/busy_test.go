@@ -18,7 +18,7 @@ import (
 	"github.com/awp/awp/projection/project"
 )
 
-var noteSeeds = flag.Uint64("seeds", 6, "how many random histories of one task to try")
+var historySeeds = flag.Uint64("seeds", 6, "how many random histories to try")
 
 // task returns the path of the only one.
 func (r *replica) task() (path string) {
@@ -69,7 +69,7 @@ func withOneTask(t *testing.T) *replica {
 // Four agents add notes to one task, take them out, erase them and move the task. After each delivery, a replica
 // has what a fold from nothing gives.
 func TestOneBusyTaskFoldsAsFromNothing(t *testing.T) {
-	for seed := range *noteSeeds {
+	for seed := range *historySeeds {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
 			a := withOneTask(t)
@@ -139,4 +139,47 @@ func TestARedactionDuringASearchVoidsNoLaterSave(t *testing.T) {
 	a.takeOut("second")
 	b.receive(a)
 	equal(t, "the task", b.read(b.task()), a.read(a.task()))
+}
+
+// Three agents save, copy, move and delete binary files in a shared folder, and the owner erases text from them.
+func TestChunkedFilesEndAlikeOnEveryReplica(t *testing.T) {
+	for seed := range *historySeeds {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			t.Parallel()
+			a := founder(t, "a")
+			all := []*replica{a, a.otherAgent("b", authority.Writer), a.otherAgent("c", authority.Writer)}
+			a.share(projection.Rule{Path: "data"})
+			settle(all...)
+			s := swarm{Rand: rand.New(rand.NewPCG(seed, 7)), replicas: all}
+			name := func() string { return fmt.Sprintf("data/f%d.bin", s.IntN(4)) }
+			secret := func() string { return fmt.Sprintf("<secret %d>", s.IntN(12)) }
+			for range 60 {
+				r := pick(s, all)
+				switch n, file := s.IntN(12), r.entry(name()); {
+				case n < 4:
+					r.save(name(), "\x00"+secret()+"\n")
+					r.scan()
+				case n == 4 && file.Exists:
+					r.apply(projection.NewMove(file, fmt.Sprintf("data/g%d.bin", s.Uint32())))
+				case n == 5 && file.Exists:
+					r.apply(projection.Deletion{Removal: file.Removal(), Scope: file.ID.Scope()})
+				case n == 6:
+					a.redact(secret())
+				default:
+					r.receiveSome(pick(s, all), func(e *journal.Event) bool { return !e.Critical && s.IntN(4) == 0 })
+					a.followUp()
+				}
+			}
+			for range 4 {
+				settle(all...)
+				a.followUp()
+			}
+			for i, r := range all {
+				equal(t, fmt.Sprint("the fold of replica ", i), r.folded(), a.anew().folded())
+				for _, f := range must(r.directory.Write()) { // one that was saved where another's was still to come is held
+					equal(t, fmt.Sprint(f.Path, " on replica ", i), f.Condition, projection.Held)
+				}
+			}
+		})
+	}
 }
