@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"cmp"
 	"context"
 	"time"
 
@@ -20,13 +19,30 @@ func (s *Store) Compact() error {
 	return g.guard(func() error {
 		const keptLogs = 3 // each flush starts a log, and so uses up one of those that pebble keeps
 		for range keptLogs + 2 {
-			if err := cmp.Or(g.db.Set([]byte{keyScratch}, nil, pebble.NoSync), g.db.Flush()); err != nil {
-				return g.explain(err)
+			if err := g.flush(); err != nil {
+				return err
 			}
 		}
 		defer g.awaitDeletions()
-		return g.explain(g.db.Compact(context.Background(), []byte{0}, []byte{0xff}, false))
+		if err := g.db.Compact(context.Background(), []byte{0}, []byte{0xff}, false); err != nil {
+			return g.explain(err)
+		}
+		// A manifest has the first and last key of each table that there has been, and pebble keeps the one before it too.
+		for enough := g.manifests.Load() + 2; g.manifests.Load() < enough && !g.scratch; {
+			if err := g.flush(); err != nil {
+				return err
+			}
+		}
+		return nil
 	})
+}
+
+// flush writes a table, even if nothing is new.
+func (g *engine) flush() error {
+	if err := g.db.Set([]byte{keyScratch}, nil, pebble.NoSync); err != nil {
+		return g.explain(err)
+	}
+	return g.explain(g.db.Flush())
 }
 
 // awaitDeletions gives pebble a while to delete the tables that it has replaced. One that is still being read goes later.

@@ -44,6 +44,8 @@ type engine struct {
 	// squeeze shrinks the cache, which chunks would only fill.
 	squeeze thrift.Spell
 	opened  atomic.Bool
+	// manifests counts those that pebble has begun.
+	manifests atomic.Int64
 	// snapshot is nil unless it was opened as one.
 	snapshot *snapshot
 
@@ -59,6 +61,7 @@ func openEngine(dir string, o Options) (*engine, error) {
 		Logger: g,
 		EventListener: &pebble.EventListener{
 			BackgroundError: g.backgroundError,
+			ManifestCreated: func(pebble.ManifestCreateInfo) { g.manifests.Add(1) },
 			DataCorruption:  func(pebble.DataCorruptionInfo) {}, // the read returns it; the default would call Fatalf
 		},
 		FormatMajorVersion: pebble.FormatValueSeparation,
@@ -79,6 +82,9 @@ func openEngine(dir string, o Options) (*engine, error) {
 	case o.Scratch:
 		options.MemTableSize, options.CacheSize = 16<<20, 80<<20 // the memtables come out of the cache
 		options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
+	}
+	if !o.Scratch { // so that Compact can outlast a manifest. Pebble still waits for as many changes as it has tables
+		options.MaxManifestFileSize = 1
 	}
 	if !o.Brief {
 		options.Experimental.SpanPolicyFunc = splitByPrefix

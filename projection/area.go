@@ -25,7 +25,7 @@ type Area struct {
 	Forbids func(Revision) error
 	// Guards, if set, sees what each change of any kind has made of a file, and says why that may not stand.
 	Guards func(c Change, before File, after *File, step Step) error
-	// Undone, if set, brings a file's ledger in step with a change that has an [Undo].
+	// Undone, if set, brings what a file derives, such as its ledger, in step with a change that has an [Undo].
 	Undone  func(path string, before []byte, f *File, step Step)
 	Rollups []Rollup
 	// Numbers, if set, returns the version that a file says it is, or 0. See [State.Numbered].

@@ -35,6 +35,8 @@ type Step struct {
 	Owner journal.Key
 	// Redacted is set if the change has been masked.
 	Redacted bool
+	// IsMerged is set, for [Area.Undone], if the change was made from another version than the file had.
+	IsMerged bool
 
 	path   string
 	roleOf func(journal.Key) authority.Role

@@ -109,6 +109,15 @@ func (s *State) HasChunk(owner journal.Key, name chunk.Name) (bool, error) {
 	return at != nil, err
 }
 
+// ChunkNamed returns the event that has one for the files of an owner, or nil.
+func (s *State) ChunkNamed(owner journal.Key, name chunk.Name) (*journal.Event, error) {
+	index, isStored, err := stored.Get[uint64](s.table, chunkKey(owner, name))
+	if !isStored || err != nil {
+		return nil, err
+	}
+	return s.store.At(index)
+}
+
 var errChunks = errors.New("not all of its bytes are in the journal yet")
 
 // CopyContent writes the file that some content is, or stands for.

@@ -15,29 +15,8 @@ const ErasuresTable = "erasures"
 const (
 	keyEnforced = "!" // how many critical events there were when all the redactions among them had been applied
 	keyApplied  = "a" // redaction → nothing
-	KeyErasure  = "e" // redaction → LearnedErasure
+	KeyErasure  = "e" // redaction → erased.Learned
 )
-
-// Reach says where a text is meant to be erased.
-type Reach struct {
-	// Agent is whose private parts it covers, and Open says whether it covers the open ones.
-	Agent journal.Key
-	Open  bool
-	// Files, if set, holds the digests of the only paths that it covers.
-	Files []Digest
-}
-
-// A LearnedErasure is what a replica takes from a redaction just before it masks the text, to know that again in what
-// the redaction's author had not seen.
-type LearnedErasure struct {
-	Text  erased.Set
-	Reach Reach
-	// Cursor is how far the log has been searched for it.
-	Cursor uint64
-}
-
-// Confined reports whether it covers only some files.
-func (r Reach) Confined() bool { return len(r.Files) > 0 }
 
 // Enforce applies the valid redactions that have arrived. [State.Advance] does so too.
 func (s *State) Enforce() error {
@@ -77,20 +56,24 @@ func (s *State) learn(r authority.Ruled) error {
 	if known, err := s.erasures.Get(key); known != nil || err != nil { // from before a crash, and so from all of the text
 		return err
 	}
-	learned := LearnedErasure{Text: erased.NewSet(), Reach: Reach{Agent: r.Author.Agent.ID, Open: r.Author.Role == authority.Owner}}
+	learned := erased.Learned{Text: erased.NewSet(), Reach: erased.Reach{Agent: r.Author.Agent.ID, Open: r.Author.Role == authority.Owner}}
 	for _, mark := range r.Marks {
 		e, err := s.store.Get(mark.Event)
 		if err != nil {
 			return err
 		}
 		part, readable := s.Part(e, mark.Part)
+		c, _ := s.chunkIn(e)
 		for _, span := range mark.Ranges {
-			if offset := uint64(part.Offset); readable && offset <= span.Start && span.Start < span.End && span.End-offset <= uint64(len(part.Text)) {
+			// What is at either end of a chunk may be only a piece of the text, which other texts may well have.
+			if end := uint64(part.Offset + len(part.Text)); len(c.Data) > 0 && (span.End == end || span.Start == end-uint64(len(c.Data))) {
+				continue
+			} else if offset := uint64(part.Offset); readable && offset <= span.Start && span.Start < span.End && span.End-offset <= uint64(len(part.Text)) {
 				learned.Text.Add(part.Text[span.Start-offset : span.End-offset])
 			}
 		}
 		if r.Confined {
-			learned.Reach.Files = append(learned.Reach.Files, DigestOf([]byte(part.Path())))
+			learned.Reach.Confine(part.Path())
 		}
 	}
 	if len(learned.Text.Sums) == 0 {

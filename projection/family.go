@@ -56,8 +56,9 @@ type holding struct {
 	Arrived, Guarded uint64
 	// Authors have the same for each member's changes.
 	Authors []authorship
-	// Numbered are the changes that gave it another number. They are local too.
-	Numbered []numbering
+	// Numbered are the changes that gave it another number. They are local too. IsRenumbered is set if one is a revert.
+	Numbered     []numbering
+	IsRenumbered bool
 }
 
 type numbering struct {
@@ -216,6 +217,7 @@ func (h *holding) number(path string, c Placed) {
 			continue
 		} else if n := area.Numbers(path, &h.File); n > 0 && (len(h.Numbered) == 0 || h.Numbered[len(h.Numbered)-1].Number != n) {
 			h.Numbered = append(slices.Clip(h.Numbered), numbering{Number: n, Change: changeRef{Index: c.event.Index(), Part: c.part}})
+			h.IsRenumbered = h.IsRenumbered || UndoOf(c.Change) != nil
 		}
 	}
 }

@@ -30,6 +30,8 @@ type Entry struct {
 	// These are as in a [File].
 	HasLeft, IsExecutable bool
 	Retired               [][]byte
+	// IsRenumbered is set if a revert has changed its number, so that [State.Numbered] does not know its versions.
+	IsRenumbered bool
 
 	folded    []byte // the content without a [Rollup]'s counts
 	MovedFrom string
@@ -56,7 +58,7 @@ func (s *State) entry(id FileID, f snapshot, path string) Entry {
 		ID: id, Path: path, Exists: f.File.Exists, Conflicts: f.File.Conflicts, Ledger: f.File.Ledger, Guard: f.File.Guard, Hint: f.File.Hint, Redacted: f.File.Redacted,
 		MovedTo: f.MovedTo, Removed: f.File.Removed, Origin: f.origin(id.Path),
 		HasLeft: f.File.HasLeft, IsExecutable: f.File.IsExecutable, Retired: f.File.Retired,
-		folded: f.File.Content, MovedFrom: f.MovedFrom, After: f.lastDeparture(), saved: f.Saved, numbered: f.Numbered, Arrived: f.Arrived, Authors: f.Authors,
+		folded: f.File.Content, MovedFrom: f.MovedFrom, After: f.lastDeparture(), saved: f.Saved, numbered: f.Numbered, IsRenumbered: f.IsRenumbered, Arrived: f.Arrived, Authors: f.Authors,
 	}
 	if e.Exists {
 		e.Version = Version{eventOfOrder(string(f.Last)), f.File.Content}

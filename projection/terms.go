@@ -171,7 +171,14 @@ func (s *State) keepsShares(was, next terms) bool {
 
 func (s *State) startAnew(next terms) error {
 	batch := s.store.NewBatch()
-	batch.Clear(s.table)
+	err := s.table.Scan(keyPlacement, "", func(key string, _ []byte) error {
+		s.MarkStale(batch, key[len(keyPlacement):])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	batch.Clear(s.table) // with the cards that this has blanked, whose paths may be what is erased
 	batch.Clear(Delivered(s.store))
 	batch.Clear(Quotations(s.store))
 	masked, err := s.store.Masked()
@@ -180,13 +187,6 @@ func (s *State) startAnew(next terms) error {
 	}
 	for event, marks := range masked {
 		batch.Set(s.table, keyMarks+string(event[:]), marks[:])
-	}
-	err = s.table.Scan(keyPlacement, "", func(key string, _ []byte) error {
-		s.MarkStale(batch, key[len(keyPlacement):])
-		return nil
-	})
-	if err != nil {
-		return err
 	}
 	start := progress{Format: s.progress.Format}
 	batch.Set(s.table, keyTerms, codec.Encode(next))

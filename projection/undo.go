@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"slices"
@@ -93,6 +94,10 @@ func applyWhole(c Change, f *File, step Step) {
 			f.Refuse(step, err)
 			return
 		}
+	}
+	if save, isSave := c.(Save); isSave && undo != nil {
+		base, _, _ := step.textsOf(save) // as it has just been applied
+		step.IsMerged = !bytes.Equal(base, before.Last())
 	}
 	if undo != nil {
 		undo.finish(before, f, step)

@@ -24,7 +24,7 @@ var Summaries = listing.Read("artifacts", Files, func(path string, content []byt
 func init() {
 	projection.Register(projection.Area{
 		Kinds:  []projection.Kind{projection.KindOf[Commit](), projection.CompoundKind[Revision, Commit]().Since(2)},
-		Places: []filing.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index}, Forbids: forbids,
+		Places: []filing.Place{Files}, Schemas: schemas, Indexes: []projection.Index{Summaries.Index}, Forbids: forbids, Undone: undone,
 		Numbers: func(path string, f *projection.File) int {
 			if !Files.Holds(path) {
 				return 0

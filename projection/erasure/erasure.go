@@ -18,7 +18,7 @@ import (
 // An Erasure is some text, and where it is meant to be erased.
 type Erasure struct {
 	text erased.Set
-	projection.Reach
+	erased.Reach
 }
 
 // ErrNothingToErase is returned for an erasure that would have no text.
@@ -76,7 +76,7 @@ func OfEvent(s *projection.State, e *journal.Event) (Erasure, error) {
 			continue
 		}
 		path, known := part.Path(), map[string]bool{}
-		if x.Files = append(x.Files, projection.DigestOf([]byte(path))); author != nil {
+		if x.Confine(path); author != nil {
 			before, err := s.FileBefore(part.File(author), e)
 			if err != nil {
 				return x, err

@@ -15,7 +15,7 @@ func From(s *projection.State, id projection.FileID) (texts []erased.Set, err er
 	if err != nil {
 		return nil, err
 	}
-	err = stored.Each(s.Store().Table(projection.ErasuresTable), projection.KeyErasure, func(_ string, x projection.LearnedErasure) error {
+	err = stored.Each(s.Store().Table(projection.ErasuresTable), projection.KeyErasure, func(_ string, x erased.Learned) error {
 		if slices.ContainsFunc(paths, func(path string) bool { return covers(x.Reach, projection.FileID{Owner: id.Owner, Path: path}) }) {
 			texts = append(texts, x.Text)
 		}
@@ -38,7 +38,7 @@ func Masked(s *projection.State, id projection.FileID, content []byte) ([]byte, 
 	return Without(texts, content), err
 }
 
-func covers(r projection.Reach, id projection.FileID) bool {
-	return (!r.Confined() || slices.Contains(r.Files, projection.DigestOf([]byte(id.Path)))) &&
+func covers(r erased.Reach, id projection.FileID) bool {
+	return r.Has(id.Path) &&
 		(id.Scope() != filing.Private && r.Open || id.Scope() == filing.Private && id.Owner == r.Agent)
 }

@@ -37,7 +37,7 @@ func Mementos(s *projection.State, skip func(journal.Hash) bool) (all []Memento,
 
 // Recall has a restored store know a memento's text again. If the store lacks the redaction, it returns the marks for the events that it has.
 func Recall(s *projection.State, m Memento) (marks []journal.Mark, err error) {
-	if x, err := codec.Decode[projection.LearnedErasure](m.Learned); err == nil {
+	if x, err := codec.Decode[erased.Learned](m.Learned); err == nil {
 		batch := s.Store().NewBatch()
 		x.Cursor = 0
 		batch.Set(s.Store().Table(projection.ErasuresTable), projection.KeyErasure+string(m.Event[:]), codec.Encode(x))
@@ -62,7 +62,7 @@ func Recall(s *projection.State, m Memento) (marks []journal.Mark, err error) {
 // Inherit takes those that can be read from a damaged store of the same replica.
 func Inherit(s *projection.State, old *journal.Store) error {
 	batch := s.Store().NewBatch()
-	_ = stored.Each(old.Table(projection.ErasuresTable), projection.KeyErasure, func(hash string, x projection.LearnedErasure) error { // what is lost stays so
+	_ = stored.Each(old.Table(projection.ErasuresTable), projection.KeyErasure, func(hash string, x erased.Learned) error { // what is lost stays so
 		x.Cursor = 0
 		batch.Set(s.Store().Table(projection.ErasuresTable), projection.KeyErasure+hash, codec.Encode(x))
 		return nil
@@ -82,7 +82,7 @@ func Shown(s *projection.State, onDisk func(path string) []byte) (x Erasure, err
 	})
 	for _, file := range masked {
 		if len(x.text.Sums) > 0 && !x.In(onDisk(file.Path)) {
-			x.Files = append(x.Files, projection.DigestOf([]byte(file.ID.Path)))
+			x.Confine(file.ID.Path)
 		}
 	}
 	if err == nil && !x.Confined() {

@@ -1,8 +1,10 @@
 package erasure
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/awp/awp/internal/codec"
@@ -24,21 +26,21 @@ type Occurrence struct {
 	Breaks error
 }
 
-// occurrences searches one event. It also counts the parts that it cannot read.
-func occurrences(s *projection.State, x Erasure, e *journal.Event) (found []Occurrence, unread int) {
+// occurrences searches one event, of which some ranges may be known already. It also counts the parts that it cannot read.
+func occurrences(s *projection.State, x Erasure, e *journal.Event, known ...journal.Range) (found []Occurrence, unread int) {
 	for i := range e.Parts {
 		part, readable := s.Part(e, i)
 		if !readable {
 			unread++
 		}
-		ranges := x.text.FindInStrings(part.Text, part.Offset)
-		if len(ranges) == 0 || authority.IsRedaction(e) {
+		ranges := append(x.text.FindInStrings(part.Text, part.Offset), known...)
+		if known = nil; len(ranges) == 0 || authority.IsRedaction(e) {
 			continue
 		}
 		author, masked := s.Judged().Member(e.Author), part.Masked(ranges)
 		file, becomes := part.File(author), masked.File(author)
 		paths, _ := s.PathsOf(file)
-		if !x.Confined() || slices.ContainsFunc(paths, func(path string) bool { return slices.Contains(x.Files, projection.DigestOf([]byte(path))) }) {
+		if !x.Confined() || slices.ContainsFunc(paths, x.Has) {
 			fault := cmp.Or(breaks(part, ranges), breaksSave(s, x, e, i, part))
 			found = append(found, Occurrence{e.Mark(i, ranges), &journal.Event{Header: e.Header, Hash: e.Hash}, file, becomes, fault})
 		}
@@ -54,6 +56,7 @@ func Search(s *projection.State, x Erasure, from, end uint64) (found []Occurrenc
 
 func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*journal.Event) bool) (found []Occurrence, unread int, err error) {
 	const perPause = 512
+	cuts := newSeams()
 	for e, err := range s.Store().Scan(from) {
 		if err != nil {
 			return nil, 0, err
@@ -63,20 +66,37 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 		if e.Complete() && isWanted(e) {
 			more, sealed := occurrences(s, x, e)
 			found, unread = append(found, more...), unread+sealed
+			cuts.note(s, e)
 		}
 		if done := e.Index() + 1 - from; done%perPause == 0 {
 			s.Report("Searching events", int(done), int(end-from))
 			s.Pause()
 		}
 	}
-	return found, unread, nil
+	found, err = withCutTexts(s, x, found, cuts)
+	return found, unread, err
+}
+
+// withCutTexts adds to some occurrences those that lie across a seam.
+func withCutTexts(s *projection.State, x Erasure, found []Occurrence, cuts seams) ([]Occurrence, error) {
+	pieces, err := cuts.find(s, x)
+	found = slices.DeleteFunc(found, func(o Occurrence) bool { return pieces[o.Event] != nil })
+	for _, event := range slices.SortedFunc(maps.Keys(pieces), func(a, b journal.Hash) int { return bytes.Compare(a[:], b[:]) }) {
+		e, err := s.Store().Get(event)
+		if err != nil {
+			return nil, err
+		}
+		more, _ := occurrences(s, x, e, pieces[event]...)
+		found = append(found, more...)
+	}
+	return found, err
 }
 
 // Stragglers visits the occurrences of erased text in events that were made without knowing of its redaction,
 // and that have come since the last call that succeeded. The visitor is told if the redaction was confined.
 func Stragglers(s *projection.State, visit func(found []Occurrence, confined bool) error) error {
 	end := s.Store().End()
-	return stored.Each(s.Store().Table(projection.ErasuresTable), projection.KeyErasure, func(hash string, x projection.LearnedErasure) error {
+	return stored.Each(s.Store().Table(projection.ErasuresTable), projection.KeyErasure, func(hash string, x erased.Learned) error {
 		redaction, err := s.Store().Get(journal.Hash([]byte(hash)))
 		if errors.Is(err, journal.ErrNotFound) { // the store has been restored from before it
 			return nil
@@ -99,7 +119,7 @@ func Stragglers(s *projection.State, visit func(found []Occurrence, confined boo
 }
 
 // reaches keeps one agent's redaction out of another's private files, even on a replica that holds both.
-func reaches(s *projection.State, r projection.Reach, o Occurrence) bool {
+func reaches(s *projection.State, r erased.Reach, o Occurrence) bool {
 	author := s.Judged().Member(o.In.Author)
 	if o.In.Parts[o.Part].Sealed {
 		return author != nil && author.Agent.ID == r.Agent

@@ -41,15 +41,17 @@ func (s *sighting) eachChunk(visit func(chunk.Name, []byte) error) error {
 
 // secretInChunks reports one in the text that other members do not have yet.
 func (d *Folder) secretInChunks(s *sighting) error {
-	lines := 0
+	const longestSecret = 4 << 10
+	lines, cut := 0, []byte(nil) // the end of a line that the chunk before did not finish
 	look := func(name chunk.Name, data []byte) error {
 		if isKnown, _ := d.state.HasChunk(s.file.Owner, name); !isKnown && bytes.IndexByte(data, 0) < 0 {
-			if secret, found := screen.First(data); found {
+			if secret, found := screen.First(slices.Concat(cut, data)); found {
 				secret.Line += lines
 				return errors.New(secret.String())
 			}
 		}
 		lines += bytes.Count(data, []byte("\n"))
+		cut = bytes.Clone(data[max(len(data)-longestSecret, bytes.LastIndexByte(data, '\n')+1):])
 		return nil
 	}
 	err := d.slowly(s, func() error { return s.eachChunk(look) })

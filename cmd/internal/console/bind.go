@@ -127,6 +127,8 @@ func (d declared) command(fields []*field) (_ *cobra.Command, arguments []*field
 			args = d.spread(args)
 		}
 		switch {
+		case len(args) == 1 && d.namesTask() && d.required() > 1:
+			return fmt.Errorf("name the task by its project and its slug, as in PROJECT/%s", args[0])
 		case len(args) < d.required():
 			return fmt.Errorf("missing %s", strings.Join(d.arguments[len(args):d.required()], " and "))
 		case len(args) > len(d.arguments) && !takesTheRest:

@@ -54,7 +54,12 @@ var chores = []struct {
 		return 0, w.does(&noted, "task", "note", "p", w.topic, mark) && w.does(nil, "revert", "--event", noted.Event.String(), "--yes")
 	}},
 	{"redactions", func(w worker, mark string) (int, bool) {
-		return 0, w.id == 0 && w.random.IntN(4) == 0 && w.does(nil, "task", "note", "p", w.topic, mark) && w.does(nil, "redact", "--text", mark, "--yes")
+		if w.id != 0 || w.random.IntN(4) != 0 {
+			return 0, false
+		} else if w.random.IntN(4) == 0 {
+			return 0, w.saves(fmt.Sprintf("data/%s-%d.bin", w.topic, w.random.Uint32()), "\x00"+mark+"\n") && w.does(nil, "redact", "--text", mark, "--yes")
+		}
+		return 0, w.does(nil, "task", "note", "p", w.topic, mark) && w.does(nil, "redact", "--text", mark, "--yes")
 	}},
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/workspace"
 )
@@ -219,4 +220,11 @@ func TestWhatADaemonSendsUnaskedHasNoSecret(t *testing.T) {
 	settle(server, asker, host)
 	contains(t, "the recipient's files", fmt.Sprint(asker.files()), slackToken)
 	equal(t, "the host's replica", host.storedTraces(slackToken[20:]), nil)
+}
+
+func TestTheScreenFindsASecretAcrossTwoChunks(t *testing.T) {
+	t.Parallel()
+	m := initialised(t)
+	m.save("data.json", strings.Repeat(" ", chunk.MaxSize-20)+githubToken+strings.Repeat(" ", 1<<20))
+	equal(t, "the refusal", m.failure("add", "--shared", "data.json").Code, workspace.CodeSecret)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/tidwall/gjson"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/workspace"
@@ -192,4 +193,44 @@ func TestRedactionClearsTheIndexAndTheLetters(t *testing.T) {
 	equal(t, "traces", m.storedTraces(word), nil)
 	contains(t, "the letters", m.awp("read", "--as", "other"), "The first letter.", blanked("The key is "+word, word))
 	equal(t, "hits for what is left", ask[workspace.SearchResult](m, "search", "still").Total, 1)
+}
+
+func TestRedactionClearsAFileNameFromEveryIndex(t *testing.T) {
+	t.Parallel()
+	const word = "qz7lw0rt4yb9mn2k"
+	m := initialised(t)
+	m.awp("project", "create", "p")
+	m.awp("task", "create", "p", word+"-fix", "--title", "Rotate")
+	m.awp("task", "create", "p", "later", "--blocked-by", word+"-fix")
+	m.awp("artifact", "create", word, "--title", "Setup")
+	m.awp("search", "rotate")
+	m.awp("task", "ready")
+	m.awp("redact", "--text", word, "--yes")
+	equal(t, "traces", m.storedTraces(word), nil)
+}
+
+func TestRedactionFindsTextAcrossTwoChunks(t *testing.T) {
+	t.Parallel()
+	const word = "qz7lw0rt4yb9mn2k"
+	hub := initialised(t)
+	member, files := hub.admit("Member"), map[string]string{}
+	for _, before := range []int{1, 8, len(word) - 1} {
+		name := fmt.Sprintf("data/%d.json", before)
+		files[name] = strings.Repeat("a", chunk.MaxSize-before) + word + " " + word + strings.Repeat(fmt.Sprint(before), 1<<20)
+		hub.save(name, files[name])
+	}
+	hub.awp("add", "--shared", "data")
+	settle(hub, member)
+	member.awp("down")
+	member.save("data/other.txt", word[:8]+" and "+word[8:]+"\n")
+	member.awp("status")
+	hub.awp("redact", "--text", word, "--yes")
+	settle(hub, member)
+	for _, m := range []*machine{hub, member} {
+		for name, content := range files {
+			equal(t, "whether "+name+" is masked", m.read(name) == blanked(content, word), true)
+		}
+		equal(t, "a file with only its halves", m.read("data/other.txt"), word[:8]+" and "+word[8:]+"\n")
+	}
+	hub.run("awp-replay", "verify")
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -197,4 +198,37 @@ func TestAFileThatARevertBringsBackStaysWhereItIs(t *testing.T) {
 		hub.awp("revert", "--agent", "B", "--since", since, "--yes")
 		equal(t, "the files", hub.within("docs/"), map[string]string{"docs/final.md": "Ours.\n"})
 	}
+}
+
+func TestAnArtifactsVersionsAreAsIfARevertedCommitWasNeverMade(t *testing.T) {
+	t.Parallel()
+	a := initialised(t)
+	commit := func(m *machine, line string) string {
+		m.save(".line", line+"\n")
+		return ask[workspace.ArtifactResult](m, "artifact", "commit", "d", "--append", "--file", m.path(".line"), "-m", line).Event.String()
+	}
+	versions := func(m *machine, bodies ...string) {
+		t.Helper()
+		now := ask[workspace.ArtifactView](m, "artifact", "show", "d")
+		equal(t, "the version and the records", []int{now.Version, len(now.Provenance)}, []int{len(bodies), len(bodies)})
+		for i, body := range bodies {
+			then := ask[workspace.ArtifactView](m, "artifact", "show", "d", "--version", fmt.Sprint(i+1))
+			equal(t, "a version", fmt.Sprint(then.Version, strings.Fields(then.Body)), fmt.Sprint(i+1, strings.Fields("# D "+body)))
+		}
+		equal(t, "a later version", m.failure("artifact", "show", "d", "--version", fmt.Sprint(len(bodies)+1)).Code, workspace.CodeNotFound)
+		equal(t, "the conflicts", ask[workspace.Status](m, "status").Conflicts, 0)
+	}
+	a.awp("artifact", "create", "d")
+	two, three := commit(a, "two"), commit(a, "three")
+	commit(a, "four")
+	a.awp("revert", "--event", two, "--yes")
+	versions(a, "", "three", "three four")
+
+	b := a.admit("B")
+	b.awp("down")
+	commit(b, "five")
+	commit(b, "six")
+	a.awp("revert", "--event", three, "--yes")
+	agree(a, b)
+	versions(b, "", "four", "four five", "four five six")
 }

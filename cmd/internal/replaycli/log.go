@@ -40,7 +40,7 @@ func logCommand(c *console.Console) *cobra.Command {
 			case handEdits > 0:
 				c.Notice(fmt.Sprintf("Left out: %d saved by hand on a machine that several agents share. Add --hand-edits to list them.", handEdits))
 			case !isAuthorKnown && filter.Author != "":
-				c.Notice(fmt.Sprintf("No event is by %q; awp member list shows the agents' names.", filter.Author))
+				c.Notice(fmt.Sprintf("No event is by %q; awp members shows the agents' names.", filter.Author))
 			case !matched && !follow:
 				c.Notice("No event matches.")
 			}

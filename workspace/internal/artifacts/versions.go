@@ -9,6 +9,7 @@ import (
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/artifact"
+	"github.com/awp/awp/projection/revert"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -49,11 +50,29 @@ func versionOf(tx *replica.Txn, now projection.Entry, number int) (found project
 		return now, nil
 	}
 	first, last := now.Numbers()
-	found, err = tx.State.Numbered(now, number)
+	if now.IsRenumbered {
+		found, err = versionSinceRevert(tx, now, number)
+	} else {
+		found, err = tx.State.Numbered(now, number)
+	}
 	if err == nil && !found.Exists {
 		err = op.Failf(op.CodeNotFound, "the journal has no version %d of %s; it has versions %d to %d",
 			number, now.Path, first, last)
 	}
+	return found, err
+}
+
+// versionSinceRevert returns one as it would have been without the reverted changes, which is how its log has it.
+func versionSinceRevert(tx *replica.Txn, now projection.Entry, number int) (found projection.Entry, err error) {
+	previous := 0
+	err = revert.Versions(tx.State, now, func(v projection.Version) {
+		then := projection.Entry{ID: now.ID, Path: now.Path, Exists: true, Version: v}
+		reached := BySlug.Parse(then).Version
+		if reached == number && previous != number {
+			found = then
+		}
+		previous = reached
+	})
 	return found, err
 }
 

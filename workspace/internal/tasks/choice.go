@@ -17,8 +17,8 @@ import (
 type choice struct {
 	*queue
 	tx *replica.Txn
-	// project is in lower case, or empty for all. A task without all the tags is not ready.
-	project string
+	// folders are a project's, or nil for all. A task without all the tags is not ready.
+	folders []string
 	tags    []string
 	// taker is set if the acting agent is to take the tasks, and not only to see them.
 	taker *NextRequest
@@ -32,17 +32,23 @@ func choose(tx *replica.Txn, projectSlug string, tags []string) (_ *choice, err 
 			return nil, err
 		}
 	}
-	c := &choice{tx: tx, project: strings.ToLower(projectSlug), tags: tags, gated: map[string]bool{}}
-	c.queue, err = judgedQueue(tx)
+	c := &choice{tx: tx, tags: tags, gated: map[string]bool{}}
+	if c.queue, err = judgedQueue(tx); err == nil && projectSlug != "" {
+		c.folders, err = FoldersOf(tx, projectSlug)
+	}
 	return c, err
 }
 
 // groups returns, a project at a time, the tasks that have some verdict in the queue.
 func (c *choice) groups(why string) iter.Seq[map[*queued]bool] {
-	if c.project != "" {
-		return slices.Values([]map[*queued]bool{c.byWhy[why][c.project]})
+	if c.folders == nil {
+		return maps.Values(c.byWhy[why])
 	}
-	return maps.Values(c.byWhy[why])
+	var some []map[*queued]bool
+	for _, slug := range c.folders {
+		some = append(some, c.byWhy[why][slug])
+	}
+	return slices.Values(some)
 }
 
 // why says why a task is not for the request now, or is empty.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/awp/awp/internal/protocol"
+	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/project"
 	"github.com/awp/awp/workspace/internal/collection"
 	"github.com/awp/awp/workspace/internal/input"
@@ -28,10 +29,44 @@ type TasksResult struct {
 	Tasks []project.Task `json:"tasks"`
 }
 
-// listTasks returns those in a project's folder.
+// FoldersOf returns, in lower case, the slugs of the folders that have a project's tasks. A project that has been renamed
+// may have some under an earlier name, as one that was made meanwhile, and is found by that name too.
+func FoldersOf(tx *replica.Txn, projectSlug string) ([]string, error) {
+	slugs := []string{strings.ToLower(projectSlug)}
+	now, err := tx.File(project.Path(projectSlug))
+	if err == nil {
+		now, err = tx.State.Follow(now)
+	}
+	if err != nil || now.MovedFrom == "" {
+		return slugs, err
+	}
+	paths, err := tx.State.PathsOf(now.ID)
+	for _, earlier := range paths {
+		file, err := tx.State.File(projection.FileID{Path: earlier})
+		if err == nil {
+			file, err = tx.State.Follow(file)
+		}
+		if err != nil {
+			return nil, err
+		} else if file.ID == now.ID {
+			slugs = append(slugs, strings.ToLower(protocol.SlugOf(earlier)))
+		}
+	}
+	return input.Distinct(slugs), err
+}
+
+// listTasks returns a project's.
 func listTasks(tx *replica.Txn, projectSlug string) (tasks []project.Task, err error) {
-	dir := path.Dir(project.TaskPath(projectSlug, "any"))
-	isIts := func(file string) bool { return strings.EqualFold(path.Dir(file), dir) }
+	if err := tx.Scan(project.Tasks.Within...); err != nil { // first, as it may find a move
+		return nil, err
+	}
+	folders, err := FoldersOf(tx, projectSlug)
+	if err != nil {
+		return nil, err
+	}
+	isIts := func(file string) bool {
+		return slices.Contains(folders, strings.ToLower(path.Base(path.Dir(path.Dir(file)))))
+	}
 	err = collection.Each(tx, project.Tasks, isIts, func(_ string, t project.Task) { tasks = append(tasks, t) })
 	return tasks, err
 }
@@ -157,8 +192,12 @@ var graphStep = replica.Query("task.graph", func(tx *replica.Txn, req GraphReque
 	if err != nil {
 		return GraphResult{}, err
 	}
+	folders, err := FoldersOf(tx, req.ProjectSlug)
+	if err != nil {
+		return GraphResult{}, err
+	}
 	others, err := collection.All(tx, project.Tasks)
-	others = slices.DeleteFunc(others, func(t project.Task) bool { return strings.EqualFold(t.ProjectSlug, req.ProjectSlug) })
+	others = slices.DeleteFunc(others, func(t project.Task) bool { return slices.Contains(folders, strings.ToLower(t.ProjectSlug)) })
 	for _, some := range [][]project.Task{tasks, others} {
 		for i, t := range some {
 			some[i] = gone.relinked(t)

@@ -168,7 +168,7 @@ func (c *choice) mayMove(ownTTL time.Duration) bool {
 	seen := map[*queued]bool{}
 	for rest := slices.Concat(c.all(whyRetry), c.all(whyHeld), c.all(whyBlocked)); len(rest) > 0; rest = rest[1:] {
 		t := rest[0]
-		isRetried := t.waiting == whyRetry && (c.project != "" && t.ProjectSlug != c.project || slices.Contains([]string{whyRetry, whyUntagged}, c.why(t)))
+		isRetried := t.waiting == whyRetry && (c.folders != nil && !slices.Contains(c.folders, t.ProjectSlug) || slices.Contains([]string{whyRetry, whyUntagged}, c.why(t)))
 		if isRetried || t.waiting == whyHeld && t.lease.Expires-t.lease.Since <= max(ownTTL, workersLease).Milliseconds() {
 			return true
 		} else if t.waiting == whyBlocked && !seen[t] {

@@ -50,7 +50,7 @@ const (
 	whyLost       = "waiting for a task that was deleted or does not exist (see awp status)"
 	whySpent      = "out of attempts (see awp status)"
 	whyMissing    = "missing from this folder (see awp status)"
-	whyUnread     = "not readable (see awp status)"
+	whyUnread     = "held back or not readable (see awp status)"
 	whyStarted    = "in progress, blocked or in review"
 	whyAssigned   = "assigned to others"
 	whyUntagged   = "without the tags that you asked for"

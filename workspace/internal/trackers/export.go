@@ -14,6 +14,7 @@ import (
 	"github.com/awp/awp/workspace/internal/input"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
+	"github.com/awp/awp/workspace/internal/tasks"
 )
 
 // ExportTasksRequest is the request of [Workspace.ExportTasks].
@@ -83,8 +84,14 @@ func exportTasks(tx *replica.Txn, req ExportTasksRequest) (result ExportTasksRes
 		return result, err
 	}
 	ex, taken := exporter{ids: map[string]string{}, blockers: map[string][]string{}}, map[string]bool{}
+	var folders []string
+	if req.ProjectSlug != "" {
+		if folders, err = tasks.FoldersOf(tx, req.ProjectSlug); err != nil {
+			return result, err
+		}
+	}
 	isWanted := func(t project.Task) bool {
-		return req.ProjectSlug == "" || strings.EqualFold(t.ProjectSlug, req.ProjectSlug)
+		return folders == nil || slices.Contains(folders, strings.ToLower(t.ProjectSlug))
 	}
 	for _, wanted := range []bool{true, false} { // those that are exported have the first choice
 		for _, t := range all {
@@ -112,7 +119,7 @@ func exportTasks(tx *replica.Txn, req ExportTasksRequest) (result ExportTasksRes
 		return err
 	})
 	if p, _ := tx.State.FileLike(projection.FileID{Path: project.Path(req.ProjectSlug)}); req.ProjectSlug != "" &&
-		!p.Exists && len(result.Items) == 0 {
+		!p.Exists && p.MovedTo == "" && len(result.Items) == 0 {
 		return result, op.Failf(op.CodeNotFound, "there is no project %.100s; awp project list lists them", req.ProjectSlug)
 	}
 	return result, err
