@@ -21,11 +21,13 @@ var argumentFolders = map[string]string{
 
 // completeSlugs lists file names, so that pressing Tab neither waits for the lock nor starts a journal.
 func completeSlugs(
-	c *console.Console, cmd *cobra.Command, args []string, _ string,
+	c *console.Console, cmd *cobra.Command, args []string, typed string,
 ) (slugs []string, _ cobra.ShellCompDirective) {
 	word := strings.Trim(console.Optional(strings.Fields(cmd.Use), len(args)+1), "[]")
-	folder := argumentFolders[word]
-	if word == "SLUG" && cmd.Name() != "create" {
+	folder, prefix := argumentFolders[word], ""
+	if project, _, isWhole := strings.Cut(typed, "/"); isWhole && word == "PROJECT" && strings.Contains(cmd.Use, "PROJECT SLUG") && filepath.IsLocal(project) {
+		folder, prefix = filepath.Join("projects", project, "tasks"), project+"/"
+	} else if word == "SLUG" && cmd.Name() != "create" {
 		if folder = argumentFolders[cmd.Parent().Name()]; cmd.Parent().Name() == "task" {
 			folder = filepath.Join("projects", console.Optional(args, 0), "tasks")
 		}
@@ -34,7 +36,7 @@ func completeSlugs(
 		entries, _ := os.ReadDir(filepath.Join(w.Root(), folder))
 		for _, entry := range entries {
 			if slug, isMarkdown := strings.CutSuffix(entry.Name(), ".md"); isMarkdown && protocol.CheckSlug("", slug) == nil {
-				slugs = append(slugs, slug)
+				slugs = append(slugs, prefix+slug)
 			}
 		}
 	}
@@ -42,10 +44,8 @@ func completeSlugs(
 }
 
 func completing(c *console.Console, cmd *cobra.Command) *cobra.Command {
-	cmd.ValidArgsFunction = func(
-		cmd *cobra.Command, args []string, a2 string,
-	) (slugs []string, _ cobra.ShellCompDirective) {
-		return completeSlugs(c, cmd, args, a2)
+	cmd.ValidArgsFunction = func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		return completeSlugs(c, cmd, args, typed)
 	}
 	for _, child := range cmd.Commands() {
 		completing(c, child)

@@ -2,6 +2,7 @@ package console
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"reflect"
@@ -128,7 +129,7 @@ func (d declared) command(fields []*field) (_ *cobra.Command, arguments []*field
 		}
 		switch {
 		case len(args) == 1 && d.namesTask() && d.required() > 1:
-			return fmt.Errorf("name the task by its project and its slug, as in PROJECT/%s", args[0])
+			return errors.New("missing SLUG or PROJECT; name a task by both, as PROJECT SLUG or PROJECT/SLUG")
 		case len(args) < d.required():
 			return fmt.Errorf("missing %s", strings.Join(d.arguments[len(args):d.required()], " and "))
 		case len(args) > len(d.arguments) && !takesTheRest:
