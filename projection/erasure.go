@@ -56,7 +56,8 @@ func (s *State) learn(r authority.Ruled) error {
 	if known, err := s.erasures.Get(key); known != nil || err != nil { // from before a crash, and so from all of the text
 		return err
 	}
-	learned := erased.Learned{Text: erased.NewSet(), Reach: erased.Reach{Agent: r.Author.Agent.ID, Open: r.Author.Role == authority.Owner}}
+	var texts erased.Spans
+	learned := erased.Learned{Reach: erased.Reach{Agent: r.Author.Agent.ID, Open: r.Author.Role == authority.Owner}}
 	for _, mark := range r.Marks {
 		e, err := s.store.Get(mark.Event)
 		if err != nil {
@@ -65,18 +66,15 @@ func (s *State) learn(r authority.Ruled) error {
 		part, readable := s.Part(e, mark.Part)
 		c, _ := s.chunkIn(e)
 		for _, span := range mark.Ranges {
-			// What is at either end of a chunk may be only a piece of the text, which other texts may well have.
-			if end := uint64(part.Offset + len(part.Text)); len(c.Data) > 0 && (span.End == end || span.Start == end-uint64(len(c.Data))) {
-				continue
-			} else if offset := uint64(part.Offset); readable && offset <= span.Start && span.Start < span.End && span.End-offset <= uint64(len(part.Text)) {
-				learned.Text.Add(part.Text[span.Start-offset : span.End-offset])
+			if offset := uint64(part.Offset); readable && offset <= span.Start && span.Start < span.End && span.End-offset <= uint64(len(part.Text)) {
+				texts.Add(part.Text, int(span.Start-offset), int(span.End-offset), len(c.Data))
 			}
 		}
 		if r.Confined {
 			learned.Reach.Confine(part.Path())
 		}
 	}
-	if len(learned.Text.Sums) == 0 {
+	if learned.Text = texts.Set(); len(learned.Text.Sums) == 0 {
 		return nil
 	}
 	batch := s.store.NewBatch()

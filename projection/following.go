@@ -149,6 +149,11 @@ func (s *State) Permit(member *authority.Member, c Change) (FileID, error) {
 	return id, s.view.checkShared(id, c, nil)
 }
 
+// LeavesShare reports whether one path is within something that has ever been shared, and another is not.
+func (s *State) LeavesShare(from, to string) bool {
+	return slices.ContainsFunc(s.view.sharings, func(r sharing) bool { return filing.IsWithin(from, r.Path) && !filing.IsWithin(to, r.Path) })
+}
+
 func (s *State) loadFollows() error {
 	follows := map[journal.Key][]Rule{}
 	for _, agent := range s.view.local {

@@ -56,6 +56,9 @@ func (s *State) SavedTexts(e *journal.Event, i int, part Part) (save Save, base,
 		return save, nil, nil, false
 	}
 	base, saved, err := s.resolve(c.save(), e, i, longestChain)
+	if err == nil {
+		saved.text, err = s.withMasks(part.File(s.judged.Member(e.Author)).Owner, e, saved.text)
+	}
 	return c.save(), base, saved.text, err == nil && c.save().CheckText(saved.text) == nil
 }
 

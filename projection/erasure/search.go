@@ -42,6 +42,9 @@ func occurrences(s *projection.State, x Erasure, e *journal.Event, known ...jour
 		paths, _ := s.PathsOf(file)
 		if !x.Confined() || slices.ContainsFunc(paths, x.Has) {
 			fault := cmp.Or(breaks(part, ranges), breaksSave(s, x, e, i, part))
+			if file.Scope() == filing.Shared && leavesShare(s, part, masked) {
+				fault = ErrSharedName
+			}
 			found = append(found, Occurrence{e.Mark(i, ranges), &journal.Event{Header: e.Header, Hash: e.Hash}, file, becomes, fault})
 		}
 	}
@@ -149,4 +152,16 @@ func breaksSave(s *projection.State, x Erasure, e *journal.Event, i int, part pr
 		return save.CheckText(Without([]erased.Set{x.text}, text))
 	}
 	return nil
+}
+
+// ErrSharedName is what an occurrence breaks if it is in the name of a shared file or folder. That name is also in the
+// event that shares it, which cannot be masked, and the files under any other name would be void.
+var ErrSharedName = errors.New("an admin has shared that path by its name, which cannot be erased")
+
+func leavesShare(s *projection.State, part, masked projection.Part) bool {
+	before, _ := part.Change()
+	after, _ := masked.Change()
+	was, _ := before.(projection.Move)
+	is, _ := after.(projection.Move)
+	return !filing.IsStandard(part.Path()) && (s.LeavesShare(part.Path(), masked.Path()) || s.LeavesShare(was.To, is.To))
 }

@@ -14,6 +14,8 @@ import (
 	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/erasure"
+	"github.com/awp/awp/projection/internal/erased"
 )
 
 // chunksPerAppend share an fsync, and bound the memory in use.
@@ -23,13 +25,8 @@ var errChanging = errors.New("it changed while it was being read")
 
 // eachChunk reads a sighting's file again.
 func (s *sighting) eachChunk(visit func(chunk.Name, []byte) error) error {
-	f, err := os.OpenFile(s.source, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return errChanging
-	}
-	defer f.Close()
 	var failure error
-	list, err := chunk.Cut(f, func(name chunk.Name, data []byte) error {
+	list, err := s.cut(func(name chunk.Name, data []byte) error {
 		failure = visit(name, data)
 		return failure
 	})
@@ -37,6 +34,36 @@ func (s *sighting) eachChunk(visit func(chunk.Name, []byte) error) error {
 		return errChanging
 	}
 	return failure
+}
+
+func (s *sighting) cut(visit func(chunk.Name, []byte) error) (chunk.List, error) {
+	f, err := os.OpenFile(s.source, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return chunk.List{}, err
+	}
+	defer f.Close()
+	if len(s.erased) == 0 {
+		return chunk.Cut(f, visit)
+	}
+	return chunk.Cut(&erased.Reader{From: f, Texts: s.erased}, visit)
+}
+
+// maskChunks has a sighting stand for its file with filler for the erased text in it.
+func (d *Folder) maskChunks(s *sighting) (err error) {
+	if s.erased != nil {
+		return nil
+	} else if s.erased, err = erasure.From(d.state, s.file); err != nil {
+		return err
+	}
+	var list chunk.List
+	err = d.slowly(s, func() (err error) {
+		list, err = s.cut(func(chunk.Name, []byte) error { return nil })
+		return err
+	})
+	if err == nil { // or else it has changed, which storing it finds too
+		s.content = list.Bytes()
+	}
+	return nil
 }
 
 // secretInChunks reports one in the text that other members do not have yet.

@@ -168,8 +168,11 @@ func (d *Folder) pruneAgentFolder(folder string) {
 
 // pruneFolders removes the folder of a file's files, or of some plain ones, once the last of those has gone.
 func (d *Folder) pruneFolders(file string, id projection.FileID) {
-	for folder := path.Dir(file); (filing.IsNested(file) || id.Path == file && id.IsPlain()) && path.Dir(folder) != "."; folder = path.Dir(folder) {
-		if info, err := d.root.Lstat(folder); err != nil || !info.IsDir() || d.root.Remove(folder) != nil {
+	isPlain := id.Path == file && id.IsPlain()
+	for folder := path.Dir(file); (filing.IsNested(file) || isPlain) && folder != "."; folder = path.Dir(folder) {
+		if path.Dir(folder) == "." && (!isPlain || d.state.FollowingOf(folder).Root != "" || d.state.HoldsStandardFiles(folder)) {
+			return
+		} else if info, err := d.root.Lstat(folder); err != nil || !info.IsDir() || d.root.Remove(folder) != nil {
 			return
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/gitrepo"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/erased"
 	"github.com/awp/awp/projection/internal/stored"
 )
 
@@ -34,8 +35,9 @@ type sighting struct {
 	info    filesys.Info
 	digest  projection.Digest
 	content []byte // not read if the stamp is the record's
-	// source is where that was read from.
+	// source is where that was read from, and erased what has been masked in its chunks.
 	source string
+	erased []erased.Set
 
 	// standing is what earlier looks found. It is to be stored if stands is set, and hadStanding says that one is.
 	standing            standing

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
@@ -25,7 +26,12 @@ func (d *Folder) inheritMasks(s *sighting, base *[]byte) error {
 	if err != nil || !now.Redacted {
 		return err
 	}
-	if s.content, err = erasure.Masked(d.state, s.file, s.content); err == nil {
+	if chunk.IsList(s.content) {
+		err = d.maskChunks(s)
+	} else {
+		s.content, err = erasure.Masked(d.state, s.file, s.content)
+	}
+	if err == nil {
 		*base, err = erasure.Masked(d.state, s.file, *base)
 	}
 	return err

@@ -234,3 +234,67 @@ func TestRedactionFindsTextAcrossTwoChunks(t *testing.T) {
 	}
 	hub.run("awp-replay", "verify")
 }
+
+// cutAt returns a file of one long line, in which a text lies across the end of the first chunk.
+func cutAt(text string, before int) string {
+	return strings.Repeat("a", chunk.MaxSize-before) + text + strings.Repeat(".", 1<<20)
+}
+
+func TestTextThatWasOnlyAcrossChunksIsErasedFromLaterCopies(t *testing.T) {
+	t.Parallel()
+	const word, name = "qz7lw0rt4yb9mn2k", "data/long.json"
+	hub := initialised(t)
+	hub.save(name, cutAt(word, 8))
+	hub.awp("add", "--shared", "data")
+	member := hub.admit("Member")
+	member.awp("down")
+	hub.awp("down")
+	member.save("data/note.txt", "It is "+word+".\n")
+	member.save(name, "b"+member.read(name)[1:])
+	member.awp("status")
+	hub.awp("redact", "--text", word, "--yes")
+	hub.awp("up")
+	settle(hub, member)
+	settle(hub, member)
+	for _, m := range []*machine{hub, member} {
+		equal(t, "the note", m.read("data/note.txt"), blanked("It is "+word+".\n", word))
+		equal(t, "the edited file", m.read(name)[chunk.MaxSize-10:chunk.MaxSize+10], blanked("aa"+word+"..", word))
+	}
+}
+
+func TestAnOldCopyOfAChunkedFileBringsNoErasedTextBack(t *testing.T) {
+	t.Parallel()
+	const word, name = "qz7lw0rt4yb9mn2k", "data/long.json"
+	m, old := initialised(t), word+cutAt(word, 8+len(word))
+	m.save(name, old)
+	m.awp("add", "--shared", "data")
+	m.awp("redact", "--text", word, "--yes")
+	for _, daemon := range []string{"up", "down"} {
+		m.awp(daemon)
+		old += strings.Repeat(daemon, 1<<19)
+		m.save(name, "!"+old)
+		m.awp("sync")
+		equal(t, "whether the file has the save, masked", m.read(name) == blanked("!"+old, word), true)
+	}
+	equal(t, "a further search for the text", m.failure("redact", "--text", word, "--dry-run").Code, workspace.CodeNotFound)
+}
+
+func TestRedactionLeavesTheNameOfWhatIsShared(t *testing.T) {
+	t.Parallel()
+	const word = "qz7lw0rt4yb9mn2k"
+	m, files := initialised(t), map[string]string{"top-" + word + "/a.txt": "One.\n", "f-" + word + ".txt": "Two.\n"}
+	for name, content := range files {
+		m.save(name, content)
+	}
+	m.save(word+"/private.txt", "Three.\n")
+	m.save("top-"+word+"/deleted.txt", "Gone.\n")
+	m.awp("add", "--shared", "top-"+word, "f-"+word+".txt")
+	m.awp("rm", "top-"+word+"/deleted.txt")
+	m.awp("add", word)
+	contains(t, "the report", m.awp("redact", "--text", word, "--yes"), "an admin has shared that path by its name")
+	for name, content := range files {
+		equal(t, name, m.read(name), content)
+	}
+	equal(t, "whether a deleted file is back", m.has("top-"+word+"/deleted.txt"), false)
+	equal(t, "a private folder of that name", []any{m.read(blanked(word, word) + "/private.txt"), m.has(word)}, []any{"Three.\n", false})
+}

@@ -103,7 +103,7 @@ var Filler = bytes.Repeat([]byte{journal.Filler}, Shortest)
 
 // FindAcross returns how many of the last bytes of one text, and of the first bytes of the next, are in texts that span the two.
 func (s Set) FindAcross(before, after []byte) (last, first int) {
-	reach := slices.Max(append(slices.Collect(maps.Keys(s.Sums)), 0))
+	reach := s.longest()
 	before, after = before[max(0, len(before)-reach):], after[:min(len(after), reach)]
 	for _, r := range s.Find(slices.Concat(before, after), 0) {
 		if start, end := int(r.Start)-len(before), int(r.End)-len(before); start < 0 && end > 0 {
@@ -112,3 +112,5 @@ func (s Set) FindAcross(before, after []byte) (last, first int) {
 	}
 	return last, first
 }
+
+func (s Set) longest() int { return slices.Max(append(slices.Collect(maps.Keys(s.Sums)), 0)) }

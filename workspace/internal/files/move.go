@@ -101,7 +101,7 @@ func filesToMove(tx *replica.Txn, req MoveRequest) (steps []MoveRequest, err err
 		now, err := tx.State.Follow(gone)
 		return nil, cmp.Or[error](err, op.Failf(op.CodeNotFound, "%s has moved to %s; give that path", req.From, now.Path))
 	} else if len(steps) == 0 {
-		return nil, op.Failf(op.CodeNotFound, 
+		return nil, op.Failf(op.CodeNotFound,
 			"%s is not in the journal; give a file's path, such as artifacts/plan.md, or move it with mv if awp does not manage it", req.From)
 	}
 	return steps, nil

@@ -120,7 +120,7 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 		return result, err
 	}
 	if at := slices.IndexFunc(found, func(o erasure.Occurrence) bool {
-		return o.Breaks != nil && tx.Roster.MayRedact(tx.Me, o.In, o.Part) == nil
+		return o.Breaks != nil && !errors.Is(o.Breaks, erasure.ErrSharedName) && tx.Roster.MayRedact(tx.Me, o.In, o.Part) == nil
 	}); at >= 0 {
 		return result, op.Invalidf("event %s, on %s, would break a rule and lose its effect without that text (%v); give only the secret itself",
 			found[at].Event.Short(), touchOf(tx, found[at]).Path, found[at].Breaks)
@@ -154,7 +154,7 @@ func touchOf(tx *replica.Txn, o erasure.Occurrence) Touch {
 	if o.File.Path != "" {
 		touch.Path = tx.State.PlainPath(o.File)
 	}
-	if o.Becomes != o.File {
+	if o.Becomes != o.File && o.Breaks == nil {
 		touch.Renamed = tx.State.PlainPath(o.Becomes)
 	}
 	return touch
@@ -184,7 +184,7 @@ func (r *RedactResult) mask(tx *replica.Txn, x erasure.Erasure, found []erasure.
 func checkRenames(tx *replica.Txn, found []erasure.Occurrence) error {
 	origins := map[projection.FileID]projection.FileID{}
 	for _, o := range found {
-		if o.Becomes == o.File {
+		if o.Becomes == o.File || o.Breaks != nil {
 			continue
 		}
 		taken, err := tx.State.LastVersion(o.Becomes)

@@ -27,15 +27,13 @@ type choice struct {
 }
 
 func choose(tx *replica.Txn, projectSlug string, tags []string) (_ *choice, err error) {
-	if projectSlug != "" {
-		if _, err := projects.Get(tx, projectSlug); err != nil {
-			return nil, err
-		}
-	}
 	c := &choice{tx: tx, tags: tags, gated: map[string]bool{}}
-	if c.queue, err = judgedQueue(tx); err == nil && projectSlug != "" {
-		c.folders, err = FoldersOf(tx, projectSlug)
+	if c.queue, err = judgedQueue(tx); err != nil || projectSlug == "" { // first, as its scan may find that the project has moved
+		return c, err
+	} else if _, err := projects.Get(tx, projectSlug); err != nil {
+		return nil, err
 	}
+	c.folders, err = FoldersOf(tx, projectSlug)
 	return c, err
 }
 

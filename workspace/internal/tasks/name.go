@@ -1,6 +1,7 @@
 package tasks
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/awp/awp/internal/protocol"
@@ -39,8 +40,28 @@ func Named(tx *replica.Txn, name string) (projection.Entry, error) {
 	return TaskName{TaskSlug: name}.get(tx)
 }
 
-func (n TaskName) get(tx *replica.Txn) (projection.Entry, error) {
+// located is [TaskName.split] with the folder that has the task, which may be under an earlier name of its project.
+func (n TaskName) located(tx *replica.Txn) (TaskName, error) {
 	n, err := n.split()
+	if err != nil {
+		return n, err
+	}
+	fileIn := func(folder string) projection.Entry {
+		file, _ := tx.State.FileLike(projection.FileID{Path: project.TaskPath(folder, n.TaskSlug)}) // getting it says what is wrong
+		return file
+	}
+	if named := fileIn(n.ProjectSlug); named.Exists || named.MovedTo != "" {
+		return n, nil
+	}
+	folders, err := FoldersOf(tx, n.ProjectSlug)
+	if at := slices.IndexFunc(folders, func(folder string) bool { return fileIn(folder).Exists }); at >= 0 {
+		n.ProjectSlug = folders[at]
+	}
+	return n, err
+}
+
+func (n TaskName) get(tx *replica.Txn) (projection.Entry, error) {
+	n, err := n.located(tx)
 	if err != nil {
 		return projection.Entry{}, err
 	}
@@ -48,7 +69,7 @@ func (n TaskName) get(tx *replica.Txn) (projection.Entry, error) {
 }
 
 func (n TaskName) getToChange(tx *replica.Txn) (projection.Entry, error) {
-	n, err := n.split()
+	n, err := n.located(tx)
 	if err != nil {
 		return projection.Entry{}, err
 	}

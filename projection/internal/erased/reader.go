@@ -1,0 +1,36 @@
+package erased
+
+import (
+	"errors"
+	"io"
+)
+
+// A Reader reads a file with filler for some texts, and never holds it whole.
+type Reader struct {
+	From  io.Reader
+	Texts []Set
+	// masked has been read from there. Only its first ready bytes cannot be the start of a text that has not come whole.
+	masked []byte
+	ready  int
+}
+
+func (r *Reader) Read(p []byte) (int, error) {
+	const block = 256 << 10
+	for r.ready == 0 {
+		more := make([]byte, block)
+		n, err := io.ReadFull(r.From, more)
+		isLast := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+		if r.masked = append(r.masked, more[:n]...); err != nil && (!isLast || len(r.masked) == 0) {
+			return 0, err
+		}
+		r.ready = len(r.masked)
+		for _, set := range r.Texts {
+			if r.masked = Mask(r.masked, 0, set.Find(r.masked, 0)); !isLast {
+				r.ready = min(r.ready, max(0, len(r.masked)-set.longest()))
+			}
+		}
+	}
+	n := copy(p, r.masked[:r.ready])
+	r.masked, r.ready = r.masked[n:], r.ready-n
+	return n, nil
+}
