@@ -30,11 +30,12 @@ func newSeams() seams {
 
 func (m seams) note(s *projection.State, e *journal.Event) {
 	part, isReadable := s.Part(e, 0)
-	if !isReadable || filing.IsStandard(part.Path()) {
+	change, err := part.Change()
+	if !isReadable || err != nil || filing.IsStandard(change.Target()) {
 		return
 	}
 	var content []byte
-	switch change, _ := part.Change(); c := change.(type) {
+	switch c := change.(type) {
 	case projection.Chunk:
 		m.holders[c.Name], m.endsLine[c.Name] = append(m.holders[c.Name], e.Hash), bytes.HasSuffix(c.Data, []byte("\n"))
 	case projection.Draft:

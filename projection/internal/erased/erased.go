@@ -68,8 +68,12 @@ func (s Set) Find(text []byte, offset int) (found []journal.Range) {
 		for range length {
 			leaving *= base
 		}
+		var mayBe [256]bool // which spares nearly every byte the map
+		for key := range sums {
+			mayBe[key>>8] = true
+		}
 		for i := 0; ; i++ {
-			if candidates := sums[uint16(h>>16)]; candidates != nil && slices.Contains(candidates, s.sum(text[i:i+length])) {
+			if mayBe[h>>24] && sums[uint16(h>>16)] != nil && slices.Contains(sums[uint16(h>>16)], s.sum(text[i:i+length])) {
 				found = append(found, journal.Range{Start: uint64(offset + i), End: uint64(offset + i + length)})
 			}
 			if i+length == len(text) {
