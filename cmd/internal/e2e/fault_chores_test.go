@@ -53,22 +53,31 @@ var chores = []struct {
 		var noted workspace.TaskResult
 		return 0, w.does(&noted, "task", "note", "p", w.topic, mark) && w.does(nil, "revert", "--event", noted.Event.String(), "--yes")
 	}},
-	{"redactions", func(w worker, mark string) (int, bool) {
-		if w.id != 0 || w.random.IntN(4) != 0 {
-			return 0, false
-		} else if w.random.IntN(4) == 0 {
-			return 0, w.saves(fmt.Sprintf("data/%s-%d.bin", w.topic, w.random.Uint32()), "\x00"+mark+"\n") && w.does(nil, "redact", "--text", mark, "--yes")
-		}
-		return 0, w.does(nil, "task", "note", "p", w.topic, mark) && w.does(nil, "redact", "--text", mark, "--yes")
-	}},
+}
+
+// redact erases a note or, less often, some of a binary file. It reads the whole journal, so no worker waits for it.
+func (w worker) redact(mark string) {
+	var isThere bool
+	if w.random.IntN(4) == 0 {
+		isThere = w.saves(fmt.Sprintf("data/%s-%d.bin", w.topic, w.random.Uint32()), "\x00"+mark+"\n")
+	} else {
+		isThere = w.does(nil, "task", "note", "p", w.topic, mark)
+	}
+	if isThere && w.does(nil, "redact", "--text", mark, "--yes") {
+		w.acknowledge(promise{"redactions", mark, 0})
+	}
+}
+
+func (w worker) acknowledge(p promise) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.acknowledged = append(w.acknowledged, p)
 }
 
 func (w worker) doChore(mark string) {
 	chore := chores[w.random.IntN(len(chores))]
 	if count, isKnown := chore.do(w, mark); isKnown {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.acknowledged = append(w.acknowledged, promise{chore.name, mark, count})
+		w.acknowledge(promise{chore.name, mark, count})
 	}
 }
 
@@ -81,6 +90,8 @@ func (w worker) does(result any, args ...string) bool {
 	o := w.machine.try("awp", append(args, "--json")...)
 	if args[0] == "mv" && strings.Contains(o.stderr, "has moved to") { // another machine was quicker
 		return false
+	} else if args[0] == "redact" && strings.Contains(o.stdout, string(workspace.CodeNotFound)) { // a killed daemon had done it
+		return true
 	}
 	if o.exit != 0 && !strings.Contains(o.stdout, string(workspace.CodeFrozen)) && !w.hasNoRoom(o) {
 		w.Errorf("awp %q failed on machine %d: %s%s", args, w.id, o.stdout, o.stderr)
@@ -92,7 +103,7 @@ func (w worker) does(result any, args ...string) bool {
 
 // saves replaces a file, as an editor does, and reports whether a command has seen that.
 func (w worker) saves(path, content string) bool {
-	temporary := w.machine.path("." + w.topic + ".tmp")
+	temporary := w.machine.path(fmt.Sprint(".", w.random.Uint64(), ".tmp"))
 	return os.WriteFile(temporary, []byte(content), 0o666) == nil && os.Rename(temporary, w.machine.path(path)) == nil && w.does(nil, "status")
 }
 

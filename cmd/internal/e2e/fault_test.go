@@ -218,7 +218,11 @@ func (t *trial) undergo(f fault, name string) {
 	for i, m := range t.machines {
 		w := worker{t, m, i, ask[workspace.Status](m, "status").Workspace.Agent, rand.New(rand.NewPCG(t.random.Uint64(), 0)), name, new(string)}
 		workers.Go(func() {
-			for n := 0; !done.Load(); n++ {
+			for n, redactsAt := 0, w.random.IntN(24); !done.Load(); n++ {
+				if owner := w; i == 0 && n == redactsAt {
+					owner.random = rand.New(rand.NewPCG(w.random.Uint64(), 0))
+					workers.Go(func() { owner.redact(fmt.Sprintf("%sw9n%dx", name, redactsAt)) })
+				}
 				w.doChore(fmt.Sprintf("%sw%dn%dx", name, i, n))
 				w.contend(tasks[w.random.IntN(len(tasks))])
 				time.Sleep(time.Duration(w.random.Int64N(int64(*faultThink) + 1)))

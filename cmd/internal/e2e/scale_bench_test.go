@@ -77,6 +77,7 @@ func specimenOf(b *testing.B, events int) (s specimen) {
 	s.hub = sync.OnceValue(func() *machine {
 		m := seasoned(b, events)
 		m.awp("up")
+		m.awaitQuiet()
 		return m
 	})
 	s.verify = sync.OnceValue(func() usage { return s.hub().usageOf("awp-replay", "verify") })
