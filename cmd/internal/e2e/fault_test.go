@@ -327,5 +327,9 @@ func (w worker) call(call leaseCall, args ...string) leaseCall {
 		w.rulings[w.machine]++
 	}
 	w.history = append(w.history, op)
+	if call.isClaim && w.hasNoRoom(o) {
+		op.Input = leaseCall{task: call.task, agent: call.agent, givesBack: true}
+		w.history = append(w.history, op)
+	}
 	return call
 }

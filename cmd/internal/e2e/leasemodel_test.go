@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -29,7 +30,9 @@ const (
 type leaseCall struct {
 	task, agent string
 	isClaim     bool
-	verdict     verdict
+	// givesBack marks the release by which a claim that could not be journaled ends its lease, if it got one.
+	givesBack bool
+	verdict   verdict
 	// token is the one won or released or, with holder, the one that was in the way.
 	token  lease.Token
 	holder string
@@ -41,6 +44,8 @@ type leaseCall struct {
 type leaseState struct {
 	holder         string
 	token, highest lease.Token
+	// isUntold is set if no claim has returned the lease to its holder.
+	isUntold bool
 }
 
 // admits reports whether the present lease can be an agent's with a token.
@@ -51,12 +56,14 @@ func (s leaseState) admits(agent string, token lease.Token) bool {
 func (s leaseState) step(c leaseCall) (legal bool, next leaseState) {
 	switch {
 	case c.isClaim && c.verdict == granted:
-		return s.holder == "" && c.token.Compare(s.highest) > 0, leaseState{c.agent, c.token, c.token}
+		return s.holder == "" && c.token.Compare(s.highest) > 0, leaseState{c.agent, c.token, c.token, false}
 	case c.isClaim && c.verdict == refused:
-		return s.admits(c.holder, c.token), leaseState{c.holder, c.token, c.token}
+		return s.admits(c.holder, c.token), leaseState{c.holder, c.token, c.token, s.isUntold}
 	case c.isClaim && s.holder == "":
-		return true, leaseState{holder: c.agent, highest: s.highest}
-	case !c.isClaim && s.admits(c.agent, c.token): // even if it was refused, since a retry can find its own work done
+		return true, leaseState{holder: c.agent, highest: s.highest, isUntold: true}
+	case c.givesBack && s.holder == c.agent && s.isUntold:
+		return true, leaseState{highest: s.highest}
+	case !c.isClaim && !c.givesBack && s.admits(c.agent, c.token): // even if it was refused, since a retry can find its own work done
 		return true, leaseState{highest: c.token}
 	}
 	return c.verdict != granted, s
@@ -83,8 +90,8 @@ var leaseModel = porcupine.Model{
 	},
 }
 
-// withoutIdleClaims keeps only as many of an agent's unconfirmed claims as it had leases that it was not told of.
-// Each doubles the search, and leaving one out can only make the check stricter.
+// withoutIdleClaims keeps only as many of an agent's unconfirmed claims, and of their give-backs, as it had leases that
+// it was not told of. Each doubles the search, and leaving one out can only make the check stricter.
 func withoutIdleClaims(history []porcupine.Operation) []porcupine.Operation {
 	untold, told := map[string]int{}, map[lease.Token]bool{}
 	for _, wanted := range []verdict{granted, refused} {
@@ -95,9 +102,13 @@ func withoutIdleClaims(history []porcupine.Operation) []porcupine.Operation {
 			}
 		}
 	}
+	toGiveBack := maps.Clone(untold)
 	return slices.DeleteFunc(history, func(op porcupine.Operation) bool {
 		call, _ := op.Input.(leaseCall)
-		if !call.isClaim || call.verdict != unknown {
+		if call.givesBack {
+			toGiveBack[call.agent]--
+			return toGiveBack[call.agent] < 0
+		} else if !call.isClaim || call.verdict != unknown {
 			return false
 		}
 		untold[call.agent]--
@@ -119,15 +130,19 @@ func TestLeaseModelFindsFaults(t *testing.T) {
 		return leaseCall{agent: agent, isClaim: true, verdict: granted, token: token}
 	}
 	release := func(token lease.Token) leaseCall { return leaseCall{agent: "a", verdict: granted, token: token} }
+	unconfirmed, giveBack := leaseCall{agent: "a", isClaim: true}, leaseCall{agent: "a", givesBack: true}
+	refusal := leaseCall{isClaim: true, verdict: refused, holder: "a", token: one}
 	for name, c := range map[string]struct {
 		calls []leaseCall
 		legal bool
 	}{
-		"in turn":           {[]leaseCall{claim("a", one), release(one), claim("b", two)}, true},
-		"two holders":       {[]leaseCall{claim("a", one), claim("b", two)}, false},
-		"a lower token":     {[]leaseCall{claim("a", two), release(two), claim("b", one)}, false},
-		"a stale refusal":   {[]leaseCall{claim("a", one), release(one), {isClaim: true, verdict: refused, holder: "a", token: one}}, false},
-		"a made-up release": {[]leaseCall{release(one)}, false},
+		"in turn":                       {[]leaseCall{claim("a", one), release(one), claim("b", two)}, true},
+		"two holders":                   {[]leaseCall{claim("a", one), claim("b", two)}, false},
+		"a lower token":                 {[]leaseCall{claim("a", two), release(two), claim("b", one)}, false},
+		"a stale refusal":               {[]leaseCall{claim("a", one), release(one), {isClaim: true, verdict: refused, holder: "a", token: one}}, false},
+		"a lease given back":            {[]leaseCall{unconfirmed, refusal, giveBack, claim("b", two)}, true},
+		"a lease that nobody gave back": {[]leaseCall{unconfirmed, refusal, claim("b", two)}, false},
+		"a made-up release":             {[]leaseCall{release(one)}, false},
 	} {
 		var history []porcupine.Operation
 		for i, call := range c.calls {
@@ -135,4 +150,7 @@ func TestLeaseModelFindsFaults(t *testing.T) {
 		}
 		equal(t, name, porcupine.CheckOperations(leaseModel, history), c.legal)
 	}
+	_, held := leaseState{}.step(claim("a", one))
+	_, after := held.step(giveBack)
+	equal(t, "the holder of a confirmed lease after a give-back", after.holder, "a")
 }

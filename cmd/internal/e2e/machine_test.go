@@ -220,6 +220,7 @@ func (m *machine) files() map[string]string {
 func (m *machine) rebuilt() map[string]string {
 	m.t.Helper()
 	out := m.t.TempDir()
+	defer os.RemoveAll(out) // or a long run would fill the disk
 	m.run("awp-replay", "rebuild", "--out", out)
 	return tree(out)
 }
