@@ -66,7 +66,7 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 		} else if e.Index() >= end {
 			break
 		}
-		if e.Complete() && isWanted(e) {
+		if isWanted(e) && e.Complete() {
 			more, sealed := occurrences(s, x, e)
 			found, unread = append(found, more...), unread+sealed
 			cuts.note(s, e)
@@ -106,7 +106,15 @@ func Stragglers(s *projection.State, visit func(found []Occurrence, confined boo
 		} else if err != nil || x.Cursor >= end {
 			return err
 		}
-		found, _, err := search(s, Erasure{x.Text, x.Reach}, x.Cursor, end, func(e *journal.Event) bool { return !e.Includes(redaction) })
+		next := end
+		found, _, err := search(s, Erasure{x.Text, x.Reach}, x.Cursor, end, func(e *journal.Event) bool {
+			if e.Includes(redaction) {
+				return false
+			} else if lacksBytes(s, e, end) { // so that the saves after it are searched again, for text across its seams
+				next = min(next, e.Index())
+			}
+			return true
+		})
 		if err != nil {
 			return err
 		}
@@ -114,11 +122,20 @@ func Stragglers(s *projection.State, visit func(found []Occurrence, confined boo
 		if err := visit(found, x.Reach.Confined()); err != nil {
 			return err
 		}
-		x.Cursor = end
+		x.Cursor = next
 		batch := s.Store().NewBatch()
 		batch.Set(s.Store().Table(projection.ErasuresTable), projection.KeyErasure+hash, codec.Encode(x))
 		return batch.Commit(false)
 	})
+}
+
+// lacksBytes reports whether an event is a chunk whose bytes are not in the log before an index.
+func lacksBytes(s *projection.State, e *journal.Event, end uint64) bool {
+	if e.Complete() || e.Kind != (projection.Chunk{}).Kind() {
+		return false
+	}
+	now, err := s.Store().Get(e.Hash)
+	return err != nil || !now.Complete() || now.Index() >= end
 }
 
 // reaches keeps one agent's redaction out of another's private files, even on a replica that holds both.
