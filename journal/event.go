@@ -228,3 +228,6 @@ func (e *Event) checkParts() error {
 	}
 	return nil
 }
+
+// CompareHashes orders them by their bytes, for a result that must not depend on a map's order.
+func CompareHashes(a, b Hash) int { return bytes.Compare(a[:], b[:]) }

@@ -193,7 +193,7 @@ func (s *Store) Masked() (map[Hash]Hash, error) {
 // Until someone who may redact those signs them, no other replica accepts these copies.
 func (s *Store) Unattested() (marks []Mark, err error) {
 	masked, err := s.Masked()
-	for _, h := range slices.SortedFunc(maps.Keys(masked), func(a, b Hash) int { return bytes.Compare(a[:], b[:]) }) {
+	for _, h := range slices.SortedFunc(maps.Keys(masked), CompareHashes) {
 		e, err := s.Get(h)
 		if err != nil {
 			return nil, err

@@ -64,7 +64,10 @@ func (s *State) learn(r authority.Ruled) error {
 			return err
 		}
 		part, readable := s.Part(e, mark.Part)
-		c, _ := s.chunkIn(e)
+		var c Chunk
+		if e.Kind == c.Kind() {
+			c, _ = s.chunkIn(e)
+		}
 		for _, span := range mark.Ranges {
 			if offset := uint64(part.Offset); readable && offset <= span.Start && span.Start < span.End && span.End-offset <= uint64(len(part.Text)) {
 				texts.Add(part.Text, int(span.Start-offset), int(span.End-offset), len(c.Data))

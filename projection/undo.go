@@ -95,11 +95,11 @@ func applyWhole(c Change, f *File, step Step) {
 			return
 		}
 	}
-	if save, isSave := c.(Save); isSave && undo != nil {
+	if undo == nil {
+		return
+	} else if save, isSave := c.(Save); isSave {
 		base, _, _ := step.textsOf(save) // as it has just been applied
 		step.IsMerged = !bytes.Equal(base, before.Last())
 	}
-	if undo != nil {
-		undo.finish(before, f, step)
-	}
+	undo.finish(before, f, step)
 }

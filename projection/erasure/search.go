@@ -1,7 +1,6 @@
 package erasure
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"maps"
@@ -84,7 +83,7 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 func withCutTexts(s *projection.State, x Erasure, found []Occurrence, cuts seams) ([]Occurrence, error) {
 	pieces, err := cuts.find(s, x)
 	found = slices.DeleteFunc(found, func(o Occurrence) bool { return pieces[o.Event] != nil })
-	for _, event := range slices.SortedFunc(maps.Keys(pieces), func(a, b journal.Hash) int { return bytes.Compare(a[:], b[:]) }) {
+	for _, event := range slices.SortedFunc(maps.Keys(pieces), journal.CompareHashes) {
 		e, err := s.Store().Get(event)
 		if err != nil {
 			return nil, err

@@ -10,8 +10,7 @@ import (
 // Spans gathers the texts that a redaction masks. One at the end of a chunk may go on at the start of another, and
 // its pieces alone may well be in innocent texts.
 type Spans struct {
-	whole        Set
-	tails, heads [][]byte
+	whole, tails, heads [][]byte
 }
 
 // Add takes a span of a part, whose last bytes are those of a chunk of some size, unless that is 0.
@@ -19,7 +18,7 @@ func (s *Spans) Add(part []byte, start, end, chunkSize int) {
 	const mostPieces = 64 // as each pair is learned
 	text, pieces := part[start:end], &s.tails
 	if chunkSize == 0 || end != len(part) && start != len(part)-chunkSize {
-		s.set().Add(text)
+		s.whole = append(s.whole, bytes.Clone(text)) // and not its whole part
 		return
 	} else if end != len(part) {
 		pieces = &s.heads
@@ -29,21 +28,16 @@ func (s *Spans) Add(part []byte, start, end, chunkSize int) {
 	}
 }
 
-func (s *Spans) set() Set {
-	if s.whole.Sums == nil {
-		s.whole = NewSet()
-	}
-	return s.whole
-}
-
 // Set returns them all, with their pieces joined. It also has each piece beside the other's filler, as an edit of one
 // of the two chunks leaves them.
 func (s *Spans) Set() Set {
-	all, filler := s.set(), func(text []byte) []byte { return bytes.Repeat([]byte{journal.Filler}, len(text)) }
+	all, filler := NewSet(), func(text []byte) []byte { return bytes.Repeat([]byte{journal.Filler}, len(text)) }
+	whole := s.whole
 	if len(s.tails) == 0 || len(s.heads) == 0 { // nothing is cut
-		for _, text := range slices.Concat(s.tails, s.heads) {
-			all.Add(text)
-		}
+		whole = slices.Concat(whole, s.tails, s.heads)
+	}
+	for _, text := range whole {
+		all.Add(text)
 	}
 	for _, tail := range s.tails {
 		for _, head := range s.heads {

@@ -1,7 +1,6 @@
 package feed
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"slices"
@@ -93,7 +92,7 @@ func (l *log) announceVoids(batch *journal.Batch) error {
 		delete(fresh, event)
 		return nil
 	})
-	for _, event := range slices.SortedFunc(maps.Keys(fresh), func(a, b journal.Hash) int { return bytes.Compare(a[:], b[:]) }) {
+	for _, event := range slices.SortedFunc(maps.Keys(fresh), journal.CompareHashes) {
 		batch.Set(l.table, keyVoid+string(event[:]), []byte{1})
 		l.announce(batch, kindVoid, event)
 	}
