@@ -114,11 +114,18 @@ func markOf(task []byte) string {
 	return ""
 }
 
-// Recount gives a project the counts of its tasks that a state has, whatever its file says.
-func Recount(s *Summary, state *projection.State) error {
-	counts, err := state.Counts(Path(s.Slug))
-	s.TaskCount, s.CompletedCount = counts[""]+counts[completed], counts[completed]
-	return err
+// Recount gives a project the counts of the tasks that a state has under some slugs, whatever its file says.
+func Recount(s *Summary, state *projection.State, slugs []string) error {
+	s.TaskCount, s.CompletedCount = 0, 0
+	for _, slug := range slugs {
+		counts, err := state.Counts(Path(slug))
+		if err != nil {
+			return err
+		}
+		s.TaskCount += counts[""] + counts[completed]
+		s.CompletedCount += counts[completed]
+	}
+	return nil
 }
 
 func showCounts(content []byte, counts map[string]int) []byte {

@@ -19,7 +19,21 @@ func Invalid(err error) error {
 
 // Group returns a command that only holds others. Its example is theirs.
 func (c *Console) Group(name, summary string, commands ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{Use: name, Short: summary, Args: cobra.ArbitraryArgs, SuggestionsMinimumDistance: 2}
+	cmd := &cobra.Command{Use: name, Short: summary}
+	c.needSubcommand(cmd)
+	var examples []string
+	for _, command := range commands[:min(len(commands), 3)] {
+		first, _, _ := strings.Cut(command.Example, "\n")
+		examples = append(examples, first)
+	}
+	cmd.Example = strings.Join(examples, "\n")
+	cmd.AddCommand(commands...)
+	return cmd
+}
+
+// needSubcommand makes a mistyped subcommand an error, where cobra would print the help and succeed.
+func (c *Console) needSubcommand(cmd *cobra.Command) {
+	cmd.Args, cmd.SuggestionsMinimumDistance = cobra.ArbitraryArgs, 2
 	cmd.FParseErrWhitelist.UnknownFlags = true // they are the mistyped subcommand's
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
@@ -33,14 +47,6 @@ func (c *Console) Group(name, summary string, commands ...*cobra.Command) *cobra
 		}
 		return cmd.Help()
 	}
-	var examples []string
-	for _, command := range commands[:min(len(commands), 3)] {
-		first, _, _ := strings.Cut(command.Example, "\n")
-		examples = append(examples, first)
-	}
-	cmd.Example = strings.Join(examples, "\n")
-	cmd.AddCommand(commands...)
-	return cmd
 }
 
 // SuggestFlag adds to an unknown flag's error the flag that was probably meant.

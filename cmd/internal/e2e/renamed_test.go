@@ -24,6 +24,7 @@ func TestARenamedProjectHasAllItsTasksUnderEitherName(t *testing.T) {
 			strings.Count(a.awp("task", "export", name), "\n"),
 		}, []int{2, 2, 2, 2, 2})
 	}
+	equal(t, "the count in the list of projects", ask[workspace.ProjectsResult](a, "project", "list").Projects[0].TaskCount, 2)
 	a.awp("task", "update", "new", "meanwhile", "--priority", "high")
 	equal(t, "the task by the new name", ask[workspace.TaskView](a, "task", "show", "new/meanwhile").Priority, "high")
 	equal(t, "the tasks that a worker does", ask[workspace.WorkResult](a, "work", "old", "--drain", "--json", "--", "true").Completed, 2)

@@ -182,10 +182,18 @@ type ProjectSummary struct {
 // CountedProjects returns the projects with their tasks counted, whatever their files say.
 func CountedProjects(tx *replica.Txn) ([]project.Project, error) {
 	all, err := collection.All(tx, project.Projects)
-	for i := 0; i < len(all) && err == nil; i++ {
-		err = project.Recount(&all[i].Summary, tx.State)
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	for i := range all {
+		folders, err := FoldersOf(tx, all[i].Slug)
+		if err != nil {
+			return nil, err
+		} else if err := project.Recount(&all[i].Summary, tx.State, folders); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
 }
 
 // ProjectsOp lists the projects.
