@@ -53,8 +53,8 @@ func (r *replica) receiveSome(from *replica, isBare func(*journal.Event) bool) {
 
 // followUp masks erased text in the events that have come since.
 func (r *replica) followUp() {
-	r.check(erasure.Stragglers(r.state, func(found []erasure.Occurrence, _ bool) error {
-		r.mask(found)
+	r.check(erasure.Stragglers(r.state, func(redaction authority.Redaction) error {
+		r.mask(redaction)
 		return nil
 	}))
 }

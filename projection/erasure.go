@@ -56,7 +56,7 @@ func (s *State) learn(r authority.Ruled) error {
 	if known, err := s.erasures.Get(key); known != nil || err != nil { // from before a crash, and so from all of the text
 		return err
 	}
-	var texts erased.Spans
+	texts := erased.NewLesson(r.Cuts)
 	learned := erased.Learned{Reach: erased.Reach{Agent: r.Author.Agent.ID, Open: r.Author.Role == authority.Owner}}
 	for _, mark := range r.Marks {
 		e, err := s.store.Get(mark.Event)
@@ -64,14 +64,8 @@ func (s *State) learn(r authority.Ruled) error {
 			return err
 		}
 		part, readable := s.Part(e, mark.Part)
-		var c Chunk
-		if e.Kind == c.Kind() {
-			c, _ = s.chunkIn(e)
-		}
-		for _, span := range mark.Ranges {
-			if offset := uint64(part.Offset); readable && offset <= span.Start && span.Start < span.End && span.End-offset <= uint64(len(part.Text)) {
-				texts.Add(part.Text, int(span.Start-offset), int(span.End-offset), len(c.Data))
-			}
+		if readable {
+			texts.Read(mark, part.Text, uint64(part.Offset))
 		}
 		if r.Confined {
 			learned.Reach.Confine(part.Path())

@@ -3,9 +3,11 @@ package projection_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -20,18 +22,16 @@ func (r *replica) redact(text string) {
 	r.check(r.state.Advance())
 	found, _, err := erasure.Search(r.state, must(erasure.Of(text)), 0, r.store.End())
 	r.check(err)
-	r.mask(found)
+	r.mask(erasure.Redaction(found, false))
 }
 
-func (r *replica) mask(found []erasure.Occurrence) {
-	var marks []journal.Mark
-	for _, o := range found {
-		if roster := r.state.Judged(); roster.MayRedact(roster.Member(journal.KeyOf(r.key)), o.In, o.Part) == nil {
-			marks = append(marks, o.Mark)
-		}
-	}
-	if len(marks) > 0 {
-		journaltest.Append(r.t, r.store, authority.Redact(r.key, authority.Redaction{Marks: marks}))
+func (r *replica) mask(redaction authority.Redaction) {
+	roster := r.state.Judged()
+	redaction.Marks = slices.DeleteFunc(redaction.Marks, func(m journal.Mark) bool {
+		return roster.MayRedact(roster.Member(journal.KeyOf(r.key)), must(r.store.Get(m.Event)), m.Part) != nil
+	})
+	if len(redaction.Marks) > 0 {
+		journaltest.Append(r.t, r.store, authority.Redact(r.key, redaction))
 	}
 	must(r.directory.Write())
 }
@@ -118,4 +118,27 @@ func TestAMaskedChunkThatComesAfterItsSavesIsInTheirFiles(t *testing.T) {
 	for _, name := range names {
 		equal(t, name, b.read(name), text+"xxxxxxxxxxxxxx\n")
 	}
+}
+
+func TestTextAcrossASeamIsErasedThoughAChunkComesAfterItsSave(t *testing.T) {
+	const secret, name = "hunter2hunter2", "data/long.bin"
+	a := founder(t, "a")
+	b := a.otherAgent("b", authority.Writer)
+	a.share(projection.Rule{Path: "data"})
+	a.save("data/note.txt", secret+"\n")
+	settle(a, b)
+	a.redact(secret)
+	content := strings.Repeat("\x00", chunk.MaxSize-5) + secret + "."
+	b.save(name, content)
+	b.scan()
+
+	a.receiveSome(b, func(e *journal.Event) bool {
+		return e.Kind == projection.Chunk{}.Kind() && e.Parts[0].Size < chunk.MaxSize
+	})
+	a.followUp()
+	a.log("An event between the two searches.")
+	a.followUp()
+	a.receive(b)
+	a.followUp()
+	equal(t, "the end of the file", a.read(name)[chunk.MaxSize-6:], "\x00xxxxxxxxxxxxxx.")
 }

@@ -103,6 +103,16 @@ func ReadRegular(path string, limit int64) ([]byte, error) {
 	return os.ReadFile(path)
 }
 
+// OpenRegular opens a file, but not a pipe or a device, whose reader may wait for ever.
+func OpenRegular(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	return os.Open(path)
+}
+
 // OpenDir opens a folder, and does not wait if that turns out to be a pipe.
 func OpenDir(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)

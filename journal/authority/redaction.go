@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 )
 
@@ -15,6 +16,58 @@ type Redaction struct {
 	Marks []journal.Mark `cbor:"1,keyasint"`
 	// Confined says that the same text elsewhere than in these events' files is not meant.
 	Confined bool `cbor:"2,keyasint,omitempty"`
+	Cuts     Cuts `cbor:"3,keyasint,omitempty"`
+}
+
+// A Cut is one text that lies across two chunks of a file. Each of its pieces may well be in innocent texts.
+type Cut [2]Piece
+
+// A Piece is a range of an event's only part.
+type Piece struct {
+	_     struct{} `cbor:",toarray"`
+	Event journal.Hash
+	Range journal.Range
+}
+
+// Cuts are only a hint for finding texts again, so malformed ones leave a redaction valid.
+type Cuts []Cut
+
+// UnmarshalCBOR takes no cuts from what is malformed.
+func (c *Cuts) UnmarshalCBOR(data []byte) error {
+	if cuts, err := codec.Decode[[]Cut](data); err == nil {
+		*c = cuts
+	}
+	return nil
+}
+
+// Split returns it as redactions of so many marks at most, but that the first has all the marks of its cuts.
+func (r Redaction) Split(most int) (all []Redaction) {
+	isMarked, isCut := map[journal.Hash]bool{}, map[journal.Hash]bool{}
+	for _, mark := range r.Marks {
+		isMarked[mark.Event] = true
+	}
+	first := Redaction{Confined: r.Confined}
+	for _, cut := range r.Cuts {
+		if isMarked[cut[0].Event] || isMarked[cut[1].Event] {
+			first.Cuts, isCut[cut[0].Event], isCut[cut[1].Event] = append(first.Cuts, cut), true, true
+		}
+	}
+	var rest []journal.Mark
+	for _, mark := range r.Marks {
+		if isCut[mark.Event] {
+			first.Marks = append(first.Marks, mark)
+		} else {
+			rest = append(rest, mark)
+		}
+	}
+	room := min(len(rest), max(0, most-len(first.Marks)))
+	if first.Marks = append(first.Marks, rest[:room]...); len(first.Marks) > 0 {
+		all = append(all, first)
+	}
+	for some := range slices.Chunk(rest[room:], most) {
+		all = append(all, Redaction{Marks: some, Confined: r.Confined})
+	}
+	return all
 }
 
 // Redact returns an event that makes a redaction.

@@ -2,12 +2,14 @@
 package erasure
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
+	"github.com/awp/awp/internal/filesys"
 	"github.com/awp/awp/internal/frontmatter"
 	"github.com/awp/awp/internal/lazy"
 	"github.com/awp/awp/journal"
@@ -29,7 +31,20 @@ var quotings = []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("'
 // add takes one line, as it is and as YAML quotes it.
 func (x Erasure) add(line string) {
 	for _, quoting := range quotings {
-		x.text.Add([]byte(quoting.Replace(line)))
+		x.addInSections(quoting.Replace(line))
+	}
+}
+
+// addInSections divides a text that could lie across more than two chunks.
+func (x Erasure) addInSections(text string) {
+	const longest = chunk.MaxSize / 4
+	for sections := len(text)/longest + 1; sections > 0; sections-- {
+		end := len(text) / sections
+		for end < len(text) && !utf8.RuneStart(text[end]) {
+			end++
+		}
+		x.text.Add([]byte(text[:end]))
+		text = text[end:]
 	}
 }
 
@@ -62,13 +77,27 @@ func Of(text string) (Erasure, error) {
 	return x.unlessEmpty()
 }
 
-// In reports whether content has any of its text.
-func (x Erasure) In(content []byte) bool { return len(x.text.Find(content, 0)) > 0 }
+// In reports whether a file on disk has any of its text. One that cannot be read has none.
+func (x Erasure) In(path string) bool {
+	file, err := filesys.OpenRegular(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	isFound, _ := x.text.In(file)
+	return isFound
+}
+
+// ErrChunked is returned for an event of a file that is stored in chunks, as a chunk also has the lines around the new ones.
+var ErrChunked = errors.New("its file is stored in chunks, which do not tell the new text from the old")
 
 // OfEvent returns the erasure, from an event's files, of the text that it brought to them.
 // That leaves out frontmatter that it carries whole, and values without which it would be void.
 func OfEvent(s *projection.State, e *journal.Event) (Erasure, error) {
 	x := Erasure{text: erased.NewSet()}
+	if isChunk(e) {
+		return x, ErrChunked
+	}
 	author := s.Judged().Member(e.Author)
 	for i := range e.Parts {
 		part, readable := s.Part(e, i)
@@ -87,12 +116,16 @@ func OfEvent(s *projection.State, e *journal.Event) (Erasure, error) {
 			}
 		}
 		if _, base, text, isSave := s.SavedTexts(e, i, part); isSave {
-			if !chunk.IsList(text) {
-				x.addNew(text[frontmatter.BodyOffset(text):], known, base)
+			if chunk.IsList(text) || chunk.IsList(base) {
+				return x, ErrChunked
 			}
+			x.addNew(text[frontmatter.BodyOffset(text):], known, base)
 			continue
 		}
 		for start, text := range codec.Strings(part.Text) {
+			if chunk.IsList(text) {
+				return x, ErrChunked
+			}
 			body := text
 			if d, err := frontmatter.Parse(text); err == nil {
 				body = d.Body()

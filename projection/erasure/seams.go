@@ -7,6 +7,7 @@ import (
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
 )
 
@@ -54,14 +55,19 @@ func (m seams) note(s *projection.State, e *journal.Event) {
 	}
 }
 
-// A piece is a chunk's bytes, which are the last of its event's part and end at an offset there.
-type piece struct {
-	event journal.Hash
-	data  []byte
-	end   int
+// A holding is a chunk's bytes, which are the last of its event's part and begin at an offset there.
+type holding struct {
+	event  journal.Hash
+	data   []byte
+	offset int
 }
 
-func (m seams) piecesOf(s *projection.State, owner journal.Key, name chunk.Name) (pieces []piece, err error) {
+func (h holding) piece(start, length int) authority.Piece {
+	start += h.offset
+	return authority.Piece{Event: h.event, Range: journal.Range{Start: uint64(start), End: uint64(start + length)}}
+}
+
+func (m seams) holdingsOf(s *projection.State, owner journal.Key, name chunk.Name) (all []holding, err error) {
 	holders := m.holders[name]
 	if e, err := s.ChunkNamed(owner, name); err != nil {
 		return nil, err
@@ -76,35 +82,31 @@ func (m seams) piecesOf(s *projection.State, owner journal.Key, name chunk.Name)
 		part, _ := s.Part(e, 0)
 		change, _ := part.Change()
 		if c, isChunk := change.(projection.Chunk); isChunk && bytes.HasSuffix(part.Text, c.Data) {
-			pieces = append(pieces, piece{holder, c.Data, part.Offset + len(part.Text)})
+			all = append(all, holding{holder, c.Data, part.Offset + len(part.Text) - len(c.Data)})
 		}
 	}
-	return pieces, nil
+	return all, nil
 }
 
-// find returns, by the events of the chunks, the ranges of an erasure's text that lie across a seam.
-func (m seams) find(s *projection.State, x Erasure) (map[journal.Hash][]journal.Range, error) {
-	found := map[journal.Hash][]journal.Range{}
-	add := func(p piece, start, length int) {
-		r := journal.Range{Start: uint64(start), End: uint64(start + length)}
-		if length > 0 && !slices.Contains(found[p.event], r) {
-			found[p.event] = append(found[p.event], r)
-		}
-	}
+// find returns an erasure's texts that lie across a seam, under each of their two events.
+func (m seams) find(s *projection.State, x Erasure) (map[journal.Hash]authority.Cuts, error) {
+	found := map[journal.Hash]authority.Cuts{}
 	for at := range m.all {
-		befores, err := m.piecesOf(s, at.owner, at.before)
+		befores, err := m.holdingsOf(s, at.owner, at.before)
 		if err != nil {
 			return nil, err
 		}
-		afters, err := m.piecesOf(s, at.owner, at.after)
+		afters, err := m.holdingsOf(s, at.owner, at.after)
 		if err != nil {
 			return nil, err
 		}
 		for _, before := range befores {
 			for _, after := range afters {
-				last, first := x.text.FindAcross(before.data, after.data)
-				add(before, before.end-last, last)
-				add(after, after.end-len(after.data), first)
+				for _, text := range x.text.FindAcross(before.data, after.data) {
+					cut := authority.Cut{before.piece(len(before.data)-text.Before, text.Before), after.piece(0, text.After)}
+					found[before.event] = append(found[before.event], cut)
+					found[after.event] = append(found[after.event], cut)
+				}
 			}
 		}
 		s.Pause()

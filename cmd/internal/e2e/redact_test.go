@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,7 +12,6 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/tidwall/gjson"
 
-	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/workspace"
@@ -209,76 +209,6 @@ func TestRedactionClearsAFileNameFromEveryIndex(t *testing.T) {
 	equal(t, "traces", m.storedTraces(word), nil)
 }
 
-func TestRedactionFindsTextAcrossTwoChunks(t *testing.T) {
-	t.Parallel()
-	const word = "qz7lw0rt4yb9mn2k"
-	hub := initialised(t)
-	member, files := hub.admit("Member"), map[string]string{}
-	for _, before := range []int{1, 8, len(word) - 1} {
-		name := fmt.Sprintf("data/%d.json", before)
-		files[name] = strings.Repeat("a", chunk.MaxSize-before) + word + " " + word + strings.Repeat(fmt.Sprint(before), 1<<20)
-		hub.save(name, files[name])
-	}
-	hub.awp("add", "--shared", "data")
-	settle(hub, member)
-	member.awp("down")
-	member.save("data/other.txt", word[:8]+" and "+word[8:]+"\n")
-	member.awp("status")
-	hub.awp("redact", "--text", word, "--yes")
-	settle(hub, member)
-	for _, m := range []*machine{hub, member} {
-		for name, content := range files {
-			equal(t, "whether "+name+" is masked", m.read(name) == blanked(content, word), true)
-		}
-		equal(t, "a file with only its halves", m.read("data/other.txt"), word[:8]+" and "+word[8:]+"\n")
-	}
-	hub.run("awp-replay", "verify")
-}
-
-// cutAt returns a file of one long line, in which a text lies across the end of the first chunk.
-func cutAt(text string, before int) string {
-	return strings.Repeat("a", chunk.MaxSize-before) + text + strings.Repeat(".", 1<<20)
-}
-
-func TestTextThatWasOnlyAcrossChunksIsErasedFromLaterCopies(t *testing.T) {
-	t.Parallel()
-	const word, name = "qz7lw0rt4yb9mn2k", "data/long.json"
-	hub := initialised(t)
-	hub.save(name, cutAt(word, 8))
-	hub.awp("add", "--shared", "data")
-	member := hub.admit("Member")
-	member.awp("down")
-	hub.awp("down")
-	member.save("data/note.txt", "It is "+word+".\n")
-	member.save(name, "b"+member.read(name)[1:])
-	member.awp("status")
-	hub.awp("redact", "--text", word, "--yes")
-	hub.awp("up")
-	settle(hub, member)
-	settle(hub, member)
-	for _, m := range []*machine{hub, member} {
-		equal(t, "the note", m.read("data/note.txt"), blanked("It is "+word+".\n", word))
-		equal(t, "the edited file", m.read(name)[chunk.MaxSize-10:chunk.MaxSize+10], blanked("aa"+word+"..", word))
-	}
-}
-
-func TestAnOldCopyOfAChunkedFileBringsNoErasedTextBack(t *testing.T) {
-	t.Parallel()
-	const word, name = "qz7lw0rt4yb9mn2k", "data/long.json"
-	m, old := initialised(t), word+cutAt(word, 8+len(word))
-	m.save(name, old)
-	m.awp("add", "--shared", "data")
-	m.awp("redact", "--text", word, "--yes")
-	for _, daemon := range []string{"up", "down"} {
-		m.awp(daemon)
-		old += strings.Repeat(daemon, 1<<19)
-		m.save(name, "!"+old)
-		m.awp("sync")
-		equal(t, "whether the file has the save, masked", m.read(name) == blanked("!"+old, word), true)
-	}
-	equal(t, "a further search for the text", m.failure("redact", "--text", word, "--dry-run").Code, workspace.CodeNotFound)
-}
-
 func TestRedactionLeavesTheNameOfWhatIsShared(t *testing.T) {
 	t.Parallel()
 	const word = "qz7lw0rt4yb9mn2k"
@@ -297,4 +227,37 @@ func TestRedactionLeavesTheNameOfWhatIsShared(t *testing.T) {
 	}
 	equal(t, "whether a deleted file is back", m.has("top-"+word+"/deleted.txt"), false)
 	equal(t, "a private folder of that name", []any{m.read(blanked(word, word) + "/private.txt"), m.has(word)}, []any{"Three.\n", false})
+}
+
+func TestRedactionMasksAllButTheNameOfWhatIsShared(t *testing.T) {
+	t.Parallel()
+	const word = "qz7lw0rt4yb9mn2k"
+	m, top := initialised(t), "top-"+word
+	for _, name := range []string{top + "/stays.txt", top + "/leaves.txt", "data/enters-" + word + ".txt", "data/goes-" + word + ".txt"} {
+		m.save(name, "The first name of this file is "+name+".\n")
+	}
+	m.save(top+"/big.log", largeLog()+word)
+	m.awp("add", "--shared", top, "data")
+	moves := map[string]string{top + "/leaves.txt": "data/left-" + word + ".txt", "data/enters-" + word + ".txt": top + "/entered.txt"}
+	for from, to := range moves {
+		m.awp("mv", from, to)
+		m.save(to, m.read(to)+"Later work.\n")
+	}
+	m.awp("mv", "data/goes-"+word+".txt", top+"/gone.txt")
+	m.awp("rm", top+"/gone.txt")
+	want := map[string]string{}
+	for name, content := range m.files() {
+		if !strings.HasPrefix(name, top) {
+			name = blanked(name, word)
+		}
+		want[name] = blanked(content, word)
+	}
+
+	m.awp("redact", "--text", word, "--yes")
+	equal(t, "the files", slices.Sorted(maps.Keys(m.files())), slices.Sorted(maps.Keys(want)))
+	for name, content := range want {
+		equal(t, "whether "+name+" is masked", m.read(name) == content, true)
+	}
+	contains(t, "a second try", m.failure("redact", "--text", word, "--yes").Message, "an admin has shared that path by its name")
+	m.run("awp-replay", "verify")
 }

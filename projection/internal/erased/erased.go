@@ -105,16 +105,19 @@ func Mask(text []byte, offset int, ranges []journal.Range) []byte {
 // Filler is the least that a redaction leaves.
 var Filler = bytes.Repeat([]byte{journal.Filler}, Shortest)
 
-// FindAcross returns how many of the last bytes of one text, and of the first bytes of the next, are in texts that span the two.
-func (s Set) FindAcross(before, after []byte) (last, first int) {
+// Across says how many of a text's bytes are before a seam, and how many after.
+type Across struct{ Before, After int }
+
+// FindAcross returns those of its texts that begin in one chunk and end in the next.
+func (s Set) FindAcross(before, after []byte) (found []Across) {
 	reach := s.longest()
 	before, after = before[max(0, len(before)-reach):], after[:min(len(after), reach)]
 	for _, r := range s.Find(slices.Concat(before, after), 0) {
-		if start, end := int(r.Start)-len(before), int(r.End)-len(before); start < 0 && end > 0 {
-			last, first = max(last, -start), max(first, end)
+		if a := (Across{len(before) - int(r.Start), int(r.End) - len(before)}); a.Before > 0 && a.After > 0 {
+			found = append(found, a)
 		}
 	}
-	return last, first
+	return found
 }
 
 func (s Set) longest() int { return slices.Max(append(slices.Collect(maps.Keys(s.Sums)), 0)) }

@@ -15,6 +15,8 @@ type Learned struct {
 	Reach Reach
 	// Cursor is how far the log has been searched for it.
 	Cursor uint64
+	// Lacking is the index of the first chunk whose bytes were not there when it was searched, or 0.
+	Lacking uint64
 }
 
 // Reach says where a text is meant to be erased.

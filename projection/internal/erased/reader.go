@@ -1,9 +1,27 @@
 package erased
 
 import (
+	"bytes"
 	"errors"
 	"io"
 )
+
+// block is how much of a file is read at a time.
+const block = 256 << 10
+
+// In reports whether a file has any of its texts.
+func (s Set) In(file io.Reader) (bool, error) {
+	var window bytes.Buffer
+	for {
+		_, err := io.CopyN(&window, file, block)
+		if isFound := len(s.Find(window.Bytes(), 0)) > 0; isFound || errors.Is(err, io.EOF) {
+			return isFound, nil
+		} else if err != nil {
+			return false, err
+		}
+		window.Next(max(0, window.Len()-s.longest()))
+	}
+}
 
 // A Reader reads a file with filler for some texts, and never holds it whole.
 type Reader struct {
@@ -15,7 +33,6 @@ type Reader struct {
 }
 
 func (r *Reader) Read(p []byte) (int, error) {
-	const block = 256 << 10
 	for r.ready == 0 {
 		more := make([]byte, block)
 		n, err := io.ReadFull(r.From, more)

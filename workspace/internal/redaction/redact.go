@@ -12,7 +12,6 @@ import (
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/erasure"
 	"github.com/awp/awp/workspace/internal/cluster"
-	"github.com/awp/awp/workspace/internal/home"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
@@ -96,6 +95,8 @@ func erasureOf(tx *replica.Txn, req RedactRequest) (x erasure.Erasure, err error
 	if x, err = erasure.OfEvent(tx.State, e); errors.Is(err, erasure.ErrNothingToErase) {
 		err = op.Invalidf("event %s added no text of its own; see the event with awp-replay show, and erase part of it with --text",
 			e.Hash.Short())
+	} else if errors.Is(err, erasure.ErrChunked) {
+		err = op.Invalidf("event %s cannot be erased as a whole: %v; give the text to erase with --text", e.Hash.Short(), err)
 	}
 	return x, err
 }
@@ -140,7 +141,7 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 	}
 	for _, f := range tx.Report.Findings {
 		if f.Condition.IsProblem() || f.Condition == projection.Unrelated {
-			if content, _ := home.ReadSmallFile(tx.Replica.Layout.Absolute(f.Path)); !x.Confined() && x.In(content) {
+			if !x.Confined() && x.In(tx.Replica.Layout.Absolute(f.Path)) {
 				result.Left = append(result.Left,
 					Touch{Path: f.Path, Reason: "the file on disk is not a version from the journal: " + f.Detail})
 			}
@@ -162,22 +163,30 @@ func touchOf(tx *replica.Txn, o erasure.Occurrence) Touch {
 
 // mask journals the redaction of those occurrences that the acting agent may mask, unless this is a dry run.
 func (r *RedactResult) mask(tx *replica.Txn, x erasure.Erasure, found []erasure.Occurrence) error {
-	var marks []journal.Mark
+	var allowed []erasure.Occurrence
 	for _, o := range found {
 		touch := touchOf(tx, o)
-		if obstacle := cmp.Or(tx.Roster.MayRedact(tx.Me, o.In, o.Part), o.Breaks); obstacle != nil {
+		if obstacle := obstacleTo(tx, o); obstacle != nil {
 			touch.Reason = obstacle.Error()
 			r.Left = append(r.Left, touch)
 		} else {
-			r.Touched, marks = append(r.Touched, touch), append(marks, o.Mark)
+			r.Touched, allowed = append(r.Touched, touch), append(allowed, o)
 		}
 	}
-	if r.DryRun || len(marks) == 0 {
+	if r.DryRun || len(allowed) == 0 {
 		return nil
 	}
-	made, err := tx.Replica.AppendRedactions(tx.Actor, marks, x.Confined())
+	made, err := tx.Replica.AppendRedactions(tx.Actor, erasure.Redaction(allowed, x.Confined()))
 	r.Redactions = append(r.Redactions, made...)
 	return err
+}
+
+// obstacleTo says why the acting agent leaves an occurrence, if it does.
+func obstacleTo(tx *replica.Txn, o erasure.Occurrence) error {
+	if errors.Is(o.Breaks, erasure.ErrSharedName) { // which holds for any agent
+		return o.Breaks
+	}
+	return cmp.Or(tx.Roster.MayRedact(tx.Me, o.In, o.Part), o.Breaks)
 }
 
 // checkRenames refuses to make one file of two whose names would become the same.

@@ -11,12 +11,12 @@ import (
 	"github.com/awp/awp/projection/erasure"
 )
 
-// AppendRedactions journals marks, in as many events as they need.
-func (r *Replica) AppendRedactions(by Actor, marks []journal.Mark, confined bool) (made []journal.Hash, err error) {
+// AppendRedactions journals a redaction, in as many events as it needs.
+func (r *Replica) AppendRedactions(by Actor, redaction authority.Redaction) (made []journal.Hash, err error) {
 	const mostMarks = 2000 // so that most travel in one message
 	var drafts []journal.Draft
-	for some := range slices.Chunk(marks, mostMarks) {
-		drafts = append(drafts, authority.Redact(by.Key, authority.Redaction{Marks: some, Confined: confined}))
+	for _, some := range redaction.Split(mostMarks) {
+		drafts = append(drafts, authority.Redact(by.Key, some))
 	}
 	events, err := r.Store.Append(drafts...)
 	for _, e := range events {
@@ -25,42 +25,32 @@ func (r *Replica) AppendRedactions(by Actor, marks []journal.Mark, confined bool
 	return made, err
 }
 
-// followUp has the local agents sign those of some marks that they may.
-func (r *Replica) followUp(marks []journal.Mark, confined bool) error {
-	_, err := r.signMarks(marks, confined)
+// followUp has the local agents sign those of a redaction's marks that they may.
+func (r *Replica) followUp(redaction authority.Redaction) error {
+	_, err := r.signMarks(redaction)
 	return errors.Join(err, r.state.Advance())
 }
 
 // signMarks returns the marks that none of them may.
-func (r *Replica) signMarks(marks []journal.Mark, confined bool) (left []journal.Mark, err error) {
+func (r *Replica) signMarks(redaction authority.Redaction) (left []journal.Mark, err error) {
 	roster, err := r.Roster()
+	left = redaction.Marks
 	for _, a := range r.Actors() {
 		member, absent := r.MemberFor(a)
-		var own []journal.Mark
-		marks = slices.DeleteFunc(marks, func(mark journal.Mark) bool {
+		own := authority.Redaction{Confined: redaction.Confined, Cuts: redaction.Cuts}
+		left = slices.DeleteFunc(left, func(mark journal.Mark) bool {
 			e, getErr := r.Store.Get(mark.Event)
 			may := errors.Join(err, absent, getErr) == nil && roster.MayRedact(member, e, mark.Part) == nil
 			if may {
-				own = append(own, mark)
+				own.Marks = append(own.Marks, mark)
 			}
 			return may
 		})
-		if len(own) > 0 && err == nil {
-			_, err = r.AppendRedactions(a, own, confined)
+		if len(own.Marks) > 0 && err == nil {
+			_, err = r.AppendRedactions(a, own)
 		}
 	}
-	return marks, err
-}
-
-// safeMarks leaves out those that would void their part, or else a word that happens to be the same would void
-// someone's work.
-func safeMarks(found []erasure.Occurrence) (marks []journal.Mark) {
-	for _, o := range found {
-		if o.Breaks == nil {
-			marks = append(marks, o.Mark)
-		}
-	}
-	return marks
+	return left, err
 }
 
 // Erase finishes what redactions have begun, unless another transaction is doing so. It masks their text in events that
@@ -80,9 +70,7 @@ func (tx *Txn) erase(waits bool) error {
 	}
 	defer r.erasing.Unlock()
 	for table := tx.Store.Table("scrubbed"); ; { // until no further redaction has come meanwhile
-		err := erasure.Stragglers(tx.State, func(found []erasure.Occurrence, confined bool) error {
-			return r.followUp(safeMarks(found), confined)
-		})
+		err := erasure.Stragglers(tx.State, r.followUp)
 		if r.IsReadOnly {
 			return err
 		}
@@ -100,7 +88,7 @@ func (tx *Txn) scrub(table journal.Table) error {
 	unattested, err := tx.Store.Unattested()
 	if err != nil {
 		return err
-	} else if err := tx.Replica.followUp(unattested, false); err != nil {
+	} else if err := tx.Replica.followUp(authority.Redaction{Marks: unattested}); err != nil {
 		return err
 	}
 	batch := tx.Store.NewBatch()

@@ -8,9 +8,8 @@ import (
 
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/durable"
-	"github.com/awp/awp/internal/filesys"
-	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection/erasure"
 	"github.com/awp/awp/workspace/internal/home"
 )
@@ -52,10 +51,10 @@ func (tx *Txn) RedactAgain(notify func(format string, args ...any)) error {
 			continue
 		}
 		marks, err := erasure.Recall(tx.State, m)
-		if err != nil {
+		if m.Redaction.Marks = marks; err != nil {
 			return err
 		}
-		if err := tx.mask(marks, m.Redaction.Confined, notify); err != nil {
+		if err := tx.mask(m.Redaction, notify); err != nil {
 			return err
 		}
 	}
@@ -66,11 +65,7 @@ func (tx *Txn) redactAsTheFilesShow(notify func(format string, args ...any)) err
 	if err := tx.State.Advance(); err != nil {
 		return err
 	}
-	x, err := erasure.Shown(tx.State, func(path string) []byte {
-		// one that is gone shows nothing
-		content, _ := filesys.ReadRegular(tx.Replica.Layout.Absolute(path), filing.MaxFileSize)
-		return content
-	})
+	x, err := erasure.Shown(tx.State, tx.Replica.Layout.Absolute)
 	if errors.Is(err, erasure.ErrNothingToErase) {
 		return nil
 	} else if err != nil {
@@ -80,18 +75,18 @@ func (tx *Txn) redactAsTheFilesShow(notify func(format string, args ...any)) err
 	if err != nil {
 		return err
 	}
-	return tx.mask(safeMarks(found), true, notify)
+	return tx.mask(erasure.Redaction(found, true), notify)
 }
 
 // mask has the local agents sign the marks that they may. The others hold on this replica alone, until their redaction
 // comes back.
-func (tx *Txn) mask(marks []journal.Mark, confined bool, notify func(format string, args ...any)) error {
-	if len(marks) == 0 {
+func (tx *Txn) mask(redaction authority.Redaction, notify func(format string, args ...any)) error {
+	if len(redaction.Marks) == 0 {
 		return nil
 	}
-	left, err := tx.Replica.signMarks(marks, confined)
+	left, err := tx.Replica.signMarks(redaction)
 	if notify("The restored journal is from before a redaction, so %d of its parts have been masked again.",
-		len(marks)); len(left) > 0 && err == nil {
+		len(redaction.Marks)); len(left) > 0 && err == nil {
 		notify("awp-replay verify reports those parts as altered until you get the redaction back, with awp sync or from a newer bundle.")
 		err = tx.Store.Redact(left)
 	}

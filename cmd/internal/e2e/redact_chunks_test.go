@@ -1,0 +1,183 @@
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/awp/awp/internal/chunk"
+	"github.com/awp/awp/workspace"
+)
+
+func TestRedactionFindsTextAcrossTwoChunks(t *testing.T) {
+	t.Parallel()
+	const word = "qz7lw0rt4yb9mn2k"
+	hub := initialised(t)
+	member, files := hub.admit("Member"), map[string]string{}
+	for _, before := range []int{1, 8, len(word) - 1} {
+		name := fmt.Sprintf("data/%d.json", before)
+		files[name] = strings.Repeat("a", chunk.MaxSize-before) + word + " " + word + strings.Repeat(fmt.Sprint(before), 1<<20)
+		hub.save(name, files[name])
+	}
+	hub.awp("add", "--shared", "data")
+	settle(hub, member)
+	member.awp("down")
+	member.save("data/other.txt", word[:8]+" and "+word[8:]+"\n")
+	member.awp("status")
+	hub.awp("redact", "--text", word, "--yes")
+	settle(hub, member)
+	for _, m := range []*machine{hub, member} {
+		for name, content := range files {
+			equal(t, "whether "+name+" is masked", m.read(name) == blanked(content, word), true)
+		}
+		equal(t, "a file with only its halves", m.read("data/other.txt"), word[:8]+" and "+word[8:]+"\n")
+	}
+	hub.run("awp-replay", "verify")
+}
+
+// cutAt returns a file of one long line, in which a text lies across the end of the first chunk.
+func cutAt(text string, before int) string {
+	return strings.Repeat("a", chunk.MaxSize-before) + text + strings.Repeat(".", 1<<20)
+}
+
+func TestTextThatWasOnlyAcrossChunksIsErasedFromLaterCopies(t *testing.T) {
+	t.Parallel()
+	const word, name = "qz7lw0rt4yb9mn2k", "data/long.json"
+	hub := initialised(t)
+	hub.save(name, cutAt(word, 8))
+	hub.awp("add", "--shared", "data")
+	member := hub.admit("Member")
+	member.awp("down")
+	hub.awp("down")
+	member.save("data/note.txt", "It is "+word+".\n")
+	member.save(name, "b"+member.read(name)[1:])
+	member.awp("status")
+	hub.awp("redact", "--text", word, "--yes")
+	hub.awp("up")
+	settle(hub, member)
+	settle(hub, member)
+	for _, m := range []*machine{hub, member} {
+		equal(t, "the note", m.read("data/note.txt"), blanked("It is "+word+".\n", word))
+		equal(t, "the edited file", m.read(name)[chunk.MaxSize-10:chunk.MaxSize+10], blanked("aa"+word+"..", word))
+	}
+}
+
+func TestAnOldCopyOfAChunkedFileBringsNoErasedTextBack(t *testing.T) {
+	t.Parallel()
+	const word, name = "qz7lw0rt4yb9mn2k", "data/long.json"
+	m, old := initialised(t), word+cutAt(word, 8+len(word))
+	m.save(name, old)
+	m.awp("add", "--shared", "data")
+	m.awp("redact", "--text", word, "--yes")
+	for _, daemon := range []string{"up", "down"} {
+		m.awp(daemon)
+		old += strings.Repeat(daemon, 1<<19)
+		m.save(name, "!"+old)
+		m.awp("sync")
+		equal(t, "whether the file has the save, masked", m.read(name) == blanked("!"+old, word), true)
+	}
+	equal(t, "a further search for the text", m.failure("redact", "--text", word, "--dry-run").Code, workspace.CodeNotFound)
+}
+
+func TestTextAtTheEdgeOfAChunkIsLearnedWhole(t *testing.T) {
+	t.Parallel()
+	const word, other = "qz7lw0rt4yb9mn2k", "hunter2-production"
+	m, files := initialised(t), map[string]string{
+		"data/first.txt": word + " caf\xe9\n", "data/last.txt": "caf\xe9 " + word, "data/cut.json": word + cutAt(other, 8+len(word)),
+	}
+	for name, content := range files {
+		m.save(name, content)
+	}
+	m.awp("add", "--shared", "data")
+	m.awp("redact", "--text", word+"\n"+other, "--yes")
+	for name, content := range files {
+		m.save(name, "An old copy: "+content)
+	}
+	m.awp("sync")
+	for name, content := range files {
+		equal(t, "whether "+name+" has the save, masked", m.read(name) == blanked("An old copy: "+content, word, other), true)
+	}
+}
+
+func TestAPieceOfErasedTextStaysInOtherFiles(t *testing.T) {
+	t.Parallel()
+	const secret, note = "hunter2-production", "Deploy to production on Friday.\n"
+	hub := initialised(t)
+	hub.save("data/long.json", strings.Repeat("a", 4*chunk.MaxSize-len("hunter2-"))+secret) // the rest is a whole chunk
+	hub.awp("add", "--shared", "data")
+	member := hub.admit("Member")
+	member.awp("down")
+	member.save("data/note.txt", note+secret)
+	member.awp("status")
+	hub.awp("redact", "--text", secret, "--yes")
+	settle(member, hub)
+	agree(hub, member)
+	equal(t, "the note", member.read("data/note.txt"), blanked(note+secret, secret))
+}
+
+func TestRedactionFindsTextThatIsLongerThanAChunk(t *testing.T) {
+	t.Parallel()
+	m, secret := initialised(t), prose()(80_000)
+	content := strings.Repeat("a", 200_000) + secret + strings.Repeat(".", 1<<20)
+	m.save("data/long.json", content)
+	m.awp("add", "--shared", "data")
+	equal(t, "whether it lies across three chunks", 200_000+len(secret) > 2*chunk.MaxSize, true)
+	must(m.handle().Redact(t.Context(), workspace.RedactRequest{Text: secret}))
+	equal(t, "whether the file is masked", m.read("data/long.json") == blanked(content, secret), true)
+}
+
+// largeLog returns the lines of a file that is stored in chunks.
+func largeLog() string {
+	var lines strings.Builder
+	for n := range 40_000 {
+		fmt.Fprintf(&lines, "line %07d of the large log file\n", n)
+	}
+	return lines.String()
+}
+
+func TestAnEventOfAChunkedFileIsNotErasedWhole(t *testing.T) {
+	t.Parallel()
+	m, content := initialised(t), largeLog()+"key = hunter2\n"
+	m.save("data/big.log", largeLog())
+	m.awp("add", "--shared", "data")
+	m.save("data/big.log", content)
+	m.awp("sync")
+	events := slices.Collect(strings.Lines(m.run("awp-replay", "log", "--json")))
+	for _, line := range events[len(events)-2:] { // the last chunk, and the save
+		contains(t, "the refusal", m.failure("redact", "--event", gjson.Get(line, "event").String(), "--yes").Message, "stored in chunks", "--text")
+	}
+	equal(t, "whether the file is whole", m.read("data/big.log") == content, true)
+}
+
+func TestRedactionListsALargeFileThatItDoesNotWrite(t *testing.T) {
+	t.Parallel()
+	const word = "qz7lw0rt4yb9mn2k"
+	m := initialised(t)
+	m.awp("memory", "log", word)
+	m.save("unrelated.log", cutAt(word, 8))
+	contains(t, "the report", m.awp("redact", "--text", word, "--yes"), "unrelated.log: the file on disk")
+}
+
+func TestARepairFindsARedactionInAChunkedFile(t *testing.T) {
+	t.Parallel()
+	const word, other = "qz7lw0rt4yb9mn2k", "hunter2-production"
+	m, files := initialised(t), map[string]string{"data/big.log": largeLog() + "key = " + word + "\n", "data/cut.json": cutAt(other, 2)}
+	for name, content := range files {
+		m.save(name, content)
+	}
+	m.awp("add", "--shared", "data")
+	bundle := filepath.Join(t.TempDir(), "before.awp")
+	m.run("awp-replay", "export", bundle)
+	m.awp("redact", "--text", word+"\n"+other, "--yes")
+	m.rm(".awp/replica/journal", ".awp/replica/redactions")
+	m.awp("repair", "--bundle", bundle)
+	for name, content := range files {
+		equal(t, "whether "+name+" is masked", m.read(name) == blanked(content, word, other), true)
+	}
+	equal(t, "conflicts", m.conflicts(), nil)
+	equal(t, "a search for the texts", m.failure("redact", "--text", word+"\n"+other, "--dry-run").Code, workspace.CodeNotFound)
+}
