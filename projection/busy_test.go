@@ -53,7 +53,7 @@ func (r *replica) receiveSome(from *replica, isBare func(*journal.Event) bool) {
 
 // followUp masks erased text in the events that have come since.
 func (r *replica) followUp() {
-	r.check(erasure.Stragglers(r.state, func(redaction authority.Redaction) error {
+	r.check(erasure.Stragglers(r.state, []*authority.Member{r.state.Judged().Member(journal.KeyOf(r.key))}, func(redaction authority.Redaction) error {
 		r.mask(redaction)
 		return nil
 	}))

@@ -109,13 +109,9 @@ func (s *State) HasChunk(owner journal.Key, name chunk.Name) (bool, error) {
 	return at != nil, err
 }
 
-// ChunkNamed returns the event that has one for the files of an owner, or nil.
-func (s *State) ChunkNamed(owner journal.Key, name chunk.Name) (*journal.Event, error) {
-	index, isStored, err := stored.Get[uint64](s.table, chunkKey(owner, name))
-	if !isStored || err != nil {
-		return nil, err
-	}
-	return s.store.At(index)
+// ChunkIndex returns where the log has one for the files of an owner.
+func (s *State) ChunkIndex(owner journal.Key, name chunk.Name) (index uint64, isStored bool, err error) {
+	return stored.Get[uint64](s.table, chunkKey(owner, name))
 }
 
 var errChunks = errors.New("not all of its bytes are in the journal yet")
@@ -132,7 +128,7 @@ func (s *State) CopyContent(w io.Writer, owner journal.Key, content []byte) erro
 	}
 	indexes := make([]uint64, len(list.Names))
 	for i, name := range list.Names {
-		index, isStored, err := stored.Get[uint64](s.table, chunkKey(owner, name))
+		index, isStored, err := s.ChunkIndex(owner, name)
 		if err != nil || !isStored {
 			return cmp.Or(err, errChunks)
 		}

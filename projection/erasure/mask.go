@@ -9,33 +9,37 @@ import (
 	"github.com/awp/awp/projection/internal/stored"
 )
 
-// From returns the texts that are erased from a file, under any of its paths.
-func From(s *projection.State, id projection.FileID) (texts []erased.Set, err error) {
-	paths, err := s.PathsOf(id)
-	if err != nil {
-		return nil, err
-	}
+// Known is what a replica has learned from all its redactions.
+type Known []erased.Learned
+
+// Load reads that.
+func Load(s *projection.State) (all Known, err error) {
 	err = stored.Each(s.Store().Table(projection.ErasuresTable), projection.KeyErasure, func(_ string, x erased.Learned) error {
+		all = append(all, x)
+		return nil
+	})
+	return all, err
+}
+
+// From returns the texts that are erased from a file, under any of its paths.
+func (all Known) From(s *projection.State, id projection.FileID) (texts []erased.Set, err error) {
+	paths, err := s.PathsOf(id)
+	for _, x := range all {
 		if slices.ContainsFunc(paths, func(path string) bool { return covers(x.Reach, projection.FileID{Owner: id.Owner, Path: path}) }) {
 			texts = append(texts, x.Text)
 		}
-		return nil
-	})
+	}
 	return texts, err
 }
 
 // Without returns content with filler for some texts.
 func Without(texts []erased.Set, content []byte) []byte {
 	for _, text := range texts {
-		content = erased.Mask(content, 0, text.Find(content, 0))
+		if found := text.Find(content, 0); len(found) > 0 {
+			content = erased.Mask(content, 0, found)
+		}
 	}
 	return content
-}
-
-// Masked returns a file's content with filler for the erased text in it.
-func Masked(s *projection.State, id projection.FileID, content []byte) ([]byte, error) {
-	texts, err := From(s, id)
-	return Without(texts, content), err
 }
 
 func covers(r erased.Reach, id projection.FileID) bool {

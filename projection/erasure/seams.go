@@ -9,6 +9,7 @@ import (
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/internal/erased"
 )
 
 // A seam is where one chunk of a file meets the next. It cuts a line that is longer than a chunk, and so may cut a text.
@@ -19,18 +20,28 @@ type seam struct {
 
 // seams gathers those of the events that a search passes.
 type seams struct {
-	all map[seam]bool
-	// holders are the events that have each chunk, by the name that it had at first. endsLine says which need no look.
-	holders  map[chunk.Name][]journal.Hash
-	endsLine map[chunk.Name]bool
+	state *projection.State
+	text  erased.Set
+	all   map[seam]bool
+	// edges are by the name that each chunk had at first. Several events may hold one chunk.
+	edges map[chunk.Name][]edges
 }
 
-func newSeams() seams {
-	return seams{map[seam]bool{}, map[chunk.Name][]journal.Hash{}, map[chunk.Name]bool{}}
+// edges are as many of a chunk's first and last bytes as a text across a seam can take.
+type edges struct {
+	event       journal.Hash
+	index       uint64
+	first, last []byte
+	// start and end are where the chunk's bytes lie in its event's part.
+	start, end int
 }
 
-func (m seams) note(s *projection.State, e *journal.Event) {
-	part, isReadable := s.Part(e, 0)
+func newSeams(s *projection.State, text erased.Set) seams {
+	return seams{s, text, map[seam]bool{}, map[chunk.Name][]edges{}}
+}
+
+func (m seams) note(e *journal.Event) {
+	part, isReadable := m.state.Part(e, 0)
 	change, err := part.Change()
 	if !isReadable || err != nil || filing.IsStandard(change.Target()) {
 		return
@@ -38,78 +49,75 @@ func (m seams) note(s *projection.State, e *journal.Event) {
 	var content []byte
 	switch c := change.(type) {
 	case projection.Chunk:
-		m.holders[c.Name], m.endsLine[c.Name] = append(m.holders[c.Name], e.Hash), bytes.HasSuffix(c.Data, []byte("\n"))
+		m.keep(c.Name, e, part, c.Data)
 	case projection.Draft:
 		content = c.Content
 	case projection.Save:
-		_, _, content, _ = s.SavedTexts(e, 0, part)
+		_, _, content, _ = m.state.SavedTexts(e, 0, part)
 	}
 	if !chunk.IsList(content) {
 		return
 	}
 	list, _ := chunk.Parse(content)
+	owner := part.File(m.state.Judged().Member(e.Author)).Owner
 	for i := 1; i < len(list.Names); i++ {
-		if !m.endsLine[list.Names[i-1]] {
-			m.all[seam{part.File(s.Judged().Member(e.Author)).Owner, list.Names[i-1], list.Names[i]}] = true
-		}
+		m.all[seam{owner, list.Names[i-1], list.Names[i]}] = true
 	}
 }
 
-// A holding is a chunk's bytes, which are the last of its event's part and begin at an offset there.
-type holding struct {
-	event  journal.Hash
-	data   []byte
-	offset int
+func (m seams) keep(name chunk.Name, e *journal.Event, part projection.Part, data []byte) {
+	if !bytes.HasSuffix(part.Text, data) {
+		return
+	}
+	reach, end := min(len(data), m.text.Longest()), part.Offset+len(part.Text)
+	m.edges[name] = append(m.edges[name],
+		edges{e.Hash, e.Index(), bytes.Clone(data[:reach]), bytes.Clone(data[len(data)-reach:]), end - len(data), end})
 }
 
-func (h holding) piece(start, length int) authority.Piece {
-	start += h.offset
-	return authority.Piece{Event: h.event, Range: journal.Range{Start: uint64(start), End: uint64(start + length)}}
-}
-
-func (m seams) holdingsOf(s *projection.State, owner journal.Key, name chunk.Name) (all []holding, err error) {
-	holders := m.holders[name]
-	if e, err := s.ChunkNamed(owner, name); err != nil {
+// edgesOf also finds a chunk that the search has not passed, or that a mask has given its name.
+func (m seams) edgesOf(owner journal.Key, name chunk.Name) ([]edges, error) {
+	index, isStored, err := m.state.ChunkIndex(owner, name)
+	if !isStored || slices.ContainsFunc(m.edges[name], func(known edges) bool { return known.index == index }) {
+		return m.edges[name], err
+	}
+	e, err := m.state.Store().At(index)
+	if err != nil {
 		return nil, err
-	} else if e != nil && !slices.Contains(holders, e.Hash) {
-		holders = append(slices.Clip(holders), e.Hash)
 	}
-	for _, holder := range holders {
-		e, err := s.Store().Get(holder)
-		if err != nil {
-			return nil, err
-		}
-		part, _ := s.Part(e, 0)
-		change, _ := part.Change()
-		if c, isChunk := change.(projection.Chunk); isChunk && bytes.HasSuffix(part.Text, c.Data) {
-			all = append(all, holding{holder, c.Data, part.Offset + len(part.Text) - len(c.Data)})
-		}
+	part, _ := m.state.Part(e, 0)
+	change, _ := part.Change()
+	if c, isChunk := change.(projection.Chunk); isChunk {
+		m.keep(name, e, part, c.Data)
 	}
-	return all, nil
+	m.state.Pause()
+	return m.edges[name], nil
 }
 
-// find returns an erasure's texts that lie across a seam, under each of their two events.
-func (m seams) find(s *projection.State, x Erasure) (map[journal.Hash]authority.Cuts, error) {
+// cuts returns the texts that lie across them, under each of their two events.
+func (m seams) cuts() (map[journal.Hash]authority.Cuts, error) {
 	found := map[journal.Hash]authority.Cuts{}
 	for at := range m.all {
-		befores, err := m.holdingsOf(s, at.owner, at.before)
+		befores, err := m.edgesOf(at.owner, at.before)
 		if err != nil {
 			return nil, err
 		}
-		afters, err := m.holdingsOf(s, at.owner, at.after)
+		afters, err := m.edgesOf(at.owner, at.after)
 		if err != nil {
 			return nil, err
 		}
 		for _, before := range befores {
 			for _, after := range afters {
-				for _, text := range x.text.FindAcross(before.data, after.data) {
-					cut := authority.Cut{before.piece(len(before.data)-text.Before, text.Before), after.piece(0, text.After)}
+				for _, text := range m.text.FindAcross(before.last, after.first) {
+					cut := authority.Cut{piece(before.event, before.end-text.Before, text.Before), piece(after.event, after.start, text.After)}
 					found[before.event] = append(found[before.event], cut)
 					found[after.event] = append(found[after.event], cut)
 				}
 			}
 		}
-		s.Pause()
 	}
 	return found, nil
+}
+
+func piece(event journal.Hash, start, length int) authority.Piece {
+	return authority.Piece{Event: event, Range: journal.Range{Start: uint64(start), End: uint64(start + length)}}
 }

@@ -31,7 +31,7 @@ type searched struct {
 
 func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*journal.Event) bool) (r searched, err error) {
 	const perPause = 512
-	seams := newSeams()
+	seams := newSeams(s, x.text)
 	for e, err := range s.Store().Scan(from) {
 		if err != nil {
 			return r, err
@@ -44,7 +44,7 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 			more, sealed := occurrences(s, x, e, nil)
 			r.found, r.unread = append(r.found, more...), r.unread+sealed
 			r.hasLate = r.hasLate || isChunk(e) && !s.Store().CameWhole(e)
-			seams.note(s, e)
+			seams.note(e)
 		case isChunk(e):
 			r.lacking = cmp.Or(r.lacking, e.Index())
 		}
@@ -59,7 +59,7 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 
 // withCutTexts adds to some occurrences those that lie across a seam.
 func withCutTexts(s *projection.State, x Erasure, found []Occurrence, seams seams) ([]Occurrence, error) {
-	cuts, err := seams.find(s, x)
+	cuts, err := seams.cuts()
 	found = slices.DeleteFunc(found, func(o Occurrence) bool { return cuts[o.Event] != nil })
 	for _, event := range slices.SortedFunc(maps.Keys(cuts), journal.CompareHashes) {
 		e, err := s.Store().Get(event)
@@ -73,14 +73,20 @@ func withCutTexts(s *projection.State, x Erasure, found []Occurrence, seams seam
 }
 
 // Stragglers visits the redaction of erased text in events that were made without knowing that it was erased, and that
-// have come since the last call that succeeded.
-func Stragglers(s *projection.State, visit func(authority.Redaction) error) error {
+// have come since the last call that succeeded. It puts off what none of some members could sign.
+func Stragglers(s *projection.State, signers []*authority.Member, visit func(authority.Redaction) error) error {
 	end := s.Store().End()
 	return stored.Each(s.Store().Table(projection.ErasuresTable), projection.KeyErasure, func(hash string, x erased.Learned) error {
+		maySign := func(m *authority.Member) bool {
+			return m.Agent.ID == x.Reach.Agent || x.Reach.Open && m.Role == authority.Owner
+		}
+		if x.Cursor >= end || !slices.ContainsFunc(signers, maySign) {
+			return nil
+		}
 		redaction, err := s.Store().Get(journal.Hash([]byte(hash)))
 		if errors.Is(err, journal.ErrNotFound) { // the store has been restored from before it
 			return nil
-		} else if err != nil || x.Cursor >= end {
+		} else if err != nil {
 			return err
 		}
 		isUnaware := func(e *journal.Event) bool { return !e.Includes(redaction) }

@@ -14,7 +14,6 @@ import (
 	"github.com/awp/awp/internal/screen"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
-	"github.com/awp/awp/projection/erasure"
 	"github.com/awp/awp/projection/internal/erased"
 )
 
@@ -48,22 +47,20 @@ func (s *sighting) cut(visit func(chunk.Name, []byte) error) (chunk.List, error)
 	return chunk.Cut(&erased.Reader{From: f, Texts: s.erased}, visit)
 }
 
-// maskChunks has a sighting stand for its file with filler for the erased text in it.
-func (d *Folder) maskChunks(s *sighting) (err error) {
+// maskChunks has a sighting stand for its file with filler for some texts, unless it does already.
+func (d *Folder) maskChunks(s *sighting, texts []erased.Set) {
 	if s.erased != nil {
-		return nil
-	} else if s.erased, err = erasure.From(d.state, s.file); err != nil {
-		return err
+		return
 	}
+	s.erased = texts
 	var list chunk.List
-	err = d.slowly(s, func() (err error) {
+	err := d.slowly(s, func() (err error) {
 		list, err = s.cut(func(chunk.Name, []byte) error { return nil })
 		return err
 	})
-	if err == nil { // or else it has changed, which storing it finds too
+	if err == nil { // or else it has changed or cannot be read, which storing it finds too
 		s.content = list.Bytes()
 	}
-	return nil
 }
 
 // secretInChunks reports one in the text that other members do not have yet.

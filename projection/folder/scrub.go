@@ -8,8 +8,8 @@ import (
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
-	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/erasure"
+	"github.com/awp/awp/projection/internal/erased"
 	"github.com/awp/awp/projection/internal/stored"
 )
 
@@ -26,49 +26,63 @@ func (d *Folder) inheritMasks(s *sighting, base *[]byte) error {
 	if err != nil || !now.Redacted {
 		return err
 	}
+	known, err := erasure.Load(d.state)
+	if err != nil {
+		return err
+	}
+	texts, err := known.From(d.state, s.file)
+	if err != nil {
+		return err
+	}
 	if chunk.IsList(s.content) {
-		err = d.maskChunks(s)
+		d.maskChunks(s, texts)
 	} else {
-		s.content, err = erasure.Masked(d.state, s.file, s.content)
+		s.content = erasure.Without(texts, s.content)
 	}
-	if err == nil {
-		*base, err = erasure.Masked(d.state, s.file, *base)
-	}
-	return err
+	*base = erasure.Without(texts, *base)
+	return nil
 }
 
 // Scrub takes erased text out of the copies that the directory keeps: of earlier versions, and of files which it could not rewrite.
 func (d *Folder) Scrub() error {
+	known, err := erasure.Load(d.state)
+	if err != nil {
+		return err
+	}
 	batch, count := d.store.NewBatch(), 0
 	d.unscrubbed = map[string]bool{}
 	defer func() { d.unscrubbed = nil }()
-	err := stored.Each(d.table, keyRecord, func(path string, r record) error {
+	err = stored.Each(d.table, keyRecord, func(path string, r record) error {
 		if count++; count%groupFiles == 0 {
 			if err := batch.Commit(false); err != nil {
 				return err
 			}
 			d.state.Pause()
 		}
-		return d.scrubRecord(batch, path, r)
+		return d.scrubRecord(batch, known, path, r)
 	})
 	for path := range d.unscrubbed {
 		r, isKept, readErr := stored.Get[record](d.table, keyRecord+path)
 		if err = cmp.Or(err, readErr); isKept && err == nil {
-			err = d.scrubRecord(batch, path, r)
+			err = d.scrubRecord(batch, known, path, r)
 		}
 	}
 	if err != nil {
 		return err
 	}
-	err = stored.Each(d.table, keyGhost, func(path string, g ghost) error { return d.scrubGhost(batch, path, g) })
+	err = stored.Each(d.table, keyGhost, func(path string, g ghost) error { return d.scrubGhost(batch, known, path, g) })
 	return cmp.Or(err, batch.Commit(false))
 }
 
-func (d *Folder) scrubRecord(batch *journal.Batch, path string, r record) error {
-	return errors.Join(d.scrubBase(batch, path, r), d.scrubTrail(batch, path, r.File))
+func (d *Folder) scrubRecord(batch *journal.Batch, known erasure.Known, path string, r record) error {
+	texts, err := known.From(d.state, r.File)
+	if err != nil || len(texts) == 0 {
+		return err
+	}
+	return errors.Join(d.scrubBase(batch, texts, path, r), d.scrubTrail(batch, texts, path))
 }
 
-func (d *Folder) scrubBase(batch *journal.Batch, path string, r record) error {
+func (d *Folder) scrubBase(batch *journal.Batch, texts []erased.Set, path string, r record) error {
 	if now, err := d.state.PlacedAt(path); err != nil || now.Digest == r.Digest {
 		return err
 	}
@@ -76,14 +90,13 @@ func (d *Folder) scrubBase(batch *journal.Batch, path string, r record) error {
 	if err != nil {
 		return err
 	}
-	masked, err := erasure.Masked(d.state, r.File, base.Content)
-	if !bytes.Equal(masked, base.Content) {
+	if masked := erasure.Without(texts, base.Content); !bytes.Equal(masked, base.Content) {
 		batch.Set(d.table, baseKey(path, r.Digest), masked)
 	}
-	return err
+	return nil
 }
 
-func (d *Folder) scrubGhost(batch *journal.Batch, path string, g ghost) error {
+func (d *Folder) scrubGhost(batch *journal.Batch, known erasure.Known, path string, g ghost) error {
 	file, err := d.state.File(g.Record.File)
 	if err != nil {
 		return err
@@ -94,22 +107,20 @@ func (d *Folder) scrubGhost(batch *journal.Batch, path string, g ghost) error {
 		batch.Delete(d.table, keyGhost+path)
 		return err
 	}
-	if g.Content, err = erasure.Masked(d.state, file.ID, g.Content); err != nil {
+	texts, err := known.From(d.state, file.ID)
+	if err != nil {
 		return err
 	}
+	g.Content = erasure.Without(texts, g.Content)
 	batch.Set(d.table, keyGhost+path, codec.Encode(g))
-	return d.scrubTrail(batch, path, file.ID)
+	return d.scrubTrail(batch, texts, path)
 }
 
-func (d *Folder) scrubTrail(batch *journal.Batch, path string, id projection.FileID) error {
-	erasures, err := erasure.From(d.state, id)
-	if err != nil || len(erasures) == 0 {
-		return err
-	}
+func (d *Folder) scrubTrail(batch *journal.Batch, texts []erased.Set, path string) error {
 	return stored.Each(d.table, keyStep+path+"\x00", func(n string, step trailStep) error {
 		before := codec.Encode(step)
 		for i := range step.Back {
-			step.Back[i].Text, step.Added[i] = erasure.Without(erasures, step.Back[i].Text), erasure.Without(erasures, step.Added[i])
+			step.Back[i].Text, step.Added[i] = erasure.Without(texts, step.Back[i].Text), erasure.Without(texts, step.Added[i])
 		}
 		if after := codec.Encode(step); !bytes.Equal(before, after) {
 			batch.Set(d.table, keyStep+path+"\x00"+n, after)

@@ -60,6 +60,9 @@ func (s Set) Add(text []byte) {
 
 // Find returns where its texts are in another, as ranges from an offset on.
 func (s Set) Find(text []byte, offset int) (found []journal.Range) {
+	if len(text) < Shortest {
+		return nil
+	}
 	for _, length := range slices.Sorted(maps.Keys(s.Sums)) {
 		if length > len(text) {
 			break
@@ -110,8 +113,6 @@ type Across struct{ Before, After int }
 
 // FindAcross returns those of its texts that begin in one chunk and end in the next.
 func (s Set) FindAcross(before, after []byte) (found []Across) {
-	reach := s.longest()
-	before, after = before[max(0, len(before)-reach):], after[:min(len(after), reach)]
 	for _, r := range s.Find(slices.Concat(before, after), 0) {
 		if a := (Across{len(before) - int(r.Start), int(r.End) - len(before)}); a.Before > 0 && a.After > 0 {
 			found = append(found, a)
@@ -120,4 +121,5 @@ func (s Set) FindAcross(before, after []byte) (found []Across) {
 	return found
 }
 
-func (s Set) longest() int { return slices.Max(append(slices.Collect(maps.Keys(s.Sums)), 0)) }
+// Longest returns the length of its longest text.
+func (s Set) Longest() int { return slices.Max(append(slices.Collect(maps.Keys(s.Sums)), 0)) }

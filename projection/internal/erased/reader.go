@@ -19,7 +19,7 @@ func (s Set) In(file io.Reader) (bool, error) {
 		} else if err != nil {
 			return false, err
 		}
-		window.Next(max(0, window.Len()-s.longest()))
+		window.Next(max(0, window.Len()-s.Longest()))
 	}
 }
 
@@ -43,7 +43,7 @@ func (r *Reader) Read(p []byte) (int, error) {
 		r.ready = len(r.masked)
 		for _, set := range r.Texts {
 			if r.masked = Mask(r.masked, 0, set.Find(r.masked, 0)); !isLast {
-				r.ready = min(r.ready, max(0, len(r.masked)-set.longest()))
+				r.ready = min(r.ready, max(0, len(r.masked)-set.Longest()))
 			}
 		}
 	}

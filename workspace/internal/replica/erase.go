@@ -31,6 +31,16 @@ func (r *Replica) followUp(redaction authority.Redaction) error {
 	return errors.Join(err, r.state.Advance())
 }
 
+// members returns those of the local agents that may still act.
+func (r *Replica) members() (all []*authority.Member) {
+	for _, a := range r.Actors() {
+		if member, err := r.MemberFor(a); err == nil {
+			all = append(all, member)
+		}
+	}
+	return all
+}
+
 // signMarks returns the marks that none of them may.
 func (r *Replica) signMarks(redaction authority.Redaction) (left []journal.Mark, err error) {
 	roster, err := r.Roster()
@@ -70,7 +80,7 @@ func (tx *Txn) erase(waits bool) error {
 	}
 	defer r.erasing.Unlock()
 	for table := tx.Store.Table("scrubbed"); ; { // until no further redaction has come meanwhile
-		err := erasure.Stragglers(tx.State, r.followUp)
+		err := erasure.Stragglers(tx.State, r.members(), r.followUp)
 		if r.IsReadOnly {
 			return err
 		}
