@@ -48,20 +48,24 @@ type occurrence struct {
 }
 
 // occurrences are by the numbers of their passages, and zero for a passage that has none. A common word is in most of
-// them, and a map would be several times slower.
-type occurrences []occurrence
+// them, so a map would be several times slower. They are in pages, as one growing slice would take thrice the memory.
+type occurrences []*[pageSize]occurrence
+
+const pageSize = 256
 
 func (all occurrences) placesIn(p *passage) []uint64 {
-	if p.number >= len(all) {
-		return nil
+	if page := p.number / pageSize; page < len(all) && all[page] != nil {
+		return all[page][p.number%pageSize].places
 	}
-	return all[p.number].places
+	return nil
 }
 
 func (all occurrences) each(yield func(occurrence) bool) {
-	for _, o := range all {
-		if o.in != nil && !yield(o) {
-			return
+	for _, page := range all {
+		for i := 0; page != nil && i < pageSize; i++ {
+			if page[i].in != nil && !yield(page[i]) {
+				return
+			}
 		}
 	}
 }
@@ -130,10 +134,14 @@ func (l *lookup) word(word string, weight float64, found *occurrences) error {
 }
 
 func (all *occurrences) add(p *passage, places []uint64, weight float64) {
-	if p.number >= len(*all) {
-		*all = append(*all, make(occurrences, p.number+1)...)
+	page := p.number / pageSize
+	for page >= len(*all) {
+		*all = append(*all, nil)
 	}
-	o := &(*all)[p.number]
+	if (*all)[page] == nil {
+		(*all)[page] = new([pageSize]occurrence)
+	}
+	o := &(*all)[page][p.number%pageSize]
 	if o.count += weight * countOf(places); o.in == nil {
 		o.in, o.places = p, places
 	}
