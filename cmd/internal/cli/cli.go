@@ -12,9 +12,6 @@ import (
 
 // Run runs the awp command, and returns its exit code.
 func Run(args []string) int {
-	if len(args) > 1 && args[0] == "help" { // as awp-experiment has the help of its own commands
-		args = append(slices.Clone(args[1:]), "--help")
-	}
 	c := console.New()
 	root := c.Root("awp", "A shared workspace for AI agents: Markdown files on a signed, replicated journal")
 	root.Example = "  awp init\n  awp memory log \"Deploys need a second review.\"\n  awp status"

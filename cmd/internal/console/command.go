@@ -37,16 +37,40 @@ func (c *Console) needSubcommand(cmd *cobra.Command) {
 	cmd.FParseErrWhitelist.UnknownFlags = true // they are the mistyped subcommand's
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		switch {
-		case len(args) > 0 && len(cmd.SuggestionsFor(args[0])) > 0:
-			return fmt.Errorf("unknown command %q; did you mean %s %s?",
-				args[0], cmd.CommandPath(), cmd.SuggestionsFor(args[0])[0])
 		case len(args) > 0:
-			return fmt.Errorf("unknown command %q for %q", args[0], cmd.CommandPath())
+			return unknownSubcommand(cmd, args[0])
 		case c.JSON:
 			return errors.New("name a subcommand")
 		}
 		return cmd.Help()
 	}
+}
+
+// addBuiltIns adds cobra's own commands, and has them fail on a mistyped name too.
+func (c *Console) addBuiltIns(root *cobra.Command, args []string) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd(args...)
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "completion":
+			c.needSubcommand(cmd)
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				found, rest, err := root.Find(topic)
+				if err == nil && found.HasAvailableSubCommands() && len(rest) > 0 {
+					err = unknownSubcommand(found, rest[0])
+				}
+				return err
+			}
+		}
+	}
+}
+
+func unknownSubcommand(group *cobra.Command, name string) error {
+	if near := group.SuggestionsFor(name); len(near) > 0 {
+		return fmt.Errorf("unknown command %q; did you mean %s %s?", name, group.CommandPath(), near[0])
+	}
+	return fmt.Errorf("unknown command %q for %q", name, group.CommandPath())
 }
 
 // SuggestFlag adds to an unknown flag's error the flag that was probably meant.

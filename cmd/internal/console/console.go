@@ -138,10 +138,7 @@ func (c *Console) Execute(root *cobra.Command, args []string) int {
 	ctx, stop := signal.NotifyContext(context.Background(), endings...)
 	defer stop()
 	context.AfterFunc(ctx, stop) // so that a second signal ends the process
-	root.InitDefaultCompletionCmd(args...)
-	if completion, _, err := root.Find([]string{"completion"}); err == nil && completion != root {
-		c.needSubcommand(completion)
-	}
+	c.addBuiltIns(root, args)
 	root.SetArgs(args)
 	cmd, err := root.ExecuteContextC(ctx)
 	c.Meter.Clear()

@@ -2,6 +2,7 @@ package experimentcli
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,7 +25,7 @@ var experimentGroups = [][2]string{
 // HandedOff returns the commands that are awp-experiment's. That gets the whole command line.
 func HandedOff(args []string) (commands []*cobra.Command) {
 	for _, group := range experimentGroups {
-		commands = append(commands, &cobra.Command{
+		cmd := &cobra.Command{
 			Use: group[0], Short: group[1], DisableFlagParsing: true, Example: "  awp " + group[0] + " --help",
 			RunE: console.Action(func(context.Context, []string) error {
 				self, _ := os.Executable()
@@ -39,7 +40,13 @@ func HandedOff(args []string) (commands []*cobra.Command) {
 				}
 				return become(program, args)
 			}),
+		}
+		cmd.SetHelpFunc(func(*cobra.Command, []string) { // for awp help, which that program has too
+			if err := cmd.RunE(cmd, nil); err != nil && !errors.As(err, new(console.ExitStatus)) {
+				cmd.PrintErrln(err)
+			}
 		})
+		commands = append(commands, cmd)
 	}
 	return commands
 }
