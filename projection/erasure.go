@@ -71,7 +71,7 @@ func (s *State) learn(r authority.Ruled) error {
 			learned.Reach.Confine(part.Path())
 		}
 	}
-	if learned.Text = texts.Set(); len(learned.Text.Sums) == 0 {
+	if learned.Text = texts.Set(); learned.Text.Longest() == 0 {
 		return nil
 	}
 	batch := s.store.NewBatch()

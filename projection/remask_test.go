@@ -142,3 +142,26 @@ func TestTextAcrossASeamIsErasedThoughAChunkComesAfterItsSave(t *testing.T) {
 	a.followUp()
 	equal(t, "the end of the file", a.read(name)[chunk.MaxSize-6:], "\x00xxxxxxxxxxxxxx.")
 }
+
+func TestAMemberSearchesForStragglersOnceItMaySign(t *testing.T) {
+	const secret = "hunter2hunter2"
+	a := founder(t, "a")
+	b := a.otherAgent("b", authority.Writer)
+	a.apply(creation("artifacts/a.md", artifact(secret+"\n")))
+	settle(a, b)
+	a.redact(secret)
+	b.apply(creation("artifacts/b.md", artifact(secret+"\n")))
+	b.receive(a)
+	marksFor := func(role authority.Role) (marks int) {
+		member := *b.state.Judged().Member(journal.KeyOf(b.key))
+		member.Role = role
+		b.check(erasure.Stragglers(b.state, []*authority.Member{&member}, func(r authority.Redaction) error {
+			marks += len(r.Marks)
+			return nil
+		}))
+		return marks
+	}
+	equal(t, "the marks as a writer, as an owner, and again", []int{
+		marksFor(authority.Writer), marksFor(authority.Owner), marksFor(authority.Owner),
+	}, []int{0, 1, 0})
+}

@@ -92,23 +92,28 @@ func unsupported(err error) bool {
 
 // ReadRegular reads a file that a cloned repository may have supplied, and so may be a pipe, a device or huge.
 func ReadRegular(path string, limit int64) ([]byte, error) {
-	switch info, err := os.Stat(path); {
-	case err != nil:
+	if size, err := regularSize(path); err != nil {
 		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	case info.Size() > limit:
+	} else if size > limit {
 		return nil, fmt.Errorf("%s is past the limit of %d MiB", path, limit>>20)
 	}
 	return os.ReadFile(path)
 }
 
+func regularSize(path string) (int64, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return 0, err
+	} else if !info.Mode().IsRegular() {
+		return 0, fmt.Errorf("%s is not a regular file", path)
+	}
+	return info.Size(), nil
+}
+
 // OpenRegular opens a file, but not a pipe or a device, whose reader may wait for ever.
 func OpenRegular(path string) (*os.File, error) {
-	if info, err := os.Stat(path); err != nil {
+	if _, err := regularSize(path); err != nil {
 		return nil, err
-	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
 	return os.Open(path)
 }

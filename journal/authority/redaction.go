@@ -40,7 +40,7 @@ func (c *Cuts) UnmarshalCBOR(data []byte) error {
 	return nil
 }
 
-// Split returns it as redactions of so many marks at most, but that the first has all the marks of its cuts.
+// Split divides it into redactions of so many marks. The first takes the cuts with all their marks, even if those are more.
 func (r Redaction) Split(most int) (all []Redaction) {
 	isMarked, isCut := map[journal.Hash]bool{}, map[journal.Hash]bool{}
 	for _, mark := range r.Marks {

@@ -4,6 +4,7 @@ package erasure
 import (
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"unicode/utf8"
 
@@ -31,20 +32,7 @@ var quotings = []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("'
 // add takes one line, as it is and as YAML quotes it.
 func (x Erasure) add(line string) {
 	for _, quoting := range quotings {
-		x.addInSections(quoting.Replace(line))
-	}
-}
-
-// addInSections divides a text that could lie across more than two chunks.
-func (x Erasure) addInSections(text string) {
-	const longest = chunk.MaxSize / 4
-	for sections := len(text)/longest + 1; sections > 0; sections-- {
-		end := len(text) / sections
-		for end < len(text) && !utf8.RuneStart(text[end]) {
-			end++
-		}
-		x.text.Add([]byte(text[:end]))
-		text = text[end:]
+		x.text.Add([]byte(quoting.Replace(line)))
 	}
 }
 
@@ -77,19 +65,20 @@ func Of(text string) (Erasure, error) {
 	return x.unlessEmpty()
 }
 
-// In reports whether a file on disk has any of its text. One that cannot be read has none.
+// In reports whether a file on disk has any of its text, as far as a journaled file can reach. One that cannot be read
+// has none.
 func (x Erasure) In(path string) bool {
 	file, err := filesys.OpenRegular(path)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	isFound, _ := x.text.In(file)
+	isFound, _ := x.text.In(io.LimitReader(file, chunk.MaxFile))
 	return isFound
 }
 
 // ErrChunked is returned for an event of a file that is stored in chunks, as a chunk also has the lines around the new ones.
-var ErrChunked = errors.New("its file is stored in chunks, which do not tell the new text from the old")
+var ErrChunked = errors.New("its file is large or is not UTF-8 text, so it is stored in chunks, which have old lines beside the new ones")
 
 // OfEvent returns the erasure, from an event's files, of the text that it brought to them.
 // That leaves out frontmatter that it carries whole, and values without which it would be void.

@@ -129,9 +129,12 @@ func sharedNames(s *projection.State, part projection.Part, ranges []journal.Ran
 	paths, masked := []string{part.Path(), move.To}, part.Masked(ranges).Text
 	others = slices.Clone(ranges)
 	for start, text := range codec.Strings(part.Text) {
-		end := start + len(text)
-		if !slices.Contains(paths, string(text)) || filing.IsStandard(string(text)) ||
-			!s.LeavesShare(string(text), string(masked[start:end])) {
+		at, end := slices.Index(paths, string(text)), start+len(text)
+		if at < 0 {
+			continue
+		}
+		paths = slices.Delete(paths, at, at+1) // a later string that is the same is the file's text
+		if filing.IsStandard(string(text)) || !s.LeavesShare(string(text), string(masked[start:end])) {
 			continue
 		}
 		others = slices.DeleteFunc(others, func(r journal.Range) bool {

@@ -23,21 +23,22 @@ type seams struct {
 	state *projection.State
 	text  erased.Set
 	all   map[seam]bool
-	// edges are by the name that each chunk had at first. Several events may hold one chunk.
-	edges map[chunk.Name][]edges
+	// holders are the indexes of the events that have each chunk, by the name that it had at first.
+	holders map[chunk.Name][]uint64
+	// kept spares reading those again, unless the edges are so long that they would fill the memory.
+	kept map[uint64]edges
 }
 
 // edges are as many of a chunk's first and last bytes as a text across a seam can take.
 type edges struct {
 	event       journal.Hash
-	index       uint64
 	first, last []byte
 	// start and end are where the chunk's bytes lie in its event's part.
 	start, end int
 }
 
 func newSeams(s *projection.State, text erased.Set) seams {
-	return seams{s, text, map[seam]bool{}, map[chunk.Name][]edges{}}
+	return seams{s, text, map[seam]bool{}, map[chunk.Name][]uint64{}, map[uint64]edges{}}
 }
 
 func (m seams) note(e *journal.Event) {
@@ -49,7 +50,10 @@ func (m seams) note(e *journal.Event) {
 	var content []byte
 	switch c := change.(type) {
 	case projection.Chunk:
-		m.keep(c.Name, e, part, c.Data)
+		const longestKept = 4 << 10
+		if m.holders[c.Name] = append(m.holders[c.Name], e.Index()); m.text.Longest() <= longestKept {
+			m.kept[e.Index()] = m.edgesIn(e, part, c.Data)
+		}
 	case projection.Draft:
 		content = c.Content
 	case projection.Save:
@@ -65,32 +69,39 @@ func (m seams) note(e *journal.Event) {
 	}
 }
 
-func (m seams) keep(name chunk.Name, e *journal.Event, part projection.Part, data []byte) {
-	if !bytes.HasSuffix(part.Text, data) {
-		return
+func (m seams) edgesIn(e *journal.Event, part projection.Part, data []byte) edges {
+	if !bytes.HasSuffix(part.Text, data) { // it is not encoded as awp does it, so no range of it is known
+		data = nil
 	}
 	reach, end := min(len(data), m.text.Longest()), part.Offset+len(part.Text)
-	m.edges[name] = append(m.edges[name],
-		edges{e.Hash, e.Index(), bytes.Clone(data[:reach]), bytes.Clone(data[len(data)-reach:]), end - len(data), end})
+	return edges{e.Hash, bytes.Clone(data[:reach]), bytes.Clone(data[len(data)-reach:]), end - len(data), end}
 }
 
 // edgesOf also finds a chunk that the search has not passed, or that a mask has given its name.
-func (m seams) edgesOf(owner journal.Key, name chunk.Name) ([]edges, error) {
-	index, isStored, err := m.state.ChunkIndex(owner, name)
-	if !isStored || slices.ContainsFunc(m.edges[name], func(known edges) bool { return known.index == index }) {
-		return m.edges[name], err
-	}
-	e, err := m.state.Store().At(index)
-	if err != nil {
+func (m seams) edgesOf(owner journal.Key, name chunk.Name) (all []edges, err error) {
+	indexes := m.holders[name]
+	if index, isStored, err := m.state.ChunkIndex(owner, name); err != nil {
 		return nil, err
+	} else if isStored && !slices.Contains(indexes, index) {
+		indexes = append(slices.Clip(indexes), index)
 	}
-	part, _ := m.state.Part(e, 0)
-	change, _ := part.Change()
-	if c, isChunk := change.(projection.Chunk); isChunk {
-		m.keep(name, e, part, c.Data)
+	for _, index := range indexes {
+		if kept, isKept := m.kept[index]; isKept {
+			all = append(all, kept)
+			continue
+		}
+		e, err := m.state.Store().At(index)
+		if err != nil {
+			return nil, err
+		}
+		part, _ := m.state.Part(e, 0)
+		change, _ := part.Change()
+		if c, isChunk := change.(projection.Chunk); isChunk {
+			all = append(all, m.edgesIn(e, part, c.Data))
+		}
+		m.state.Pause()
 	}
-	m.state.Pause()
-	return m.edges[name], nil
+	return all, nil
 }
 
 // cuts returns the texts that lie across them, under each of their two events.

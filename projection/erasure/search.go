@@ -3,9 +3,11 @@ package erasure
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/journal/authority"
@@ -14,10 +16,19 @@ import (
 	"github.com/awp/awp/projection/internal/stored"
 )
 
+// longestLine lies across two chunks at most.
+const longestLine = chunk.MaxSize / 2
+
+// ErrLongLine is returned for a text that a search could miss in the files that are stored in chunks.
+var ErrLongLine = fmt.Errorf("a line of over %d KiB cannot be found in large files; break the text into shorter lines", longestLine>>10)
+
 // Search returns an erasure's occurrences in the log from an index up to an end, and counts the parts that this replica
 // cannot read. It takes a [projection.State.Pause] now and then.
 func Search(s *projection.State, x Erasure, from, end uint64) (found []Occurrence, unread int, err error) {
 	r, err := search(s, x, from, end, func(*journal.Event) bool { return true })
+	if err == nil && r.hasSeams && !x.Confined() && x.text.Longest() > longestLine {
+		err = ErrLongLine
+	}
 	return r.found, r.unread, err
 }
 
@@ -25,8 +36,9 @@ type searched struct {
 	found  []Occurrence
 	unread int
 	// lacking is the index of the first chunk that had no bytes, or 0. hasLate says that one's bytes came after its header.
-	lacking uint64
-	hasLate bool
+	lacking  uint64
+	hasLate  bool
+	hasSeams bool
 }
 
 func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*journal.Event) bool) (r searched, err error) {
@@ -53,6 +65,7 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 			s.Pause()
 		}
 	}
+	r.hasSeams = len(seams.all) > 0
 	r.found, err = withCutTexts(s, x, r.found, seams)
 	return r, err
 }
@@ -60,6 +73,9 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 // withCutTexts adds to some occurrences those that lie across a seam.
 func withCutTexts(s *projection.State, x Erasure, found []Occurrence, seams seams) ([]Occurrence, error) {
 	cuts, err := seams.cuts()
+	if err != nil {
+		return nil, err
+	}
 	found = slices.DeleteFunc(found, func(o Occurrence) bool { return cuts[o.Event] != nil })
 	for _, event := range slices.SortedFunc(maps.Keys(cuts), journal.CompareHashes) {
 		e, err := s.Store().Get(event)
@@ -69,7 +85,7 @@ func withCutTexts(s *projection.State, x Erasure, found []Occurrence, seams seam
 		more, _ := occurrences(s, x, e, cuts[event])
 		found = append(found, more...)
 	}
-	return found, err
+	return found, nil
 }
 
 // Stragglers visits the redaction of erased text in events that were made without knowing that it was erased, and that

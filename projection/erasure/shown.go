@@ -53,28 +53,41 @@ func (x Erasure) compare(s *projection.State, file projection.Entry, path string
 	return c.hasFiller
 }
 
-// A comparison is written a file's chunks, and holds each against the same bytes on disk, as a mask keeps its length.
+// A comparison is written a file's chunks, and holds each against the same stretch on disk, as a mask keeps its length.
 type comparison struct {
-	x             Erasure
-	onDisk        io.Reader
-	plain, masked bytes.Buffer
-	hasFiller     bool
+	x      Erasure
+	onDisk io.ReaderAt
+	// plain has been written and not yet compared. It lies at an offset, which is within a line if isWithinLine is set.
+	plain        []byte
+	offset       int
+	isWithinLine bool
+	hasFiller    bool
+}
+
+func (c *comparison) read(start, end int) []byte {
+	data := make([]byte, end-start)
+	n, _ := c.onDisk.ReadAt(data, int64(start)) // the file may be shorter
+	return data[:n]
 }
 
 func (c *comparison) Write(data []byte) (int, error) {
-	c.plain.Write(data)
-	_, err := io.CopyN(&c.masked, c.onDisk, int64(len(data)))
-	mayGoOn := bytes.HasSuffix(c.masked.Bytes(), erased.Filler[:1]) && !bytes.Equal(c.plain.Bytes(), c.masked.Bytes())
-	if !mayGoOn {
+	c.plain = append(c.plain, data...)
+	end, filler := c.offset+len(c.plain), erased.Filler[:1]
+	if mayGoOn := bytes.Equal(c.read(end-1, end), filler) && !bytes.HasSuffix(data, filler); !mayGoOn {
 		c.flush()
 	}
-	return len(data), err
+	return len(data), nil
 }
 
+// flush also looks a little before and after the stretch, as edits since the bundle may have shifted its lines.
 func (c *comparison) flush() {
-	c.hasFiller = c.x.addMasked(c.plain.Bytes(), c.masked.Bytes()) || c.hasFiller
-	c.plain.Reset()
-	c.masked.Reset()
+	const slack = chunk.MaxSize
+	start, end := max(0, c.offset-slack), c.offset+len(c.plain)
+	if c.isWithinLine {
+		start = c.offset
+	}
+	c.hasFiller = c.x.addMasked(c.plain, c.read(start, end+slack)) || c.hasFiller
+	c.plain, c.offset, c.isWithinLine = nil, end, !bytes.HasSuffix(c.plain, []byte("\n"))
 }
 
 // addMasked takes the texts that one version of a file has, where another has filler of the same length. It

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -119,14 +120,35 @@ func TestAPieceOfErasedTextStaysInOtherFiles(t *testing.T) {
 	equal(t, "the note", member.read("data/note.txt"), blanked(note+secret, secret))
 }
 
-func TestRedactionFindsTextThatIsLongerThanAChunk(t *testing.T) {
+func TestAPlaceholderThatLooksLikeHalfOfErasedTextStays(t *testing.T) {
 	t.Parallel()
-	m, secret := initialised(t), prose()(80_000)
+	const secret, name, note = "pw-live-4f9a77c1d2e3b5a6", "data/long.json", "Set a key such as pw-live-xxxxxxxxxxxxxxxxxxxx.\n"
+	hub := initialised(t)
+	hub.save(name, cutAt(secret, len("pw-live-")))
+	hub.save("data/README.txt", note)
+	hub.awp("add", "--shared", "data")
+	member := hub.admit("Member")
+	member.awp("down")
+	member.save(name, "b"+member.read(name)[1:]) // which leaves a half, and so causes a second redaction
+	member.awp("status")
+	hub.awp("redact", "--text", secret, "--yes")
+	settle(member, hub)
+	agree(hub, member)
+	equal(t, "whether the edited file is masked", member.read(name) == blanked("b"+cutAt(secret, len("pw-live-"))[1:], secret), true)
+	equal(t, "the note", member.read("data/README.txt"), note)
+}
+
+func TestALineThatIsLongerThanAChunkIsErasedInParts(t *testing.T) {
+	t.Parallel()
+	m, secret := initialised(t), strings.ReplaceAll(prose()(80_000), " ", ",")
 	content := strings.Repeat("a", 200_000) + secret + strings.Repeat(".", 1<<20)
 	m.save("data/long.json", content)
 	m.awp("add", "--shared", "data")
 	equal(t, "whether it lies across three chunks", 200_000+len(secret) > 2*chunk.MaxSize, true)
-	must(m.handle().Redact(t.Context(), workspace.RedactRequest{Text: secret}))
+	_, err := m.handle().Redact(t.Context(), workspace.RedactRequest{Text: secret})
+	contains(t, "the refusal", fmt.Sprint(err), "over 128 KiB", "shorter lines")
+	lines := bytes.Join(slices.Collect(slices.Chunk([]byte(secret), 100_000)), []byte("\n"))
+	must(m.handle().Redact(t.Context(), workspace.RedactRequest{Text: string(lines)}))
 	equal(t, "whether the file is masked", m.read("data/long.json") == blanked(content, secret), true)
 }
 
@@ -172,6 +194,7 @@ func TestARepairFindsARedactionInAChunkedFile(t *testing.T) {
 	m.awp("add", "--shared", "data")
 	bundle := filepath.Join(t.TempDir(), "before.awp")
 	m.run("awp-replay", "export", bundle)
+	m.save("data/big.log", "A line that shifts the rest, in a version that the repair sets aside.\n"+files["data/big.log"])
 	m.awp("redact", "--text", word+"\n"+other, "--yes")
 	m.rm(".awp/replica/journal", ".awp/replica/redactions")
 	m.awp("repair", "--bundle", bundle)

@@ -237,7 +237,8 @@ func TestRedactionMasksAllButTheNameOfWhatIsShared(t *testing.T) {
 		m.save(name, "The first name of this file is "+name+".\n")
 	}
 	m.save(top+"/big.log", largeLog()+word)
-	m.awp("add", "--shared", top, "data")
+	m.save(top+".txt", top+".txt")
+	m.awp("add", "--shared", top, top+".txt", "data")
 	moves := map[string]string{top + "/leaves.txt": "data/left-" + word + ".txt", "data/enters-" + word + ".txt": top + "/entered.txt"}
 	for from, to := range moves {
 		m.awp("mv", from, to)

@@ -21,11 +21,16 @@ type Set struct {
 	Salt [32]byte
 	// Sums are by the text's length, and by 16 bits of a rolling hash.
 	Sums map[int]map[uint16][][16]byte
+	// Halves are likewise. Each is one piece of a text that lay across two chunks, beside filler for the other, as an
+	// edit of one chunk leaves it. A placeholder may look the same, so [Set.Find] passes over them.
+	Halves map[int]map[uint16][][16]byte
 }
+
+func (s Set) halves() Set { return Set{Salt: s.Salt, Sums: s.Halves} }
 
 // NewSet returns an empty set.
 func NewSet() Set {
-	s := Set{Sums: map[int]map[uint16][][16]byte{}}
+	s := Set{Sums: map[int]map[uint16][][16]byte{}, Halves: map[int]map[uint16][][16]byte{}}
 	rand.Read(s.Salt[:])
 	return s
 }
@@ -46,7 +51,7 @@ func (s Set) sum(text []byte) [16]byte {
 
 // Add takes a text, unless it is too short or is nothing but filler.
 func (s Set) Add(text []byte) {
-	if len(text) < Shortest || len(bytes.Trim(text, string(journal.Filler))) == 0 {
+	if len(text) < Shortest || isFiller(text) {
 		return
 	}
 	if s.Sums[len(text)] == nil {
@@ -57,6 +62,8 @@ func (s Set) Add(text []byte) {
 		sums[key] = append(sums[key], sum)
 	}
 }
+
+func isFiller(text []byte) bool { return len(bytes.Trim(text, string(journal.Filler))) == 0 }
 
 // Find returns where its texts are in another, as ranges from an offset on.
 func (s Set) Find(text []byte, offset int) (found []journal.Range) {
@@ -111,8 +118,15 @@ var Filler = bytes.Repeat([]byte{journal.Filler}, Shortest)
 // Across says how many of a text's bytes are before a seam, and how many after.
 type Across struct{ Before, After int }
 
-// FindAcross returns those of its texts that begin in one chunk and end in the next.
-func (s Set) FindAcross(before, after []byte) (found []Across) {
+// FindAcross returns those of its texts that begin in one chunk and end in the next, and the halves that meet there.
+func (s Set) FindAcross(before, after []byte) []Across {
+	halves := slices.DeleteFunc(s.halves().across(before, after), func(a Across) bool {
+		return !isFiller(before[len(before)-a.Before:]) && !isFiller(after[:a.After])
+	})
+	return append(s.across(before, after), halves...)
+}
+
+func (s Set) across(before, after []byte) (found []Across) {
 	for _, r := range s.Find(slices.Concat(before, after), 0) {
 		if a := (Across{len(before) - int(r.Start), int(r.End) - len(before)}); a.Before > 0 && a.After > 0 {
 			found = append(found, a)
@@ -121,5 +135,7 @@ func (s Set) FindAcross(before, after []byte) (found []Across) {
 	return found
 }
 
-// Longest returns the length of its longest text.
-func (s Set) Longest() int { return slices.Max(append(slices.Collect(maps.Keys(s.Sums)), 0)) }
+// Longest returns the length of its longest text or half, or 0 if it is empty.
+func (s Set) Longest() int {
+	return slices.Max(slices.Concat(slices.Collect(maps.Keys(s.Sums)), slices.Collect(maps.Keys(s.Halves)), []int{0}))
+}

@@ -40,8 +40,7 @@ func (l Lesson) Read(mark journal.Mark, text []byte, offset uint64) {
 	}
 }
 
-// Set returns the texts. It has a cut one only if both pieces were read, and then also each piece beside the other's
-// filler, as an edit of one of the two chunks leaves them.
+// Set returns the texts. It has a cut one, and its halves, only if both pieces were read.
 func (l Lesson) Set() Set {
 	filler := func(text []byte) []byte { return bytes.Repeat([]byte{journal.Filler}, len(text)) }
 	for _, cut := range l.cuts {
@@ -49,12 +48,14 @@ func (l Lesson) Set() Set {
 		if tail == nil || head == nil {
 			continue
 		}
-		l.set.Add(slices.Concat(tail, head))
+		if isHalf := len(tail) >= Shortest && isFiller(tail) || len(head) >= Shortest && isFiller(head); !isHalf {
+			l.set.Add(slices.Concat(tail, head))
+		}
 		if len(tail) >= Shortest {
-			l.set.Add(slices.Concat(tail, filler(head)))
+			l.set.halves().Add(slices.Concat(tail, filler(head)))
 		}
 		if len(head) >= Shortest {
-			l.set.Add(slices.Concat(filler(tail), head))
+			l.set.halves().Add(slices.Concat(filler(tail), head))
 		}
 	}
 	return l.set

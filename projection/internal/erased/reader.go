@@ -23,7 +23,7 @@ func (s Set) In(file io.Reader) (bool, error) {
 	}
 }
 
-// A Reader reads a file with filler for some texts, and never holds it whole.
+// A Reader reads a file with filler for some texts and their halves, and never holds it whole.
 type Reader struct {
 	From  io.Reader
 	Texts []Set
@@ -42,7 +42,8 @@ func (r *Reader) Read(p []byte) (int, error) {
 		}
 		r.ready = len(r.masked)
 		for _, set := range r.Texts {
-			if r.masked = Mask(r.masked, 0, set.Find(r.masked, 0)); !isLast {
+			found := append(set.Find(r.masked, 0), set.halves().Find(r.masked, 0)...)
+			if r.masked = Mask(r.masked, 0, found); !isLast {
 				r.ready = min(r.ready, max(0, len(r.masked)-set.Longest()))
 			}
 		}

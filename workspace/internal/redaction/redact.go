@@ -91,12 +91,13 @@ func erasureOf(tx *replica.Txn, req RedactRequest) (x erasure.Erasure, err error
 	} else if err := tx.Roster.MayRedact(tx.Me, e, 0); err != nil {
 		return x, op.Failf(op.CodeForbidden, "%v", err)
 	}
-	tx.Notify("With --event, file names and frontmatter such as a title may stay. Erase those with --text.")
 	if x, err = erasure.OfEvent(tx.State, e); errors.Is(err, erasure.ErrNothingToErase) {
 		err = op.Invalidf("event %s added no text of its own; see the event with awp-replay show, and erase part of it with --text",
 			e.Hash.Short())
 	} else if errors.Is(err, erasure.ErrChunked) {
 		err = op.Invalidf("event %s cannot be erased as a whole: %v; give the text to erase with --text", e.Hash.Short(), err)
+	} else {
+		tx.Notify("With --event, file names and frontmatter such as a title may stay. Erase those with --text.")
 	}
 	return x, err
 }
@@ -114,7 +115,9 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 	}
 	end := tx.Store.End()
 	found, unreadable, err := erasure.Search(tx.State, x, 0, end)
-	if err != nil {
+	if errors.Is(err, erasure.ErrLongLine) {
+		return result, op.Invalid(err)
+	} else if err != nil {
 		return result, err
 	}
 	if err := checkRenames(tx, found); err != nil {
@@ -139,15 +142,23 @@ func redact(tx *replica.Txn, req RedactRequest) (result RedactResult, err error)
 		}
 		*tx.Report, err = tx.Rescan(0)
 	}
-	for _, f := range tx.Report.Findings {
-		if f.Condition.IsProblem() || f.Condition == projection.Unrelated {
-			if !x.Confined() && x.In(tx.Replica.Layout.Absolute(f.Path)) {
-				result.Left = append(result.Left,
-					Touch{Path: f.Path, Reason: "the file on disk is not a version from the journal: " + f.Detail})
-			}
-		}
+	if !x.Confined() {
+		result.Left = append(result.Left, unwrittenWith(tx, x)...)
 	}
 	return result, err
+}
+
+// unwrittenWith returns the files on disk that have the text, and that awp does not write. Other callers go on meanwhile.
+func unwrittenWith(tx *replica.Txn, x erasure.Erasure) (left []Touch) {
+	findings := tx.Report.Findings
+	tx.State.Aside(func() {
+		for _, f := range findings {
+			if (f.Condition.IsProblem() || f.Condition == projection.Unrelated) && x.In(tx.Replica.Layout.Absolute(f.Path)) {
+				left = append(left, Touch{Path: f.Path, Reason: "the file on disk is not a version from the journal: " + f.Detail})
+			}
+		}
+	})
+	return left
 }
 
 func touchOf(tx *replica.Txn, o erasure.Occurrence) Touch {

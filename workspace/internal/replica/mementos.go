@@ -51,9 +51,10 @@ func (tx *Txn) RedactAgain(notify func(format string, args ...any)) error {
 			continue
 		}
 		marks, err := erasure.Recall(tx.State, m)
-		if m.Redaction.Marks = marks; err != nil {
+		if err != nil {
 			return err
 		}
+		m.Redaction.Marks = marks
 		if err := tx.mask(m.Redaction, notify); err != nil {
 			return err
 		}
