@@ -54,6 +54,19 @@ func TestLineChangedOnBothIsAConflict(t *testing.T) {
 	equal(t, "conflicts", ask[workspace.Status](a, "status").Conflicts, 0)
 }
 
+func TestAConflictShowsWhatLaterEditsMadeOfItsSide(t *testing.T) {
+	a, b := parted(t)
+	a.save("MEMORY.md", strings.Replace(notes, "80", "81", 1))
+	b.save("MEMORY.md", strings.Replace(notes, "80", "82", 1))
+	settle(a, b)
+	a.awp("up")
+	current := func() string { return a.openConflicts()[0].Passages[0].Current }
+	for _, line := range []string{"- The port is 443.\n", "- The port is 8443.\n"} {
+		a.replace("MEMORY.md", current(), line)
+		equal(t, "the side, asked for twice", []string{current(), current()}, []string{line, line})
+	}
+}
+
 func TestRemoteEventSparesAnUncapturedSave(t *testing.T) {
 	t.Parallel()
 	a := initialised(t)

@@ -102,7 +102,7 @@ func syncReplica(j *replica.Job, req SyncRequest) (SyncResult, error) {
 		if err := tx.Scan(); err != nil {
 			return SyncResult{}, err
 		}
-		conflicts, err := files.OpenConflicts(tx)
+		conflicts, err := files.CountConflicts(tx)
 		if err != nil {
 			return SyncResult{}, err
 		}
@@ -111,7 +111,7 @@ func syncReplica(j *replica.Job, req SyncRequest) (SyncResult, error) {
 			j.Notify("Warning: %s", ExplainIncomplete(j.Replica, incomplete))
 		}
 		return SyncResult{
-			p.Mode, tx.Store.Count(), tx.Store.Heads(), len(conflicts), replica.ProblemsIn(*tx.Report), incomplete,
+			p.Mode, tx.Store.Count(), tx.Store.Heads(), conflicts, replica.ProblemsIn(*tx.Report), incomplete,
 		}, err
 	})
 }

@@ -67,6 +67,15 @@ func conflictedFiles(tx *replica.Txn) ([]projection.Entry, error) {
 	return slices.DeleteFunc(files, func(f projection.Entry) bool { return isOthers(tx, f.ID) }), err
 }
 
+// CountConflicts returns how many [OpenConflicts] would, at far less cost.
+func CountConflicts(tx *replica.Txn) (count int, err error) {
+	files, err := conflictedFiles(tx)
+	for _, file := range files {
+		count += len(file.Conflicts)
+	}
+	return count, err
+}
+
 // OpenConflicts returns those in shared files and in the acting agent's own.
 func OpenConflicts(tx *replica.Txn) (conflicts []Conflict, err error) {
 	roster, err := tx.State.Roster()
@@ -74,13 +83,15 @@ func OpenConflicts(tx *replica.Txn) (conflicts []Conflict, err error) {
 		return nil, err
 	}
 	files, err := conflictedFiles(tx)
+	if err != nil {
+		return nil, err
+	} else if err := refresh(tx, files); err != nil {
+		return nil, err
+	}
 	for _, file := range files {
 		for _, c := range file.Conflicts {
 			e, err := tx.Store.Get(c.Event)
 			if err != nil {
-				return nil, err
-			}
-			if c, err = asOfNow(tx, file, c); err != nil {
 				return nil, err
 			}
 			conflict := Conflict{Version: replica.VersionOf(file), ID: c.ID, Path: file.Path, Reason: c.Reason, Event: c.Event, Time: replica.TimeOf(e)}
@@ -100,7 +111,7 @@ func OpenConflicts(tx *replica.Txn) (conflicts []Conflict, err error) {
 			conflicts = append(conflicts, conflict)
 		}
 	}
-	return conflicts, err
+	return conflicts, nil
 }
 
 // Side says which text a resolution keeps.
@@ -156,8 +167,8 @@ func resolveConflict(tx *replica.Txn, req ResolveRequest) (ResolveResult, error)
 		} else if req.Version != "" && req.Version != replica.VersionOf(file) {
 			return ResolveResult{}, replica.ErrChanged(file.Path)
 		}
-		for i := 0; req.Version != "" && i < len(file.Conflicts); i++ {
-			if file.Conflicts[i], err = asOfNow(tx, file, file.Conflicts[i]); err != nil {
+		if req.Version != "" {
+			if file.Conflicts, err = asOfNow(tx, file); err != nil {
 				return ResolveResult{}, err
 			}
 		}

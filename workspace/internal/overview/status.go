@@ -182,8 +182,7 @@ func describeJournal(tx *replica.Txn, s *Status, total int) error {
 		s.Followed = append(s.Followed, FollowedPath{f.Root, f.Share != nil})
 	}
 	s.Unjournaled = tx.Report.Unjournaled()
-	conflicts, err := files.OpenConflicts(tx)
-	if s.Conflicts = len(conflicts); s.Conflicts > 0 {
+	if s.Conflicts, err = files.CountConflicts(tx); s.Conflicts > 0 {
 		s.Health.warn("open conflicts: %d; awp conflicts shows them", s.Conflicts)
 	}
 	return err
