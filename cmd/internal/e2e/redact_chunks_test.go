@@ -122,19 +122,19 @@ func TestAPieceOfErasedTextStaysInOtherFiles(t *testing.T) {
 
 func TestAPlaceholderThatLooksLikeHalfOfErasedTextStays(t *testing.T) {
 	t.Parallel()
-	const secret, name, note = "pw-live-4f9a77c1d2e3b5a6", "data/long.json", "Set a key such as pw-live-xxxxxxxxxxxxxxxxxxxx.\n"
+	const word, name, note = "my-live-4f9a77c1d2e3b5a6", "data/long.json", "Set a key such as my-live-xxxxxxxxxxxxxxxxxxxx.\n"
 	hub := initialised(t)
-	hub.save(name, cutAt(secret, len("pw-live-")))
+	hub.save(name, cutAt(word, len("my-live-")))
 	hub.save("data/README.txt", note)
 	hub.awp("add", "--shared", "data")
 	member := hub.admit("Member")
 	member.awp("down")
 	member.save(name, "b"+member.read(name)[1:]) // which leaves a half, and so causes a second redaction
 	member.awp("status")
-	hub.awp("redact", "--text", secret, "--yes")
+	hub.awp("redact", "--text", word, "--yes")
 	settle(member, hub)
 	agree(hub, member)
-	equal(t, "whether the edited file is masked", member.read(name) == blanked("b"+cutAt(secret, len("pw-live-"))[1:], secret), true)
+	equal(t, "whether the edited file is masked", member.read(name) == blanked("b"+cutAt(word, len("my-live-"))[1:], word), true)
 	equal(t, "the note", member.read("data/README.txt"), note)
 }
 
