@@ -64,19 +64,41 @@ func (p page) noteChunk(e *journal.Event) error {
 		return nil
 	}
 	owner, name := FileOf(author, c).Owner, chunk.NameOf(c.Data)
-	p.batch.Set(p.table, chunkKey(owner, name), codec.Encode(e.Index()))
+	p.batch.Set(p.table, chunkKey(owner, name)+string(e.Hash[:]), codec.Encode(e.Index()))
 	if !e.Redacted(0) {
 		return nil
 	}
 	at := p.store.NewBatch() // a save in this very page needs it
 	at.Set(p.table, keyMasked+string(owner[:])+string(e.Hash[:]), codec.Encode(maskedChunk{e.Hash, c.Name, name}))
-	if err := at.Commit(false); err != nil || p.store.CameWhole(e) || p.hasLateChunk[owner] {
+	if err := at.Commit(false); err != nil || p.store.CameWhole(e) {
 		return err
 	}
-	p.hasLateChunk[owner] = true
+	return p.eachPlainFile(owner, func(id FileID) { p.changesTo(id)[""] = nil })
+}
+
+// renameChunk files one anew that has been masked since it was folded, and adds the files that may have it.
+func (p page) renameChunk(e *journal.Event, c Chunk, owner journal.Key, files map[FileID]bool) error {
+	was, isMasked, err := stored.Get[maskedChunk](p.table, keyMasked+string(owner[:])+string(e.Hash[:]))
+	if !isMasked {
+		was.Now = c.Name
+	}
+	key := chunkKey(owner, was.Now) + string(e.Hash[:])
+	if noted, getErr := p.table.Get(key); err != nil || noted == nil { // its author may have stated a false name
+		return cmp.Or(err, getErr, errTooWide)
+	}
+	p.batch.Delete(p.table, key)
+	return errors.Join(p.eachPlainFile(owner, func(id FileID) { files[id] = true }), p.noteChunk(e))
+}
+
+// eachPlainFile visits an owner's, once for a page. Any of them may have been folded with a chunk's old name.
+func (p page) eachPlainFile(owner journal.Key, visit func(FileID)) error {
+	if p.hasMaskedChunk[owner] {
+		return nil
+	}
+	p.hasMaskedChunk[owner] = true
 	return stored.Each(p.table, keyFile+string(owner[:]), func(_ string, f folded) error {
-		if !filing.IsStandard(f.ID.Path) && !f.ID.IsRival() { // any may have been folded with the chunk's old name
-			p.changesTo(f.ID)[""] = nil
+		if !filing.IsStandard(f.ID.Path) && !f.ID.IsRival() {
+			visit(f.ID)
 		}
 		return nil
 	})
@@ -105,47 +127,29 @@ func (s *State) withMasks(owner journal.Key, e *journal.Event, content []byte) (
 
 // HasChunk reports whether the files of an owner can use one.
 func (s *State) HasChunk(owner journal.Key, name chunk.Name) (bool, error) {
-	at, err := s.table.Get(chunkKey(owner, name))
-	return at != nil, err
+	return s.table.HasAny(chunkKey(owner, name))
 }
 
-// ChunkIndex returns where the log has one for the files of an owner.
-func (s *State) ChunkIndex(owner journal.Key, name chunk.Name) (index uint64, isStored bool, err error) {
-	return stored.Get[uint64](s.table, chunkKey(owner, name))
+// ChunkIndexes returns where the log has one for the files of an owner.
+func (s *State) ChunkIndexes(owner journal.Key, name chunk.Name) (indexes []uint64, err error) {
+	err = stored.Each(s.table, chunkKey(owner, name), func(_ string, index uint64) error {
+		indexes = append(indexes, index)
+		return nil
+	})
+	return indexes, err
 }
-
-var errChunks = errors.New("not all of its bytes are in the journal yet")
 
 // CopyContent writes the file that some content is, or stands for.
 func (s *State) CopyContent(w io.Writer, owner journal.Key, content []byte) error {
-	if !chunk.IsList(content) {
-		_, err := w.Write(content)
-		return err
-	}
-	list, err := chunk.Parse(content)
-	if err != nil {
-		return err
-	}
-	indexes := make([]uint64, len(list.Names))
-	for i, name := range list.Names {
-		index, isStored, err := s.ChunkIndex(owner, name)
-		if err != nil || !isStored {
-			return cmp.Or(err, errChunks)
-		}
-		indexes[i] = index
-	}
-	left := list.Size
-	for i, name := range list.Names {
-		e, err := s.store.At(indexes[i])
-		if err != nil {
-			return err
-		}
-		c, _ := s.chunkIn(e)
-		if left -= len(c.Data); left < 0 || chunk.NameOf(c.Data) != name {
-			return errChunks
-		} else if _, err := w.Write(c.Data); err != nil {
-			return err
-		}
-	}
-	return nil
+	return chunk.Copy(w, content, chunk.Source{
+		Find: func(name chunk.Name) ([]uint64, error) { return s.ChunkIndexes(owner, name) },
+		Read: func(index uint64) ([]byte, error) {
+			e, err := s.store.At(index)
+			if err != nil {
+				return nil, err
+			}
+			c, _ := s.chunkIn(e)
+			return c.Data, nil
+		},
+	})
 }

@@ -21,8 +21,8 @@ type page struct {
 	changes map[FileID]map[string]*Placed
 	// awaited holds the files whose saves build on an event that lacked its parts.
 	awaited map[journal.Hash][]FileID
-	// hasLateChunk holds the owners of the masked chunks whose parts came after their headers.
-	hasLateChunk map[journal.Key]bool
+	// hasMaskedChunk holds the owners whose plain files are folded anew for one.
+	hasMaskedChunk map[journal.Key]bool
 	// renamed are the agents whose folders have changed.
 	renamed []journal.Key
 	// files becomes the next [progress.Files].
@@ -37,7 +37,7 @@ type changeRef struct {
 }
 
 func (s *State) newPage() (page, error) {
-	p := page{State: s, batch: s.store.NewBatch(), files: map[string]int{}, hasLateChunk: map[journal.Key]bool{}}
+	p := page{State: s, batch: s.store.NewBatch(), files: map[string]int{}, hasMaskedChunk: map[journal.Key]bool{}}
 	maps.Copy(p.files, s.progress.Files)
 	p.changes, p.awaited = map[FileID]map[string]*Placed{}, map[journal.Hash][]FileID{}
 	return p, stored.Each(s.table, keyAwaited, func(key string, id FileID) error {

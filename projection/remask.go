@@ -51,7 +51,7 @@ func (p page) refoldMasked() error {
 }
 
 // addFilesOf adds those that a masked event was folded into. It fails with errTooWide unless the event still names
-// the same ones, as a path is in many keys, and a chunk may be in any file.
+// the same ones, as a path is in many keys.
 func (p page) addFilesOf(e *journal.Event, files map[FileID]bool) error {
 	if !e.Complete() || e.Index() >= p.progress.Cursor || p.excludes(e) {
 		return nil
@@ -65,15 +65,17 @@ func (p page) addFilesOf(e *journal.Event, files map[FileID]bool) error {
 	for _, c := range v.Changes {
 		key := keyChange + c.File.key() + c.order()
 		switch c.Change.(type) {
-		case Move, Relink, Chunk:
+		case Move, Relink:
 			return errTooWide
-		case Draft:
+		case Draft, Chunk:
 			key = mentionsOf(c.File.Path) + string(e.Hash[:])
 		default:
 			files[c.File] = true
 		}
 		if noted, err := p.table.Get(key); err != nil || noted == nil {
 			return cmp.Or(err, errTooWide)
+		} else if masked, isChunk := c.Change.(Chunk); isChunk {
+			return p.renameChunk(e, masked, c.File.Owner, files)
 		}
 	}
 	return nil

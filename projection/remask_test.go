@@ -165,3 +165,24 @@ func TestAMemberSearchesForStragglersOnceItMaySign(t *testing.T) {
 		marksFor(authority.Writer), marksFor(authority.Owner), marksFor(authority.Owner),
 	}, []int{0, 1, 0})
 }
+
+func TestARedactionInAChunkFoldsOnlyPlainFiles(t *testing.T) {
+	a := founder(t, "a")
+	a.apply(creation("artifacts/untouched.md", artifact("nothing\n")))
+	a.share(projection.Rule{Path: "data"})
+	names := []string{"data/copy.bin", "data/first.bin"} // which share a chunk
+	for _, name := range names {
+		a.save(name, "\x00hunter2hunter2 and hunter3hunter3\n")
+		a.scan()
+	}
+	for _, secret := range []string{"hunter2hunter2", "hunter3hunter3"} {
+		_, mark, _ := a.state.ChangedSince(0)
+		a.redact(secret)
+		touched, _, isAll := a.state.ChangedSince(mark)
+		equal(t, "whether all is folded anew, and what is touched", []any{isAll, touched}, []any{false, names})
+	}
+	equal(t, "the copy", a.read(names[0]), "\x00xxxxxxxxxxxxxx and xxxxxxxxxxxxxx\n")
+	equal(t, "the fold", a.folded(), a.anew().folded())
+	isStored := must(a.state.HasChunk(journal.Key{}, chunk.NameOf([]byte("\x00hunter2hunter2 and hunter3hunter3\n"))))
+	equal(t, "whether the chunk is known by its old name", isStored, false)
+}

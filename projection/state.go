@@ -15,7 +15,7 @@ import (
 )
 
 // foldVersion goes up whenever the same events could give another state, or it is stored differently.
-const foldVersion = 16
+const foldVersion = 17
 
 // ErrPaused is returned by [State.Advance] when the journal has a later format, or a critical event of an unknown kind.
 var ErrPaused = errors.New("this journal needs a newer release of awp")
@@ -25,7 +25,7 @@ const (
 	keyProgress    = "!"
 	keyTerms       = "?"
 	keyCard        = "a" // index, path → card
-	keyChunk       = "b" // owner, name → index in the log
+	keyChunk       = "b" // owner, name, event → index in the log
 	keyMasked      = "d" // owner, event → maskedChunk
 	keyIndexed     = "i" // index, its own key → its own value
 	keyChange      = "c" // file, order → changeRef

@@ -79,12 +79,11 @@ func (m seams) edgesIn(e *journal.Event, part projection.Part, data []byte) edge
 
 // edgesOf also finds a chunk that the search has not passed, or that a mask has given its name.
 func (m seams) edgesOf(owner journal.Key, name chunk.Name) (all []edges, err error) {
-	indexes := m.holders[name]
-	if index, isStored, err := m.state.ChunkIndex(owner, name); err != nil {
+	indexes, err := m.state.ChunkIndexes(owner, name)
+	if err != nil {
 		return nil, err
-	} else if isStored && !slices.Contains(indexes, index) {
-		indexes = append(slices.Clip(indexes), index)
 	}
+	indexes = slices.Compact(slices.Sorted(slices.Values(append(indexes, m.holders[name]...))))
 	for _, index := range indexes {
 		if kept, isKept := m.kept[index]; isKept {
 			all = append(all, kept)

@@ -42,8 +42,8 @@ type searched struct {
 }
 
 func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*journal.Event) bool) (r searched, err error) {
-	const perPause = 512
-	seams := newSeams(s, x.text)
+	const perPause, bytesPerPause = 512, 4 << 20
+	seams, size := newSeams(s, x.text), 0
 	for e, err := range s.Store().Scan(from) {
 		if err != nil {
 			return r, err
@@ -60,7 +60,9 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 		case isChunk(e):
 			r.lacking = cmp.Or(r.lacking, e.Index())
 		}
-		if done := e.Index() + 1 - from; done%perPause == 0 {
+		size += len(e.Bytes())
+		if done := e.Index() + 1 - from; done%perPause == 0 || size > bytesPerPause {
+			size = 0
 			s.Report("Searching events", int(done), int(end-from))
 			s.Pause()
 		}
