@@ -43,7 +43,7 @@ type searched struct {
 
 func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*journal.Event) bool) (r searched, err error) {
 	const perPause, bytesPerPause = 512, 4 << 20
-	seams, size := newSeams(s, x.text), 0
+	seams, size := newSeams(s, x.text), uint64(0)
 	for e, err := range s.Store().Scan(from) {
 		if err != nil {
 			return r, err
@@ -60,7 +60,9 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 		case isChunk(e):
 			r.lacking = cmp.Or(r.lacking, e.Index())
 		}
-		size += len(e.Bytes())
+		for _, part := range e.Parts {
+			size += part.Size
+		}
 		if done := e.Index() + 1 - from; done%perPause == 0 || size > bytesPerPause {
 			size = 0
 			s.Report("Searching events", int(done), int(end-from))
