@@ -4,7 +4,7 @@
 """
 import asyncio, os, sys, uuid
 
-import httpx
+import anyio, httpx
 from mcp import ClientSession
 from mcp.client.streamable_http import streamable_http_client
 
@@ -26,7 +26,7 @@ async def call(tool, **arguments):
                         ClientSession(read, write) as session):
                 await session.initialize()
                 result = (await asyncio.wait_for(session.call_tool("awp_" + tool, arguments), 60)).structuredContent
-        except* (httpx.TransportError, TimeoutError):
+        except* (httpx.TransportError, TimeoutError, anyio.BrokenResourceError, anyio.ClosedResourceError):
             result = {"error": {"code": "interrupted"}}
         except* httpx.HTTPStatusError as errors:
             if errors.subgroup(lambda e: isinstance(e, httpx.HTTPStatusError) and e.response.status_code not in (429, 502, 503, 504)):
