@@ -42,14 +42,23 @@ func WithArbiter(j *replica.Job, patience time.Duration, use func(Arbiter) error
 	} else if IsAbsentHub(j) {
 		return ErrAbsentHub
 	}
-	return WithNode(j.Ctx, j, func(node *sync.Node) error {
-		if j.Replica.Daemon == nil { // nothing else keeps it in step
-			_ = node.Sync(j.Ctx, 0)
-			defer func() { _ = node.Sync(j.Ctx, 0) }()
-		}
-		return use(func(r lease.Request) (lease.Ruling, error) {
-			return node.Arbitrate(j.Ctx, r.SignedBy(j.Actor.Key, j.Replica.Store.ID()), patience)
+	ask := func(node *sync.Node, r lease.Request) (lease.Ruling, error) {
+		return node.Arbitrate(j.Ctx, r.SignedBy(j.Actor.Key, j.Replica.Store.ID()), patience)
+	}
+	if j.Replica.Daemon != nil { // whose node may be replaced between two requests
+		return use(func(r lease.Request) (ruling lease.Ruling, err error) {
+			err = sync.ErrNoHub
+			failure := withDaemonNode(j.Ctx, j.Replica, func(node *sync.Node) error {
+				ruling, err = ask(node, r)
+				return err
+			})
+			return ruling, cmp.Or(failure, err)
 		})
+	}
+	return WithNode(j.Ctx, j, func(node *sync.Node) error {
+		_ = node.Sync(j.Ctx, 0) // nothing else keeps it in step
+		defer func() { _ = node.Sync(j.Ctx, 0) }()
+		return use(func(r lease.Request) (lease.Ruling, error) { return ask(node, r) })
 	})
 }
 

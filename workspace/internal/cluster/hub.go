@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	gosync "sync"
 	"time"
 
 	"github.com/awp/awp/journal"
@@ -252,21 +253,18 @@ func checkSuccessors(j *replica.Job, leaving []journal.Key, unchecked bool) erro
 
 // announce journals a change of membership or hubs, and gives it to the hub that there was before it.
 func announce(j *replica.Job, drafts ...journal.Draft) error {
-	journaled := false
+	record := gosync.OnceValue(func() error {
+		_, err := j.Replica.Store.Append(drafts...)
+		return err
+	})
 	err := WithNode(j.Ctx, j, func(node *sync.Node) error {
-		if _, err := j.Replica.Store.Append(drafts...); err != nil {
+		if err := record(); err != nil {
 			return err
 		}
-		journaled = true
 		return UnlessMissing(node.Sync(j.Ctx, HubPatience))
 	})
-	if !journaled {
-		if _, err := j.Replica.Store.Append(drafts...); err != nil {
-			return err
-		}
-	}
-	if err != nil && j.Replica.Daemon != nil { // the change may have replaced its node
-		err = Exchange(j, HubPatience)
+	if err := record(); err != nil {
+		return err
 	}
 	if err != nil || IsAbsentHub(j) {
 		j.Notify("The change is recorded here, but no hub has it yet: %s. Run awp sync for it to take effect on other machines.",

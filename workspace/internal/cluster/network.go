@@ -2,6 +2,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"reflect"
@@ -245,13 +246,10 @@ func announceItself(ctx context.Context, r *replica.Replica) error {
 }
 
 // WithNode calls use with the daemon's node, or with one that lasts for the call, unless there is no hub to reach.
+// use must be safe to repeat.
 func WithNode(ctx context.Context, j *replica.Job, use func(*sync.Node) error) error {
 	if j.Replica.Daemon != nil {
-		node, err := connect(ctx, j.Replica, false)
-		if node == nil || err != nil {
-			return err
-		}
-		return use(node)
+		return withDaemonNode(ctx, j.Replica, use)
 	}
 	p, _, err := PlacementOf(j.Replica)
 	if p.Mode != Client {
@@ -265,6 +263,22 @@ func WithNode(ctx context.Context, j *replica.Job, use func(*sync.Node) error) e
 		return err
 	}
 	return use(node)
+}
+
+// withDaemonNode calls use again if its node is replaced under it, as it is whenever the hubs change.
+func withDaemonNode(ctx context.Context, r *replica.Replica, use func(*sync.Node) error) (failure error) {
+	const tries = 4
+	var used *sync.Node
+	for range tries {
+		node, err := connect(ctx, r, false)
+		if node == nil || node == used || err != nil {
+			return cmp.Or(err, failure)
+		}
+		if used, failure = node, use(node); !errors.Is(failure, sync.ErrNoHub) || ctx.Err() != nil {
+			break
+		}
+	}
+	return failure
 }
 
 // Exchange syncs with the hub, if there is one. A large event that is still on its way does not fail it.

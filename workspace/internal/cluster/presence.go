@@ -86,6 +86,7 @@ func MarkPresence(j *replica.Job, members []Member) error {
 	ctx, cancel := context.WithTimeout(j.Ctx, 3*time.Second)
 	defer cancel()
 	return WithNode(ctx, j, func(node *sync.Node) error {
+		_ = node.Ready(ctx) // it may be new; the census says why it is not connected
 		census, err := node.Census(ctx)
 		if err != nil {
 			return err
