@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
@@ -25,6 +24,9 @@ type Chunk struct {
 
 // Kind implements [Change].
 func (Chunk) Kind() string { return "file.chunk" }
+
+// IsChunk reports whether an event is of that kind.
+func IsChunk(e *journal.Event) bool { return e.Kind == Chunk{}.Kind() }
 
 // Target implements [Change].
 func (c Chunk) Target() string { return c.Path }
@@ -130,6 +132,9 @@ func (s *State) HasChunk(owner journal.Key, name chunk.Name) (bool, error) {
 	return s.table.HasAny(chunkKey(owner, name))
 }
 
+// HasChunks reports whether any file is or was stored in chunks.
+func (s *State) HasChunks() (bool, error) { return s.table.HasAny(keyChunk) }
+
 // ChunkIndexes returns where the log has one for the files of an owner.
 func (s *State) ChunkIndexes(owner journal.Key, name chunk.Name) (indexes []uint64, err error) {
 	err = stored.Each(s.table, chunkKey(owner, name), func(_ string, index uint64) error {
@@ -137,19 +142,4 @@ func (s *State) ChunkIndexes(owner journal.Key, name chunk.Name) (indexes []uint
 		return nil
 	})
 	return indexes, err
-}
-
-// CopyContent writes the file that some content is, or stands for.
-func (s *State) CopyContent(w io.Writer, owner journal.Key, content []byte) error {
-	return chunk.Copy(w, content, chunk.Source{
-		Find: func(name chunk.Name) ([]uint64, error) { return s.ChunkIndexes(owner, name) },
-		Read: func(index uint64) ([]byte, error) {
-			e, err := s.store.At(index)
-			if err != nil {
-				return nil, err
-			}
-			c, _ := s.chunkIn(e)
-			return c.Data, nil
-		},
-	})
 }

@@ -115,7 +115,7 @@ func (p page) take(e *journal.Event) error {
 	if err != nil {
 		return err
 	}
-	if e.Kind == (Chunk{}).Kind() {
+	if IsChunk(e) {
 		if err := p.noteChunk(e); err != nil {
 			return err
 		}

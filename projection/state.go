@@ -63,8 +63,8 @@ type Config struct {
 	Aside func(work func())
 }
 
-// State is the fold of a store's events. Only [State.Roster], [State.HasChunk] and [State.CopyContent] are safe for
-// concurrent use.
+// State is the fold of a store's events. Only [State.Roster], [State.Part] and the methods that look up chunks are safe
+// for concurrent use.
 type State struct {
 	store   *journal.Store
 	table   journal.Table

@@ -82,6 +82,9 @@ func (r Redaction) describe(*Roster) string {
 	return fmt.Sprintf("redacted parts of earlier events: %d", len(r.Marks))
 }
 
+// MayRedactOpen reports whether m may mask what every member can read.
+func (m *Member) MayRedactOpen() bool { return m.Role >= Owner }
+
 // MayRedact reports why m may not mask a part of an event.
 func (r *Roster) MayRedact(m *Member, e *journal.Event, part int) error {
 	switch author := r.byKey[e.Author]; {
@@ -89,7 +92,7 @@ func (r *Roster) MayRedact(m *Member, e *journal.Event, part int) error {
 		return errors.New("membership events cannot be redacted")
 	case part < 0 || part >= len(e.Parts):
 		return errors.New("there is no such part")
-	case !e.Parts[part].Sealed && m.Role < Owner:
+	case !e.Parts[part].Sealed && !m.MayRedactOpen():
 		return errors.New("only an owner redacts what every member can read")
 	case e.Parts[part].Sealed && (author == nil || author.Agent != m.Agent):
 		return errors.New("only its own agent redacts a private part")

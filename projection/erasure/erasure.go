@@ -84,7 +84,7 @@ var ErrChunked = errors.New("its file is large or is not UTF-8 text, so it is st
 // That leaves out frontmatter that it carries whole, and values without which it would be void.
 func OfEvent(s *projection.State, e *journal.Event) (Erasure, error) {
 	x := Erasure{text: erased.NewSet()}
-	if isChunk(e) {
+	if projection.IsChunk(e) {
 		return x, ErrChunked
 	}
 	author := s.Judged().Member(e.Author)

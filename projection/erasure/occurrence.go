@@ -68,7 +68,7 @@ func occurrences(s *projection.State, x Erasure, e *journal.Event, cuts authorit
 		} else if o.File.Scope() == filing.Shared {
 			names, ranges = sharedNames(s, part, ranges)
 		}
-		if len(names) > 0 && !isChunk(e) { // the save that follows stands for its chunks
+		if len(names) > 0 && !projection.IsChunk(e) { // the save that follows stands for its chunks
 			found = append(found, Occurrence{Mark: e.Mark(i, names), In: o.In, File: o.File, Becomes: o.File, Breaks: ErrSharedName})
 		}
 		if len(ranges) > 0 {
@@ -79,8 +79,6 @@ func occurrences(s *projection.State, x Erasure, e *journal.Event, cuts authorit
 	}
 	return found, unread
 }
-
-func isChunk(e *journal.Event) bool { return e.Kind == projection.Chunk{}.Kind() }
 
 func piecesIn(e *journal.Event, cuts authority.Cuts) (ranges []journal.Range) {
 	for _, cut := range cuts {

@@ -27,6 +27,8 @@ type seams struct {
 	holders map[chunk.Name][]uint64
 	// kept spares reading those again, unless the edges are so long that they would fill the memory.
 	kept map[uint64]edges
+	// endsLine has the chunks after which no text can go on.
+	endsLine map[chunk.Name]bool
 }
 
 // edges are as many of a chunk's first and last bytes as a text across a seam can take.
@@ -38,7 +40,7 @@ type edges struct {
 }
 
 func newSeams(s *projection.State, text erased.Set) seams {
-	return seams{s, text, map[seam]bool{}, map[chunk.Name][]uint64{}, map[uint64]edges{}}
+	return seams{s, text, map[seam]bool{}, map[chunk.Name][]uint64{}, map[uint64]edges{}, map[chunk.Name]bool{}}
 }
 
 func (m seams) note(e *journal.Event) {
@@ -51,6 +53,7 @@ func (m seams) note(e *journal.Event) {
 	switch c := change.(type) {
 	case projection.Chunk:
 		const longestKept = 4 << 10
+		m.endsLine[c.Name] = bytes.HasSuffix(c.Data, []byte("\n"))
 		if m.holders[c.Name] = append(m.holders[c.Name], e.Index()); m.text.Longest() <= longestKept {
 			m.kept[e.Index()] = m.edgesIn(e, part, c.Data)
 		}
@@ -65,7 +68,9 @@ func (m seams) note(e *journal.Event) {
 	list, _ := chunk.Parse(content)
 	owner := part.File(m.state.Judged().Member(e.Author)).Owner
 	for i := 1; i < len(list.Names); i++ {
-		m.all[seam{owner, list.Names[i-1], list.Names[i]}] = true
+		if !m.endsLine[list.Names[i-1]] {
+			m.all[seam{owner, list.Names[i-1], list.Names[i]}] = true
+		}
 	}
 }
 

@@ -25,10 +25,12 @@ var ErrLongLine = fmt.Errorf("a line of over %d KiB cannot be found in large fil
 // Search returns an erasure's occurrences in the log from an index up to an end, and counts the parts that this replica
 // cannot read. It takes a [projection.State.Pause] now and then.
 func Search(s *projection.State, x Erasure, from, end uint64) (found []Occurrence, unread int, err error) {
-	r, err := search(s, x, from, end, func(*journal.Event) bool { return true })
-	if err == nil && r.hasSeams && !x.Confined() && x.text.Longest() > longestLine {
-		err = ErrLongLine
+	if !x.Confined() && x.text.Longest() > longestLine {
+		if hasChunks, err := s.HasChunks(); err != nil || hasChunks {
+			return nil, 0, cmp.Or(err, ErrLongLine)
+		}
 	}
+	r, err := search(s, x, from, end, func(*journal.Event) bool { return true })
 	return r.found, r.unread, err
 }
 
@@ -36,9 +38,8 @@ type searched struct {
 	found  []Occurrence
 	unread int
 	// lacking is the index of the first chunk that had no bytes, or 0. hasLate says that one's bytes came after its header.
-	lacking  uint64
-	hasLate  bool
-	hasSeams bool
+	lacking uint64
+	hasLate bool
 }
 
 func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*journal.Event) bool) (r searched, err error) {
@@ -55,9 +56,9 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 		case e.Complete():
 			more, sealed := occurrences(s, x, e, nil)
 			r.found, r.unread = append(r.found, more...), r.unread+sealed
-			r.hasLate = r.hasLate || isChunk(e) && !s.Store().CameWhole(e)
+			r.hasLate = r.hasLate || projection.IsChunk(e) && !s.Store().CameWhole(e)
 			seams.note(e)
-		case isChunk(e):
+		case projection.IsChunk(e):
 			r.lacking = cmp.Or(r.lacking, e.Index())
 		}
 		for _, part := range e.Parts {
@@ -69,7 +70,6 @@ func search(s *projection.State, x Erasure, from, end uint64, isWanted func(*jou
 			s.Pause()
 		}
 	}
-	r.hasSeams = len(seams.all) > 0
 	r.found, err = withCutTexts(s, x, r.found, seams)
 	return r, err
 }
@@ -98,7 +98,7 @@ func Stragglers(s *projection.State, signers []*authority.Member, visit func(aut
 	end := s.Store().End()
 	return stored.Each(s.Store().Table(projection.ErasuresTable), projection.KeyErasure, func(hash string, x erased.Learned) error {
 		maySign := func(m *authority.Member) bool {
-			return m.Agent.ID == x.Reach.Agent || x.Reach.Open && m.Role == authority.Owner
+			return m.Agent.ID == x.Reach.Agent || x.Reach.Open && m.MayRedactOpen()
 		}
 		if x.Cursor >= end || !slices.ContainsFunc(signers, maySign) {
 			return nil

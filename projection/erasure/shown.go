@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/chunked"
 	"github.com/awp/awp/projection/internal/erased"
 )
 
@@ -48,7 +49,7 @@ func (x Erasure) compare(s *projection.State, file projection.Entry, path string
 	}
 	defer onDisk.Close()
 	c := comparison{x: x, onDisk: onDisk}
-	_ = s.CopyContent(&c, file.ID.Owner, file.Version.Content) // nor does a chunk that is missing
+	_ = chunked.Copy(&c, s, file.ID.Owner, file.Version.Content) // nor does a chunk that is missing
 	c.flush()
 	return c.hasFiller
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/chunked"
 )
 
 // A file is written in four steps:
@@ -158,7 +159,7 @@ func (d *Folder) fill(w *fileWrite) error {
 	if w.perm != 0 {
 		err = f.Chmod(w.perm)
 	}
-	return errors.Join(err, d.state.CopyContent(f, w.New.File.Owner, w.content), f.Sync(), f.Close())
+	return errors.Join(err, chunked.Copy(f, d.state, w.New.File.Owner, w.content), f.Sync(), f.Close())
 }
 
 func (d *Folder) fillAside(w *fileWrite) error {

@@ -72,7 +72,7 @@ func (r Reader) Voids() ([]projection.Void, error) {
 // Concern returns an event's entry, unless that is another agent's to read or can change nothing. The entry of a void one
 // has the paths that it would have changed.
 func Concern(r Reader, e *journal.Event) (entry Entry, concerns bool, err error) {
-	if !e.Complete() || e.Kind == journal.KindMerge || e.Kind == (projection.Chunk{}).Kind() {
+	if !e.Complete() || e.Kind == journal.KindMerge || projection.IsChunk(e) {
 		return entry, false, nil
 	}
 	concerns = len(e.Parts) == 0

@@ -8,6 +8,7 @@ import (
 	"path"
 
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/chunked"
 )
 
 // Rebuild writes the files into dir, which must be new or empty, and returns their paths.
@@ -48,5 +49,5 @@ func (v View) write(root *os.Root, file projection.Entry) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(v.state.CopyContent(f, file.ID.Owner, file.Version.Content), f.Close())
+	return errors.Join(chunked.Copy(f, v.state, file.ID.Owner, file.Version.Content), f.Close())
 }

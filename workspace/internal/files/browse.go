@@ -13,6 +13,7 @@ import (
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/chunked"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
 )
@@ -171,7 +172,7 @@ var pieceStep = replica.Query("browse.piece", func(tx *replica.Txn, req pieceReq
 		return piece{}, err
 	}
 	var data bytes.Buffer
-	err = tx.State.CopyContent(&data, file.ID.Owner, chunk.List{Size: chunk.MaxSize, Names: list.Names[req.N : req.N+1]}.Bytes())
+	err = chunked.Copy(&data, tx.State, file.ID.Owner, chunk.List{Size: chunk.MaxSize, Names: list.Names[req.N : req.N+1]}.Bytes())
 	return piece{data.Bytes(), file.Version.Event, len(list.Names)}, err
 })
 

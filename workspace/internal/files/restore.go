@@ -9,6 +9,7 @@ import (
 
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/chunked"
 	"github.com/awp/awp/projection/folder"
 	"github.com/awp/awp/workspace/internal/input"
 	"github.com/awp/awp/workspace/internal/op"
@@ -198,5 +199,5 @@ func putBack(tx *replica.Txn, draft projection.Draft) error {
 		return op.Failf(op.CodeFailed, "the draft cannot be written: %v; move that file away", err)
 	}
 	tx.Notify("The draft of %s is now in %s, which is not journaled.", draft.Path, path)
-	return errors.Join(tx.State.CopyContent(f, tx.Me.Agent.ID, draft.Content), f.Sync(), f.Close())
+	return errors.Join(chunked.Copy(f, tx.State, tx.Me.Agent.ID, draft.Content), f.Sync(), f.Close())
 }

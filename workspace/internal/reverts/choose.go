@@ -132,7 +132,7 @@ func (c *choice) takeAgents() error {
 
 // take chooses the parts of an event that can be taken back, and notes if there are others.
 func (c *choice) take(e *journal.Event) error {
-	if !e.Complete() || e.Kind == journal.KindMerge || e.Kind == (projection.Chunk{}).Kind() {
+	if !e.Complete() || e.Kind == journal.KindMerge || projection.IsChunk(e) {
 		return nil
 	}
 	entry, verdict, err := audit.Examine(c.reader, e)
