@@ -3,7 +3,9 @@ package projection_test
 import (
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,6 +15,7 @@ import (
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/journal/journaltest"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/chunked"
 	"github.com/awp/awp/projection/erasure"
 	"github.com/awp/awp/projection/memory"
 	"github.com/awp/awp/projection/project"
@@ -153,17 +156,22 @@ func TestChunkedFilesEndAlikeOnEveryReplica(t *testing.T) {
 			s := swarm{Rand: rand.New(rand.NewPCG(seed, 7)), replicas: all}
 			name := func() string { return fmt.Sprintf("data/f%d.bin", s.IntN(4)) }
 			secret := func() string { return fmt.Sprintf("<secret %d>", s.IntN(12)) }
-			for range 60 {
+			for range 80 {
 				r := pick(s, all)
-				switch n, file := s.IntN(12), r.entry(name()); {
-				case n < 4:
-					r.save(name(), "\x00"+secret()+"\n")
+				switch n, file := s.IntN(14), r.entry(name()); {
+				case n < 3:
+					r.save(name(), "\x00"+secret()+secret()+secret()+secret()+"\n")
 					r.scan()
+				case n == 3 || n == 8:
+					if content, err := os.ReadFile(r.path(name())); err == nil {
+						r.save(name(), string(content))
+						r.scan()
+					}
 				case n == 4 && file.Exists:
 					r.apply(projection.NewMove(file, fmt.Sprintf("data/g%d.bin", s.Uint32())))
 				case n == 5 && file.Exists:
 					r.apply(projection.Deletion{Removal: file.Removal(), Scope: file.ID.Scope()})
-				case n == 6:
+				case n == 6 || n == 7:
 					a.redact(secret())
 				default:
 					r.receiveSome(pick(s, all), func(e *journal.Event) bool { return !e.Critical && s.IntN(4) == 0 })
@@ -176,6 +184,11 @@ func TestChunkedFilesEndAlikeOnEveryReplica(t *testing.T) {
 			}
 			for i, r := range all {
 				equal(t, fmt.Sprint("the fold of replica ", i), r.folded(), a.anew().folded())
+				r.check(r.state.Files(func(string) bool { return true }, func(file projection.Entry) error {
+					return r.state.History(file.ID, func(then projection.Entry) {
+						equal(t, "the failure to read a version of "+file.Path, chunked.Copy(io.Discard, r.state, file.ID.Owner, then.Version.Content), nil)
+					})
+				}))
 				for _, f := range must(r.directory.Write()) { // one that was saved where another's was still to come is held
 					equal(t, fmt.Sprint(f.Path, " on replica ", i), f.Condition, projection.Held)
 				}

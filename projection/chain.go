@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
@@ -172,6 +173,12 @@ func (s *State) NewSave(file Entry, base, content []byte) Save {
 
 // SaveOfHunks takes a nil base for that of a new file.
 func (s *State) SaveOfHunks(file Entry, base []byte, hunks []merge.Hunk) Save {
+	if s.maskings > 0 && file.ID.IsPlain() {
+		if content, _ := merge.Apply(base, hunks); chunk.IsList(base) || chunk.IsList(content) {
+			base = s.WithoutMasks(file.ID.Owner, base)
+			hunks = merge.Patch(base, s.WithoutMasks(file.ID.Owner, content))
+		}
+	}
 	save := Save{Path: file.ID.Path, Scope: file.ID.Scope(), Hunks: hunks}
 	if base == nil {
 		return save

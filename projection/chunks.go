@@ -1,10 +1,11 @@
 package projection
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
@@ -112,19 +113,37 @@ func (s *State) chunkIn(e *journal.Event) (c Chunk, isRead bool) {
 	return c, isRead && err == nil && e.Parts[0].Sealed == mustBeSealed(c) && len(c.Data) > 0
 }
 
-// withMasks returns some content of an event's with the names that its chunks have since they were redacted.
-func (s *State) withMasks(owner journal.Key, e *journal.Event, content []byte) ([]byte, error) {
-	if !chunk.IsList(content) || s.maskings == 0 {
-		return content, nil
-	}
-	err := stored.Each(s.table, keyMasked+string(owner[:]), func(_ string, m maskedChunk) error {
+// renames returns the first name and then the present one of each masked chunk that e includes, or of all if e is nil.
+func (s *State) renames(owner journal.Key, e *journal.Event) (pairs []string, err error) {
+	isTaken := map[chunk.Name]bool{}
+	err = stored.Each(s.table, keyMasked+string(owner[:]), func(_ string, m maskedChunk) error {
 		masked, err := s.store.Get(m.Event)
-		if err == nil && e.Includes(masked) {
-			content = bytes.ReplaceAll(content, []byte(m.Was.String()), []byte(m.Now.String()))
+		if err == nil && !isTaken[m.Was] && (e == nil || e.Includes(masked)) {
+			pairs, isTaken[m.Was] = append(pairs, m.Was.String(), m.Now.String()), true
 		}
 		return err
 	})
-	return content, err
+	return pairs, err
+}
+
+// WithMasks returns some content of an event's with the names that its chunks have since they were redacted.
+func (s *State) WithMasks(owner journal.Key, e *journal.Event, content []byte) ([]byte, error) {
+	if !chunk.IsList(content) || s.maskings == 0 {
+		return content, nil
+	}
+	pairs, err := s.renames(owner, e)
+	return []byte(strings.NewReplacer(pairs...).Replace(string(content))), err
+}
+
+// WithoutMasks returns some content as a new event must give it, with the names that its chunks had at first. After
+// another redaction, no replica could tell which chunk had a present name.
+func (s *State) WithoutMasks(owner journal.Key, content []byte) []byte {
+	if !chunk.IsList(content) || s.maskings == 0 {
+		return content
+	}
+	pairs, _ := s.renames(owner, nil) // a store that cannot be read takes no event
+	slices.Reverse(pairs)
+	return []byte(strings.NewReplacer(pairs...).Replace(string(content)))
 }
 
 // HasChunk reports whether the files of an owner can use one.

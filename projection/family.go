@@ -186,8 +186,8 @@ func (f *family) applyAt(path string, c Placed) {
 			} else if _, failed := errors.AsType[storeError](err); failed {
 				f.err = err
 			}
-			base, baseErr := state.withMasks(f.owner, c.event, base)
-			content, contentErr := state.withMasks(f.owner, c.event, saved.text)
+			base, baseErr := state.WithMasks(f.owner, c.event, base)
+			content, contentErr := state.WithMasks(f.owner, c.event, saved.text)
 			f.err, s.File.Redacted = errors.Join(f.err, baseErr, contentErr), s.File.Redacted || !bytes.Equal(content, saved.text)
 			return base, content, err
 		},

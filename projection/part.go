@@ -57,7 +57,7 @@ func (s *State) SavedTexts(e *journal.Event, i int, part Part) (save Save, base,
 	}
 	base, saved, err := s.resolve(c.save(), e, i, longestChain)
 	if err == nil {
-		saved.text, err = s.withMasks(part.File(s.judged.Member(e.Author)).Owner, e, saved.text)
+		saved.text, err = s.WithMasks(part.File(s.judged.Member(e.Author)).Owner, e, saved.text)
 	}
 	return c.save(), base, saved.text, err == nil && c.save().CheckText(saved.text) == nil
 }

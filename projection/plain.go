@@ -118,21 +118,3 @@ func (c Closure) Check() error {
 
 // Apply implements [Change].
 func (c Closure) Apply(f *File, step Step) { c.Resolution.Apply(f, step) }
-
-// Reinstatement returns the change that gives a file the content of another version, on purpose.
-func (s *State) Reinstatement(now, then Entry) Change {
-	if !now.ID.IsPlain() && now.ID.Scope() == filing.ScopeOf(now.ID.Path) {
-		return Resolution{Path: now.ID.Path, Edit: new(NewEdit(now.ID.Path, now.Version, then.Version.Content))}
-	}
-	return s.SaveOf(now, then)
-}
-
-// SaveOf returns the save by which an operation makes a file like another version.
-func (s *State) SaveOf(now, then Entry) Save {
-	save := NewFile(now.ID.Path, then.Version.Content)
-	if save.Scope = now.ID.Scope(); now.Exists {
-		save = s.NewSave(now, now.Version.Content, then.Version.Content)
-	}
-	save.Executable = &then.IsExecutable
-	return save
-}

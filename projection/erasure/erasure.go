@@ -22,6 +22,7 @@ import (
 type Erasure struct {
 	text erased.Set
 	erased.Reach
+	hasLongLine bool
 }
 
 // ErrNothingToErase is returned for an erasure that would have no text.
@@ -33,6 +34,19 @@ var quotings = []*strings.Replacer{strings.NewReplacer(), strings.NewReplacer("'
 func (x Erasure) add(line string) {
 	for _, quoting := range quotings {
 		x.text.Add([]byte(quoting.Replace(line)))
+	}
+}
+
+// addInSections divides a line that could lie across more than two chunks. Only a confined erasure may, as other files
+// could have a section without the rest.
+func (x Erasure) addInSections(line string) {
+	for sections := (len(line)-1)/longestLine + 1; sections > 0; sections-- {
+		end := len(line) / sections
+		for end < len(line) && !utf8.RuneStart(line[end]) {
+			end++
+		}
+		x.add(line[:end])
+		line = line[end:]
 	}
 }
 
@@ -61,6 +75,7 @@ func Of(text string) (Erasure, error) {
 	x := Erasure{text: erased.NewSet()}
 	for _, line := range linesOf(text) {
 		x.add(line)
+		x.hasLongLine = x.hasLongLine || len(line) > longestLine
 	}
 	return x.unlessEmpty()
 }
@@ -136,7 +151,7 @@ func (x Erasure) addNew(text []byte, known map[string]bool, base []byte) {
 	}
 	for _, line := range linesOf(string(text)) {
 		if !known[line] {
-			x.add(line)
+			x.addInSections(line)
 		}
 	}
 }

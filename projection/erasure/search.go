@@ -20,12 +20,12 @@ import (
 const longestLine = chunk.MaxSize / 2
 
 // ErrLongLine is returned for a text that a search could miss in the files that are stored in chunks.
-var ErrLongLine = fmt.Errorf("a line of over %d KiB cannot be found in large files; break the text into shorter lines", longestLine>>10)
+var ErrLongLine = fmt.Errorf("a line of over %d KiB cannot be found in files that are stored in chunks; break the text into shorter lines", longestLine>>10)
 
 // Search returns an erasure's occurrences in the log from an index up to an end, and counts the parts that this replica
 // cannot read. It takes a [projection.State.Pause] now and then.
 func Search(s *projection.State, x Erasure, from, end uint64) (found []Occurrence, unread int, err error) {
-	if !x.Confined() && x.text.Longest() > longestLine {
+	if x.hasLongLine {
 		if hasChunks, err := s.HasChunks(); err != nil || hasChunks {
 			return nil, 0, cmp.Or(err, ErrLongLine)
 		}
@@ -110,9 +110,9 @@ func Stragglers(s *projection.State, signers []*authority.Member, visit func(aut
 			return err
 		}
 		isUnaware := func(e *journal.Event) bool { return !e.Includes(redaction) }
-		r, err := search(s, Erasure{x.Text, x.Reach}, x.Cursor, end, isUnaware)
+		r, err := search(s, Erasure{text: x.Text, Reach: x.Reach}, x.Cursor, end, isUnaware)
 		if err == nil && r.hasLate && x.Lacking > 0 { // a save that came before those bytes may have the text across their seam
-			r, err = search(s, Erasure{x.Text, x.Reach}, x.Lacking, end, isUnaware)
+			r, err = search(s, Erasure{text: x.Text, Reach: x.Reach}, x.Lacking, end, isUnaware)
 		}
 		if err != nil {
 			return err

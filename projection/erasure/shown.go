@@ -72,21 +72,31 @@ func (c *comparison) read(start, end int) []byte {
 }
 
 func (c *comparison) Write(data []byte) (int, error) {
-	c.plain = append(c.plain, data...)
-	end, filler := c.offset+len(c.plain), erased.Filler[:1]
-	if mayGoOn := bytes.Equal(c.read(end-1, end), filler) && !bytes.HasSuffix(data, filler); !mayGoOn {
+	if len(c.plain) > 0 && !c.isMaskedAcross(data) {
 		c.flush()
 	}
+	c.plain = append(c.plain, data...)
 	return len(data), nil
 }
 
-// flush also looks a little before and after the stretch, as edits since the bundle may have shifted its lines.
+// isMaskedAcross reports whether a mask may go on from the stretch into the next chunk.
+func (c *comparison) isMaskedAcross(next []byte) bool {
+	const near = 256
+	seam := c.offset + len(c.plain)
+	before, after := c.plain[max(0, len(c.plain)-near):], next[:min(near, len(next))]
+	return bytes.Equal(c.read(seam-1, seam+1), erased.Filler[:2]) &&
+		!bytes.Equal(c.read(seam-len(before), seam+len(after)), slices.Concat(before, after))
+}
+
+// flush also looks a little before and after the stretch, as edits since the bundle may have shifted its lines. That
+// alone would not do where lines repeat, since they then fit at the wrong place.
 func (c *comparison) flush() {
 	const slack = chunk.MaxSize
 	start, end := max(0, c.offset-slack), c.offset+len(c.plain)
 	if c.isWithinLine {
 		start = c.offset
 	}
+	c.x.addMasked(c.plain, c.read(c.offset, end))
 	c.hasFiller = c.x.addMasked(c.plain, c.read(start, end+slack)) || c.hasFiller
 	c.plain, c.offset, c.isWithinLine = nil, end, !bytes.HasSuffix(c.plain, []byte("\n"))
 }
@@ -103,7 +113,7 @@ func (x Erasure) addMasked(plain, masked []byte) (hasFiller bool) {
 			for i, other := range others {
 				if texts := maskedIn(bytes.TrimRight(line, "\r\n"), bytes.TrimRight(other, "\r\n")); len(texts) > 0 {
 					for _, text := range texts {
-						x.add(string(text))
+						x.addInSections(string(text))
 					}
 					others = others[i+1:]
 					break

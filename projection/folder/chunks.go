@@ -85,6 +85,18 @@ func (d *Folder) secretInChunks(s *sighting) error {
 	return err
 }
 
+// drafterOf returns the agent that would keep a draft of a sighting, and so its chunks.
+func (d *Folder) drafterOf(s *sighting) (agent journal.Key) {
+	if member := d.state.Judged().Member(d.AuthorOf(s.file).Key()); member != nil {
+		agent = member.Agent.ID
+	}
+	return agent
+}
+
+func (d *Folder) draftOf(s *sighting) projection.Draft {
+	return projection.Draft{Path: s.Path, Content: d.state.WithoutMasks(d.drafterOf(s), s.content)}
+}
+
 // storeChunks journals those that a sighting's change needs. It gives the change up if the file is no longer as it was.
 func (d *Folder) storeChunks(s *sighting) error {
 	var id projection.FileID
@@ -93,7 +105,7 @@ func (d *Folder) storeChunks(s *sighting) error {
 	case projection.Save:
 		id = s.file
 	case projection.Draft:
-		id = projection.FileID{Owner: d.state.Judged().Member(author.Key()).Agent.ID, Path: s.file.Path}
+		id = projection.FileID{Owner: d.drafterOf(s), Path: s.file.Path}
 	}
 	if id.Path == "" || !chunk.IsList(s.content) {
 		return nil

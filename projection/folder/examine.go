@@ -236,7 +236,7 @@ func (d *Folder) hold(s *sighting, reason error) error {
 	if kept.Digest == s.digest {
 		s.Draft = kept.Event
 	} else {
-		s.change, s.id = projection.Draft{Path: s.Path, Content: s.content}, ulid.ULID{}
+		s.change, s.id = d.draftOf(s), ulid.ULID{}
 	}
 	return err
 }

@@ -186,7 +186,7 @@ func (d *Folder) setAside(s *sighting) error {
 	saved := projection.Version{Event: base.Event, Content: s.content}
 	var change projection.Change = projection.Aside{Path: s.record.File.Path, Passages: projection.NewEdit(s.Path, saved, base.Content).AllPassages()}
 	if id, refusal := projection.Permit(member, change); refusal != nil || id != s.record.File {
-		change = projection.Draft{Path: s.Path, Content: s.content}
+		change = d.draftOf(s)
 	}
 	draft := d.AuthorOf(s.file).Event(change)
 	id := projection.DigestOf(slices.Concat([]byte(s.Path), s.digest[:], base.Event[:])) // the same again if the write fails

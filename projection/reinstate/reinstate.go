@@ -1,4 +1,4 @@
-// Package reinstate puts the text that lost a conflict back into its file.
+// Package reinstate puts an earlier version, or the text that lost a conflict, back into its file.
 package reinstate
 
 import (

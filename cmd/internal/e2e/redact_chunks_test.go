@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -203,4 +204,122 @@ func TestARepairFindsARedactionInAChunkedFile(t *testing.T) {
 	}
 	equal(t, "conflicts", m.conflicts(), nil)
 	equal(t, "a search for the texts", m.failure("redact", "--text", word+"\n"+other, "--dry-run").Code, workspace.CodeNotFound)
+}
+
+// No replica knows the name that a chunk had between two redactions, so no event may use it.
+func TestAChunkIsRedactedTwiceWithSavesBetween(t *testing.T) {
+	t.Parallel()
+	const word, other, name = "qz7lw0rt4yb9mn2k", "hunter2-production", "data/big.log"
+	hub, content := initialised(t), "one "+word+"\ntwo "+other+"\n"+largeLog()
+	for _, path := range []string{name, "data/changed.log", "data/deleted.log"} {
+		hub.save(path, content)
+	}
+	hub.awp("add", "--shared", "data")
+	member := hub.admit("Member")
+	hub.awp("redact", "--text", word, "--yes")
+	settle(hub, member)
+	member.awp("down")
+	once := blanked(content, word)
+	member.save("data/offline.log", once+"offline\n")
+	member.awp("status")
+	hub.save(name, once+"more\n")
+	hub.save("data/copy.log", once)
+	hub.save("data/changed.log", "first\n"+once)
+	hub.awp("rm", "data/deleted.log")
+	hub.awp("restore", "data/deleted.log")
+
+	hub.awp("redact", "--text", other, "--yes")
+	twice := blanked(once, other)
+	equal(t, "whether the file is masked at once", hub.read(name) == twice+"more\n", true)
+	settle(hub, member)
+	settle(hub, member)
+	files := map[string]string{
+		name: twice + "more\n", "data/copy.log": twice, "data/changed.log": "first\n" + twice,
+		"data/deleted.log": twice, "data/offline.log": twice + "offline\n",
+	}
+	for i, m := range []*machine{hub, member, hub.admit("Late")} {
+		for path, want := range files {
+			equal(t, fmt.Sprint("whether ", path, " is masked on machine ", i), m.has(path) && m.read(path) == want, true)
+		}
+		equal(t, "conflicts", m.conflicts(), nil)
+	}
+	hub.run("awp-replay", "verify")
+}
+
+func TestADraftInChunksIsRestoredAfterRedactions(t *testing.T) {
+	t.Parallel()
+	const word, name = "qz7lw0rt4yb9mn2k", "data/big.log"
+	m, content := initialised(t), word+"\n"+githubToken+"\n"+largeLog()
+	m.save(name, largeLog())
+	m.awp("add", "--shared", "data")
+	var drafts []string
+	for _, text := range []string{word, githubToken} {
+		m.save(name, content)
+		drafts = append(drafts, ask[workspace.Status](m, "status").Problems[0].Draft.String())
+		m.awp("redact", "--text", text, "--yes")
+		content = blanked(content, text)
+	}
+	for _, draft := range drafts {
+		m.awp("restore", "--at", draft)
+		equal(t, "whether the draft is masked", m.read("big.log.draft") == content, true)
+		m.rm("big.log.draft")
+	}
+}
+
+func TestAnEventsLongLineIsErasedFromTheChunksOfLaterVersions(t *testing.T) {
+	t.Parallel()
+	const name = "data/grown.log"
+	m, secret := initialised(t), strings.ReplaceAll(prose()(100_000), " ", ",")
+	equal(t, "whether it lies across three chunks", len(secret) > 2*chunk.MaxSize, true)
+	m.save(name, "start\n")
+	m.awp("add", "--shared", "data")
+	m.save(name, "start\n"+secret+"\n")
+	m.awp("sync")
+	events := slices.Collect(strings.Lines(m.run("awp-replay", "log", "--json")))
+	content := "start\n" + secret + "\n" + largeLog()
+	m.save(name, content)
+	m.awp("redact", "--event", gjson.Get(events[len(events)-1], "event").String(), "--yes")
+	equal(t, "whether the file is masked", m.read(name) == blanked(content, secret), true)
+}
+
+func TestALineIsMeasuredAsItIsGiven(t *testing.T) {
+	t.Parallel()
+	m, secret := initialised(t), strings.Repeat(`"a":"b",`, 14_000)
+	content := cutAt(secret, 50_000)
+	m.save("data/long.json", content)
+	m.awp("add", "--shared", "data")
+	must(m.handle().Redact(t.Context(), workspace.RedactRequest{Text: secret}))
+	equal(t, "whether the file is masked", m.read("data/long.json") == blanked(content, secret), true)
+}
+
+func TestARepairFindsARedactionWhereverChunksAreCut(t *testing.T) {
+	t.Parallel()
+	const word = "qz7lw0rt4yb9mn2k"
+	long, beats := strings.ReplaceAll(prose()(100_000), " ", ","), strings.Repeat("heartbeat ok\n", 50_000)
+	var parts []string
+	for part := range slices.Chunk([]byte(long), 100_000) {
+		parts = append(parts, string(part))
+	}
+	for name, c := range map[string]struct {
+		content string
+		texts   []string
+	}{
+		"among lines that are alike": {beats + "key " + word + "\n" + beats, []string{word}},
+		"after an x":                 {word + cutAt("abx7f9a03c1", 3+len(word)), []string{word, "abx7f9a03c1"}},
+		"before an x":                {word + cutAt("abxx7f9a03c1", 2+len(word)), []string{word, "abxx7f9a03c1"}},
+		"after a word that stays":    {"sandbox " + cutAt("sandbox7f9a03c1", 15), []string{"sandbox7f9a03c1"}},
+		"in parts":                   {cutAt(long, 60_000), parts},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m, bundle := initialised(t), filepath.Join(t.TempDir(), "before.awp")
+			m.save("data/f.log", c.content)
+			m.awp("add", "--shared", "data")
+			m.run("awp-replay", "export", bundle)
+			must(m.handle().Redact(t.Context(), workspace.RedactRequest{Text: strings.Join(c.texts, "\n")}))
+			m.rm(".awp/replica/journal", ".awp/replica/redactions")
+			m.awp("repair", "--bundle", bundle)
+			equal(t, "whether the file is masked", m.read("data/f.log") == blanked(c.content, c.texts...), true)
+			equal(t, "the files", len(must(os.ReadDir(m.path("data")))), 1)
+		})
+	}
 }

@@ -201,7 +201,7 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 	} else if !bytes.Equal(content, file.Version.Content) {
 		then := file
 		then.Version.Content = content
-		changes = slices.Insert(changes, 0, tx.State.Reinstatement(file, then))
+		changes = slices.Insert(changes, 0, reinstate.Version(tx.State, file, then))
 	}
 	if _, err := tx.State.Permit(tx.Me, changes[0]); file.ID.IsPlain() && err != nil {
 		return result, op.Failf(op.CodeForbidden, "%v; use --keep current or --keep other", err)
@@ -220,7 +220,8 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 // copyBeside returns the change that makes the other side of a conflict a file of its own.
 func copyBeside(tx *replica.Txn, file projection.Entry, c projection.Conflict) projection.Change {
 	extension := path.Ext(file.ID.Path)
-	save := projection.NewFile(strings.TrimSuffix(file.ID.Path, extension)+"-"+c.ID+extension, c.Passages[0].Lost)
+	content := tx.State.WithoutMasks(file.ID.Owner, c.Passages[0].Lost)
+	save := projection.NewFile(strings.TrimSuffix(file.ID.Path, extension)+"-"+c.ID+extension, content)
 	save.Scope = file.ID.Scope()
 	tx.Notify("The other side of the conflict is now in %s.", tx.State.PlainPath(projection.FileID{Owner: file.ID.Owner, Path: save.Path}))
 	return save

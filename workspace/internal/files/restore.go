@@ -11,6 +11,7 @@ import (
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/chunked"
 	"github.com/awp/awp/projection/folder"
+	"github.com/awp/awp/projection/reinstate"
 	"github.com/awp/awp/workspace/internal/input"
 	"github.com/awp/awp/workspace/internal/op"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -131,7 +132,7 @@ func goBack(tx *replica.Txn, req RestoreRequest) (changed, about []string, err e
 	for _, change := range verdict.Changes {
 		if draft, isDraft := change.Change.(projection.Draft); isDraft &&
 			(len(about) == 0 || slices.Equal(about, []string{draft.Path})) {
-			return nil, nil, putBack(tx, draft)
+			return nil, nil, putBack(tx, e, draft)
 		}
 		if len(req.Paths) == 0 {
 			ids, err := tx.State.Whereabouts(change)
@@ -178,7 +179,7 @@ func bringBack(
 		case isOthers(tx, now.ID):
 			return nil, errOthers(path)
 		}
-		changed, changes = append(changed, path), append(changes, tx.State.Reinstatement(now, then))
+		changed, changes = append(changed, path), append(changes, reinstate.Version(tx.State, now, then))
 	}
 	if len(changes) > 0 {
 		err = tx.AppendValid(changes)
@@ -187,7 +188,11 @@ func bringBack(
 }
 
 // putBack writes a draft to a file of its own, since it could not be that file's content.
-func putBack(tx *replica.Txn, draft projection.Draft) error {
+func putBack(tx *replica.Txn, e *journal.Event, draft projection.Draft) error {
+	content, err := tx.State.WithMasks(tx.Me.Agent.ID, e, draft.Content)
+	if err != nil {
+		return err
+	}
 	root, err := os.OpenRoot(tx.Replica.Layout.Root)
 	if err != nil {
 		return err
@@ -199,5 +204,5 @@ func putBack(tx *replica.Txn, draft projection.Draft) error {
 		return op.Failf(op.CodeFailed, "the draft cannot be written: %v; move that file away", err)
 	}
 	tx.Notify("The draft of %s is now in %s, which is not journaled.", draft.Path, path)
-	return errors.Join(chunked.Copy(f, tx.State, tx.Me.Agent.ID, draft.Content), f.Sync(), f.Close())
+	return errors.Join(chunked.Copy(f, tx.State, tx.Me.Agent.ID, content), f.Sync(), f.Close())
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/awp/awp/journal/authority"
 	"github.com/awp/awp/projection"
 	"github.com/awp/awp/projection/reference"
+	"github.com/awp/awp/projection/reinstate"
 	"github.com/awp/awp/projection/revert"
 	"github.com/awp/awp/workspace/audit"
 	"github.com/awp/awp/workspace/internal/replica"
@@ -88,7 +89,7 @@ func (s *script) edit(p revert.Plan) bool {
 		}
 		change = deletion
 	default:
-		save := s.tx.State.SaveOf(now, then)
+		save := reinstate.Save(s.tx.State, now, then)
 		save.Undo = &p.Undo
 		change = save
 	}
@@ -137,7 +138,7 @@ func (s *script) bringBack(p revert.Plan) {
 	asItWas := then
 	asItWas.ID = p.Now.ID
 	then.Version.Content = s.tx.State.Renamed(asItWas, then)
-	save := s.tx.State.SaveOf(projection.Entry{ID: then.ID}, then)
+	save := reinstate.Save(s.tx.State, projection.Entry{ID: then.ID}, then)
 	if _, err := s.tx.State.Permit(s.tx.Me, save); err != nil {
 		s.leave(p, err)
 		return
