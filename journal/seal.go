@@ -217,3 +217,15 @@ func (k *Keyring) unwrap(author Key, w wrap) ([]byte, error) {
 	k.unwrapped.Add(name, secret)
 	return secret, nil
 }
+
+// Unreadable counts an event's sealed parts that it has no key to.
+func (k *Keyring) Unreadable(e *Event) (count int) {
+	for i, part := range e.Parts {
+		if part.Sealed && e.Complete() {
+			if _, err := k.KeyTo(e.Author, e.Body(i)); err != nil {
+				count++
+			}
+		}
+	}
+	return count
+}

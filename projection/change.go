@@ -45,6 +45,8 @@ type Step struct {
 	sawLast func() bool
 	// textsOf returns what a save was made from, and what it is.
 	textsOf func(Save) (base, content []byte, err error)
+	// withMasks gives a list of chunks the names that they have now.
+	withMasks func([]byte) []byte
 	// deliberate marks an edit that goes back on purpose, which an admin may do to any file.
 	deliberate bool
 }

@@ -1,16 +1,16 @@
 package projection
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/awp/awp/internal/chunk"
 	"github.com/awp/awp/internal/codec"
 	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
+	"github.com/awp/awp/projection/internal/erased"
 	"github.com/awp/awp/projection/internal/stored"
 )
 
@@ -55,8 +55,8 @@ func chunkKey(owner journal.Key, name chunk.Name) string {
 
 // A maskedChunk is one that a redaction has given another name.
 type maskedChunk struct {
-	Event    journal.Hash
-	Was, Now chunk.Name
+	Event journal.Hash
+	Mask  chunk.Mask
 }
 
 // noteChunk files a chunk under the name of what it holds now.
@@ -72,7 +72,8 @@ func (p page) noteChunk(e *journal.Event) error {
 		return nil
 	}
 	at := p.store.NewBatch() // a save in this very page needs it
-	at.Set(p.table, keyMasked+string(owner[:])+string(e.Hash[:]), codec.Encode(maskedChunk{e.Hash, c.Name, name}))
+	mask := chunk.Mask{Was: c.Name, Now: name, Filler: bytes.Count(c.Data, erased.Filler[:1])}
+	at.Set(p.table, keyMasked+string(owner[:])+string(e.Hash[:]), codec.Encode(maskedChunk{e.Hash, mask}))
 	if err := at.Commit(false); err != nil || p.store.CameWhole(e) {
 		return err
 	}
@@ -83,9 +84,9 @@ func (p page) noteChunk(e *journal.Event) error {
 func (p page) renameChunk(e *journal.Event, c Chunk, owner journal.Key, files map[FileID]bool) error {
 	was, isMasked, err := stored.Get[maskedChunk](p.table, keyMasked+string(owner[:])+string(e.Hash[:]))
 	if !isMasked {
-		was.Now = c.Name
+		was.Mask.Now = c.Name
 	}
-	key := chunkKey(owner, was.Now) + string(e.Hash[:])
+	key := chunkKey(owner, was.Mask.Now) + string(e.Hash[:])
 	if noted, getErr := p.table.Get(key); err != nil || noted == nil { // its author may have stated a false name
 		return cmp.Or(err, getErr, errTooWide)
 	}
@@ -113,17 +114,16 @@ func (s *State) chunkIn(e *journal.Event) (c Chunk, isRead bool) {
 	return c, isRead && err == nil && e.Parts[0].Sealed == mustBeSealed(c) && len(c.Data) > 0
 }
 
-// renames returns the first name and then the present one of each masked chunk that e includes, or of all if e is nil.
-func (s *State) renames(owner journal.Key, e *journal.Event) (pairs []string, err error) {
-	isTaken := map[chunk.Name]bool{}
+// masks returns those of the chunks that e includes, or of all if e is nil.
+func (s *State) masks(owner journal.Key, e *journal.Event) (all chunk.Masks, err error) {
 	err = stored.Each(s.table, keyMasked+string(owner[:]), func(_ string, m maskedChunk) error {
 		masked, err := s.store.Get(m.Event)
-		if err == nil && !isTaken[m.Was] && (e == nil || e.Includes(masked)) {
-			pairs, isTaken[m.Was] = append(pairs, m.Was.String(), m.Now.String()), true
+		if err == nil && (e == nil || e.Includes(masked)) {
+			all = append(all, m.Mask)
 		}
 		return err
 	})
-	return pairs, err
+	return all, err
 }
 
 // WithMasks returns some content of an event's with the names that its chunks have since they were redacted.
@@ -131,8 +131,8 @@ func (s *State) WithMasks(owner journal.Key, e *journal.Event, content []byte) (
 	if !chunk.IsList(content) || s.maskings == 0 {
 		return content, nil
 	}
-	pairs, err := s.renames(owner, e)
-	return []byte(strings.NewReplacer(pairs...).Replace(string(content))), err
+	masks, err := s.masks(owner, e)
+	return masks.Apply(content), err
 }
 
 // WithoutMasks returns some content as a new event must give it, with the names that its chunks had at first. After
@@ -141,9 +141,8 @@ func (s *State) WithoutMasks(owner journal.Key, content []byte) []byte {
 	if !chunk.IsList(content) || s.maskings == 0 {
 		return content
 	}
-	pairs, _ := s.renames(owner, nil) // a store that cannot be read takes no event
-	slices.Reverse(pairs)
-	return []byte(strings.NewReplacer(pairs...).Replace(string(content)))
+	masks, _ := s.masks(owner, nil) // a store that cannot be read takes no event
+	return masks.Undo(content)
 }
 
 // HasChunk reports whether the files of an owner can use one.

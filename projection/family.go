@@ -171,9 +171,14 @@ func needsFile(c Change) bool {
 
 func (f *family) applyAt(path string, c Placed) {
 	s, state := f.at(path), f.state
+	withMasks := func(content []byte) []byte {
+		masked, err := state.WithMasks(f.owner, c.event, content)
+		f.err, s.File.Redacted = errors.Join(f.err, err), s.File.Redacted || !bytes.Equal(masked, content)
+		return masked
+	}
 	step := Step{
 		Event: c.event, Member: c.member, Owner: c.File.Owner, Redacted: c.event.Redacted(c.part), path: path, roster: state.judged,
-		roleOf: func(key journal.Key) authority.Role { return state.judged.RoleAt(key, c.event) },
+		roleOf: func(key journal.Key) authority.Role { return state.judged.RoleAt(key, c.event) }, withMasks: withMasks,
 		sawLast: func() bool {
 			last, err := state.store.Get(eventOfOrder(string(s.Last)))
 			return err == nil && c.event.Includes(last)
@@ -186,10 +191,7 @@ func (f *family) applyAt(path string, c Placed) {
 			} else if _, failed := errors.AsType[storeError](err); failed {
 				f.err = err
 			}
-			base, baseErr := state.WithMasks(f.owner, c.event, base)
-			content, contentErr := state.WithMasks(f.owner, c.event, saved.text)
-			f.err, s.File.Redacted = errors.Join(f.err, baseErr, contentErr), s.File.Redacted || !bytes.Equal(content, saved.text)
-			return base, content, err
+			return withMasks(base), withMasks(saved.text), err
 		},
 	}
 	existed, before := s.File.Exists, s.File.Content

@@ -57,7 +57,7 @@ func (s *State) foldPage(end uint64) error {
 	for e, err := range s.store.Scan(next.Cursor) {
 		if err == nil && e.Complete() && !s.excludes(e) {
 			next.Format, err = max(next.Format, kinds[e.Kind].format), p.take(e)
-			next.Blind = next.Blind || s.lacksSecret && s.Unreadable(e) > 0
+			next.Blind = next.Blind || s.lacksSecret && s.Keyring().Unreadable(e) > 0
 		} else if err == nil && !e.Complete() && kinds[e.Kind].isAddressed {
 			p.queue(e, true)
 		}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/awp/awp/internal/filing"
-	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection/internal/stored"
 )
 
@@ -43,15 +42,4 @@ func (s *State) ChangesWithin(path string) (indexes []uint64, isKnown bool, err 
 	}
 	slices.Sort(indexes)
 	return slices.Compact(indexes), true, err
-}
-
-// NamedBy returns, for each part of an event, the file that it names, or zero. The event may be void.
-func (s *State) NamedBy(e *journal.Event) []FileID {
-	ids := make([]FileID, len(e.Parts))
-	for i := range ids {
-		if part, isReadable := s.Part(e, i); isReadable && filing.CheckPath(part.Path()) == nil {
-			ids[i] = part.File(s.judged.Member(e.Author))
-		}
-	}
-	return ids
 }

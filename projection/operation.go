@@ -173,7 +173,7 @@ func (s *State) Try(member *authority.Member, c Change, now time.Time) error {
 	}
 	applyWhole(c, &f.File, Step{
 		Event: &journal.Event{Header: journal.Header{Journal: s.store.ID(), Time: uint64(now.UnixMilli())}}, Member: member, Owner: id.Owner, path: id.Path,
-		roster: s.judged, sawLast: func() bool { return true },
+		roster: s.judged, sawLast: func() bool { return true }, withMasks: bytes.Clone,
 		roleOf: func(key journal.Key) authority.Role { return s.judged.RoleAt(key, nil) },
 		textsOf: func(save Save) (base, content []byte, err error) {
 			base, saved, err := s.resolve(save, nil, 0, longestChain)

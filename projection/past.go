@@ -17,15 +17,3 @@ func (s *State) excludes(e *journal.Event) bool { return s.includes != nil && !s
 
 // Keyring returns what opens the sealed parts that this state reads.
 func (s *State) Keyring() *journal.Keyring { return s.keyring.Load() }
-
-// Unreadable counts an event's sealed parts that this state has no key to.
-func (s *State) Unreadable(e *journal.Event) (count int) {
-	for i, part := range e.Parts {
-		if part.Sealed && e.Complete() {
-			if _, err := s.Keyring().KeyTo(e.Author, e.Body(i)); err != nil {
-				count++
-			}
-		}
-	}
-	return count
-}

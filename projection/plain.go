@@ -77,6 +77,9 @@ func (d Deletion) Check() error {
 
 // Apply implements [Change].
 func (d Deletion) Apply(f *File, step Step) {
+	if d.Removal.Seen == [32]byte{} { // it asks for a conflict, even after a redaction
+		step.sawLast = func() bool { return false }
+	}
 	d.Removal.Apply(f, step)
 	f.HasLeft = d.Leaves && !f.Exists
 }

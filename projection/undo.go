@@ -13,9 +13,10 @@ import (
 // than a [Resolution] does.
 type Undo struct {
 	Events []journal.Hash `cbor:"1,keyasint"`
-	// Listed are the conflicts that it opens, and Closes the IDs of those that it ends.
-	Listed [][]Passage `cbor:"2,keyasint,omitempty"`
-	Closes []string    `cbor:"3,keyasint,omitempty"`
+	// Listed are the conflicts that it opens, Closes the IDs of those that it ends, and Winners the events of these.
+	Listed  [][]Passage    `cbor:"2,keyasint,omitempty"`
+	Closes  []string       `cbor:"3,keyasint,omitempty"`
+	Winners []journal.Hash `cbor:"4,keyasint,omitempty"`
 }
 
 // UndoOf returns a change's, or nil.
@@ -50,8 +51,18 @@ func (u *Undo) describe(sentence string) string {
 }
 
 func (u *Undo) finish(before File, f *File, step Step) {
-	f.Conflicts = slices.DeleteFunc(slices.Clone(f.Conflicts), func(c Conflict) bool { return slices.Contains(u.Closes, c.ID) })
+	for i, id := range u.Closes {
+		var winner journal.Hash
+		if i < len(u.Winners) {
+			winner = u.Winners[i]
+		}
+		f.close(id, winner)
+	}
 	for _, passages := range u.Listed {
+		passages = slices.Clone(passages)
+		for i, p := range passages {
+			passages[i] = Passage{p.Line, step.withMasks(p.Kept), step.withMasks(p.Lost)}
+		}
 		f.addConflict(step.path, BuiltOn, step.Event, passages...)
 	}
 	for _, area := range areas {

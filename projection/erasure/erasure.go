@@ -2,9 +2,11 @@
 package erasure
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -37,15 +39,21 @@ func (x Erasure) add(line string) {
 	}
 }
 
-// addInSections divides a line that could lie across more than two chunks. Only a confined erasure may, as other files
-// could have a section without the rest.
-func (x Erasure) addInSections(line string) {
-	for sections := (len(line)-1)/longestLine + 1; sections > 0; sections-- {
+// addInSections divides a line that could lie across more than two chunks, and leaves out the sections that some older
+// texts have. Only a confined erasure may divide, as other files could have a section without the rest.
+func (x Erasure) addInSections(line string, older ...[]byte) {
+	if len(line) <= longestLine {
+		x.add(line)
+		return
+	}
+	for sections := len(line)/longestLine + 1; sections > 0; sections-- {
 		end := len(line) / sections
 		for end < len(line) && !utf8.RuneStart(line[end]) {
 			end++
 		}
-		x.add(line[:end])
+		if !slices.ContainsFunc(older, func(text []byte) bool { return bytes.Contains(text, []byte(line[:end])) }) {
+			x.add(line[:end])
+		}
 		line = line[end:]
 	}
 }
@@ -108,22 +116,19 @@ func OfEvent(s *projection.State, e *journal.Event) (Erasure, error) {
 		if !readable {
 			continue
 		}
-		path, known := part.Path(), map[string]bool{}
+		var before []byte
+		path := part.Path()
 		if x.Confine(path); author != nil {
-			before, err := s.FileBefore(part.File(author), e)
-			if err != nil {
+			file, err := s.FileBefore(part.File(author), e)
+			if before = file.Version.Content; err != nil {
 				return x, err
-			}
-			for _, line := range linesOf(string(before.Version.Content)) {
-				_, value, _ := strings.Cut(line, ": ")
-				known[line], known[strings.Trim(value, `'"`)] = true, true
 			}
 		}
 		if _, base, text, isSave := s.SavedTexts(e, i, part); isSave {
 			if chunk.IsList(text) || chunk.IsList(base) {
 				return x, ErrChunked
 			}
-			x.addNew(text[frontmatter.BodyOffset(text):], known, base)
+			x.addNew(text[frontmatter.BodyOffset(text):], before, base)
 			continue
 		}
 		for start, text := range codec.Strings(part.Text) {
@@ -138,20 +143,25 @@ func OfEvent(s *projection.State, e *journal.Event) (Erasure, error) {
 			if !utf8.Valid(body) || string(text) == path || breaks(part, []journal.Range{{Start: uint64(end - len(body)), End: uint64(end)}}) != nil {
 				continue
 			}
-			x.addNew(body, known, nil)
+			x.addNew(body, before, nil)
 		}
 	}
 	return x.unlessEmpty()
 }
 
-// addNew takes the lines of a text that are neither known nor in its base.
-func (x Erasure) addNew(text []byte, known map[string]bool, base []byte) {
+// addNew takes the lines of a text that are neither in the file before it, even as a field's value, nor in its base.
+func (x Erasure) addNew(text, before, base []byte) {
+	known := map[string]bool{}
+	for _, line := range linesOf(string(before)) {
+		_, value, _ := strings.Cut(line, ": ")
+		known[line], known[strings.Trim(value, `'"`)] = true, true
+	}
 	for _, line := range linesOf(string(base)) {
 		known[line] = true
 	}
 	for _, line := range linesOf(string(text)) {
 		if !known[line] {
-			x.addInSections(line)
+			x.addInSections(line, before, base)
 		}
 	}
 }

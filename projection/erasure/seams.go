@@ -50,6 +50,7 @@ func (m seams) note(e *journal.Event) {
 		return
 	}
 	var content []byte
+	owner := part.File(m.state.Judged().Member(e.Author)).Owner
 	switch c := change.(type) {
 	case projection.Chunk:
 		const longestKept = 4 << 10
@@ -58,7 +59,7 @@ func (m seams) note(e *journal.Event) {
 			m.kept[e.Index()] = m.edgesIn(e, part, c.Data)
 		}
 	case projection.Draft:
-		content = c.Content
+		content, _ = m.state.WithMasks(owner, e, c.Content)
 	case projection.Save:
 		_, _, content, _ = m.state.SavedTexts(e, 0, part)
 	}
@@ -66,7 +67,6 @@ func (m seams) note(e *journal.Event) {
 		return
 	}
 	list, _ := chunk.Parse(content)
-	owner := part.File(m.state.Judged().Member(e.Author)).Owner
 	for i := 1; i < len(list.Names); i++ {
 		if !m.endsLine[list.Names[i-1]] {
 			m.all[seam{owner, list.Names[i-1], list.Names[i]}] = true

@@ -110,14 +110,18 @@ func (d *Folder) storeChunks(s *sighting) error {
 	if id.Path == "" || !chunk.IsList(s.content) {
 		return nil
 	}
-	// A chunk that the first reading did not have has not been screened.
-	wanted, _ := chunk.Parse(s.content)
+	// A chunk that the first reading did not have has not been screened, and one that has been masked stays so.
+	masked, err := d.state.WithMasks(id.Owner, nil, s.content)
+	if err != nil {
+		return err
+	}
+	wanted, _ := chunk.Parse(masked)
 	isWanted := map[chunk.Name]bool{}
 	for _, name := range wanted.Names {
 		isWanted[name] = true
 	}
 	var drafts []journal.Draft
-	err := s.eachChunk(func(name chunk.Name, data []byte) error {
+	err = s.eachChunk(func(name chunk.Name, data []byte) error {
 		err := d.slowly(s, func() error {
 			if isStored, err := d.state.HasChunk(id.Owner, name); isStored || !isWanted[name] || err != nil {
 				return err

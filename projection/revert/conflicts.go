@@ -22,7 +22,7 @@ func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.
 		isBack := !slices.ContainsFunc(c.Passages, func(p projection.Passage) bool { return kept.lacks(p.Lost, nil) })
 		isMoot := c.Reason == projection.BuiltOn && !slices.ContainsFunc(c.Passages, func(p projection.Passage) bool { return !kept.lacks(p.Kept, nil) })
 		if redone[c.Event] || (s.gone[c.Event] || isMoot) && isBack && !has(supposed, c.ID) {
-			plan.Undo.Closes = append(plan.Undo.Closes, c.ID)
+			plan.Undo.Closes, plan.Undo.Winners = append(plan.Undo.Closes, c.ID), append(plan.Undo.Winners, c.Event)
 		}
 	}
 	if !plan.Then.Exists {
@@ -30,10 +30,17 @@ func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.
 		return
 	}
 	plan.IsBuiltOn = false
+	list := func(passages []projection.Passage) {
+		owner, first := l.now.ID.Owner, slices.Clone(passages)
+		for i, p := range passages {
+			first[i].Kept, first[i].Lost = s.state.WithoutMasks(owner, p.Kept), s.state.WithoutMasks(owner, p.Lost)
+		}
+		plan.Undo.Listed = append(plan.Undo.Listed, first)
+	}
 	listed := lineSet{}
 	for _, c := range supposed {
 		if !has(l.now.Conflicts, c.ID) {
-			plan.Undo.Listed = append(plan.Undo.Listed, c.Passages)
+			list(c.Passages)
 		}
 		for _, p := range c.Passages {
 			kept.add(p.Lost)
@@ -42,7 +49,7 @@ func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.
 	}
 	for _, passages := range [][]projection.Passage{lostPassages(now, then, kept, lines.others), revisedPassages(then, listed, lines.revised)} {
 		if len(passages) > 0 {
-			plan.Undo.Listed = append(plan.Undo.Listed, passages)
+			list(passages)
 		}
 	}
 }

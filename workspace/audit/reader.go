@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
 )
@@ -85,7 +86,12 @@ func Concern(r Reader, e *journal.Event) (entry Entry, concerns bool, err error)
 	} else if entry, err = r.entryFor(e, roster); err != nil || len(entry.Paths) > 0 {
 		return entry, true, err
 	}
-	for i, id := range r.state.NamedBy(e) {
+	for i := range e.Parts { // of a void event
+		part, isReadable := r.state.Part(e, i)
+		if !isReadable || filing.CheckPath(part.Path()) != nil {
+			continue
+		}
+		id := part.File(r.state.Judged().Member(e.Author))
 		if path := r.state.PlainPath(id); id.Path != "" && (!e.Parts[i].Sealed || id.Owner == r.agent) && !slices.Contains(entry.Paths, path) {
 			entry.Paths = append(entry.Paths, path)
 		}

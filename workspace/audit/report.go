@@ -155,7 +155,7 @@ func (r *Replay) tally(report *Report) error {
 		if feeds.forksAt(e) {
 			report.Forks = append(report.Forks, Fork{e.Hash, e.Author, e.Seq})
 		}
-		summary, sealed := summaryOf(e.Author), r.state.Unreadable(e)
+		summary, sealed := summaryOf(e.Author), r.state.Keyring().Unreadable(e)
 		summary.Events, summary.Sealed, report.Sealed = summary.Events+1, summary.Sealed+sealed, report.Sealed+sealed
 		if timeOf(e).After(summary.Last) {
 			summary.Last = timeOf(e)
