@@ -51,6 +51,13 @@ type Step struct {
 	deliberate bool
 }
 
+func (s Step) masked(passages []Passage) (all []Passage) {
+	for _, p := range passages {
+		all = append(all, Passage{p.Line, s.withMasks(p.Kept), s.withMasks(p.Lost)})
+	}
+	return all
+}
+
 // Time returns when the change was made, by its author's clock.
 func (s Step) Time() time.Time { return time.UnixMilli(int64(s.Event.Time)) }
 

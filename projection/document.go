@@ -59,7 +59,7 @@ type Resolution struct {
 	Conflict string `cbor:"2,keyasint"`
 	// Edit, if set, puts the lost text back.
 	Edit *Edit `cbor:"3,keyasint,omitempty"`
-	// Event is the conflict's.
+	// Event is the conflict's. It finds one whose ID a redaction has changed.
 	Event journal.Hash `cbor:"4,keyasint,omitzero"`
 }
 
@@ -99,16 +99,10 @@ func (r Resolution) Apply(f *File, step Step) {
 			return
 		}
 	}
-	f.close(r.Conflict, r.Event)
-}
-
-// close ends a conflict. Its event finds one whose ID a redaction has changed.
-func (f *File) close(id string, event journal.Hash) {
-	at := slices.IndexFunc(f.Conflicts, func(c Conflict) bool { return c.ID == id })
+	at := slices.IndexFunc(f.Conflicts, func(c Conflict) bool { return c.ID == r.Conflict })
 	if at < 0 && f.Redacted {
 		at = slices.IndexFunc(f.Conflicts, func(c Conflict) bool {
-			_, isChunked := c.Rival(FileID{})
-			return c.Event == event && (isChunked || bytes.Contains(codec.Encode(c.Passages), erased.Filler))
+			return c.Event == r.Event && bytes.Contains(codec.Encode(c.Passages), erased.Filler)
 		})
 	}
 	if at >= 0 {

@@ -172,6 +172,9 @@ func needsFile(c Change) bool {
 func (f *family) applyAt(path string, c Placed) {
 	s, state := f.at(path), f.state
 	withMasks := func(content []byte) []byte {
+		if filing.IsStandard(path) { // which is not folded again when a chunk is masked
+			return content
+		}
 		masked, err := state.WithMasks(f.owner, c.event, content)
 		f.err, s.File.Redacted = errors.Join(f.err, err), s.File.Redacted || !bytes.Equal(masked, content)
 		return masked

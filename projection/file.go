@@ -1,6 +1,7 @@
 package projection
 
 import (
+	"bytes"
 	"encoding/hex"
 	"slices"
 
@@ -150,4 +151,10 @@ func (f *File) addConflict(path string, reason Reason, e *journal.Event, passage
 	if !slices.ContainsFunc(f.Conflicts, func(c Conflict) bool { return c.ID == id }) {
 		f.Conflicts = append(slices.Clip(f.Conflicts), Conflict{id, reason, e.Hash, passages})
 	}
+}
+
+// closeConflict ends those that have the same texts as some passages.
+func (f *File) closeConflict(passages []Passage) {
+	isSame := func(a, b Passage) bool { return bytes.Equal(a.Kept, b.Kept) && bytes.Equal(a.Lost, b.Lost) }
+	f.Conflicts = slices.DeleteFunc(slices.Clone(f.Conflicts), func(c Conflict) bool { return slices.EqualFunc(c.Passages, passages, isSame) })
 }

@@ -88,15 +88,8 @@ func (d Deletion) Apply(f *File, step Step) {
 type Closure struct {
 	Resolution Resolution   `cbor:"1,keyasint"`
 	Scope      filing.Scope `cbor:"2,keyasint"`
-}
-
-// ClosureOf returns the change that closes one of a file's conflicts.
-func ClosureOf(id FileID, c Conflict) Change {
-	r := Resolution{Path: id.Path, Conflict: c.ID, Event: c.Event}
-	if id.Scope() == filing.ScopeOf(id.Path) {
-		return r
-	}
-	return Closure{r, id.Scope()}
+	// Passages, if set, are the conflict's. They find one whose ID a redaction has changed.
+	Passages []Passage `cbor:"3,keyasint,omitempty"`
 }
 
 // Kind implements [Change].
@@ -120,4 +113,8 @@ func (c Closure) Check() error {
 }
 
 // Apply implements [Change].
-func (c Closure) Apply(f *File, step Step) { c.Resolution.Apply(f, step) }
+func (c Closure) Apply(f *File, step Step) {
+	if c.Resolution.Apply(f, step); len(c.Passages) > 0 {
+		f.closeConflict(step.masked(c.Passages))
+	}
+}

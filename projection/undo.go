@@ -13,10 +13,11 @@ import (
 // than a [Resolution] does.
 type Undo struct {
 	Events []journal.Hash `cbor:"1,keyasint"`
-	// Listed are the conflicts that it opens, Closes the IDs of those that it ends, and Winners the events of these.
-	Listed  [][]Passage    `cbor:"2,keyasint,omitempty"`
-	Closes  []string       `cbor:"3,keyasint,omitempty"`
-	Winners []journal.Hash `cbor:"4,keyasint,omitempty"`
+	// Listed are the conflicts that it opens, and Closes the IDs of those that it ends. Closed has the passages of
+	// these, which find one whose ID a redaction has changed.
+	Listed [][]Passage `cbor:"2,keyasint,omitempty"`
+	Closes []string    `cbor:"3,keyasint,omitempty"`
+	Closed [][]Passage `cbor:"4,keyasint,omitempty"`
 }
 
 // UndoOf returns a change's, or nil.
@@ -51,19 +52,12 @@ func (u *Undo) describe(sentence string) string {
 }
 
 func (u *Undo) finish(before File, f *File, step Step) {
-	for i, id := range u.Closes {
-		var winner journal.Hash
-		if i < len(u.Winners) {
-			winner = u.Winners[i]
-		}
-		f.close(id, winner)
+	f.Conflicts = slices.DeleteFunc(slices.Clone(f.Conflicts), func(c Conflict) bool { return slices.Contains(u.Closes, c.ID) })
+	for _, passages := range u.Closed {
+		f.closeConflict(step.masked(passages))
 	}
 	for _, passages := range u.Listed {
-		passages = slices.Clone(passages)
-		for i, p := range passages {
-			passages[i] = Passage{p.Line, step.withMasks(p.Kept), step.withMasks(p.Lost)}
-		}
-		f.addConflict(step.path, BuiltOn, step.Event, passages...)
+		f.addConflict(step.path, BuiltOn, step.Event, step.masked(passages)...)
 	}
 	for _, area := range areas {
 		if area.Undone != nil {

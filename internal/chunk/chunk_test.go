@@ -3,6 +3,7 @@ package chunk_test
 import (
 	"bytes"
 	"reflect"
+	"strings"
 	"testing"
 
 	"github.com/awp/awp/internal/chunk"
@@ -33,4 +34,20 @@ func FuzzChunkList(f *testing.F) {
 			t.Fatalf("%v reads as %v, %v", l, again, err)
 		}
 	})
+}
+
+func TestTheCopyWithTheMostFillerCounts(t *testing.T) {
+	listOf := func(text string) []byte {
+		return chunk.List{Size: len(text), Names: []chunk.Name{chunk.NameOf([]byte(text))}}.Bytes()
+	}
+	maskOf := func(now string) chunk.Mask {
+		return chunk.Mask{Was: chunk.NameOf([]byte("abcd")), Now: chunk.NameOf([]byte(now)), Filler: strings.Count(now, "x")}
+	}
+	masks := chunk.Masks{maskOf("xbcd"), maskOf("xxcd"), maskOf("abxx")}
+	if got := masks.Apply(listOf("abcd")); !bytes.Equal(got, listOf("xxcd")) {
+		t.Errorf("the list with masks is %q", got)
+	}
+	if got := masks.Undo(listOf("xbcd")); !bytes.Equal(got, listOf("abcd")) {
+		t.Errorf("the list without masks is %q", got)
+	}
 }

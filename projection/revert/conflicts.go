@@ -9,6 +9,7 @@ import (
 	"github.com/awp/awp/internal/merge"
 	"github.com/awp/awp/journal"
 	"github.com/awp/awp/projection"
+	"github.com/awp/awp/projection/reinstate"
 )
 
 // settleConflicts has a plan list what others would lose, and close the conflicts that have no more ground.
@@ -22,7 +23,8 @@ func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.
 		isBack := !slices.ContainsFunc(c.Passages, func(p projection.Passage) bool { return kept.lacks(p.Lost, nil) })
 		isMoot := c.Reason == projection.BuiltOn && !slices.ContainsFunc(c.Passages, func(p projection.Passage) bool { return !kept.lacks(p.Kept, nil) })
 		if redone[c.Event] || (s.gone[c.Event] || isMoot) && isBack && !has(supposed, c.ID) {
-			plan.Undo.Closes, plan.Undo.Winners = append(plan.Undo.Closes, c.ID), append(plan.Undo.Winners, c.Event)
+			plan.Undo.Closes = append(plan.Undo.Closes, c.ID)
+			plan.Undo.Closed = append(plan.Undo.Closed, reinstate.Passages(s.state, l.now.ID, c.Passages))
 		}
 	}
 	if !plan.Then.Exists {
@@ -30,17 +32,10 @@ func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.
 		return
 	}
 	plan.IsBuiltOn = false
-	list := func(passages []projection.Passage) {
-		owner, first := l.now.ID.Owner, slices.Clone(passages)
-		for i, p := range passages {
-			first[i].Kept, first[i].Lost = s.state.WithoutMasks(owner, p.Kept), s.state.WithoutMasks(owner, p.Lost)
-		}
-		plan.Undo.Listed = append(plan.Undo.Listed, first)
-	}
 	listed := lineSet{}
 	for _, c := range supposed {
 		if !has(l.now.Conflicts, c.ID) {
-			list(c.Passages)
+			plan.Undo.Listed = append(plan.Undo.Listed, reinstate.Passages(s.state, l.now.ID, c.Passages))
 		}
 		for _, p := range c.Passages {
 			kept.add(p.Lost)
@@ -49,7 +44,7 @@ func (s supposition) settleConflicts(l *life, plan *Plan, supposed []projection.
 	}
 	for _, passages := range [][]projection.Passage{lostPassages(now, then, kept, lines.others), revisedPassages(then, listed, lines.revised)} {
 		if len(passages) > 0 {
-			list(passages)
+			plan.Undo.Listed = append(plan.Undo.Listed, reinstate.Passages(s.state, l.now.ID, passages))
 		}
 	}
 }

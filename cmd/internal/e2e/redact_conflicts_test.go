@@ -68,16 +68,44 @@ func TestRedactionReopensNoConflict(t *testing.T) {
 				hub.awp("status")
 				won := member.publish(name, withSecrets(start, "v2"), hub)
 				equal(t, "conflicts", len(hub.conflicts()), 1)
-				if closer == "resolve" {
-					hub.awp("resolve", name, "--keep", "current")
-				} else {
-					hub.awp("revert", "--event", won, "--hand-edits", "--yes")
-				}
+				hub.closeConflict(closer, name, won)
 				equal(t, "conflicts before", hub.conflicts(), nil)
 				hub.awp("redact", "--text", firstWord, "--yes")
 				equal(t, "conflicts after", hub.conflicts(), nil)
 			})
 		}
+	}
+}
+
+// A late save takes the loser's place in a conflict that has the same winner as the one that was closed.
+func TestAConflictThatNobodySawStaysOpenInARedactedFile(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct{ start, closer string }{{"\x00", "resolve"}, {"\x00", "revert"}, {"", "revert"}} {
+		t.Run(fmt.Sprintf("%s %q", c.closer, c.start), func(t *testing.T) {
+			const name = "data/n.txt"
+			hub, late := sharingData(t, name, withSecrets(c.start, "v0"))
+			winner := hub.admit("Winner")
+			late.awp("down")
+			winner.awp("down")
+			for i, m := range []*machine{hub, late} {
+				m.save(name, withSecrets(c.start, []string{"early", "late"}[i]))
+				m.awp("status")
+			}
+			won := winner.publish(name, withSecrets(c.start, "won"), hub)
+			hub.closeConflict(c.closer, name, won)
+			settle(hub, late)
+			hub.awp("redact", "--text", firstWord, "--yes")
+			contains(t, "the files and conflicts", fmt.Sprint(hub.dataFiles(), hub.awp("conflicts")), "late xxxx")
+			equal(t, "conflicts", len(hub.conflicts()), 2)
+		})
+	}
+}
+
+func (m *machine) closeConflict(closer, name, winner string) {
+	if closer == "resolve" {
+		m.awp("resolve", name, "--keep", "current")
+	} else {
+		m.awp("revert", "--event", winner, "--hand-edits", "--yes")
 	}
 }
 
@@ -132,6 +160,7 @@ func TestRedactionMasksFilesWithAnyHistory(t *testing.T) {
 			random, start := rand.New(rand.NewPCG(seed, 0)), []string{"\x00", ""}[seed%2]
 			hub, member := sharingData(t, "data/about.txt", "Shared.\n")
 			member.awp("down")
+			hub.awp("memory", "log", strings.Join(secrets, " ")) // so that each is somewhere
 			for round := range secrets {
 				for step := range 14 {
 					m := []*machine{hub, member}[random.IntN(2)]
@@ -139,7 +168,7 @@ func TestRedactionMasksFilesWithAnyHistory(t *testing.T) {
 				}
 				settle(hub, member)
 				before := tree(hub.path("data"))
-				hub.try("awp", "redact", "--text", secrets[round], "--yes") // nobody may have saved it
+				hub.awp("redact", "--text", secrets[round], "--yes")
 				settle(hub, member)
 				after := tree(hub.path("data"))
 				for name, content := range before {

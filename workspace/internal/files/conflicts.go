@@ -193,7 +193,7 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 				c.ID, err, file.Path)
 		}
 		result.Resolved = append(result.Resolved, c.ID)
-		changes = append(changes, projection.ClosureOf(file.ID, c))
+		changes = append(changes, reinstate.Closure(tx.State, file.ID, c))
 	}
 	if first, isResolution := changes[0].(projection.Resolution); keep != Current && isResolution && !file.ID.IsPlain() {
 		first.Edit = new(projection.NewEdit(file.ID.Path, file.Version, content))
