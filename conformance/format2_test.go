@@ -119,6 +119,16 @@ func TestFormat2BackupsRestore(t *testing.T) {
 	hasTheFormat2Files(t, w.Root())
 }
 
+func TestFormat2RedactedChunksReplayToTheSameFiles(t *testing.T) {
+	t.Parallel()
+	replay, out := must(workspace.AuditBundle(t.Context(), format2+"redacted.awp", nil)), t.TempDir()
+	defer replay.Close()
+	must(replay.Rebuild(out))
+	files := visibleFiles(os.DirFS(out))
+	maps.DeleteFunc(files, func(path, _ string) bool { return !strings.HasPrefix(path, "data/") })
+	same(t, "files", files, frozen2[map[string]string]("redacted.json"))
+}
+
 // A frozenJournal is a copy of a replica's, with the keys of its first agent.
 type frozenJournal struct {
 	store  *journal.Store
