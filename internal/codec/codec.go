@@ -72,28 +72,48 @@ func LeadingNumber(data []byte) (n uint64, isThere bool) {
 	return n, err == nil
 }
 
-// Strings yields the contents of each text and byte string in an encoded value, with their offset.
-// What is not well formed counts as one string.
+// The major types of CBOR that hold more than their head.
+const (
+	byteString = 2 + iota
+	textString
+	array
+	pairs
+)
+
+// Strings yields the contents of each text and byte string in an encoded value, with their offset. It leaves out the
+// keys of maps, which name fields. What is not well formed counts as one string.
 func Strings(data []byte) iter.Seq2[int, []byte] {
 	return func(yield func(int, []byte) bool) {
 		if decoder.Wellformed(data) != nil {
 			yield(0, data)
 			return
 		}
-		for at := 0; at < len(data); { // heads follow each other in the same way, however they nest
-			major, argument := data[at]>>5, uint64(data[at]&31)
-			if at++; argument >= 24 {
-				width := 1 << (argument - 24)
-				argument, at = binary.BigEndian.Uint64(append(make([]byte, 8-width), data[at:at+width]...)), at+width
-			}
-			if major == 2 || major == 3 {
-				if !yield(at, data[at:at+int(argument)]) {
-					return
-				}
-				at += int(argument)
+		walk(data, 0, false, yield)
+	}
+}
+
+// walk yields the strings of the item at an offset, and returns where that ends.
+func walk(data []byte, at int, isKey bool, yield func(int, []byte) bool) (end int, wantsMore bool) {
+	major, argument := data[at]>>5, uint64(data[at]&31)
+	if at++; argument >= 24 {
+		width := 1 << (argument - 24)
+		argument, at = binary.BigEndian.Uint64(append(make([]byte, 8-width), data[at:at+width]...)), at+width
+	}
+	switch major {
+	case byteString, textString:
+		end = at + int(argument)
+		return end, isKey || yield(at, data[at:end])
+	case array, pairs:
+		if major == pairs {
+			argument *= 2
+		}
+		for i := range argument {
+			if at, wantsMore = walk(data, at, major == pairs && i%2 == 0, yield); !wantsMore {
+				return at, false
 			}
 		}
 	}
+	return at, true
 }
 
 // Diagnose returns an encoded value in CBOR's diagnostic notation, with byte strings as text where they are text.
