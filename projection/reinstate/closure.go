@@ -3,20 +3,14 @@ package reinstate
 import (
 	"slices"
 
-	"github.com/awp/awp/internal/filing"
 	"github.com/awp/awp/projection"
 )
 
-// Closure returns the change that closes one of a file's conflicts.
-func Closure(s *projection.State, id projection.FileID, c projection.Conflict) projection.Change {
+// Closure returns the change that closes one of a file's conflicts. It leaves out the winning event, which after a
+// redaction would match that event's other conflicts too.
+func Closure(s *projection.State, id projection.FileID, c projection.Conflict) projection.Closure {
 	r := projection.Resolution{Path: id.Path, Conflict: c.ID}
-	if _, isChunked := c.Rival(id); isChunked {
-		return projection.Closure{Resolution: r, Scope: id.Scope(), Passages: Passages(s, id, c.Passages)}
-	}
-	if r.Event = c.Event; id.Scope() == filing.ScopeOf(id.Path) {
-		return r
-	}
-	return projection.Closure{Resolution: r, Scope: id.Scope()}
+	return projection.Closure{Resolution: r, Scope: id.Scope(), Passages: Passages(s, id, c.Passages)}
 }
 
 // Passages returns some of a file's as a new event must give them.

@@ -178,3 +178,21 @@ func TestNoOtherFileTakesThePlaceOfATaskWithACheck(t *testing.T) {
 	m.awp("task", "create", "p", "t")
 	m.awp("task", "update", "p", "t", "--status", "completed")
 }
+
+func TestResolvingAConflictCompletesNoTaskWithACheck(t *testing.T) {
+	t.Parallel()
+	const name = "projects/p/tasks/t.md"
+	hub := initialised(t).withTasks("t")
+	member := hub.admit("Member")
+	member.awp("down")
+	hub.awp("task", "update", "p", "t", "--check", "true")
+	member.save(name, strings.Replace(member.read(name), "status: pending", "status: completed", 1))
+	settle(hub, member)
+	equal(t, "conflicts", member.conflicts(), []projection.Reason{projection.Forbidden})
+	before := member.read(name)
+	equal(t, "the refusal", member.failure("resolve", name, "--keep", "other").Code, workspace.CodeForbidden)
+	equal(t, "conflicts after it", member.conflicts(), []projection.Reason{projection.Forbidden})
+	member.awp("resolve", name, "--keep", "current")
+	equal(t, "conflicts at the end", member.conflicts(), nil)
+	equal(t, "the task", member.read(name), before)
+}

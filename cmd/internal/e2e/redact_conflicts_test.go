@@ -80,7 +80,7 @@ func TestRedactionReopensNoConflict(t *testing.T) {
 // A late save takes the loser's place in a conflict that has the same winner as the one that was closed.
 func TestAConflictThatNobodySawStaysOpenInARedactedFile(t *testing.T) {
 	t.Parallel()
-	for _, c := range []struct{ start, closer string }{{"\x00", "resolve"}, {"\x00", "revert"}, {"", "revert"}} {
+	for _, c := range []struct{ start, closer string }{{"\x00", "resolve"}, {"\x00", "revert"}, {"", "resolve"}, {"", "revert"}} {
 		t.Run(fmt.Sprintf("%s %q", c.closer, c.start), func(t *testing.T) {
 			const name = "data/n.txt"
 			hub, late := sharingData(t, name, withSecrets(c.start, "v0"))
@@ -99,6 +99,50 @@ func TestAConflictThatNobodySawStaysOpenInARedactedFile(t *testing.T) {
 			equal(t, "conflicts", len(hub.conflicts()), 2)
 		})
 	}
+}
+
+// One save wins two conflicts, of which only the second is resolved.
+func TestRedactionLeavesTheOtherConflictOfAnEventOpen(t *testing.T) {
+	t.Parallel()
+	version := func(v string) string {
+		return "top " + v + " " + firstWord + "\na\nb\nc\nd\nbottom " + v + " " + firstWord + "\n"
+	}
+	for _, name := range []string{"data/n.txt", "MEMORY.md"} {
+		for keep, bottom := range map[string]string{"current": "v2", "other": "v1"} {
+			t.Run(name+" "+keep, func(t *testing.T) {
+				hub := initialised(t)
+				hub.save("data/n.txt", "Shared.\n")
+				hub.awp("add", "--shared", "data")
+				member := hub.secondMachine()
+				hub.publish(name, version("v0"), member)
+				member.awp("down")
+				hub.save(name, version("v1"))
+				hub.awp("status")
+				member.publish(name, version("v2"), hub)
+				hub.awp("resolve", ask[workspace.ConflictsResult](hub, "conflicts").Conflicts[1].ID, "--keep", keep)
+				hub.awp("redact", "--text", firstWord, "--yes")
+				settle(hub, member)
+				for _, m := range []*machine{hub, member} {
+					equal(t, "conflicts", len(m.conflicts()), 1)
+					contains(t, "the open conflict", m.awp("conflicts"), "top v1 xxxx")
+					contains(t, "the file", m.read(name), "bottom "+bottom+" xxxx")
+				}
+			})
+		}
+	}
+}
+
+func TestRedactionSparesTheNamesOfAnEventsFields(t *testing.T) {
+	t.Parallel()
+	const name = "data/n.bin"
+	hub, member := sharingData(t, name, "\x00v0\n")
+	reverted := member.publish(name, "\x00v1\n", hub)
+	hub.publish(name, "\x00v2\n", member)
+	hub.awp("revert", "--event", reverted, "--hand-edits", "--yes")
+	hub.withTasks("t").awp("task", "update", "p", "t", "--title", "Lost")
+	hub.awp("redact", "--text", "Lost", "--yes")
+	equal(t, "the file and its rival", hub.dataFiles(), []string{"\x00v0\n", "\x00v2\n"})
+	contains(t, "the task", hub.awp("task", "show", "p", "t"), "xxxx")
 }
 
 func (m *machine) closeConflict(closer, name, winner string) {

@@ -167,26 +167,28 @@ func resolveConflict(tx *replica.Txn, req ResolveRequest) (ResolveResult, error)
 		} else if req.Version != "" && req.Version != replica.VersionOf(file) {
 			return ResolveResult{}, replica.ErrChanged(file.Path)
 		}
+		seen := file.Conflicts
 		if req.Version != "" {
-			if file.Conflicts, err = asOfNow(tx, file); err != nil {
+			if seen, err = asOfNow(tx, file); err != nil {
 				return ResolveResult{}, err
 			}
 		}
-		return resolveAll(tx, file, req.Keep)
+		return resolveAll(tx, file, seen, req.Keep)
 	}
 	return ResolveResult{}, op.Failf(op.CodeNotFound, "there is no such open conflict; awp conflicts lists them")
 }
 
-func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResult, error) {
+// resolveAll closes a file's conflicts. Seen has each as the caller saw it.
+func resolveAll(tx *replica.Txn, file projection.Entry, seen []projection.Conflict, keep Side) (ResolveResult, error) {
 	result := ResolveResult{Path: file.Path}
 	var changes []projection.Change
 	content := file.Version.Content
-	for _, c := range slices.Backward(file.Conflicts) { // a later one may have replaced an earlier one's text
+	for i, c := range slices.Backward(file.Conflicts) { // a later one may have replaced an earlier one's text
 		var err error
 		if _, isWhole := c.Rival(file.ID); isWhole && keep == Both && file.Exists {
 			changes = append(changes, copyBeside(tx, file, c))
 		} else if keep != Current {
-			content, err = reinstate.Content(c, content, keep == Both)
+			content, err = reinstate.Content(seen[i], content, keep == Both)
 		}
 		if err != nil {
 			return result, op.Invalidf("conflict %s: %v; edit %s by hand, then resolve it with --keep current",
@@ -195,10 +197,7 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 		result.Resolved = append(result.Resolved, c.ID)
 		changes = append(changes, reinstate.Closure(tx.State, file.ID, c))
 	}
-	if first, isResolution := changes[0].(projection.Resolution); keep != Current && isResolution && !file.ID.IsPlain() {
-		first.Edit = new(projection.NewEdit(file.ID.Path, file.Version, content))
-		changes[0] = first
-	} else if !bytes.Equal(content, file.Version.Content) {
+	if !bytes.Equal(content, file.Version.Content) {
 		then := file
 		then.Version.Content = content
 		changes = slices.Insert(changes, 0, reinstate.Version(tx.State, file, then))
@@ -209,6 +208,9 @@ func resolveAll(tx *replica.Txn, file projection.Entry, keep Side) (ResolveResul
 	if err := changes[0].Check(); err != nil {
 		return result, op.Invalidf("%s would then be broken (%v); keep only one side, or edit the file by hand and use --keep current",
 			file.Path, err)
+	}
+	if err := tx.State.Try(tx.Me, changes[0], tx.Now); err != nil { // or the conflicts would close without their text
+		return result, replica.Refusal(fmt.Errorf("%s stays as it is: %w", file.Path, err))
 	}
 	if _, err := tx.Job.AppendChanges(changes...); err != nil {
 		return result, err
