@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/awp/awp/internal/codec"
@@ -136,6 +137,7 @@ type frozenJournal struct {
 	dir    string
 	key    ed25519.PrivateKey
 	config projection.Config
+	close  func() error
 }
 
 func openFrozen(t testing.TB, format string) frozenJournal {
@@ -151,7 +153,8 @@ func openFrozen(t testing.TB, format string) frozenJournal {
 		j.config.Secrets = append(j.config.Secrets, journal.SealingSecret(secret))
 	}
 	j.store = must(journal.Open(j.dir, journal.Options{Journal: settings.Journal}))
-	t.Cleanup(func() { must(0, j.store.Close()) })
+	j.close = sync.OnceValue(j.store.Close)
+	t.Cleanup(func() { must(0, j.close()) })
 	j.state = must(projection.OpenState(j.store, j.config))
 	must(0, j.state.Advance())
 	return j

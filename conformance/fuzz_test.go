@@ -160,9 +160,10 @@ func stageOf(t testing.TB, j frozenJournal) stage {
 	s.config.Members, s.config.Secrets = append(s.config.Members, journal.KeyOf(s.writer)), append(s.config.Secrets, secret)
 	state := must(projection.OpenState(j.store, s.config))
 	must(0, state.Advance())
-	must(0, j.store.Compact()) // so that a copy has all of it, and opens quickly
-	must(vfs.Clone(vfs.Default, s.disk, j.dir, "journal"))
 	s.files = textsIn(state)
+	must(0, j.store.Compact()) // so that a copy has all of it, and opens quickly
+	must(0, j.close())         // or pebble could replace a table while it is copied
+	must(vfs.Clone(vfs.Default, s.disk, j.dir, "journal"))
 	return s
 }
 
