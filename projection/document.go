@@ -59,7 +59,7 @@ type Resolution struct {
 	Conflict string `cbor:"2,keyasint"`
 	// Edit, if set, puts the lost text back.
 	Edit *Edit `cbor:"3,keyasint,omitempty"`
-	// Event is the conflict's. It finds one whose ID a redaction has changed.
+	// Event, in some stored events, is the conflict's. It finds one whose ID a redaction has changed, but may find another.
 	Event journal.Hash `cbor:"4,keyasint,omitzero"`
 }
 
